@@ -56,7 +56,7 @@ func (c *catalog) applyNext(ctx context.Context, pool *pgxpool.Pool) (m migratio
 	if err != nil {
 		return m, false, fmt.Errorf("migrate schema %q: %w", c.schema, err)
 	}
-	defer tx.Rollback(ctx) //nolint:errcheck // pgx closes the connection if this fails, which rolls back too.
+	defer tx.Rollback(ctx)
 
 	if _, err := tx.Exec(ctx, fmt.Sprintf(takeLock, c.lockKey())); err != nil {
 		return m, false, fmt.Errorf("wait for other processes to migrate schema %q: %w", c.schema, err)

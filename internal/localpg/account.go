@@ -30,5 +30,5 @@ func serverAccount() (*account, error) {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return nil, fmt.Errorf("read the ids of user nobody: %w", err)
 	}
-	return &account{uid: uint32(uid), gid: uint32(gid)}, nil //nolint:gosec // On macOS both are -2, and meant to wrap.
+	return &account{uid: uint32(uid), gid: uint32(gid)}, nil // On macOS both are -2, and meant to wrap.
 }

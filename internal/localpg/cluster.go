@@ -90,7 +90,7 @@ func freePort() (int, error) {
 	const first, count, attempts = 15000, 15000, 100
 	var err error
 	for range attempts {
-		port := first + rand.IntN(count) //nolint:gosec // The port is no secret.
+		port := first + rand.IntN(count)
 		var listener *net.TCPListener
 		if listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback), Port: port}); err == nil {
 			return port, listener.Close()
