@@ -1,0 +1,23 @@
+# Tests, benchmarks and the demo start their own Postgres unless DATABASE_URL is set.
+
+GOLANGCI_LINT_VERSION := 2.15.0
+GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
+
+.PHONY: test demo lint bench
+
+# Go's test cache cannot see the database or the programs that tests start.
+test:
+	go test -race -count=1 ./...
+
+demo:
+	go run ./examples/order
+
+# The linter is installed by version, which keeps its dependencies out of go.mod.
+lint:
+	@"$(GOLANGCI_LINT)" version --short 2>/dev/null | grep -qxF $(GOLANGCI_LINT_VERSION) || \
+		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+	"$(GOLANGCI_LINT)" run ./...
+
+# One package at a time, so that benchmarks do not compete.
+bench:
+	go test -p 1 -run '^$$' -bench . -benchmem ./...
