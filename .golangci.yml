@@ -109,76 +109,77 @@ linters:
             - {pkg: github.com/towpath-dev/towpath/internal/fault, desc: it is a higher layer}
         below-migrations:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/migrations, desc: it is a higher layer}
         below-notify:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/notify, desc: it is a higher layer}
         below-jobs:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/jobs, desc: it is a higher layer}
         below-lease-and-batch:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/lease, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/batch, desc: it is a higher layer}
         below-checkpoint:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/checkpoint, desc: it is a higher layer}
         below-runs-and-effects:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/runs, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/effects, desc: it is a higher layer}
+            - {pkg: github.com/towpath-dev/towpath/internal/wiring, desc: it is a higher layer}
         below-engine:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/engine, desc: it is a higher layer}
         below-adapters:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/adapters, desc: it is a higher layer}
         below-reconcile:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine,adapters}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine,adapters}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/reconcile, desc: it is a higher layer}
         below-scheduler:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine,adapters,reconcile}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine,adapters,reconcile}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/scheduler, desc: it is a higher layer}
         below-console-and-cli:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine,adapters,reconcile,scheduler}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine,adapters,reconcile,scheduler}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/console, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/cli, desc: it is a higher layer}
         below-worker:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine,adapters,reconcile,scheduler,internal/console,internal/cli}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine,adapters,reconcile,scheduler,internal/console,internal/cli}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/worker, desc: it is a higher layer}
@@ -192,7 +193,7 @@ linters:
             - {pkg: github.com/towpath-dev/towpath/examples, desc: it is the top layer}
         light-engine:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,engine}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/wiring,engine}/**"
             - "!$test"
           deny:
             - {pkg: github.com/spf13, desc: importing engine must not pull in a CLI library}
@@ -222,6 +223,9 @@ linters:
       # Tests hold made-up passwords, loose file modes and servers without timeouts.
       - path: _test\.go
         linters: [gosec]
+      # These name kinds of failure, as in fault.New(fault.Conflict, ...). The engine exports them as Err....
+      - path: ^internal/fault/
+        linters: [errname]
       # What an internal package exports is no promise to users; it is commented where that helps.
       - path: ^internal/
         linters: [revive]

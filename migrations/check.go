@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/towpath-dev/towpath/internal/pg"
 )
 
 // Versions says how far a schema is migrated. Zero means not at all.
@@ -50,12 +48,7 @@ func Check(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 	default:
 		return nil
 	}
-	var flag string
-	if c.schema != pg.DefaultSchema {
-		flag = " --schema " + string(c.schema)
-	}
-	return fmt.Errorf("schema %q %s: run `migrate up%s` (Towpath's cmd/migrate), or call migrations.Apply",
-		c.schema, problem, flag)
+	return c.schema.NeedsMigrating(problem)
 }
 
 func inspect(ctx context.Context, pool *pgxpool.Pool, cfg Config) (*catalog, state, error) {

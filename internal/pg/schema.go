@@ -36,3 +36,12 @@ func (s Schema) SQL(statement string) string {
 	}
 	return strings.ReplaceAll(statement, DefaultSchema+".", `"`+string(s)+`".`)
 }
+
+// NeedsMigrating is the error for a schema that is missing or too old. It names the command to run.
+func (s Schema) NeedsMigrating(problem string) error {
+	var flag string
+	if s != DefaultSchema {
+		flag = " --schema " + string(s)
+	}
+	return fmt.Errorf("schema %q %s: run `migrate up%s` (Towpath's cmd/migrate), or call migrations.Apply", s, problem, flag)
+}

@@ -1,0 +1,135 @@
+// Package notify carries hints between goroutines and processes: a queue has
+// work, a run has finished. A hint can be lost, so whoever waits for one also polls.
+//
+// NOTIFY takes a cluster-wide lock while its transaction commits. So hints are
+// sent after the commit that they speak of, many to a statement.
+package notify
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+const (
+	// Hints that follow a NOTIFY this closely are gathered into the next.
+	cooldown = time.Millisecond
+	// Postgres refuses a payload of 8,000 bytes.
+	maxPayload = 7000
+)
+
+// Bus sends and receives the hints of one schema.
+type Bus struct {
+	db       *pg.DB
+	log      *zap.Logger
+	pollOnly bool
+	id       string // lets the listener pass over this bus's own hints
+
+	ctx  context.Context
+	stop context.CancelFunc
+	wg   sync.WaitGroup
+
+	mu          sync.Mutex
+	queues      map[string]struct{} // to be sent
+	topics      map[string]struct{} // to be sent
+	sending     bool
+	subscribers map[string]map[*Subscription]struct{}
+	listening   bool
+}
+
+// New returns a Bus. With pollOnly it sends, but listens to this process alone.
+func New(db *pg.DB, log *zap.Logger, pollOnly bool) *Bus {
+	b := &Bus{
+		db: db, log: log, pollOnly: pollOnly, id: rand.Text(),
+		queues: map[string]struct{}{}, topics: map[string]struct{}{},
+		subscribers: map[string]map[*Subscription]struct{}{},
+	}
+	b.ctx, b.stop = context.WithCancel(context.Background())
+	return b
+}
+
+// Close sends what is still waiting and closes the listener's connection.
+func (b *Bus) Close() {
+	b.mu.Lock()
+	b.stop()
+	b.mu.Unlock()
+	b.wg.Wait()
+}
+
+// Fetch tells every River client that a queue has work.
+func (b *Bus) Fetch(queue string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.post(b.queues, queue)
+}
+
+// Publish tells a topic's subscribers in every process. A topic holds no space.
+func (b *Bus) Publish(topic string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.deliver(topic)
+	b.post(b.topics, topic)
+}
+
+// PublishHere tells a topic's subscribers in this process.
+func (b *Bus) PublishHere(topic string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.deliver(topic)
+}
+
+func (b *Bus) post(outbox map[string]struct{}, hint string) {
+	if b.ctx.Err() != nil {
+		return
+	}
+	outbox[hint] = struct{}{}
+	if !b.sending {
+		b.sending = true
+		b.wg.Go(b.send)
+	}
+}
+
+func (b *Bus) send() {
+	for {
+		channels, payloads := b.takeOutbox()
+		if len(channels) == 0 {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		_, err := b.db.Pool.Exec(ctx, `SELECT pg_notify(c, p) FROM unnest($1::text[], $2::text[]) AS hint(c, p)`, channels, payloads)
+		cancel()
+		if err != nil {
+			b.log.Debug("could not notify; polling will find the work", zap.Error(err))
+		}
+		time.Sleep(cooldown)
+	}
+}
+
+func (b *Bus) takeOutbox() (channels, payloads []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for queue := range b.queues {
+		channels = append(channels, string(b.db.Schema)+".river_insert")
+		payloads = append(payloads, `{"queue":"`+queue+`"}`)
+	}
+	payload, left := []byte(b.id), len(b.topics)
+	for topic := range b.topics {
+		payload = append(append(payload, ' '), topic...)
+		if left--; left == 0 || len(payload) > maxPayload {
+			channels = append(channels, b.channel())
+			payloads = append(payloads, string(payload))
+			payload = payload[:len(b.id)]
+		}
+	}
+	clear(b.queues)
+	clear(b.topics)
+	b.sending = len(channels) > 0
+	return channels, payloads
+}
+
+func (b *Bus) channel() string { return string(b.db.Schema) + ".news" }

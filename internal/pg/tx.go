@@ -1,0 +1,91 @@
+package pg
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Tx is a transaction of Towpath's own.
+type Tx struct {
+	// Raw is the transaction itself.
+	Raw pgx.Tx
+
+	db       *DB
+	settings string // still to be sent, with the next statement
+	after    []func()
+}
+
+// Begin opens a transaction. Statements run through Raw see the session's own
+// planner and lock settings, until the first one that runs through Query.
+func (db *DB) Begin(ctx context.Context) (*Tx, error) {
+	raw, err := db.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf(
+		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = %d", db.idleLimit.Milliseconds())})
+	if err != nil {
+		return nil, err
+	}
+	return &Tx{Raw: raw, db: db, settings: `SELECT ` + byIndex}, nil
+}
+
+// Transact runs fn in a transaction that waits for the locks it needs.
+func (db *DB) Transact(ctx context.Context, fn func(*Tx) error) error {
+	return db.transact(ctx, `SELECT `+byIndex, fn)
+}
+
+// TransactOrYield runs fn in a transaction that fails rather than wait long for a lock.
+func (db *DB) TransactOrYield(ctx context.Context, fn func(*Tx) error) error {
+	return db.transact(ctx, `SELECT `+byIndex+`, `+impatient, fn)
+}
+
+func (db *DB) transact(ctx context.Context, settings string, fn func(*Tx) error) error {
+	tx, err := db.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	tx.settings = settings
+	if err := fn(tx); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+// Query implements Querier.
+func (tx *Tx) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
+	if settings := tx.settings; settings != "" {
+		tx.settings = ""
+		return pipeline(ctx, tx.Raw, settings, tx.db.SQL(statement), args, each)
+	}
+	return query(ctx, tx.Raw, tx.db.SQL(statement), args, each)
+}
+
+// After implements Querier.
+func (tx *Tx) After(_ context.Context, fn func()) { tx.after = append(tx.after, fn) }
+
+// Commit commits, and then runs what was left with After.
+func (tx *Tx) Commit(ctx context.Context) error {
+	if err := tx.Raw.Commit(ctx); err != nil {
+		return err
+	}
+	for _, fn := range tx.after {
+		fn()
+	}
+	return nil
+}
+
+// Rollback ends the transaction, if it is still open. If that fails, pgx closes the connection.
+func (tx *Tx) Rollback() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = tx.Raw.Rollback(ctx)
+}
+
+func query(ctx context.Context, tx pgx.Tx, statement string, args []any, each func(Row) error) error {
+	rows, err := tx.Query(ctx, statement, args...)
+	if err != nil {
+		return err
+	}
+	return drain(rows, each)
+}
