@@ -1,0 +1,101 @@
+package jobs
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/notify"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// River's defaults would cap a queue at ten fetches a second. Polling is the
+// safety net under NOTIFY, and all there is without it.
+const (
+	fetchCooldown   = time.Millisecond
+	pollEvery       = 250 * time.Millisecond
+	pollMaintenance = time.Second
+	maintenanceJobs = 16
+)
+
+// Client is an engine's River client and its dispatch table.
+type Client struct {
+	River   *river.Client[pgx.Tx]
+	Workers *river.Workers
+
+	db    *pg.DB
+	bus   *notify.Bus
+	log   *zap.Logger
+	kinds []string
+
+	mu       sync.Mutex
+	handlers map[Kind]Handler
+	queues   []string
+	jobs     map[int64]int // being worked here, by job id
+	rows     map[rowOf]int // being worked here, by row
+	alarms   map[alarm]struct{}
+
+	// Only the reaper's goroutine touches these.
+	suspects map[int64]time.Time
+	cursors  map[string]sweepCursor
+}
+
+// New builds a client whose id is also the name of its process's lease.
+func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, maintenanceAtOnce int) (*Client, error) {
+	c := &Client{
+		Workers: river.NewWorkers(), db: db, bus: bus, log: log,
+		handlers: map[Kind]Handler{}, queues: []string{QueueMaintenance},
+		jobs: map[int64]int{}, rows: map[rowOf]int{}, alarms: map[alarm]struct{}{}, cursors: map[string]sweepCursor{},
+	}
+	c.registerKinds()
+	var err error
+	c.River, err = river.NewClient(riverpgxv5.New(db.Pool), &river.Config{
+		ID:                  id,
+		Schema:              string(db.Schema),
+		Workers:             c.Workers,
+		PollOnly:            pollOnly,
+		FetchCooldown:       fetchCooldown,
+		FetchPollInterval:   pollEvery,
+		SkipUnknownJobCheck: true, // a process may insert plain jobs that another one works
+		// A client built with no queue can never be given one.
+		Queues: map[string]river.QueueConfig{QueueMaintenance: {
+			MaxWorkers: cmp.Or(maintenanceAtOnce, maintenanceJobs), FetchPollInterval: pollMaintenance,
+		}},
+		Logger: slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("river"), zapslog.AddStacktraceAt(slog.LevelError+1))),
+	})
+	return c, err
+}
+
+// Listen adds a queue, with how many of its jobs may be worked at once.
+func (c *Client) Listen(queue string, atOnce int) error {
+	if err := c.River.Queues().Add(queue, river.QueueConfig{MaxWorkers: atOnce}); err != nil {
+		return fmt.Errorf("listen on queue %q: %w", queue, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queues = append(c.queues, queue)
+	return nil
+}
+
+var queueName = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+
+// CheckRoute tests a queue name and a priority against River's rules.
+func CheckRoute(queue string, priority int) error {
+	if len(queue) > 64 || !queueName.MatchString(queue) {
+		return fault.New(fault.Invalid, "queue %.80q is not usable: use up to 64 lower-case letters and digits, joined by _ or -", queue)
+	}
+	if priority < 1 || priority > 4 {
+		return fault.New(fault.Invalid, "priority %d is out of range: use 1 (first) to 4 (last)", priority)
+	}
+	return nil
+}
