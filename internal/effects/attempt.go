@@ -1,0 +1,170 @@
+package effects
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/retry"
+)
+
+// Starter is a worker that is about to call a handler.
+type Starter struct {
+	Owner   string
+	Token   int64 // random
+	Policy  Policy
+	Timeout time.Duration
+}
+
+// Due reports whether the effect is waiting for an attempt whose time has come.
+func (s *State) Due(now time.Time) bool { return s.Status.Queued() && !s.DueAt.After(now) }
+
+// Start begins an attempt if one is due and safe. It reports whether the
+// starter holds the running attempt, also when an earlier save of this very
+// start committed unheard.
+func (s *State) Start(now time.Time, by Starter) bool {
+	if s.Status == Running {
+		return s.Token == by.Token && s.Owner == by.Owner
+	}
+	if !s.Due(now) {
+		return false
+	}
+	s.Policy = by.Policy
+	deadline := now.Add(by.Timeout)
+	if s.DoubtFrom != 0 {
+		if !s.repeatable(now) {
+			s.moveTo(Unknown, now)
+			return false
+		}
+		if closes := s.FirstSentAt.Add(s.Policy.Window); s.Policy.Window > 0 && closes.Before(deadline) {
+			deadline = closes
+		}
+	}
+	s.moveTo(Running, now)
+	s.Attempt++
+	s.Owner, s.Token, s.Deadline, s.ReportedAt = by.Owner, by.Token, deadline, time.Time{}
+	if s.FirstSentAt.IsZero() {
+		s.FirstSentAt = now
+	}
+	return true
+}
+
+// repeatable reports whether a call at the given time is harmless even if an earlier one went through.
+func (s *State) repeatable(at time.Time) bool {
+	return s.Policy.RepeatSafe && (s.Policy.Window == 0 || at.Before(s.FirstSentAt.Add(s.Policy.Window)))
+}
+
+// Refuse ends an effect that must not be sent at all.
+func (s *State) Refuse(now time.Time, why error) {
+	if s.Status.Queued() {
+		s.Error = encode(why)
+		s.stop(now, DeadLetter)
+	}
+}
+
+// Report is a handler's own account of an attempt.
+type Report struct {
+	Attempt   int
+	Class     retry.Class
+	Output    string
+	Error     string
+	Reference string
+	After     time.Duration // the least wait before another attempt
+	Jitter    float64
+}
+
+var attemptOutcomes = map[retry.Class]string{
+	retry.Succeeded:  "succeeded",
+	retry.Permanent:  "failed",
+	retry.NotApplied: "not_applied",
+	retry.Other:      "not_applied",
+	retry.Doubtful:   "unknown",
+	retry.Unknown:    "unknown",
+}
+
+// Superseded reports whether a report of this attempt comes too late to change the status.
+func (s *State) Superseded(attempt int) bool { return attempt != s.Attempt || s.Status.Final() }
+
+// Report applies what the handler said.
+func (s *State) Report(now time.Time, r Report) {
+	if r.Attempt == s.Attempt && !s.ReportedAt.IsZero() {
+		return // an earlier save of this report committed unheard
+	}
+	s.Ending = Ending{Attempt: r.Attempt, Outcome: attemptOutcomes[r.Class], Error: r.Error, At: now}
+	if r.Attempt == s.Attempt {
+		s.ReportedAt = now
+	}
+	if s.Superseded(r.Attempt) {
+		failed := s.Status == DeadLetter || s.Status == Cancelled
+		repeated := r.Attempt != s.Attempt && !s.Policy.RepeatSafe
+		s.Flagged = s.Flagged || (r.Class == retry.Succeeded && (failed || repeated))
+		return
+	}
+	if s.EarlyWord == OutcomeSucceeded && r.Class == retry.Succeeded && differ(s.Reference, r.Reference) {
+		s.Flagged = true
+	}
+	s.Reference = cmp.Or(r.Reference, s.Reference)
+	if r.Class == retry.Succeeded {
+		s.succeed(now, r.Output)
+		return
+	}
+	if r.Class < retry.Doubtful && s.DoubtFrom == r.Attempt {
+		s.DoubtFrom = 0
+	}
+	if !s.Status.Queued() { // else the next attempt was decided on without this report
+		s.fail(now, r)
+	}
+}
+
+// Lose ends the running attempt, whose handler will not be heard from in time.
+func (s *State) Lose(now time.Time, attempt int, why error, jitter float64) {
+	if s.Status != Running || s.Attempt != attempt {
+		return
+	}
+	r := Report{Attempt: attempt, Class: retry.Doubtful, Error: encode(fault.New(fault.Unknown, "%v", why)), Jitter: jitter}
+	s.Ending = Ending{Attempt: attempt, Outcome: attemptOutcomes[r.Class], Error: r.Error}
+	s.fail(now, r)
+}
+
+func (s *State) fail(now time.Time, r Report) {
+	if s.EarlyWord == OutcomeSucceeded {
+		s.succeed(now, s.Output)
+		return
+	}
+	s.Error = r.Error
+	doubtful := r.Class >= retry.Doubtful
+	if doubtful && s.EarlyWord == OutcomeNotApplied {
+		s.release(now)
+		return
+	}
+	if doubtful {
+		s.DoubtFrom = cmp.Or(s.DoubtFrom, r.Attempt)
+	}
+	spent := s.Attempt - s.RevivedAfter
+	due := now.Add(max(s.Policy.Delay(spent, r.Jitter), r.After))
+	switch {
+	case r.Class == retry.Unknown, s.DoubtFrom != 0 && !s.repeatable(due):
+		s.moveTo(Unknown, now)
+	case r.Class == retry.Permanent, spent >= s.Policy.Attempts && !s.GivenUp:
+		s.stop(now, DeadLetter)
+	default:
+		s.tryAgain(now, due)
+	}
+}
+
+// release allows another attempt, on evidence that none so far went through.
+func (s *State) release(now time.Time) {
+	s.DoubtFrom = 0
+	s.tryAgain(now, s.earliest(now))
+}
+
+// earliest is the first moment for another attempt. A handler that never
+// reported back may send until its deadline.
+func (s *State) earliest(now time.Time) time.Time {
+	if s.ReportedAt.IsZero() && s.Deadline.After(now) {
+		return s.Deadline
+	}
+	return now
+}
+
+func differ(a, b string) bool { return a != "" && b != "" && a != b }

@@ -1,0 +1,63 @@
+package effects
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// CompensationOf returns the PK of an effect's compensation, or 0 if it has none.
+func CompensationOf(ctx context.Context, q pg.Querier, pk int64) (compensation int64, err error) {
+	_, err = pg.One(ctx, q, `SELECT pk FROM towpath.effect WHERE compensates = $1`, []any{pk}, &compensation)
+	return compensation, err
+}
+
+const compensateSQL = `
+	WITH added AS (
+		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called, compensates,
+		                            action_id, approved_digest, policy, job_id, created_at, due_at)
+		SELECT tenant, $2, name, queue, priority, input, digest, headers, run_pk, called, pk,
+		       action_id, approved_digest, '{"no_result": true}', towpath.next_job_id(), towpath.clock(), towpath.clock()
+		FROM towpath.effect WHERE pk = $1
+		RETURNING pk, queue, priority, job_id, due_at)
+	SELECT pk, towpath.add_job('towpath_effect', pk, queue, priority, due_at, job_id) FROM added`
+
+// Compensate adds the effect that undoes a succeeded one, unless it has one
+// already, and returns its PK. Being an effect, that has its own idempotency
+// key, attempts and quarantine.
+func (s *Store) Compensate(ctx context.Context, tx *pg.Tx, which Selector) (int64, error) {
+	e, err := Lock(ctx, tx, which)
+	if err != nil {
+		return 0, err
+	}
+	if e.Status.Applied() && e.Status != Succeeded {
+		return CompensationOf(ctx, tx, e.PK)
+	}
+	if _, err := s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error { return s.BeginCompensation(now) }); err != nil {
+		return 0, err
+	}
+	// The hash keeps the id clear of any that an application would choose.
+	id := payload.Derive(e.ID, "/undo-"+payload.Hash("compensation", e.ID)[:12])
+	var pk int64
+	if _, err := pg.One(ctx, tx, compensateSQL, []any{e.PK, id}, &pk, nil); err != nil {
+		return 0, err
+	}
+	s.jobs.AnnounceAfter(ctx, tx, e.Queue, 0)
+	return pk, nil
+}
+
+// GiveUpAll gives up the unfinished effects that a run has called. Compensations under way go on.
+func (s *Store) GiveUpAll(ctx context.Context, tx *pg.Tx, run int64) error {
+	all, err := queryEffects(ctx, tx, lockSQL(`run_pk = $1 AND called AND compensates IS NULL AND finished_at IS NULL`), run)
+	for _, e := range all {
+		if err == nil {
+			_, err = s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error {
+				s.GiveUp(now)
+				return nil
+			})
+		}
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package effects
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// New is an effect to be enqueued.
+type New struct {
+	Key
+
+	Name     string
+	Queue    string
+	Priority int
+	Input    []byte
+	Digest   []byte
+	Headers  []byte
+	StartAt  time.Time
+	RunPK    int64
+	Called   bool // the run waits for it
+}
+
+// Enqueued is an effect that exists, whether or not this call made it.
+type Enqueued struct {
+	PK      int64
+	Created bool
+}
+
+// Enqueue adds an effect and its job; with a nil q, in a commit of its own. An
+// id that is taken by the same name and input gives that effect, and any other gives a conflict.
+func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (Enqueued, error) {
+	if q == nil {
+		return s.enqueues.Do(ctx, n)
+	}
+	return batch.Single(ctx, n, s.enqueueOn(q))
+}
+
+const enqueueSQL = `
+	WITH added AS (
+		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called, job_id, created_at, due_at)
+		SELECT tenant, id, name, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(run_pk, 0), called,
+		       towpath.next_job_id(), now, greatest(start_at, now)
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
+		            $9::bigint[], $10::boolean[], $11::timestamptz[])
+		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at),
+		     towpath.clock() AS now
+		ON CONFLICT (tenant, id) DO NOTHING
+		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
+	SELECT tenant, id, pk, due_at, created_at, towpath.add_job('towpath_effect', pk, queue, priority, due_at, job_id)
+	FROM added`
+
+func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
+	return func(ctx context.Context, news []New, results []batch.Result[Enqueued]) error {
+		first := make(map[Key]int, len(news))
+		for i, n := range slices.Backward(news) {
+			first[n.Key] = i
+		}
+		waits := make([]time.Duration, len(news))
+		err := q.Query(ctx, enqueueSQL, []any{
+			pg.Pluck(news, func(n New) string { return n.Tenant }),
+			pg.Pluck(news, func(n New) string { return n.ID }),
+			pg.Pluck(news, func(n New) string { return n.Name }),
+			pg.Pluck(news, func(n New) string { return n.Queue }),
+			pg.Pluck(news, func(n New) int { return n.Priority }),
+			pg.Pluck(news, func(n New) string { return string(n.Input) }),
+			pg.Pluck(news, func(n New) []byte { return n.Digest }),
+			pg.Pluck(news, func(n New) string { return string(n.Headers) }),
+			pg.Pluck(news, func(n New) int64 { return n.RunPK }),
+			pg.Pluck(news, func(n New) bool { return n.Called }),
+			pg.Pluck(news, func(n New) *time.Time { return pg.NullTime(n.StartAt) }),
+		}, func(row pg.Row) error {
+			var key Key
+			var pk, job int64
+			var due, now time.Time
+			err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, &job)
+			results[first[key]].Value, waits[first[key]] = Enqueued{PK: pk, Created: true}, due.Sub(now)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i, n := range news {
+			if results[i].Value.Created {
+				s.jobs.AnnounceAfter(ctx, q, n.Queue, waits[i])
+				continue
+			}
+			results[i].Value.PK, results[i].Err = existing(ctx, q, n)
+		}
+		return nil
+	}
+}
+
+// existing is a statement of its own, since the insert's snapshot cannot see a row that it waited for.
+func existing(ctx context.Context, q pg.Querier, n New) (pk int64, err error) {
+	var name string
+	var digest []byte
+	found, err := pg.One(ctx, q, `SELECT pk, name, digest FROM towpath.effect WHERE tenant = $1 AND id = $2`,
+		[]any{n.Tenant, n.ID}, &pk, &name, &digest)
+	switch {
+	case err != nil:
+		return 0, err
+	case !found:
+		return 0, fault.New(fault.Conflict, "effect %q was removed while it was being enqueued again", n.ID)
+	case name != n.Name:
+		return 0, fault.New(fault.Conflict, "effect %q already exists as %q, not %q: use another id", n.ID, name, n.Name)
+	case !bytes.Equal(digest, n.Digest):
+		return 0, fault.New(fault.Conflict, "effect %q already exists with another input: use another id, or attach to that effect", n.ID)
+	}
+	return pk, nil
+}

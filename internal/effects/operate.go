@@ -1,0 +1,76 @@
+package effects
+
+import (
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+)
+
+// GiveUp allows no further attempt. One that is running or unknown keeps its course.
+func (s *State) GiveUp(now time.Time) {
+	if s.Status.Final() {
+		return
+	}
+	s.GivenUp = true
+	if s.Status.Queued() {
+		s.stop(now, Cancelled)
+	}
+}
+
+// Cancel withdraws an effect that is known not to have happened.
+func (s *State) Cancel(now time.Time) error {
+	switch {
+	case s.Status == Cancelled:
+	case s.Status.Applied():
+		return fault.New(fault.Conflict, "it is %s, so it cannot be cancelled: compensate it instead", s.Status)
+	case s.Status == Running || s.DoubtFrom != 0 || s.Flagged:
+		return fault.New(fault.Conflict, "it is %s and may have happened, so it cannot be cancelled: wait for it, or resolve it with evidence", s.Status)
+	default:
+		s.GivenUp = true
+		s.stop(now, Cancelled)
+	}
+	return nil
+}
+
+// Revive gives a dead letter a fresh set of attempts.
+func (s *State) Revive(now time.Time) error {
+	switch {
+	case s.Status != DeadLetter:
+		return fault.New(fault.Conflict, "it is %s, and only a dead letter can be retried", s.Status)
+	case s.ActedOn:
+		return fault.New(fault.Conflict, "its run has already acted on its failure: retry the run instead")
+	case s.GivenUp:
+		return fault.New(fault.Conflict, "its run has given it up")
+	}
+	return s.Reopen(now)
+}
+
+// Reopen is Revive on behalf of whoever gave the effect up or acted on its
+// failure. An effect that went through, or is on its way, is left to do so.
+func (s *State) Reopen(now time.Time) error {
+	switch {
+	case s.Status.Applied() && s.Status != Succeeded:
+		return fault.New(fault.Conflict, "it is %s", s.Status)
+	case s.Status == Succeeded:
+		return nil
+	case s.Flagged:
+		return fault.New(fault.Conflict, "there is evidence that it went through after all, so it is not sent again")
+	case s.DoubtFrom != 0:
+		return fault.New(fault.Conflict, "its outcome was never established: resolve it with evidence first")
+	}
+	s.GivenUp, s.ActedOn = false, false
+	if s.Status.Final() {
+		s.moveTo(Pending, now)
+		s.DueAt, s.RevivedAfter, s.Error = s.earliest(now), s.Attempt, ""
+	}
+	return nil
+}
+
+// BeginCompensation marks a succeeded effect as being undone.
+func (s *State) BeginCompensation(now time.Time) error {
+	if s.Status != Succeeded {
+		return fault.New(fault.Conflict, "it is %s, and only an effect that succeeded can be compensated", s.Status)
+	}
+	s.moveTo(Compensating, now)
+	return nil
+}

@@ -1,0 +1,155 @@
+package effects
+
+import (
+	"bytes"
+	"cmp"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+)
+
+// Outcome is what evidence says became of an effect.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeSucceeded  Outcome = "succeeded"
+	OutcomeNotApplied Outcome = "not_applied"
+	OutcomeDeadLetter Outcome = "dead_letter"
+)
+
+// Finding is evidence that the host has accepted.
+type Finding struct {
+	Outcome   Outcome
+	Attempt   int // 0 if it names none
+	Output    string
+	Reference string
+	Note      string
+
+	// ByPerson marks a decision that was made by looking at the effect. It is
+	// refused if the effect has moved on since. A provider's word is a fact, and is kept.
+	ByPerson bool
+
+	// AskedAt is when a query was sent, and Lag how far its answers trail the provider's truth.
+	AskedAt time.Time
+	Lag     time.Duration
+}
+
+// Verdict is what a Finding did.
+type Verdict string
+
+// The verdicts.
+const (
+	Applied     Verdict = "applied"
+	Kept        Verdict = "kept"        // until the running attempt ends
+	Confirmed   Verdict = "confirmed"   // it was known already
+	Contradicts Verdict = "contradicts" // the effect is flagged, and otherwise unchanged
+)
+
+// Resolve applies a finding. With an error, nothing has changed.
+func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
+	if f.ByPerson && f.Attempt == 0 && s.Attempt <= 1 {
+		f.Attempt = s.Attempt
+	}
+	if f.Attempt != s.Attempt && (f.ByPerson || f.Outcome != OutcomeSucceeded) {
+		if f.Attempt == 0 {
+			return "", fault.New(fault.Invalid, "it has had %d attempts, so the evidence must name the one that it is about", s.Attempt)
+		}
+		return "", fault.New(fault.Conflict, "the evidence is about attempt %d, but the last attempt is %d: check that one", f.Attempt, s.Attempt)
+	}
+	switch f.Outcome {
+	case OutcomeSucceeded:
+		return s.resolveSucceeded(now, f)
+	case OutcomeNotApplied:
+		return s.resolveNotApplied(now, f)
+	case OutcomeDeadLetter:
+		if s.Status != Unknown {
+			return "", s.notUnknown()
+		}
+		s.moveTo(DeadLetter, now)
+		s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up with its outcome unknown: " + f.Note})
+		return Applied, nil
+	}
+	return "", fault.New(fault.Invalid, "%q is not an outcome: use succeeded, not_applied or dead_letter", f.Outcome)
+}
+
+func (s *State) notUnknown() error {
+	return fault.New(fault.Conflict, "it is %s, not unknown, so there is nothing to resolve", s.Status)
+}
+
+func (s *State) contradicted() (Verdict, error) {
+	s.Flagged = true
+	return Contradicts, nil
+}
+
+func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
+	hasResult := f.Output != "" && f.Output != "null"
+	switch {
+	case s.Status == Succeeded && s.Unreadable && f.ByPerson && hasResult:
+		s.Output, s.Unreadable = f.Output, false
+		return Applied, nil
+	case s.Status.Applied() || s.EarlyWord == OutcomeSucceeded:
+		if s.isSecond(f, hasResult) {
+			return s.contradicted()
+		}
+		s.Reference = cmp.Or(s.Reference, f.Reference)
+		return Confirmed, nil
+	case s.Status.Final():
+		return s.contradicted()
+	case !hasResult && !s.Policy.NoResult:
+		return "", fault.New(fault.Invalid, "a success must carry the effect's result, or its caller would get an empty one")
+	}
+	output := f.Output
+	if s.Policy.NoResult {
+		output = "{}"
+	}
+	s.Reference = cmp.Or(f.Reference, s.Reference)
+	if s.Status == Running {
+		s.EarlyWord, s.Output = OutcomeSucceeded, output
+		return Kept, nil
+	}
+	s.succeed(now, output)
+	return Applied, nil
+}
+
+// isSecond reports whether a success is another call than the one already known.
+func (s *State) isSecond(f Finding, hasResult bool) bool {
+	switch {
+	case s.Reference != "" && f.Reference != "":
+		return s.Reference != f.Reference
+	case f.Attempt != 0 && f.Attempt != s.Attempt:
+		return !s.Policy.RepeatSafe
+	}
+	return f.ByPerson && hasResult && !s.Policy.NoResult &&
+		!bytes.Equal(payload.Canonical([]byte(f.Output)), payload.Canonical([]byte(s.Output)))
+}
+
+func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
+	if !f.AskedAt.IsZero() {
+		// The call may still have been on its way when the provider was asked.
+		quiet := s.ReportedAt
+		if quiet.IsZero() {
+			quiet = s.Deadline
+		}
+		if quiet = quiet.Add(f.Lag); f.AskedAt.Before(quiet) {
+			return "", fault.New(fault.Pending, "the provider was asked too early to rule the call out: ask after %s", quiet.Format(time.RFC3339))
+		}
+	}
+	switch {
+	case s.Status == Unknown:
+		s.release(now)
+		return Applied, nil
+	case s.Status == DeadLetter && s.DoubtFrom != 0:
+		s.DoubtFrom = 0
+		return Applied, nil
+	case s.Status.Applied() || s.EarlyWord == OutcomeSucceeded:
+		return s.contradicted()
+	case f.ByPerson:
+		return "", s.notUnknown()
+	case s.Status == Running:
+		s.EarlyWord = OutcomeNotApplied
+		return Kept, nil
+	}
+	return Confirmed, nil
+}

@@ -1,0 +1,176 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// MaxCrashes is how many crashes in a row, with no progress, block a run.
+const MaxCrashes = 10
+
+// Exit is how an owner leaves a run. With the status Running it does not
+// leave, and only collects the run's marks.
+type Exit struct {
+	Claim  lease.Claim
+	Status Status
+	Note   string
+
+	Seen  int64     // marks that the owner has dealt with, under this claim
+	DueAt time.Time // when a waiting or pending run is next due; for a pending one, zero is now
+
+	Output []byte
+	Error  []byte
+	Reopen []int64 // journal rows that a retry reopens; nil if it must not be retried
+
+	NextInput []byte // begins a new generation, whose journal follows LastSeq
+	LastSeq   int64
+
+	crashes int
+}
+
+func (e Exit) size() int { return len(e.Output) + len(e.Error) + len(e.NextInput) }
+
+// Left is the result of an Exit.
+type Left struct {
+	// Marks are the topics that the owner has yet to deal with. While there are
+	// any, a run is not parked, and is still its owner's.
+	Marks []string
+	Clock pg.Clock
+
+	fenced bool
+}
+
+// Leave applies an Exit.
+func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
+	left, err := s.leaves.Insist(ctx, e)
+	if err == nil && left.fenced {
+		err = ErrFenced
+	}
+	return left, err
+}
+
+// Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
+const leaveSQL = `
+	WITH request AS (
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
+		                     $8::text[], $9::text[], $10::text[], $11::text[], $12::bigint[], $13::integer[])
+		WITH ORDINALITY AS r(pk, epoch, owner, wanted, note, seen, due, output, error, reopen, input, last_seq, crashes, n)),` +
+	fenceSQL + `,
+	decided AS (
+		SELECT f.*, marks, status, due_at, now,
+		       CASE WHEN owned AND due_at IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, due_at) END AS job_id
+		FROM fenced f, towpath.clock() AS now,
+		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]) AS m(marks),
+		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND marks <> '{}' THEN 'running' ELSE wanted END) AS s(status),
+		LATERAL (SELECT CASE status WHEN 'waiting' THEN due WHEN 'pending' THEN coalesce(due, now) END) AS d(due_at)),
+	stayed AS (
+		UPDATE towpath.run r SET woken = d.marks, woken_seen = d.seen
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status = 'running' AND d.seen > d.woken_seen),
+	moved AS (
+		UPDATE towpath.run r
+		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, note = nullif(d.note, ''),
+		    output = nullif(d.output, '')::json, error = nullif(d.error, '')::json, reopen = nullif(d.reopen, '')::bigint[],
+		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
+		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
+		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,
+		    journal_from = CASE WHEN d.input <> '' THEN d.last_seq ELSE r.journal_from END,
+		    finished_at = CASE WHEN d.status IN ('completed', 'failed', 'cancelled') THEN d.now END
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status <> 'running'
+		RETURNING d.n, r.pk, r.tenant, r.id, r.queue, r.due_at, r.finished_at, r.parent_pk, d.now)
+	SELECT n, true, false, NULL, now, tenant, id, queue, due_at,
+	       CASE WHEN finished_at IS NOT NULL AND parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END
+	FROM moved
+	UNION ALL
+	SELECT n, owned, busy, marks, now, '', '', '', NULL, NULL FROM decided WHERE NOT owned OR status = 'running'`
+
+func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Left]) error {
+	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
+	var after []func()
+	err := s.db.Query(ctx, leaveSQL, leaveArgs(exits), func(row pg.Row) error {
+		var n int
+		var left Left
+		var owned, busy bool
+		var key Key
+		var queue string
+		var parentQueue *string
+		var now, due time.Time
+		if err := row.Scan(&n, &owned, &busy, &left.Marks, &now, &key.Tenant, &key.ID, &queue, pg.Time(&due), &parentQueue); err != nil {
+			return err
+		}
+		left.Clock, left.fenced = pg.ClockAt(now, time.Now()), !owned
+		if results[from[n-1]].Value = left; busy {
+			results[from[n-1]].Err = batch.ErrBusy
+		}
+		finished := owned && exits[n-1].Status.Finished()
+		after = append(after, func() {
+			if finished {
+				s.bus.Publish(key.Hint())
+			}
+			if !due.IsZero() {
+				s.jobs.Announce(queue, due.Sub(now))
+			}
+			if parentQueue != nil {
+				s.jobs.Announce(*parentQueue, 0)
+			}
+		})
+		return nil
+	})
+	for _, fn := range after {
+		fn()
+	}
+	return err
+}
+
+func leaveArgs(exits []Exit) []any {
+	return append(claimArgs(exits, func(e Exit) lease.Claim { return e.Claim }),
+		pg.Pluck(exits, func(e Exit) string { return string(e.Status) }),
+		pg.Pluck(exits, func(e Exit) string { return fault.Text(e.Note) }),
+		pg.Pluck(exits, func(e Exit) int64 { return e.Seen }),
+		pg.Pluck(exits, func(e Exit) *time.Time { return pg.NullTime(e.DueAt) }),
+		pg.Pluck(exits, func(e Exit) string { return text(e.Output) }),
+		pg.Pluck(exits, func(e Exit) string { return text(e.Error) }),
+		pg.Pluck(exits, func(e Exit) string {
+			if e.Reopen == nil {
+				return ""
+			}
+			return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(e.Reopen))
+		}),
+		pg.Pluck(exits, func(e Exit) string { return text(e.NextInput) }),
+		pg.Pluck(exits, func(e Exit) int64 { return e.LastSeq }),
+		pg.Pluck(exits, func(e Exit) int { return e.crashes }),
+	)
+}
+
+func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
+	if crashed {
+		return s.Crashed(ctx, c, "worker "+c.Owner+" died")
+	}
+	_, err := s.leaves.Do(ctx, Exit{Claim: c, Status: Pending})
+	return err
+}
+
+// Crashed hands a run on after a crash, or blocks it if crashing is all that it does.
+func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
+	exit := Exit{Claim: c, Status: Pending}
+	_, err := pg.One(ctx, s.db, `
+		SELECT CASE WHEN seq > crash_seq THEN 1 ELSE crashes + 1 END, seq
+		FROM towpath.run, coalesce((SELECT max(seq) FROM towpath.journal WHERE run_pk = $1), 0) AS seq WHERE pk = $1`,
+		[]any{c.PK}, &exit.crashes, &exit.LastSeq)
+	if err != nil {
+		return err
+	}
+	if exit.crashes >= MaxCrashes {
+		exit.Status = Blocked
+		exit.Error = fault.Encode(fault.New(fault.Blocked,
+			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, how))
+	}
+	_, err = s.leaves.Do(ctx, exit)
+	return err
+}

@@ -1,0 +1,74 @@
+package runs
+
+import (
+	"context"
+
+	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// Deed is something that a run does to other rows, such as starting a child. It
+// may fill in the entry that records it, or clear the entry's status to record
+// nothing. It can be rolled back and run again, so it keeps no state of its own.
+// It returns only the database's errors.
+type Deed func(ctx context.Context, tx *pg.Tx, e *Entry) error
+
+type transaction struct {
+	write Write
+	deed  Deed
+}
+
+// Transact does a deed and adds its row in one commit. After an error other
+// than ErrFenced nobody knows whether that happened. The caller then gives the
+// run up, which settles it, and the next owner reads the journal.
+func (s *Store) Transact(ctx context.Context, w Write, deed Deed) (Written, error) {
+	return unlessFenced(s.transacts.Do(ctx, transaction{w, deed}))
+}
+
+const lockSQL = `
+	WITH request AS (SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS r(pk, epoch, owner, n)),` +
+	fenceSQL + `
+	SELECT n, owned, busy FROM fenced`
+
+func (s *Store) transact(ctx context.Context, all []transaction, results []batch.Result[Written]) error {
+	return s.db.TransactOrYield(ctx, func(tx *pg.Tx) error {
+		var mine []int
+		err := tx.Query(ctx, lockSQL, claimArgs(all, func(t transaction) lease.Claim { return t.write.Claim }), func(row pg.Row) error {
+			var n int
+			var owned, busy bool
+			if err := row.Scan(&n, &owned, &busy); err != nil {
+				return err
+			}
+			switch {
+			case busy:
+				results[n-1].Err = batch.ErrBusy
+			case owned:
+				mine = append(mine, n-1)
+			default:
+				results[n-1].Value.fenced = true
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+
+		var writes []Write
+		var from []int
+		for _, i := range mine {
+			w := all[i].write
+			if err := all[i].deed(ctx, tx, &w.Entry); err != nil {
+				return err
+			}
+			if w.Entry.Status != "" {
+				writes, from = append(writes, w), append(from, i)
+			}
+		}
+		written, err := batch.Chunks(ctx, writes, Write.size, s.appendOn(tx))
+		for j, w := range written {
+			results[from[j]] = w
+		}
+		return err
+	})
+}
