@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// A worker that lost its lease keeps trying this long to tell what its handler
+// said, since that may be the only evidence that the call went through.
+const reportFor = 10 * time.Minute
+
+// workEffect is the job of an effect: make one attempt, if one is due.
+func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
+	term, err := c.keeper.Term(jobCtx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := term.Bind(jobCtx)
+	defer cancel()
+
+	e, err := c.Effects.Load(ctx, effects.Selector{PK: job.Row, Input: true})
+	if errors.Is(err, ErrNotFound) || (err == nil && !e.Due(e.ReadAt)) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	h := c.registry.effects[e.Name]
+	if h == nil {
+		return c.putBackEffect(ctx, job, e)
+	}
+
+	call, policy, refusal := h.bind(e)
+	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout}
+	started := false
+	// The attempt's row commits here, before the handler runs. Once the commit is
+	// under way it is seen through, or a shutdown would quarantine a call that was never made.
+	startCtx, stop := outlast(ctx, grace)
+	e, err = c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
+		if refusal != nil {
+			s.Refuse(now, refusal)
+		} else {
+			started = s.Start(now, starter)
+		}
+		return nil
+	})
+	stop()
+	if err == nil && started {
+		if kit := c.Kit; kit != nil && e.Compensates == 0 {
+			call = kit.Effect(e.Name, e.Input, call)
+		}
+		e, err = (&attempt{core: c, e: e, number: e.Attempt, strict: h.strict, term: term}).run(jobCtx, ctx, call)
+	}
+	if err == nil && e.Status == effects.DeadLetter {
+		return job.Discard(fault.Decode([]byte(e.Error)))
+	}
+	return err
+}
+
+func (c *core) putBackEffect(ctx context.Context, job jobs.Job, e effects.Effect) error {
+	handled, snooze := job.PutBack(ctx, e.Name)
+	if !handled {
+		_, _ = c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error { // the next delivery tries again
+			if s.Status.Queued() {
+				s.Note = unhandledNote("effect", e.Name)
+			}
+			return nil
+		})
+	}
+	return snooze
+}
+
+// attempt is one call of a handler, whose row has committed.
+type attempt struct {
+	core   *core
+	e      effects.Effect
+	number int
+	strict bool
+	term   *lease.Term
+	call   *call
+}
+
+func newCall(e effects.Effect) *call {
+	return &call{key: e.IdempotencyKey, info: CallInfo{
+		Tenant: e.Tenant, RunID: e.RunID, EffectID: e.ID, Attempt: e.Attempt, Headers: decodeHeaders(e.Headers),
+		ActionID: e.ActionID, InputDigest: hex.EncodeToString(e.Digest),
+	}}
+}
+
+// run calls the handler under ctx, which ends with the lease, and records what
+// it said under jobCtx, which ends only with a shutdown.
+func (t *attempt) run(jobCtx, ctx context.Context, fn wiring.Call) (effects.Effect, error) {
+	// Counted from before the clock was read, so it comes no later than the stored deadline.
+	deadline := t.e.Asked.Add(t.e.Deadline.Sub(t.e.ReadAt))
+	t.call = newCall(t.e)
+	abandon, stop := outlast(ctx, grace)
+	defer stop()
+	unsent := false
+	r, late := invoke(t.call.context(ctx), deadline, abandon.Done(), func(ctx context.Context) ([]byte, error) {
+		// The process may have been frozen since the commit, and the attempt written off.
+		if unsent = ctx.Err() != nil || !t.term.Alive() || !time.Now().Before(deadline); unsent {
+			return nil, errors.New("the attempt ran out of time, or its worker stopped, before the handler was called")
+		}
+		return fn(ctx)
+	})
+
+	saveCtx, cancel := outlast(jobCtx, lastWordTime)
+	defer cancel()
+	if late == nil {
+		return t.report(saveCtx, r, unsent)
+	}
+	e, err := t.core.Effects.Apply(saveCtx, t.e, func(now time.Time, s *effects.State) error {
+		s.Lose(now, t.number, errors.New("the handler did not return after its context had ended"), rand.Float64())
+		return nil
+	})
+	go func() {
+		r := <-late
+		_, _ = t.report(context.WithoutCancel(jobCtx), r, unsent) // it logs its own failure
+	}()
+	return e, err
+}
+
+func (t *attempt) report(ctx context.Context, r returned, unsent bool) (effects.Effect, error) {
+	ctx, cancel := context.WithTimeout(ctx, reportFor)
+	defer cancel()
+	c := t.core
+	report := t.classify(r, unsent)
+	superseded := false
+	e, err := c.Effects.Apply(ctx, t.e, func(now time.Time, s *effects.State) error {
+		// If this very report is in already, the status is its own doing.
+		superseded = s.Superseded(t.number) && (s.Attempt != t.number || s.ReportedAt.IsZero())
+		s.Report(now, report)
+		return nil
+	})
+	if err == nil && superseded && report.Class == retry.Succeeded {
+		err = c.Effects.KeepLateSuccess(ctx, e, c.Jobs.River.ID(), report)
+	}
+
+	log := func(level func(string, ...zap.Field), message string, err error) {
+		level(message, zap.String("tenant", e.Tenant), zap.String("effect", t.e.ID), zap.Int("attempt", t.number),
+			zap.Bool("succeeded", report.Class == retry.Succeeded), zap.String("reference", report.Reference), zap.Error(err))
+	}
+	switch {
+	case err != nil:
+		log(c.Log.Error, "could not record an attempt's outcome", err)
+	case e.Status == effects.Unknown:
+		log(c.Log.Warn, "effect quarantined: its outcome is unknown", fault.Decode([]byte(e.Error)))
+	case e.Status == effects.DeadLetter:
+		log(c.Log.Warn, "effect is a dead letter", fault.Decode([]byte(e.Error)))
+	}
+	return e, err
+}
+
+// classify is the outcome table.
+func (t *attempt) classify(r returned, unsent bool) effects.Report {
+	report := effects.Report{Attempt: t.number, Jitter: rand.Float64()}
+	if reference := t.call.reference.Load(); reference != nil {
+		report.Reference = *reference
+	}
+	report.Class, report.After = retry.Classify(r.err)
+	switch {
+	case r.err == nil:
+		report.Output = string(r.output)
+		return report
+	case unsent:
+		report.Class = retry.NotApplied
+	case report.Class == retry.Unknown:
+	case r.panicked, r.cut, t.strict && report.Class == retry.Other:
+		report.Class = retry.Doubtful
+	}
+	if r.timedOut && !unsent {
+		r.err = fmt.Errorf("the attempt timed out: %w", r.err)
+	}
+	report.Error = string(fault.Encode(r.err))
+	return report
+}

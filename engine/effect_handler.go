@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/wiring"
+)
+
+const defaultEffectTimeout = 5 * time.Minute
+
+// binder decodes an effect's stored values, and returns the call that takes them.
+type binder func(e effects.Effect) (wiring.Call, error)
+
+type effectHandler struct {
+	queue   string
+	policy  effects.Policy
+	timeout time.Duration
+	strict  bool
+
+	execute, compensate binder
+}
+
+// EffectHandler is an effect's registration, to which more can be added before [Engine.Start].
+type EffectHandler[In, Out any] struct {
+	core *core
+	name string
+	h    *effectHandler
+}
+
+// Handle makes e run the effect's attempts with execute. Call it before [Engine.Start].
+//
+// Execute should pass [IdempotencyKey] to the provider, stop when its context
+// ends, and mark its errors with [NotApplied], [RetryAfter], [Permanent] or [Unknown].
+func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (Out, error)) *EffectHandler[In, Out] {
+	c, o := e.core, ef.opts
+	h := &effectHandler{queue: o.queue, strict: o.strict, execute: bindInput(c, execute)}
+	_, h.policy.NoResult = any(new(Out)).(*struct{})
+	var err error
+	h.policy.Policy, h.timeout, err = o.attempts(defaultEffectTimeout)
+	if o.repeatSafe != nil {
+		h.policy.RepeatSafe, h.policy.Window = true, *o.repeatSafe
+	}
+	if h.policy.Window < 0 || o.checkAfter < 0 {
+		err = errors.Join(err, errors.New("RepeatSafe and CheckAfter cannot be negative"))
+	}
+	_, routeErr := o.route(c.MaxPayload)
+	c.registry.change("effect", ef.name, func() error {
+		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr), execute == nil)
+	})
+	return &EffectHandler[In, Out]{c, ef.name, h}
+}
+
+// Compensate registers how a call that succeeded is undone. A compensation is
+// an effect in its own right, with its own idempotency key, attempts and quarantine.
+func (eh *EffectHandler[In, Out]) Compensate(fn func(context.Context, In, Out) error) *EffectHandler[In, Out] {
+	return eh.set(&eh.h.compensate, "Compensate", fn == nil, bindOriginal(fn))
+}
+
+func (eh *EffectHandler[In, Out]) set(field *binder, method string, noFunc bool, b binder) *EffectHandler[In, Out] {
+	eh.core.registry.change("effect", eh.name, func() error {
+		if noFunc || *field != nil {
+			return fmt.Errorf("%s takes a function that is not nil, and only once", method)
+		}
+		*field = b
+		return nil
+	})
+	return eh
+}
+
+func bindInput[In, Out any](c *core, fn func(context.Context, In) (Out, error)) binder {
+	return func(e effects.Effect) (wiring.Call, error) {
+		in, err := payload.Decode[In](e.Input)
+		if err != nil {
+			return nil, fmt.Errorf("the input of effect %q: %w", e.ID, err)
+		}
+		return func(ctx context.Context) ([]byte, error) {
+			out, err := fn(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			output, err := payload.Encode("its result", out, c.MaxPayload)
+			if err != nil {
+				return nil, Unknown(fmt.Errorf("the call succeeded, but %w", err))
+			}
+			return output, nil
+		}, nil
+	}
+}
+
+func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
+	return func(e effects.Effect) (wiring.Call, error) {
+		in, inErr := payload.Decode[In](e.Input)
+		out, outErr := payload.Decode[Out](e.OriginalOutput)
+		if err := errors.Join(inErr, outErr); err != nil {
+			return nil, fmt.Errorf("the input or result of effect %q: %w", e.OriginalID, err)
+		}
+		return func(ctx context.Context) ([]byte, error) { return []byte("{}"), fn(ctx, in, out) }, nil
+	}
+}
+
+// bind returns the call that an attempt of e makes, and the policy that it goes by.
+func (h *effectHandler) bind(e effects.Effect) (wiring.Call, effects.Policy, error) {
+	policy := h.policy
+	if e.Compensates == 0 {
+		call, err := h.execute(e)
+		return call, policy, err
+	}
+	if h.compensate == nil {
+		return nil, policy, noCompensation(e.Name)
+	}
+	policy.NoResult = true
+	call, err := h.compensate(e)
+	return call, policy, err
+}
+
+func noCompensation(name string) error {
+	return fault.New(fault.Conflict, "the handler of effect %q offers no compensation: register one with Compensate", name)
+}

@@ -1,0 +1,249 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/towpath-dev/towpath/internal/runs"
+)
+
+// The kinds of entry that code names itself. They share their names' counts, so
+// that a name which changes its kind is caught.
+const (
+	kindStep         = "step"
+	kindSleep        = "sleep"
+	kindSelect       = "select"
+	kindEffect       = "effect"
+	kindEnqueue      = "enqueue"
+	kindChild        = "child"
+	kindBranch       = "branch"
+	kindMap          = "map"
+	kindCompensation = "compensation"
+)
+
+// The kinds of entry that take their name from something else. Each counts by itself.
+const (
+	kindSignal  = "signal"
+	kindUpdate  = "update"
+	kindEvent   = "event"
+	kindSend    = "send"
+	kindEmit    = "emit"
+	kindReply   = "reply"
+	kindState   = "state"
+	kindNow     = "now"
+	kindPatch   = "patch"
+	kindGet     = "get"  // recorded only if it is cancelled
+	kindStop    = "stop" // a Map that starts no more items
+	kindClear   = "clear"
+	kindFailing = "failing" // compensations have begun
+	kindUndo    = "undo"
+)
+
+// family is the kind under which an entry's name is counted.
+func family(kind string) string {
+	switch kind {
+	case kindStep, kindSleep, kindSelect, kindEffect, kindEnqueue, kindChild, kindBranch, kindMap, kindCompensation:
+		return ""
+	}
+	return kind
+}
+
+// weighty reports whether doing an entry twice, or forgetting it, could cost money.
+func weighty(kind string) bool {
+	return kind == kindEffect || kind == kindEnqueue || kind == kindChild || kind == kindFailing
+}
+
+// hasBranches reports whether other entries are recorded beneath an entry.
+func hasBranches(kind string) bool {
+	return kind == kindBranch || kind == kindMap || kind == kindCompensation
+}
+
+// entry is a journal entry as one pass sees it. Its status is empty until it is first recorded.
+type entry struct {
+	runs.Entry
+
+	log     *branchLog
+	first   int64 // the seq of its first row
+	visited bool
+	guard   bool // the pass must not go past it
+	excused bool // it was on the failure path of a run that has been retried
+	items   int  // of a Map: how many have, or come before one that has, an entry
+}
+
+// branchLog is the part of a journal that one branch wrote.
+type branchLog struct {
+	owner  *entry // nil for the workflow function itself
+	cursor int    // the furthest position that this pass has reached
+	last   int    // the furthest that is recorded
+
+	// Recorded before this pass reached them, by position.
+	guards, patches []*entry
+}
+
+// ahead reports whether the run had already gone past the point that this pass is at.
+func (l *branchLog) ahead() bool { return l.last > l.cursor }
+
+// journal is a run's journal during one pass. An entry that is done and has
+// been visited is dropped, so a long pass does not keep its past in memory.
+//
+// The activation's lock guards it.
+type journal struct {
+	seq     int64
+	count   int // entries, each once however many rows it has
+	bytes   int
+	entries map[runs.EntryKey]*entry
+	logs    map[string]*branchLog
+	owners  map[string]*entry // by the path of the branch beneath
+}
+
+func newJournal(from int64, rows []runs.Entry) *journal {
+	j := &journal{seq: from, entries: make(map[runs.EntryKey]*entry, len(rows)), logs: map[string]*branchLog{}}
+	j.load(rows)
+	return j
+}
+
+// catchUp adds what other workers recorded while this pass was parked. It
+// refuses if a failure that this pass may have seen has been reopened.
+func (j *journal) catchUp(rows []runs.Entry) bool {
+	if slices.ContainsFunc(rows, func(row runs.Entry) bool { return row.Status == runs.EntryReopened }) {
+		return false
+	}
+	j.load(rows)
+	return true
+}
+
+func (j *journal) load(rows []runs.Entry) {
+	touched := map[*branchLog]struct{}{}
+	for _, row := range rows {
+		e := j.find(row.EntryKey)
+		isNew := e.first == 0
+		j.store(e, row)
+		if row.Status == runs.EntryReopened {
+			for _, later := range e.log.guards {
+				later.excused = later.excused || later.Position > e.Position
+			}
+		}
+		switch {
+		case !isNew || e.visited:
+		case e.Kind == kindPatch && e.Choice == 1:
+			e.log.patches = append(e.log.patches, e)
+		case weighty(e.Kind):
+			for ; e != nil && !e.guard; e = e.log.owner {
+				e.guard, e.log.guards, touched[e.log] = true, append(e.log.guards, e), struct{}{}
+			}
+		}
+	}
+	for log := range touched {
+		slices.SortStableFunc(log.guards, func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) })
+	}
+}
+
+// find returns the entry under a key, which is blank if nothing is recorded.
+func (j *journal) find(key runs.EntryKey) *entry {
+	slot := key
+	slot.Kind = family(key.Kind)
+	e := j.entries[slot]
+	if e == nil {
+		e = &entry{Entry: runs.Entry{EntryKey: key}, log: j.log(key.Branch)}
+		j.entries[slot] = e
+	}
+	return e
+}
+
+func (j *journal) log(path string) *branchLog {
+	log := j.logs[path]
+	if log == nil {
+		base, index := splitItem(path)
+		log = &branchLog{owner: j.owners[base]}
+		j.logs[path] = log
+		if log.owner != nil {
+			log.owner.items = max(log.owner.items, index+1)
+		}
+	}
+	return log
+}
+
+// visit returns the entry that a pass has reached.
+func (j *journal) visit(key runs.EntryKey) *entry {
+	e := j.find(key)
+	e.visited = true
+	j.advance(e)
+	return e
+}
+
+// store applies a row that has committed.
+func (j *journal) store(e *entry, row runs.Entry) {
+	if e.first == 0 {
+		e.first = row.Seq
+		j.count++
+		if hasBranches(row.Kind) {
+			if j.owners == nil {
+				j.owners = map[string]*entry{}
+			}
+			j.owners[branchPath(row.EntryKey)] = e
+		}
+	}
+	e.Entry = row
+	j.seq, j.bytes = max(j.seq, row.Seq), j.bytes+len(row.Output)+len(row.Error)
+	e.log.last = max(e.log.last, row.Position)
+	if e.visited {
+		j.advance(e)
+	}
+}
+
+func (j *journal) advance(e *entry) {
+	e.log.cursor = max(e.log.cursor, e.Position)
+	if e.Done() {
+		j.forget(e)
+	}
+}
+
+func (j *journal) forget(e *entry) {
+	slot := e.EntryKey
+	slot.Kind = family(slot.Kind)
+	delete(j.entries, slot)
+}
+
+// place gives a row its seq and, if it is its entry's first, its position. One
+// that newer code inserts among recorded entries shares the position before it.
+func (j *journal) place(e *entry, row *runs.Entry) {
+	j.seq++
+	row.Seq = j.seq
+	if e.first == 0 {
+		if row.Position = e.log.cursor; !e.log.ahead() {
+			row.Position++
+		}
+	}
+}
+
+// unvisited returns the first entry of a list that the pass has yet to reach, or nil.
+func unvisited(entries *[]*entry) *entry {
+	for len(*entries) > 0 {
+		if e := (*entries)[0]; !e.visited && !e.excused {
+			return e
+		}
+		*entries = (*entries)[1:]
+	}
+	return nil
+}
+
+var pathEscaper = strings.NewReplacer("%", "%25", "/", "%2F", "#", "%23", "[", "%5B")
+
+// branchPath is the path of the branch beneath an entry, such as "/ship#0".
+func branchPath(key runs.EntryKey) string {
+	return key.Branch + "/" + pathEscaper.Replace(key.Name) + "#" + strconv.Itoa(key.Occurrence)
+}
+
+// itemPath is the path of one item of a Map, such as "/devices#0[17]".
+func itemPath(base string, index int) string { return base + "[" + strconv.Itoa(index) + "]" }
+
+func splitItem(path string) (base string, index int) {
+	open := strings.LastIndexByte(path, '[')
+	if open < 0 || open < strings.LastIndexByte(path, '#') {
+		return path, -1
+	}
+	index, _ = strconv.Atoi(path[open+1 : len(path)-1])
+	return path[:open], index
+}

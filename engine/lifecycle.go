@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/jobs"
+	"github.com/towpath-dev/towpath/migrations"
+)
+
+const (
+	// How long users' code gets to return once its context has ended.
+	grace = time.Second
+	// How long the engine then keeps trying to record what happened.
+	lastWordTime = 2 * time.Second
+)
+
+// Start begins working, and returns. The context bounds only the start-up.
+// It reports every bad registration, and a schema that needs migrating.
+func (e *Engine) Start(ctx context.Context) error {
+	c := e.core
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	if c.keeper != nil || c.stopped {
+		return errors.New("an engine can be started only once: make a new one")
+	}
+	if err := c.registry.problems(); err != nil {
+		return err
+	}
+	if err := migrations.Check(ctx, c.DB.Pool, migrations.Config{Schema: string(c.DB.Schema)}); err != nil {
+		return err
+	}
+	definitions := c.registry.freeze()
+	if err := c.recordDefinitions(ctx, definitions); err != nil {
+		return err
+	}
+	keeper, err := lease.Start(ctx, lease.Config{
+		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: c.cfg.PollOnly,
+		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),
+		Tables:  append(c.Runs.Tables(), c.Effects.Table()),
+	})
+	if err != nil {
+		return err
+	}
+	c.keeper = keeper
+	c.Runs.Handle(c.registry.workflowNames())
+	// Held until Stop, so that the listener does not come and go with the work.
+	c.Bus.Subscribe("worker")
+
+	for queue := range c.queues(definitions) {
+		err = errors.Join(err, c.Jobs.Listen(queue, cmp.Or(c.cfg.Queues[queue], defaultAtOnce)))
+	}
+	if err == nil {
+		err = c.Jobs.River.Start(context.WithoutCancel(ctx))
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("start River: %w", err), c.stop(ctx))
+	}
+	return nil
+}
+
+func (c *core) queues(definitions []definition) map[string]bool {
+	queues := map[string]bool{}
+	for queue := range c.cfg.Queues {
+		if queue != jobs.QueueWorkflows && queue != jobs.QueueEffects {
+			queues[queue] = true
+		}
+	}
+	for _, d := range definitions {
+		queues[d.queue] = true
+	}
+	delete(queues, jobs.QueueMaintenance) // every client is built with it
+	return queues
+}
+
+// recordDefinitions lets SQL and the command line route by name.
+func (c *core) recordDefinitions(ctx context.Context, definitions []definition) error {
+	return c.DB.Transact(ctx, func(tx *pg.Tx) error {
+		return pg.Exec(ctx, tx, `
+			INSERT INTO towpath.definition (kind, name, queue, compensates)
+			SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[]) ORDER BY 1, 2
+			ON CONFLICT (kind, name) DO UPDATE SET queue = excluded.queue, compensates = excluded.compensates`,
+			pg.Pluck(definitions, func(d definition) string { return string(d.kind) }),
+			pg.Pluck(definitions, func(d definition) string { return d.name }),
+			pg.Pluck(definitions, func(d definition) string { return d.queue }),
+			pg.Pluck(definitions, func(d definition) bool { return d.compensates }))
+	})
+}
+
+// Stop takes no more work, and lets the steps and effect attempts under way
+// finish. Each run is then handed on for another worker to resume.
+//
+// If ctx ends first, their contexts are cancelled and the work is handed back
+// within a few seconds: such a step runs again, and such an attempt is unknown.
+// Stop also closes a client's connection for [Run.Wait]. It leaves the pool open.
+func (e *Engine) Stop(ctx context.Context) error {
+	e.core.lifecycle.Lock()
+	defer e.core.lifecycle.Unlock()
+	return e.core.stop(ctx)
+}
+
+func (c *core) stop(ctx context.Context) (err error) {
+	if c.stopped {
+		return nil
+	}
+	c.stopped = true
+	close(c.draining)
+	if c.keeper != nil {
+		if c.Jobs.River.Stop(ctx) != nil {
+			hard, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace+lastWordTime)
+			if err := c.Jobs.River.StopAndCancel(hard); err != nil {
+				c.Log.Warn("stopping with jobs that ignore their context", zap.Error(err))
+			}
+			cancel()
+		}
+		c.warm.close()
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTime)
+		defer cancel()
+		if err = c.keeper.Stop(last); err != nil {
+			err = fmt.Errorf("hand work back (other workers will take it over): %w", err)
+		}
+	}
+	c.DB.Close()
+	c.Bus.Close()
+	return err
+}
+
+func (c *core) healthy() error {
+	select {
+	case <-c.draining:
+		return errors.New("the worker is stopping")
+	default:
+	}
+	if !c.keeper.Held() {
+		return lease.ErrLost
+	}
+	return nil
+}
+
+// outlast returns a context that ends a little after ctx, for recording what happened under it.
+func outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}

@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// The kinds of option. Each option compiles only where it means something.
+type (
+	// WorkflowOption is a [Queue], [Priority], [Headers] or [RunTimeout].
+	WorkflowOption interface{ forWorkflow(*options) }
+	// StartOption is a [WorkflowOption] or [StartAt].
+	StartOption interface{ forStart(*options) }
+	// ChildOption is a [StartOption], [ChildID] or [Detached].
+	ChildOption interface{ forChild(*options) }
+	// StepOption is a [Timeout] or [Retry].
+	StepOption interface{ forStep(*options) }
+	// WaitOption is a [Timeout].
+	WaitOption interface{ forWait(*options) }
+	// SendOption is a [DuplicateKey].
+	SendOption interface{ forSend(*options) }
+	// BranchOption is [Shielded].
+	BranchOption interface{ forBranch(*options) }
+	// MapOption is [FailFast].
+	MapOption interface{ forMap(*options) }
+	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [RepeatSafe] or [CheckAfter].
+	EffectOption interface{ forEffect(*options) }
+	// EnqueueOption is a [Queue], [Priority], [Headers] or [StartAt].
+	EnqueueOption interface{ forEnqueue(*options) }
+	// CallOption is an [EnqueueOption], [CompensateOnFailure] or [FailIfUnknown].
+	CallOption interface{ forCall(*options) }
+	// OperatorOption is an [Actor] or [Reason].
+	OperatorOption interface{ forOperator(*options) }
+)
+
+type options struct {
+	queue      string
+	priority   int
+	headers    Headers
+	startAt    time.Time
+	runTimeout time.Duration
+
+	timeout *time.Duration
+	retry   retry.Policy
+
+	strict        bool
+	repeatSafe    *time.Duration
+	checkAfter    time.Duration
+	compensate    bool
+	failIfUnknown *time.Duration
+
+	childID            *string
+	detached           bool
+	shielded, failFast bool
+	duplicateKey       *string
+	actor, reason      string
+}
+
+// gather applies options over the given ones.
+func gather[O any](base options, opts []O, apply func(O, *options)) options {
+	for _, opt := range opts {
+		apply(opt, &base)
+	}
+	return base
+}
+
+// Queue sends work to a queue other than "workflows" or "effects". A worker
+// listens on the queues of its definitions, and on those in [Config].Queues.
+type Queue string
+
+func (q Queue) forWorkflow(o *options) { o.queue = string(q) }
+func (q Queue) forStart(o *options)    { q.forWorkflow(o) }
+func (q Queue) forChild(o *options)    { q.forWorkflow(o) }
+func (q Queue) forEffect(o *options)   { q.forWorkflow(o) }
+func (q Queue) forEnqueue(o *options)  { q.forWorkflow(o) }
+func (q Queue) forCall(o *options)     { q.forWorkflow(o) }
+
+// Priority orders the work in a queue, from 1 (first, and the default) to 4.
+type Priority int
+
+func (p Priority) forWorkflow(o *options) { o.priority = int(p) }
+func (p Priority) forStart(o *options)    { p.forWorkflow(o) }
+func (p Priority) forChild(o *options)    { p.forWorkflow(o) }
+func (p Priority) forEffect(o *options)   { p.forWorkflow(o) }
+func (p Priority) forEnqueue(o *options)  { p.forWorkflow(o) }
+func (p Priority) forCall(o *options)     { p.forWorkflow(o) }
+
+// Headers travel with a run or an effect, and on to a run's children and effects.
+// They add up, and the later value of a key wins.
+type Headers map[string]string
+
+func (h Headers) forWorkflow(o *options) { o.headers = o.headers.with(h) }
+func (h Headers) forStart(o *options)    { h.forWorkflow(o) }
+func (h Headers) forChild(o *options)    { h.forWorkflow(o) }
+func (h Headers) forEffect(o *options)   { h.forWorkflow(o) }
+func (h Headers) forEnqueue(o *options)  { h.forWorkflow(o) }
+func (h Headers) forCall(o *options)     { h.forWorkflow(o) }
+
+func (h Headers) with(more Headers) Headers {
+	if len(more) == 0 {
+		return h
+	}
+	all := make(Headers, len(h)+len(more))
+	maps.Copy(all, h)
+	maps.Copy(all, more)
+	return all
+}
+
+func decodeHeaders(data []byte) (h Headers) {
+	if data != nil {
+		_ = json.Unmarshal(data, &h) // only route writes them
+	}
+	return h
+}
+
+// StartAt holds a run or an effect back until the database's clock shows this time.
+type StartAt time.Time
+
+func (t StartAt) forStart(o *options)   { o.startAt = time.Time(t) }
+func (t StartAt) forChild(o *options)   { t.forStart(o) }
+func (t StartAt) forEnqueue(o *options) { t.forStart(o) }
+func (t StartAt) forCall(o *options)    { t.forStart(o) }
+
+// RunTimeout cancels a run that has not finished this long after it was due to start.
+type RunTimeout time.Duration
+
+func (d RunTimeout) forWorkflow(o *options) { o.runTimeout = time.Duration(d) }
+func (d RunTimeout) forStart(o *options)    { d.forWorkflow(o) }
+func (d RunTimeout) forChild(o *options)    { d.forWorkflow(o) }
+
+// Timeout bounds one attempt of a step (1 h by default) or of an effect (5 min),
+// or a wait (no limit by default; with 0 or less it takes only what is there already).
+type Timeout time.Duration
+
+func (d Timeout) forStep(o *options)   { o.timeout = new(time.Duration(d)) }
+func (d Timeout) forWait(o *options)   { d.forStep(o) }
+func (d Timeout) forEffect(o *options) { d.forStep(o) }
+
+// Retry says how a step or an effect is tried again. A zero field keeps its default.
+// Each pause is varied by up to a tenth.
+type Retry struct {
+	Attempts int           // in all, the first included; 10
+	Initial  time.Duration // the first pause; 1 s
+	Max      time.Duration // the longest pause; 5 min
+	Factor   float64       // by which each pause grows; 2
+}
+
+func (r Retry) forStep(o *options)   { o.retry = retry.Policy(r) }
+func (r Retry) forEffect(o *options) { r.forStep(o) }
+
+// Strict quarantines an effect on any error that its handler has not marked
+// with [NotApplied], [RetryAfter] or [Permanent], other than a failure to connect. Use it for money.
+const Strict = strictOption(true)
+
+type strictOption bool
+
+func (s strictOption) forEffect(o *options) { o.strict = bool(s) }
+
+// RepeatSafe says that a second call with the same idempotency key is harmless
+// for this long after the first; 0 is for ever. Within that window the effect is
+// tried again where it would be quarantined, except on an explicit [Unknown].
+type RepeatSafe time.Duration
+
+func (d RepeatSafe) forEffect(o *options) { o.repeatSafe = new(time.Duration(d)) }
+
+// CheckAfter is how far the provider's answers may trail the truth. A Check's
+// "not applied" counts only this long after the attempt ended. The default is 1 min.
+type CheckAfter time.Duration
+
+func (d CheckAfter) forEffect(o *options) { o.checkAfter = time.Duration(d) }
+
+// CompensateOnFailure has the effect's compensation run if the run later fails or is cancelled.
+const CompensateOnFailure = compensateOption(true)
+
+type compensateOption bool
+
+func (c compensateOption) forCall(o *options) { o.compensate = bool(c) }
+
+// FailIfUnknown makes a Call return [ErrUnknown] once its effect has been
+// unknown for this long. That effect is then never tried again.
+type FailIfUnknown time.Duration
+
+func (d FailIfUnknown) forCall(o *options) { o.failIfUnknown = new(time.Duration(d)) }
+
+// ChildID gives a child this run id, in place of one made from its parent's.
+type ChildID string
+
+func (id ChildID) forChild(o *options) { o.childID = new(string(id)) }
+
+// Detached lets a child go on when its parent ends or is cancelled.
+const Detached = detachedOption(true)
+
+type detachedOption bool
+
+func (d detachedOption) forChild(o *options) { o.detached = bool(d) }
+
+// Shielded keeps a branch from being cancelled. The run does not end before it does.
+const Shielded = shieldedOption(true)
+
+type shieldedOption bool
+
+func (s shieldedOption) forBranch(o *options) { o.shielded = bool(s) }
+
+// FailFast makes [Map] start no further item, and cancel those under way, once one has failed.
+const FailFast = failFastOption(true)
+
+type failFastOption bool
+
+func (f failFastOption) forMap(o *options) { o.failFast = bool(f) }
+
+// DuplicateKey drops a signal or an update whose mailbox has already had one with this key.
+type DuplicateKey string
+
+func (k DuplicateKey) forSend(o *options) { o.duplicateKey = new(string(k)) }
+
+// Actor is who acts, for the history.
+type Actor string
+
+func (a Actor) forOperator(o *options) { o.actor = fault.Text(string(a)) }
+
+// Reason is why, for the history.
+type Reason string
+
+func (r Reason) forOperator(o *options) { o.reason = fault.Text(string(r)) }
+
+// route checks where work goes, and returns its headers as JSON.
+func (o *options) route(maxPayload int) ([]byte, error) {
+	if err := errors.Join(jobs.CheckRoute(o.queue, o.priority), checkTime("StartAt", o.startAt)); err != nil {
+		return nil, err
+	}
+	if o.runTimeout < 0 {
+		return nil, fault.New(fault.Invalid, "RunTimeout is %s: use a positive time, or 0 for none", o.runTimeout)
+	}
+	if len(o.headers) == 0 {
+		return nil, nil
+	}
+	return payload.Encode("the headers", o.headers, maxPayload)
+}
+
+// attempts returns the retry policy and the timeout of one attempt.
+func (o *options) attempts(defaultTimeout time.Duration) (retry.Policy, time.Duration, error) {
+	policy, timeout := o.retry.WithDefaults(), defaultTimeout
+	if o.timeout != nil && *o.timeout != 0 {
+		timeout = *o.timeout
+	}
+	if timeout < 0 {
+		return policy, 0, fault.New(fault.Invalid, "Timeout is %s: use a positive time, or 0 for the default", timeout)
+	}
+	return policy, min(timeout, longestTimeout), policy.Check()
+}
+
+// A century is as good as for ever, and leaves room to add to it.
+const longestTimeout = 100 * 365 * 24 * time.Hour
+
+func checkTime(what string, t time.Time) error {
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return fault.New(fault.Invalid, "%s is in the year %d: use a time in the years 1 to 9999", what, year)
+	}
+	return nil
+}

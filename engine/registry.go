@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/riverqueue/river"
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// registry is what this process handles. It is read without its lock once frozen.
+type registry struct {
+	log *zap.Logger
+
+	mu        sync.Mutex
+	frozen    bool
+	errs      []error
+	workflows map[string]*workflowHandler
+	effects   map[string]*effectHandler
+	plain     []definition
+}
+
+type definition struct {
+	kind        jobs.Kind
+	name, queue string
+	compensates bool
+}
+
+// change applies a registration, or keeps its error for Start.
+func (r *registry) change(what, name string, apply func() error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.frozen {
+		r.log.Error("registered after Start, and so ignored: register it earlier", zap.String(what, name))
+		return
+	}
+	if r.workflows == nil {
+		r.workflows, r.effects = map[string]*workflowHandler{}, map[string]*effectHandler{}
+	}
+	if err := apply(); err != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s %q: %w", what, name, err))
+	}
+}
+
+// register adds a handler whose definition was checked with the given result.
+func register[H any](handlers map[string]*H, name string, h *H, checked error, noFunc bool) error {
+	switch {
+	case checked != nil:
+		return checked
+	case noFunc:
+		return errors.New("its function is nil")
+	case handlers[name] != nil:
+		return errors.New("it has two handlers: remove one, or give it another name")
+	}
+	handlers[name] = h
+	return nil
+}
+
+func (r *registry) problems() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return errors.Join(r.errs...)
+}
+
+func (r *registry) freeze() []definition {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.frozen = true
+	all := slices.Clone(r.plain)
+	for name, h := range r.workflows {
+		all = append(all, definition{kind: jobs.KindRun, name: name, queue: h.queue})
+	}
+	for name, h := range r.effects {
+		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensate != nil})
+	}
+	return all
+}
+
+func (r *registry) workflowNames() []string { return slices.Collect(maps.Keys(r.workflows)) }
+
+// HandleJobs registers a plain River worker on the engine's client. The engine
+// listens on the queue that T's InsertOpts name, or else River's default one.
+//
+// Such jobs are River's alone: they are retried and rescued by River's rules.
+func HandleJobs[T river.JobArgs](e *Engine, worker river.Worker[T]) {
+	var args T
+	r := &e.core.registry
+	r.change("job", args.Kind(), func() error {
+		var queue string
+		if withOpts, ok := river.JobArgs(args).(river.JobArgsWithInsertOpts); ok {
+			queue = withOpts.InsertOpts().Queue
+		}
+		if err := river.AddWorkerSafely(e.core.Jobs.Workers, worker); err != nil {
+			return err
+		}
+		r.plain = append(r.plain, definition{kind: "river", name: args.Kind(), queue: cmp.Or(queue, river.QueueDefault)})
+		return nil
+	})
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runs"
+)
+
+// State is a value that a run publishes. It is read from the database, so no
+// worker need be up, and it outlasts the run's end.
+type State[T any] struct{ name string }
+
+// NewState declares a published value.
+func NewState[T any](name string) *State[T] { return &State[T]{name} }
+
+// Set publishes a value, in place of the last one.
+func (s *State[T]) Set(w *Context, v T) error {
+	e, err := w.reach(kindState, s.name)
+	if err != nil {
+		return err
+	}
+	if pk := w.a.pk; !e.Done() {
+		value, err := payload.Encode(fmt.Sprintf("the value of state %q", s.name), v, w.a.core.MaxPayload)
+		w.act(e, e.next(runs.EntryCompleted), err, func(ctx context.Context, tx *pg.Tx, _ *runs.Entry) error {
+			return runs.SetState(ctx, tx, pk, s.name, value)
+		})
+	}
+	return w.failure(e)
+}
+
+// Get returns the value that a run last published, or [ErrPending] if it has published none.
+func (s *State[T]) Get(ctx context.Context, e *Engine, runID string) (v T, err error) {
+	if err := payload.CheckName("the name of a state", s.name); err != nil {
+		return v, err
+	}
+	key, err := e.runKey(ctx, nil, runID)
+	if err != nil {
+		return v, err
+	}
+	value, err := e.core.Runs.State(ctx, key, s.name)
+	if err != nil {
+		return v, err
+	}
+	if v, err = payload.Decode[T](value); err != nil {
+		err = fmt.Errorf("state %q of run %q: %w", s.name, runID, err)
+	}
+	return v, err
+}

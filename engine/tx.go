@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// Tx is an application's open transaction: a pgx.Tx as it is, or the result of [SQLTx].
+//
+// Towpath only inserts in it, and never commits it. A refusal (a conflict, a
+// value too large, a missing run) leaves it usable.
+type Tx interface {
+	Commit(ctx context.Context) error
+}
+
+// SQLTx adapts a *sql.Tx, on any Postgres driver. For GORM, pass tx.Statement.ConnPool.
+func SQLTx(tx interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+},
+) Tx {
+	return sqlTx{tx}
+}
+
+type sqlTx struct{ pg.SQLQuerier }
+
+func (sqlTx) Commit(context.Context) error {
+	return errors.New("commit the database/sql transaction itself")
+}
+
+func (e *Engine) borrow(tx Tx) (pg.Querier, error) {
+	switch tx := tx.(type) {
+	case pgx.Tx:
+		return e.core.DB.Borrow(tx), nil
+	case sqlTx:
+		if tx.SQLQuerier != nil {
+			return e.core.DB.BorrowSQL(tx.SQLQuerier), nil
+		}
+	}
+	return nil, fmt.Errorf("%T is not an open transaction: pass a pgx.Tx, or engine.SQLTx(tx)", tx)
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runs"
+)
+
+// TxStep is a [Step] whose SQL commits in the transaction that records its
+// result, and so exactly once, though fn itself may run again.
+//
+// Fn must use only tx for the database, and leave its end to the engine. The
+// server ends a transaction that sits idle for longer than [Config].Lease.
+func TxStep[T any](w *Context, name string, fn func(context.Context, pgx.Tx) (T, error), opts ...StepOption) (T, error) {
+	return step[T](w, name, opts, func(s *stepAttempt) error {
+		return s.runInTx(func(ctx context.Context, tx pgx.Tx) ([]byte, error) {
+			v, err := fn(ctx, tx)
+			return encodeResult(s, v, err)
+		})
+	})
+}
+
+// TxDo is a [TxStep] with no result.
+func TxDo(w *Context, name string, fn func(context.Context, pgx.Tx) error, opts ...StepOption) error {
+	_, err := TxStep(w, name, func(ctx context.Context, tx pgx.Tx) (struct{}, error) { return struct{}{}, fn(ctx, tx) }, opts...)
+	return err
+}
+
+// lentTx is a step's transaction, which the step may not end.
+type lentTx struct{ pgx.Tx }
+
+var errLentTx = Permanent(errors.New("a TxStep must not end its transaction: return a result to commit it, or an error to roll it back"))
+
+func (lentTx) Commit(context.Context) error   { return errLentTx }
+func (lentTx) Rollback(context.Context) error { return errLentTx }
+
+func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) error {
+	w, c := s.w, s.w.a.core
+	tx, err := c.beginStep(w.scope.ctx)
+	if err != nil {
+		return err
+	}
+	conn := tx.Raw.Conn().PgConn()
+	socket := conn.Conn()
+	end := func() {
+		tx.Rollback()
+		<-c.txSlots
+	}
+
+	began := time.Now()
+	output, late, err := s.invoke(func(ctx context.Context) ([]byte, error) { return fn(ctx, lentTx{tx.Raw}) })
+	if late != nil {
+		// Fn may still be using the connection. Closing its socket is safe, and frees its locks.
+		_ = socket.Close()
+		go func() {
+			<-late
+			end()
+		}()
+		return err
+	}
+	defer end()
+
+	// pgx closes the connection under a statement whose context ends.
+	cutShort := w.scope.ctx.Err() != nil || time.Since(began) >= s.timeout
+	switch {
+	case conn.IsClosed() && !cutShort:
+		s.lostConnection(err)
+	case err != nil:
+		return err
+	case conn.IsClosed():
+		return fmt.Errorf("step %q ran out of time, and its transaction was lost: %w", s.row.Name, ErrTimeout)
+	case conn.TxStatus() == 'E':
+		return fmt.Errorf("step %q went on after an SQL error, which had aborted its transaction: return that error, or use a savepoint", s.row.Name)
+	case conn.TxStatus() != 'T':
+		return errLentTx
+	}
+
+	s.row.Output = output
+	err = w.tryCommit(s.e, runs.Write{Entry: s.row}, func(ctx context.Context, write runs.Write) (runs.Written, error) {
+		written, err := c.Runs.AppendIn(ctx, tx, write)
+		if err == nil {
+			err = tx.Commit(ctx)
+		}
+		return written, err
+	})
+	switch {
+	case errors.Is(err, runs.ErrFenced):
+		w.check(err)
+	case err != nil && !pg.Refused(err):
+		s.lostConnection(err)
+	}
+	return err // such as a deferred constraint
+}
+
+// lostConnection ends the pass. The commit may have landed, or may yet. Giving
+// the run up waits for its lock, so the next pass finds out from the journal.
+func (s *stepAttempt) lostConnection(err error) {
+	s.w.a.abort(departure{crash: fmt.Sprintf("%s lost its connection: %v", describe(s.e), err)})
+	s.w.exit()
+}
+
+// beginStep waits for a connection, through any outage, until ctx ends.
+func (c *core) beginStep(ctx context.Context) (*pg.Tx, error) {
+	select {
+	case c.txSlots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for retry := 3; ; retry++ {
+		tx, err := c.DB.Begin(ctx)
+		if err == nil {
+			return tx, nil
+		}
+		if err := pg.Pause(ctx, retry, time.Second); err != nil {
+			<-c.txSlots
+			return nil, err
+		}
+	}
+}

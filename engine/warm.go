@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"container/list"
+	"sync"
+	"time"
+)
+
+// Replaying a short journal costs less than keeping its pass. Replaying a long
+// one at every wake would make a run's cost grow with the square of its waits.
+const (
+	warmFrom     = 64 // journal entries
+	warmBudget   = 64 << 20
+	warmFor      = 15 * time.Minute
+	warmOverhead = 256 << 10 // for each run, which bounds their number
+	branchBytes  = 16 << 10
+)
+
+// warmRuns keeps the most recently parked long runs in memory, with their
+// branches blocked. In the database they are parked like any other, so any
+// worker may resume them.
+type warmRuns struct {
+	mu     sync.Mutex
+	closed bool
+	weight int
+	byRun  map[int64]*list.Element
+	oldest list.List
+	wg     sync.WaitGroup
+}
+
+type warmRun struct {
+	a      *activation
+	weight int
+	expiry *time.Timer
+}
+
+// keep takes charge of a parked pass, if it is worth keeping.
+func (c *warmRuns) keep(a *activation) bool {
+	a.mu.Lock()
+	worth := a.journal.count >= warmFrom && !a.draining
+	// The code may still hold all that it has been given.
+	run := &warmRun{a: a, weight: warmOverhead + a.live*branchBytes + a.journal.bytes + len(a.run.Input)}
+	a.mu.Unlock()
+	if !worth {
+		return false
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return false
+	}
+	if c.byRun == nil {
+		c.byRun = map[int64]*list.Element{}
+	}
+	c.evict(c.byRun[a.pk])
+	for c.weight+run.weight > warmBudget && c.oldest.Len() > 0 {
+		c.evict(c.oldest.Front())
+	}
+	place := c.oldest.PushBack(run)
+	c.byRun[a.pk] = place
+	c.weight += run.weight
+	run.expiry = time.AfterFunc(warmFor, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.byRun[a.pk] == place {
+			c.evict(place)
+		}
+	})
+	return true
+}
+
+// take returns a run's parked pass, or nil.
+func (c *warmRuns) take(pk int64) *activation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if place := c.byRun[pk]; place != nil {
+		return c.remove(place)
+	}
+	return nil
+}
+
+func (c *warmRuns) remove(place *list.Element) *activation {
+	run := c.oldest.Remove(place).(*warmRun) //nolint:forcetypeassert // the list holds nothing else
+	run.expiry.Stop()
+	c.weight -= run.weight
+	delete(c.byRun, run.a.pk)
+	return run.a
+}
+
+func (c *warmRuns) evict(place *list.Element) {
+	if place != nil {
+		c.wg.Go(c.remove(place).dismiss)
+	}
+}
+
+func (c *warmRuns) close() {
+	c.mu.Lock()
+	c.closed = true
+	for c.oldest.Len() > 0 {
+		c.evict(c.oldest.Front())
+	}
+	c.mu.Unlock()
+	c.wg.Wait()
+}

@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// Workflow is a workflow's name and types. It holds no state, so one package
+// variable serves every engine, whether that starts it or handles it.
+type Workflow[In, Out any] struct {
+	name string
+	opts options
+}
+
+// NewWorkflow declares a workflow. In and Out must survive a round trip through JSON.
+func NewWorkflow[In, Out any](name string, opts ...WorkflowOption) *Workflow[In, Out] {
+	return &Workflow[In, Out]{name, gather(options{queue: jobs.QueueWorkflows, priority: 1}, opts, WorkflowOption.forWorkflow)}
+}
+
+// Name returns the name that the workflow was declared with.
+func (wf *Workflow[In, Out]) Name() string { return wf.name }
+
+type workflowHandler struct {
+	queue string
+	// body returns the run's result as JSON, or the reason why it cannot be stored.
+	body func(w *Context, input []byte) (output []byte, unstorable, err error)
+}
+
+// Handle makes e run the workflow with fn. Call it before [Engine.Start].
+//
+// Fn runs from the top each time that the run resumes, so all that it learns of
+// the world must come through durable calls such as [Step].
+func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error)) {
+	c := e.core
+	h := &workflowHandler{queue: wf.opts.queue, body: func(w *Context, input []byte) ([]byte, error, error) {
+		in, err := payload.Decode[In](input)
+		if err != nil {
+			w.undecodable("the run's input", err)
+		}
+		out, err := fn(w, in)
+		if err != nil {
+			return nil, nil, err
+		}
+		output, unstorable := payload.Encode(fmt.Sprintf("the result of workflow %q", wf.name), out, c.MaxPayload)
+		return output, unstorable, nil
+	}}
+	_, err := wf.opts.route(c.MaxPayload)
+	c.registry.change("workflow", wf.name, func() error {
+		return register(c.registry.workflows, wf.name, h, errors.Join(payload.CheckName("its name", wf.name), err), fn == nil)
+	})
+}
+
+// Start starts a run, with a generated id if id is empty.
+//
+// Starting an id again with the same workflow and input returns the same run,
+// even after it has finished, so a caller who saw an error can simply try again.
+// Another workflow or input gives [ErrConflict].
+func (wf *Workflow[In, Out]) Start(ctx context.Context, e *Engine, id string, in In, opts ...StartOption) (*Run[Out], error) {
+	return wf.start(ctx, e, nil, id, in, opts)
+}
+
+// StartTx is [Workflow.Start] inside the application's transaction. The run exists only if that commits.
+func (wf *Workflow[In, Out]) StartTx(ctx context.Context, e *Engine, tx Tx, id string, in In, opts ...StartOption) (*Run[Out], error) {
+	q, err := e.borrow(tx)
+	if err != nil {
+		return nil, err
+	}
+	return wf.start(ctx, e, q, id, in, opts)
+}
+
+func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []StartOption) (*Run[Out], error) {
+	n, err := wf.prepare(e.core, id, in, gather(wf.opts, opts, StartOption.forStart))
+	if err != nil {
+		return nil, err
+	}
+	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+		return nil, err
+	}
+	started, err := e.core.Runs.Start(ctx, q, n)
+	if err != nil {
+		return nil, err
+	}
+	return &Run[Out]{engine: e.Tenant(n.Tenant), workflow: wf.name, id: n.ID, created: started.Created}, nil
+}
+
+// prepare checks and encodes a new run, all but its tenant.
+func (wf *Workflow[In, Out]) prepare(c *core, id string, in In, o options) (n runs.New, err error) {
+	if id == "" {
+		id = newID()
+	}
+	if err := errors.Join(payload.CheckName("the workflow's name", wf.name), payload.CheckName("the run id", id)); err != nil {
+		return n, err
+	}
+	n = runs.New{
+		Key: runs.Key{ID: id}, Workflow: wf.name, Queue: o.queue, Priority: o.priority,
+		StartAt: o.startAt, Timeout: o.runTimeout, Detached: o.detached,
+	}
+	if n.Headers, err = o.route(c.MaxPayload); err != nil {
+		return n, err
+	}
+	if n.Input, err = payload.Encode(fmt.Sprintf("the input of run %q", id), in, c.MaxPayload); err != nil {
+		return n, err
+	}
+	n.Digest = payload.Digest(n.Input)
+	return n, nil
+}
+
+// NewRun is one of the runs that [Workflow.StartMany] starts.
+type NewRun[In any] struct {
+	ID    string // generated if empty
+	Input In
+}
+
+// StartMany starts many runs in one commit, and returns them in the same order.
+//
+// An id or input that is not valid starts none. A run whose id is in conflict is
+// nil in the result, and named in the error, while the others are started.
+func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []NewRun[In], opts ...StartOption) ([]*Run[Out], error) {
+	if _, err := wiring.Enter(ctx, e, nil); err != nil {
+		return nil, err
+	}
+	var started []*Run[Out]
+	var conflicts error
+	err := e.core.DB.Transact(ctx, func(tx *pg.Tx) (err error) {
+		if started, err = wf.startMany(ctx, e, tx, all, opts); started != nil {
+			conflicts, err = err, nil
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return started, conflicts
+}
+
+// StartManyTx is [Workflow.StartMany] inside the application's transaction.
+func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, all []NewRun[In], opts ...StartOption) ([]*Run[Out], error) {
+	q, err := e.borrow(tx)
+	if err != nil {
+		return nil, err
+	}
+	return wf.startMany(ctx, e, q, all, opts)
+}
+
+func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []NewRun[In], opts []StartOption) ([]*Run[Out], error) {
+	tenant, err := wiring.Enter(ctx, e, q)
+	if err != nil {
+		return nil, err
+	}
+	o, view := gather(wf.opts, opts, StartOption.forStart), e.Tenant(tenant)
+	news := make([]runs.New, len(all))
+	for i, run := range all {
+		if news[i], err = wf.prepare(e.core, run.ID, run.Input, o); err != nil {
+			return nil, fmt.Errorf("run %d of %d: %w", i+1, len(all), err)
+		}
+		news[i].Tenant = tenant
+	}
+	results, err := e.core.Runs.StartMany(ctx, q, news)
+	if err != nil {
+		return nil, err
+	}
+	started := make([]*Run[Out], len(all))
+	var conflicts []error
+	for i, r := range results {
+		if r.Err != nil {
+			conflicts = append(conflicts, r.Err)
+			continue
+		}
+		started[i] = &Run[Out]{engine: view, workflow: wf.name, id: news[i].ID, created: r.Value.Created}
+	}
+	return started, errors.Join(conflicts...)
+}
+
+// Attach returns a handle on a run that was started elsewhere. It does not check that the run exists.
+func (wf *Workflow[In, Out]) Attach(e *Engine, id string) *Run[Out] {
+	return &Run[Out]{engine: e, workflow: wf.name, id: id}
+}
+
+// Run is a handle on one run.
+type Run[Out any] struct {
+	engine   *Engine
+	workflow string
+	id       string
+	created  bool
+}
+
+// ID returns the run's id.
+func (r *Run[Out]) ID() string { return r.id }
+
+// Created reports whether the call that returned this handle made the run, rather than found it.
+func (r *Run[Out]) Created() bool { return r.created }
+
+// Wait returns the run's result, or the [*Error] that it ended with. It keeps
+// waiting while the run is blocked, and through lost connections, until ctx ends.
+func (r *Run[Out]) Wait(ctx context.Context) (Out, error) {
+	var zero Out
+	key, err := r.engine.runKey(ctx, nil, r.id)
+	if err != nil {
+		return zero, err
+	}
+	outcome, err := r.engine.core.Runs.Await(ctx, key, func(o runs.Outcome) error {
+		if o.Workflow != r.workflow {
+			return fault.New(fault.Conflict, "run %q is of workflow %q, not %q", r.id, o.Workflow, r.workflow)
+		}
+		return nil
+	})
+	if err != nil {
+		return zero, err
+	}
+	if outcome.Status != runs.Completed {
+		return zero, fault.Decode(outcome.Error)
+	}
+	out, err := payload.Decode[Out](outcome.Output)
+	if err != nil {
+		return zero, fmt.Errorf("the result of run %q: %w", r.id, err)
+	}
+	return out, nil
+}

@@ -1,0 +1,95 @@
+// Package wiring lets the packages above the engine reach its parts, without
+// the engine exporting them to users.
+package wiring
+
+import (
+	"context"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/notify"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// DefaultTenant owns whatever names no tenant.
+const DefaultTenant = "default"
+
+// Parts are an engine's stores and services.
+type Parts struct {
+	DB      *pg.DB
+	Bus     *notify.Bus
+	Jobs    *jobs.Client
+	Runs    *runs.Store
+	Effects *effects.Store
+	Log     *zap.Logger
+
+	MaxPayload int
+
+	// Healthy reports why a started engine cannot work just now, if it cannot.
+	Healthy func() error
+
+	// Kit is set by the test kit, before anything is registered.
+	Kit *Kit
+	// Replay runs an exported history against the registered code, with no side effect.
+	Replay func(run runs.Run, journal []runs.Entry) error
+
+	migrated atomic.Bool
+}
+
+// Call is a step's or a handler's work, with its result as JSON.
+type Call func(ctx context.Context) ([]byte, error)
+
+// Kit is where the test kit gets between the engine and users' code.
+type Kit struct {
+	ReplayAlways bool
+	Step         func(name string) Call                          // nil: no stub
+	Effect       func(name string, input []byte, real Call) Call // never nil
+	HandledHere  func(effect string) bool                        // set by the engine
+}
+
+// Handle is embedded in an engine. It has no exported member, so it adds none to it.
+type Handle struct {
+	parts  *Parts
+	tenant *string
+}
+
+// Engine is anything that embeds a Handle.
+type Engine interface{ handle() Handle }
+
+func (h Handle) handle() Handle { return h }
+
+// New returns a Handle that names no tenant.
+func New(parts *Parts) Handle { return Handle{parts: parts} }
+
+// ForTenant returns a Handle that is fenced to one tenant.
+func ForTenant(e Engine, tenant string) Handle { return Handle{e.handle().parts, &tenant} }
+
+// Of returns an engine's parts.
+func Of(e Engine) *Parts { return e.handle().parts }
+
+type tenantKey struct{}
+
+// WithTenant returns a context in which an engine with no tenant view acts for the given tenant.
+func WithTenant(ctx context.Context, tenant string) context.Context {
+	return context.WithValue(ctx, tenantKey{}, tenant)
+}
+
+// Enter begins a call from outside. It returns the tenant that the call is for,
+// having checked through q, or the pool if q is nil, that the schema is there.
+func Enter(ctx context.Context, e Engine, q pg.Querier) (tenant string, err error) {
+	h := e.handle()
+	if h.tenant != nil {
+		tenant = *h.tenant
+	} else if tenant, _ = ctx.Value(tenantKey{}).(string); tenant == "" {
+		tenant = DefaultTenant
+	}
+	if err := payload.CheckName("the tenant", tenant); err != nil {
+		return "", err
+	}
+	return tenant, h.parts.checkMigrated(ctx, q)
+}
