@@ -145,6 +145,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	}
 	c.registry.log = p.Log
 	p.Healthy, p.Replay = c.healthy, c.replay
+	p.Handles = func(effect string) bool { return c.registry.effects[effect] != nil }
 	p.Jobs.Handle(jobs.KindRun, c.workRun)
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
 	return &Engine{handle: wiring.New(p), core: c}, nil

@@ -35,6 +35,8 @@ type Parts struct {
 
 	// Kit is set by the test kit, before anything is registered.
 	Kit *Kit
+	// Handles reports whether an effect has a handler in this process.
+	Handles func(effect string) bool
 	// Replay runs an exported history against the registered code, with no side effect.
 	Replay func(run runs.Run, journal []runs.Entry) error
 
@@ -49,7 +51,6 @@ type Kit struct {
 	ReplayAlways bool
 	Step         func(name string) Call                          // nil: no stub
 	Effect       func(name string, input []byte, real Call) Call // never nil
-	HandledHere  func(effect string) bool                        // set by the engine
 }
 
 // Handle is embedded in an engine. It has no exported member, so it adds none to it.
