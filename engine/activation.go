@@ -27,6 +27,7 @@ type activation struct {
 	pk      int64
 	run     runs.Run
 	headers Headers
+	handler *workflowHandler
 	offline bool // checking a history: nothing may be written or run
 
 	life   context.Context // ends when the pass is being unwound
@@ -47,6 +48,7 @@ type activation struct {
 	wasParked bool // the last pass ran every branch until it was blocked
 	draining  bool // branches halt before new work, and the run is handed on
 	halted    string
+	guesses   int // how much new work an offline pass may still pretend to do
 
 	body      *scope
 	cancelled *Error // why the run itself is cancelled
@@ -133,7 +135,7 @@ func (c *core) newActivation(claimed runs.Claimed, entries []runs.Entry) *activa
 	a := &activation{
 		core: c, pk: claimed.Claim.PK, run: claimed.Run, headers: decodeHeaders(claimed.Run.Headers),
 		claim: claimed.Claim, clock: claimed.Clock, wasParked: claimed.Parked,
-		journal: newJournal(claimed.Run.JournalFrom, entries),
+		handler: c.registry.workflows[claimed.Run.Workflow], journal: newJournal(claimed.Run.JournalFrom, entries),
 		changed: make(chan struct{}, 1), gone: make(chan struct{}),
 	}
 	a.life, a.unwind = context.WithCancel(context.Background())

@@ -170,22 +170,23 @@ func (w *Context) ScheduledAt() time.Time { return w.a.run.ScheduledAt }
 func (w *Context) Logger() *zap.Logger {
 	run := w.a.run
 	return w.a.core.Log.
-		WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return replayCore{core, &w.silent} })).
+		WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return replayCore{core, &w.silent, w.a.offline} })).
 		With(zap.String("tenant", run.Tenant), zap.String("workflow", run.Workflow), zap.String("run", run.ID))
 }
 
 type replayCore struct {
 	zapcore.Core
 
-	silent *atomic.Bool
+	silent  *atomic.Bool
+	offline bool
 }
 
 func (c replayCore) With(fields []zapcore.Field) zapcore.Core {
-	return replayCore{c.Core.With(fields), c.silent}
+	return replayCore{c.Core.With(fields), c.silent, c.offline}
 }
 
 func (c replayCore) Check(e zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if c.silent.Load() {
+	if c.silent.Load() || c.offline {
 		return checked
 	}
 	return c.Core.Check(e, checked)

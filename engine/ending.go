@@ -24,7 +24,7 @@ func (a *activation) main(w *Context) {
 	if cause := a.body.cause(); cause != nil && a.untouched() {
 		err = cause
 	} else {
-		output, unstorable, err = a.core.registry.workflows[a.run.Workflow].body(w, a.run.Input)
+		output, unstorable, err = a.handler.body(w, a.run.Input)
 	}
 	next, continuing := errors.AsType[*continuation](err)
 	failing := err != nil && !continuing

@@ -35,6 +35,9 @@ func (w *Context) reachAs(kind, name string) (*entry, error) {
 		w.exiting = true
 		return nil, errUnwinding
 	}
+	if w.guess(e) {
+		return e, nil
+	}
 	// A branch or child that has begun is picked up again, which is no new work.
 	if e.first == 0 || (kind != kindBranch && kind != kindMap && kind != kindChild) {
 		w.checkSkipped(e)
@@ -82,16 +85,20 @@ func (w *Context) checkSkipped(e *entry) {
 	a.mu.Unlock()
 
 	isNew := e == nil || e.first == 0
-	if patch != nil && (isNew || patch.Position < cursor) {
+	// A new step may stand before a recorded effect. A new effect may be that one, renamed.
+	mayReplace := e == nil || (isNew && (weighty(e.Kind) || e.Kind == kindBranch || e.Kind == kindMap))
+	skipped := guard != nil && (mayReplace || guard.Position < cursor)
+	if skipped && patch != nil && guard.Position < patch.Position {
+		patch = nil // the code has parted from the journal before it came to the patch
+	}
+	if patch != nil && (e == nil || patch.Position < cursor || (isNew && !w.hasPatch(patch))) {
 		a.abort(departure{Exit: runs.Exit{
 			Status: runs.Pending, DueAt: a.now().Add(putBackFor),
 			Note: "waiting for a worker whose code has " + describe(patch),
 		}})
 		w.exit()
 	}
-	// A new step may stand before a recorded effect. A new effect may be that one, renamed.
-	mayReplace := e == nil || (isNew && (weighty(e.Kind) || e.Kind == kindBranch || e.Kind == kindMap))
-	if guard != nil && (mayReplace || guard.Position < cursor) {
+	if skipped {
 		w.blockRun("the journal has %s, which the code no longer reaches. Going on could repeat it or lose track of it: "+
 			"restore the call under its old name, or guard the change with engine.Patched, then retry the run", describe(guard))
 	}
@@ -242,39 +249,5 @@ func (w *Context) act(e *entry, row runs.Entry, unprepared error, deed runs.Deed
 			}
 			return err
 		})
-	}
-}
-
-// replay checks a journal against the registered code. It runs no step and touches no database.
-func (c *core) replay(run runs.Run, rows []runs.Entry) error {
-	if c.registry.workflows[run.Workflow] == nil {
-		return fault.New(fault.NotFound, "no handler is registered for workflow %q", run.Workflow)
-	}
-	a := c.newActivation(runs.Claimed{Run: run, Parked: true, Clock: pg.ClockAt(time.Time{}, time.Now())}, rows)
-	a.offline, a.draining = true, true
-	a.begin()
-	defer a.dismiss()
-	for {
-		a.mu.Lock()
-		exit, idle, halted := a.exit, a.busy == 0, a.halted
-		var unreached *entry
-		for _, log := range a.journal.logs {
-			if e := unvisited(&log.guards); idle && e != nil && (unreached == nil || e.first < unreached.first) {
-				unreached = e
-			}
-		}
-		a.mu.Unlock()
-		switch {
-		case exit != nil && exit.Status == runs.Blocked:
-			return fault.Decode(exit.Error)
-		case exit != nil && exit.Status == runs.Pending && exit.NextInput == nil:
-			return fault.New(fault.Blocked, "the run would be put back, %s", exit.Note)
-		case exit == nil && unreached != nil:
-			return fault.New(fault.Blocked, "the code does new work at %s before it reaches the recorded %s, "+
-				"so the rest cannot be checked: guard the new work with engine.Patched", halted, describe(unreached))
-		case exit != nil || idle:
-			return nil
-		}
-		<-a.changed
 	}
 }

@@ -29,8 +29,10 @@ type Case struct {
 	decode func(w *Context, value []byte, ref int64) (deliver func(), err error)
 }
 
+const timerLabel = "timer"
+
 // After is the case of d having passed since the Select was first reached.
-func After(d time.Duration) Case { return Case{label: "timer", after: &d} }
+func After(d time.Duration) Case { return Case{label: timerLabel, after: &d} }
 
 // At is the case of the database's clock reaching t.
 func At(t time.Time) Case {
@@ -38,7 +40,7 @@ func At(t time.Time) Case {
 	if t = t.Round(0).Add(time.Microsecond - 1).Truncate(time.Microsecond); t.Before(time.Unix(0, 0)) {
 		t = time.Unix(0, 0)
 	}
-	return Case{label: "timer", at: &t, err: checkTime("the time to wait for", t)}
+	return Case{label: timerLabel, at: &t, err: checkTime("the time to wait for", t)}
 }
 
 func into[T any](v *T) func(*Context, []byte, int64) (func(), error) {

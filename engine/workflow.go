@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
@@ -29,7 +30,8 @@ func NewWorkflow[In, Out any](name string, opts ...WorkflowOption) *Workflow[In,
 func (wf *Workflow[In, Out]) Name() string { return wf.name }
 
 type workflowHandler struct {
-	queue string
+	queue   string
+	patches sync.Map // the changes that its code has been seen to ask about
 	// body returns the run's result as JSON, or the reason why it cannot be stored.
 	body func(w *Context, input []byte) (output []byte, unstorable, err error)
 }
@@ -197,6 +199,9 @@ func (r *Run[Out]) ID() string { return r.id }
 
 // Created reports whether the call that returned this handle made the run, rather than found it.
 func (r *Run[Out]) Created() bool { return r.created }
+
+// Info returns the run as it stands now.
+func (r *Run[Out]) Info(ctx context.Context) (*RunInfo, error) { return r.engine.GetRun(ctx, r.id) }
 
 // Wait returns the run's result, or the [*Error] that it ended with. It keeps
 // waiting while the run is blocked, and through lost connections, until ctx ends.
