@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -28,6 +29,23 @@ type Effect[In, Out any] struct {
 func NewEffect[In, Out any](name string, opts ...EffectOption) *Effect[In, Out] {
 	defaults := options{queue: jobs.QueueEffects, priority: 1, checkAfter: time.Minute}
 	return &Effect[In, Out]{name, gather(defaults, opts, EffectOption.forEffect)}
+}
+
+// LookupEffect returns an effect for a caller that knows its name but not its Go
+// types. It goes to the queue that its workers recorded. If no worker has ever
+// handled the name, it gives [ErrNotFound].
+func (e *Engine) LookupEffect(ctx context.Context, name string) (*Effect[json.RawMessage, json.RawMessage], error) {
+	if _, err := e.enter(ctx, nil, "the effect's name", name); err != nil {
+		return nil, err
+	}
+	d, err := effects.Defined(ctx, e.core.DB, name)
+	if err != nil {
+		return nil, err
+	}
+	if d.Queue == "" {
+		return nil, fault.New(fault.NotFound, "no worker has ever handled effect %q: check the name, or start one that does", name)
+	}
+	return NewEffect[json.RawMessage, json.RawMessage](name, Queue(d.Queue)), nil
 }
 
 // Name returns the name that the effect was declared with.
@@ -59,6 +77,9 @@ func (ef *Effect[In, Out]) enqueue(ctx context.Context, e *Engine, q pg.Querier,
 		return nil, err
 	}
 	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+		return nil, err
+	}
+	if err := e.core.authorizeNew(ctx, q, &n); err != nil {
 		return nil, err
 	}
 	enqueued, err := e.core.Effects.Enqueue(ctx, q, n)
@@ -156,9 +177,15 @@ func readOutput[Out any](ctx context.Context, c *core, e effects.Effect) (Out, e
 	if err == nil {
 		return out, nil
 	}
-	_, markErr := c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error {
-		s.Unreadable = s.Unreadable || s.Output == e.Output
+	return out, errors.Join(fmt.Errorf("the result of effect %q: %w; %w", e.ID, err, errCorrectable), c.markUnreadable(ctx, e, e.Output))
+}
+
+var errCorrectable = errors.New("to correct it, resolve the effect again with the right one")
+
+func (c *core) markUnreadable(ctx context.Context, e effects.Effect, output string) error {
+	_, err := c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error {
+		s.Unreadable = s.Unreadable || s.Output == output
 		return nil
 	})
-	return out, errors.Join(fmt.Errorf("the result of effect %q: %w; to correct it, resolve the effect again with the right one", e.ID, err), markErr)
+	return err
 }

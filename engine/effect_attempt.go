@@ -43,13 +43,34 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 		return c.putBackEffect(ctx, job, e)
 	}
 
+	if c.authorizer.Load() != nil && e.ApprovedDigest == "" && e.Compensates == 0 {
+		e, err = c.authorizeStored(ctx, e)
+	} else {
+		e, err = c.attemptEffect(jobCtx, ctx, term, h, e)
+	}
+	if err == nil && e.Status == effects.DeadLetter {
+		return job.Discard(fault.Decode([]byte(e.Error)))
+	}
+	return err
+}
+
+func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *effectHandler, e effects.Effect) (effects.Effect, error) {
 	call, policy, refusal := h.bind(e)
+	if errors.Is(refusal, errCorrectable) {
+		original, err := c.Effects.Load(ctx, effects.Selector{PK: e.Compensates})
+		if err == nil {
+			err = c.markUnreadable(ctx, original, string(e.OriginalOutput))
+		}
+		if err != nil {
+			return e, err
+		}
+	}
 	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout}
 	started := false
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
 	startCtx, stop := outlast(ctx, grace)
-	e, err = c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
+	e, err := c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
 		if refusal != nil {
 			s.Refuse(now, refusal)
 		} else {
@@ -58,16 +79,13 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 		return nil
 	})
 	stop()
-	if err == nil && started {
-		if kit := c.Kit; kit != nil && e.Compensates == 0 {
-			call = kit.Effect(e.Name, e.Input, call)
-		}
-		e, err = (&attempt{core: c, e: e, number: e.Attempt, strict: h.strict, term: term}).run(jobCtx, ctx, call)
+	if err != nil || !started {
+		return e, err
 	}
-	if err == nil && e.Status == effects.DeadLetter {
-		return job.Discard(fault.Decode([]byte(e.Error)))
+	if kit := c.Kit; kit != nil && e.Compensates == 0 {
+		call = kit.Effect(e.Name, e.Input, call)
 	}
-	return err
+	return (&attempt{core: c, e: e, number: e.Attempt, strict: h.strict, term: term}).run(jobCtx, ctx, call)
 }
 
 func (c *core) putBackEffect(ctx context.Context, job jobs.Job, e effects.Effect) error {

@@ -22,8 +22,10 @@ type effectHandler struct {
 	policy  effects.Policy
 	timeout time.Duration
 	strict  bool
+	lag     time.Duration
 
-	execute, compensate binder
+	execute, compensate      binder
+	check, checkCompensation binder
 }
 
 // EffectHandler is an effect's registration, to which more can be added before [Engine.Start].
@@ -39,7 +41,7 @@ type EffectHandler[In, Out any] struct {
 // ends, and mark its errors with [NotApplied], [RetryAfter], [Permanent] or [Unknown].
 func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (Out, error)) *EffectHandler[In, Out] {
 	c, o := e.core, ef.opts
-	h := &effectHandler{queue: o.queue, strict: o.strict, execute: bindInput(c, execute)}
+	h := &effectHandler{queue: o.queue, strict: o.strict, lag: o.checkAfter, execute: bindInput(c, execute)}
 	_, h.policy.NoResult = any(new(Out)).(*struct{})
 	var err error
 	h.policy.Policy, h.timeout, err = o.attempts(defaultEffectTimeout)
@@ -60,6 +62,22 @@ func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (
 // an effect in its own right, with its own idempotency key, attempts and quarantine.
 func (eh *EffectHandler[In, Out]) Compensate(fn func(context.Context, In, Out) error) *EffectHandler[In, Out] {
 	return eh.set(&eh.h.compensate, "Compensate", fn == nil, bindOriginal(fn))
+}
+
+// Check registers how a reconciliation pass asks the provider what became of a
+// call whose outcome is unknown. Its context has the call's [IdempotencyKey] and [Info].
+//
+// A result means that the call went through. An error marked [NotApplied] means
+// that it did not, and counts once [CheckAfter] has passed. Any other error,
+// a failure to connect included, means "ask later".
+func (eh *EffectHandler[In, Out]) Check(fn func(context.Context, In) (Out, error)) *EffectHandler[In, Out] {
+	return eh.set(&eh.h.check, "Check", fn == nil, bindInput(eh.core, fn))
+}
+
+// CheckCompensation is [EffectHandler.Check] for the effect's compensation.
+// Nil means that the compensation went through.
+func (eh *EffectHandler[In, Out]) CheckCompensation(fn func(context.Context, In, Out) error) *EffectHandler[In, Out] {
+	return eh.set(&eh.h.checkCompensation, "CheckCompensation", fn == nil, bindOriginal(fn))
 }
 
 func (eh *EffectHandler[In, Out]) set(field *binder, method string, noFunc bool, b binder) *EffectHandler[In, Out] {
@@ -95,10 +113,13 @@ func bindInput[In, Out any](c *core, fn func(context.Context, In) (Out, error)) 
 
 func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
 	return func(e effects.Effect) (wiring.Call, error) {
-		in, inErr := payload.Decode[In](e.Input)
-		out, outErr := payload.Decode[Out](e.OriginalOutput)
-		if err := errors.Join(inErr, outErr); err != nil {
-			return nil, fmt.Errorf("the input or result of effect %q: %w", e.OriginalID, err)
+		in, err := payload.Decode[In](e.Input)
+		if err != nil {
+			return nil, fmt.Errorf("the input of effect %q: %w", e.OriginalID, err)
+		}
+		out, err := payload.Decode[Out](e.OriginalOutput)
+		if err != nil {
+			return nil, fmt.Errorf("the result of effect %q: %w; %w", e.OriginalID, err, errCorrectable)
 		}
 		return func(ctx context.Context) ([]byte, error) { return []byte("{}"), fn(ctx, in, out) }, nil
 	}
@@ -107,6 +128,9 @@ func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
 // bind returns the call that an attempt of e makes, and the policy that it goes by.
 func (h *effectHandler) bind(e effects.Effect) (wiring.Call, effects.Policy, error) {
 	policy := h.policy
+	if err := checkApproved(e); err != nil {
+		return nil, policy, err
+	}
 	if e.Compensates == 0 {
 		call, err := h.execute(e)
 		return call, policy, err

@@ -113,6 +113,8 @@ type core struct {
 	warm     warmRuns
 	txSlots  chan struct{} // one for each TxStep that holds a connection
 
+	authorizer authorizerSlot
+
 	lifecycle sync.Mutex
 	stopped   bool
 	keeper    *lease.Keeper
@@ -148,6 +150,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Handles = func(effect string) bool { return c.registry.effects[effect] != nil }
 	p.Jobs.Handle(jobs.KindRun, c.workRun)
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
+	p.Jobs.Handle(jobs.KindReconcile, c.workPass)
 	return &Engine{handle: wiring.New(p), core: c}, nil
 }
 

@@ -78,6 +78,7 @@ func (r *registry) freeze() []definition {
 	}
 	for name, h := range r.effects {
 		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensate != nil})
+		all = append(all, h.checkDefinitions(name)...)
 	}
 	return all
 }

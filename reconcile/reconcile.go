@@ -4,6 +4,10 @@
 // tenant. The host says whether the actor may, and then whether the evidence
 // holds. One transaction then changes the status, adds an audit record that can
 // never be edited, and inserts the next job.
+//
+// A person speaks through [Reconciler.Resolve], and a provider through
+// [Reconciler.Ingest]. [Reconciler.Run] has the workers ask the provider, with
+// each handler's Check. That is the host's own code, so no callback vets its answers.
 package reconcile
 
 import (

@@ -14,6 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Outcome is what became of an effect.
@@ -92,23 +93,23 @@ func (r *Resolution) checkResult(maxPayload int) error {
 
 // Resolve applies a person's resolution, and returns the effect as it then stands.
 //
-// Of several that race, one wins and the others get [engine.ErrConflict]; only a
-// success can still follow another outcome, until the effect is final. One that
-// contradicts a final status also gets ErrConflict, and flags the effect.
+// Of several that race, one wins and the others get [engine.ErrConflict]. A success
+// that is given afterwards still counts, until the effect is final. A resolution
+// that contradicts a final status also gets ErrConflict, and flags the effect.
 func (r *Reconciler) Resolve(ctx context.Context, res Resolution) (*engine.EffectInfo, error) {
 	info, err := r.admit(ctx, &res)
 	if err != nil {
 		return nil, err
 	}
-	verdict, after, err := r.apply(ctx, info, res, effects.Finding{ByPerson: true}, nil)
+	verdict, after, err := r.apply(ctx, info, res, nil)
 	switch {
 	case err != nil:
 		return nil, err
 	case verdict == effects.Confirmed:
-		return nil, fault.New(fault.Conflict, "effect %q is already known to have succeeded, and is %s", info.ID, after)
+		return nil, fault.New(fault.Conflict, "effect %q is already known to have succeeded, and is %s", info.ID, after.Status)
 	case verdict == effects.Contradicts:
 		return nil, fault.New(fault.Conflict, "effect %q is %s, and this resolution contradicts what is known of it: "+
-			"nothing has changed, but the effect is flagged and the resolution is on record", info.ID, after)
+			"nothing has changed, but the effect is flagged and the resolution is on record", info.ID, after.Status)
 	}
 	return r.engine.GetEffect(ctx, res.EffectID)
 }
@@ -136,32 +137,29 @@ func (r *Reconciler) admit(ctx context.Context, res *Resolution) (*engine.Effect
 	return info, nil
 }
 
-// apply is the last step: one transaction, under the effect's lock. How says how
-// the word was come by. Also, if it is not nil, runs in that transaction first.
+// apply is the last step: one transaction, under the effect's lock. Evidence is nil for a person's word.
 func (r *Reconciler) apply(
-	ctx context.Context, info *engine.EffectInfo, res Resolution, how effects.Finding, also func(*pg.Tx, effects.Effect) error,
-) (verdict effects.Verdict, after effects.Status, err error) {
-	how.Outcome, how.Attempt, how.Output = effects.Outcome(res.Outcome), res.Attempt, string(res.Result)
-	how.Reference, how.Note = res.Reference, res.Note
+	ctx context.Context, seen *engine.EffectInfo, res Resolution, evidence *effects.Evidence,
+) (verdict effects.Verdict, after effects.Effect, err error) {
+	word := effects.Word{Actor: res.Actor, Source: res.Source, Proof: res.Evidence, Evidence: evidence, Finding: effects.Finding{
+		Outcome: effects.Outcome(res.Outcome), Attempt: res.Attempt, Output: string(res.Result),
+		Reference: res.Reference, Note: res.Note, ByPerson: evidence == nil,
+	}}
+	store := r.parts.Effects
 	err = r.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
-		before, err := effects.Lock(ctx, tx, effects.Selector{Key: effects.Key{Tenant: info.Tenant, ID: info.ID}})
-		if err == nil && also != nil {
-			err = also(tx, before)
-		}
+		e, err := effects.Lock(ctx, tx, effects.Selector{Key: effects.Key{Tenant: seen.Tenant, ID: seen.ID}})
 		if err != nil {
 			return err
 		}
-		e, err := r.parts.Effects.ApplyIn(ctx, tx, before, func(now time.Time, s *effects.State) (err error) {
-			verdict, err = s.Resolve(now, how)
-			return err
-		})
-		if after = e.Status; err != nil || verdict == effects.Confirmed {
-			return err
+		// The host agreed to a decision about the effect as it then stood.
+		if word.ByPerson && (engine.EffectStatus(e.Status) != seen.Status || e.Attempt != seen.Attempts) {
+			return fault.New(fault.Conflict, "effect %q changed while it was being resolved, and is now %s: look at it again", e.ID, e.Status)
 		}
-		return effects.Audit(ctx, tx, e, effects.Resolution{
-			Attempt: e.Attempt, Outcome: how.Outcome, From: before.Status, To: e.Status, Flagged: verdict == effects.Contradicts,
-			Actor: fault.Text(res.Actor), Source: fault.Text(res.Source), Evidence: fault.Text(res.Evidence), Note: fault.Text(res.Note),
-		})
+		verdict, after, err = store.Admit(ctx, tx, e, word)
+		if err == nil && verdict == effects.Unplaced {
+			_, err = store.RequestPass(ctx, tx, effects.Scope{Tenant: e.Tenant, PK: e.PK})
+		}
+		return err
 	})
 	return verdict, after, err
 }
@@ -189,14 +187,18 @@ func record(r effects.Resolution) Record {
 
 // Records returns the audit records of an effect, oldest first.
 func (r *Reconciler) Records(ctx context.Context, effectID string) ([]Record, error) {
-	info, err := r.engine.GetEffect(ctx, effectID)
-	if err != nil {
-		return nil, err
-	}
-	e, err := r.parts.Effects.Get(ctx, effects.Key{Tenant: info.Tenant, ID: info.ID})
+	e, err := r.find(ctx, effectID)
 	if err != nil {
 		return nil, err
 	}
 	all, err := r.parts.Effects.Resolutions(ctx, e.PK)
 	return pg.Pluck(all[e.PK], record), err
+}
+
+func (r *Reconciler) find(ctx context.Context, effectID string) (effects.Effect, error) {
+	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	if err := errors.Join(err, payload.CheckName("the effect id", effectID)); err != nil {
+		return effects.Effect{}, err
+	}
+	return r.parts.Effects.Get(ctx, effects.Key{Tenant: tenant, ID: effectID})
 }

@@ -62,6 +62,28 @@ func (s *State) Refuse(now time.Time, why error) {
 	}
 }
 
+// Hold puts a queued effect off, for a reason that will pass. It spends no attempt.
+func (s *State) Hold(now, until time.Time, why string) {
+	if s.Status.Queued() {
+		s.moveTo(Held, now)
+		s.DueAt, s.Note = until, why
+	}
+}
+
+// Approve records the authorizer's answer, and makes a queued effect due.
+func (s *State) Approve(now time.Time, actionID, digest string) {
+	if s.ApprovedDigest != "" {
+		return
+	}
+	s.ActionID, s.ApprovedDigest = actionID, digest
+	if s.Status == Held {
+		s.moveTo(Pending, now)
+	}
+	if s.Status.Queued() {
+		s.DueAt = now
+	}
+}
+
 // Report is a handler's own account of an attempt.
 type Report struct {
 	Attempt   int
@@ -97,7 +119,12 @@ func (s *State) Report(now time.Time, r Report) {
 	if s.Superseded(r.Attempt) {
 		failed := s.Status == DeadLetter || s.Status == Cancelled
 		repeated := r.Attempt != s.Attempt && !s.Policy.RepeatSafe
-		s.Flagged = s.Flagged || (r.Class == retry.Succeeded && (failed || repeated))
+		if r.Class == retry.Succeeded && (failed || repeated) {
+			s.Flagged = true
+			if !s.Status.Applied() { // whatever comes of the later attempt, no further one may follow it
+				s.DoubtFrom = r.Attempt
+			}
+		}
 		return
 	}
 	if s.EarlyWord == OutcomeSucceeded && r.Class == retry.Succeeded && differ(s.Reference, r.Reference) {
@@ -133,7 +160,7 @@ func (s *State) fail(now time.Time, r Report) {
 	}
 	s.Error = r.Error
 	doubtful := r.Class >= retry.Doubtful
-	if doubtful && s.EarlyWord == OutcomeNotApplied {
+	if doubtful && s.EarlyWord == OutcomeNotApplied && !s.Flagged {
 		s.release(now)
 		return
 	}

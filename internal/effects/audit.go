@@ -1,8 +1,8 @@
 package effects
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -19,13 +19,38 @@ type Resolution struct {
 	At                            time.Time
 }
 
-// Audit adds the record of a resolution.
-func Audit(ctx context.Context, tx *pg.Tx, e Effect, r Resolution) error {
-	return pg.Exec(ctx, tx, `
+// Word is a finding, with who gave it and how.
+type Word struct {
+	Finding
+
+	Actor, Source, Proof string
+	// Evidence is kept with a provider's word. It is nil for a person's.
+	Evidence *Evidence
+}
+
+// Admit is the last step of every resolution, on an effect that tx has locked. It
+// keeps the evidence, changes the status, adds the audit record and inserts the next job.
+func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (verdict Verdict, after Effect, err error) {
+	if w.Evidence != nil {
+		// Evidence commits with all that follows from it, so a second delivery has nothing left to do.
+		if added, err := keep(ctx, tx, before, *w.Evidence); err != nil || !added {
+			return Duplicate, before, err
+		}
+	}
+	after, err = s.ApplyIn(ctx, tx, before, func(now time.Time, s *State) (err error) {
+		verdict, err = s.Resolve(now, w.Finding)
+		return err
+	})
+	if err != nil || (verdict != Applied && verdict != Kept && verdict != Contradicts) {
+		return verdict, after, err
+	}
+	return verdict, after, pg.Exec(ctx, tx, `
 		INSERT INTO towpath.resolution (tenant, effect_pk, effect_id, attempt, outcome, actor, source, evidence, note,
 		                                from_status, to_status, flagged)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-		e.Tenant, e.PK, e.ID, r.Attempt, string(r.Outcome), r.Actor, r.Source, r.Evidence, r.Note, string(r.From), string(r.To), r.Flagged)
+		after.Tenant, after.PK, after.ID, cmp.Or(w.Attempt, after.Attempt), string(w.Outcome),
+		fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note),
+		string(before.Status), string(after.Status), verdict == Contradicts)
 }
 
 // Resolutions returns the audit records of some effects, by PK and in order.
@@ -49,17 +74,20 @@ func NoteAction(ctx context.Context, q pg.Querier, pk int64, action, actor, reas
 	return pg.Exec(ctx, q, `INSERT INTO towpath.action (effect_pk, action, actor, reason) VALUES ($1, $2, $3, $4)`, pk, action, actor, reason)
 }
 
-// KeepLateSuccess stores, as evidence, a success that came too late to count.
-func (s *Store) KeepLateSuccess(ctx context.Context, e Effect, worker string, r Report) error {
-	for retry := 3; ; retry++ {
-		err := pg.Exec(ctx, s.db, `
-			INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, reference,
-			                              resource_id, verifier, result, occurred_at)
-			VALUES ($1, 'towpath', $2, $3, $4, 'late_success', 'succeeded', $2, $5, $6, $7::text::json, towpath.clock())
-			ON CONFLICT DO NOTHING`,
-			e.Tenant, fmt.Sprintf("attempt:%d:%d", e.PK, r.Attempt), e.PK, r.Attempt, fault.Text(r.Reference), worker, r.Output)
-		if err == nil || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
+// Action is what NoteAction recorded.
+type Action struct {
+	Action, Actor, Reason string
+	At                    time.Time
+}
+
+// Actions returns what operators have done to an effect, in order.
+func (s *Store) Actions(ctx context.Context, pk int64) (all []Action, err error) {
+	err = s.db.Query(ctx, `SELECT action, actor, reason, taken_at FROM towpath.action WHERE effect_pk = $1 ORDER BY pk`,
+		[]any{pk}, func(row pg.Row) error {
+			var a Action
+			err := row.Scan(&a.Action, &a.Actor, &a.Reason, pg.Time(&a.At))
+			all = append(all, a)
 			return err
-		}
-	}
+		})
+	return all, err
 }

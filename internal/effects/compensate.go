@@ -14,6 +14,17 @@ func CompensationOf(ctx context.Context, q pg.Querier, pk int64) (compensation i
 	return compensation, err
 }
 
+// ToRetry returns an effect's PK and, if its compensation has failed, that one's. It locks neither.
+func ToRetry(ctx context.Context, q pg.Querier, key Key) (pk, failedCompensation int64, err error) {
+	found, err := pg.One(ctx, q, `
+		SELECT pk, coalesce((SELECT pk FROM towpath.effect WHERE compensates = e.pk AND e.status = 'compensation_failed'), 0)
+		FROM towpath.effect e WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID}, &pk, &failedCompensation)
+	if err == nil && !found {
+		err = key.NotFound()
+	}
+	return pk, failedCompensation, err
+}
+
 const compensateSQL = `
 	WITH added AS (
 		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called, compensates,
@@ -27,7 +38,7 @@ const compensateSQL = `
 // Compensate adds the effect that undoes a succeeded one, unless it has one
 // already, and returns its PK. Being an effect, that has its own idempotency
 // key, attempts and quarantine.
-func (s *Store) Compensate(ctx context.Context, tx *pg.Tx, which Selector) (int64, error) {
+func (s *Store) Compensate(ctx context.Context, tx pg.Querier, which Selector) (int64, error) {
 	e, err := Lock(ctx, tx, which)
 	if err != nil {
 		return 0, err
@@ -41,16 +52,17 @@ func (s *Store) Compensate(ctx context.Context, tx *pg.Tx, which Selector) (int6
 	// The hash keeps the id clear of any that an application would choose.
 	id := payload.Derive(e.ID, "/undo-"+payload.Hash("compensation", e.ID)[:12])
 	var pk int64
-	if _, err := pg.One(ctx, tx, compensateSQL, []any{e.PK, id}, &pk, nil); err != nil {
+	if _, err := pg.One(ctx, tx, compensateSQL, []any{e.PK, id}, &pk, new(int64)); err != nil {
 		return 0, err
 	}
 	s.jobs.AnnounceAfter(ctx, tx, e.Queue, 0)
 	return pk, nil
 }
 
-// GiveUpAll gives up the unfinished effects that a run has called. Compensations under way go on.
+// GiveUpAll gives up the effects that a run has called, and that could yet be sent. Compensations under way go on.
 func (s *Store) GiveUpAll(ctx context.Context, tx *pg.Tx, run int64) error {
-	all, err := queryEffects(ctx, tx, lockSQL(`run_pk = $1 AND called AND compensates IS NULL AND finished_at IS NULL`), run)
+	all, err := queryEffects(ctx, tx, lockSQL(`
+		run_pk = $1 AND called AND compensates IS NULL AND (finished_at IS NULL OR status = 'dead_letter')`), run)
 	for _, e := range all {
 		if err == nil {
 			_, err = s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error {

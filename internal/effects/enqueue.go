@@ -24,6 +24,9 @@ type New struct {
 	StartAt  time.Time
 	RunPK    int64
 	Called   bool // the run waits for it
+
+	ActionID       string // from the authorizer, if it has been asked
+	ApprovedDigest []byte
 }
 
 // Enqueued is an effect that exists, whether or not this call made it.
@@ -43,12 +46,13 @@ func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (Enqueued, err
 
 const enqueueSQL = `
 	WITH added AS (
-		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called, job_id, created_at, due_at)
+		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called,
+		                            action_id, approved_digest, job_id, created_at, due_at)
 		SELECT tenant, id, name, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(run_pk, 0), called,
-		       towpath.next_job_id(), now, greatest(start_at, now)
+		       nullif(action_id, ''), nullif(approved, ''), towpath.next_job_id(), now, greatest(start_at, now)
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
-		            $9::bigint[], $10::boolean[], $11::timestamptz[])
-		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at),
+		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::text[], $13::bytea[])
+		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at, action_id, approved),
 		     towpath.clock() AS now
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -74,6 +78,8 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
 			pg.Pluck(news, func(n New) int64 { return n.RunPK }),
 			pg.Pluck(news, func(n New) bool { return n.Called }),
 			pg.Pluck(news, func(n New) *time.Time { return pg.NullTime(n.StartAt) }),
+			pg.Pluck(news, func(n New) string { return n.ActionID }),
+			pg.Pluck(news, func(n New) []byte { return n.ApprovedDigest }),
 		}, func(row pg.Row) error {
 			var key Key
 			var pk, job int64
@@ -94,6 +100,14 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
 		}
 		return nil
 	}
+}
+
+// Exists reports whether an id is taken. A nil q is the pool.
+func (s *Store) Exists(ctx context.Context, q pg.Querier, key Key) (bool, error) {
+	if q == nil {
+		q = s.db
+	}
+	return pg.One(ctx, q, `SELECT true FROM towpath.effect WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID}, new(bool))
 }
 
 // existing is a statement of its own, since the insert's snapshot cannot see a row that it waited for.

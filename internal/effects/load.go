@@ -104,8 +104,11 @@ func lockSQL(where string) string {
 	return `SELECT ` + columnsSQL("false", "true") + ` FROM (SELECT * FROM towpath.effect WHERE ` + where + ` FOR NO KEY UPDATE) e`
 }
 
-// Lock waits for an effect's row, and reads it.
-func Lock(ctx context.Context, tx *pg.Tx, which Selector) (Effect, error) {
+// Lock waits for an effect's row, and reads it. Tx is Towpath's transaction or an application's.
+//
+// Saving a compensation also writes to the effect that it undoes. So whoever
+// needs both locks the compensation first.
+func Lock(ctx context.Context, tx pg.Querier, which Selector) (Effect, error) {
 	where, args := `pk = $1`, []any{which.PK}
 	if which.PK == 0 {
 		where, args = `tenant = $1 AND id = $2`, []any{which.Tenant, which.ID}
@@ -127,6 +130,7 @@ type Filter struct {
 	Statuses   []string
 	RunID      string
 	Flagged    bool
+	Doubted    bool  // unknown or flagged
 	Before     int64 // a PK
 	Limit      int
 	Payloads   bool
@@ -136,7 +140,7 @@ var listSQL = `
 	SELECT ` + columnsSQL("$9", "$9") + ` FROM towpath.effect e
 	WHERE tenant = $1 AND ($2 = '' OR id = $2) AND ($3 = '' OR name = $3) AND ($4::text[] IS NULL OR status = ANY ($4))
 	  AND ($5 = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $5)) AND (NOT $6 OR flagged)
-	  AND ($7::bigint = 0 OR pk < $7)
+	  AND ($7::bigint = 0 OR pk < $7) AND (NOT $10 OR status = 'unknown' OR flagged)
 	ORDER BY pk DESC LIMIT $8`
 
 // List returns the effects that a filter selects.
@@ -144,7 +148,8 @@ func (s *Store) List(ctx context.Context, f Filter) ([]Effect, error) {
 	if len(f.Statuses) == 0 {
 		f.Statuses = nil
 	}
-	return queryEffects(ctx, s.db.Reader(), listSQL, f.Tenant, f.ID, f.Name, f.Statuses, f.RunID, f.Flagged, f.Before, f.Limit, f.Payloads)
+	return queryEffects(ctx, s.db.Reader(), listSQL,
+		f.Tenant, f.ID, f.Name, f.Statuses, f.RunID, f.Flagged, f.Before, f.Limit, f.Payloads, f.Doubted)
 }
 
 // Get returns one effect, with its payloads.

@@ -8,7 +8,7 @@ import (
 
 // GiveUp allows no further attempt. One that is running or unknown keeps its course.
 func (s *State) GiveUp(now time.Time) {
-	if s.Status.Final() {
+	if s.Status.Applied() {
 		return
 	}
 	s.GivenUp = true
@@ -41,6 +41,15 @@ func (s *State) Revive(now time.Time) error {
 		return fault.New(fault.Conflict, "its run has already acted on its failure: retry the run instead")
 	case s.GivenUp:
 		return fault.New(fault.Conflict, "its run has given it up")
+	}
+	return s.Reopen(now)
+}
+
+// ReviveCompensation is Revive for a compensation. An effect has only one, so
+// that can be revived even if it was cancelled.
+func (s *State) ReviveCompensation(now time.Time) error {
+	if s.Status != DeadLetter && s.Status != Cancelled {
+		return fault.New(fault.Conflict, "it is %s, and only a compensation that failed can be retried", s.Status)
 	}
 	return s.Reopen(now)
 }

@@ -45,6 +45,9 @@ const (
 	Kept        Verdict = "kept"        // until the running attempt ends
 	Confirmed   Verdict = "confirmed"   // it was known already
 	Contradicts Verdict = "contradicts" // the effect is flagged, and otherwise unchanged
+	Stale       Verdict = "stale"       // a provider's "not applied" is about an earlier attempt
+	Unplaced    Verdict = "unplaced"    // a provider's "not applied" names no attempt
+	Duplicate   Verdict = "duplicate"   // the same delivery has been dealt with before
 )
 
 // Resolve applies a finding. With an error, nothing has changed.
@@ -52,11 +55,16 @@ func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
 	if f.ByPerson && f.Attempt == 0 && s.Attempt <= 1 {
 		f.Attempt = s.Attempt
 	}
-	if f.Attempt != s.Attempt && (f.ByPerson || f.Outcome != OutcomeSucceeded) {
-		if f.Attempt == 0 {
-			return "", fault.New(fault.Invalid, "it has had %d attempts, so the evidence must name the one that it is about", s.Attempt)
-		}
+	switch {
+	case f.ByPerson && f.Attempt == 0 && s.Attempt != 0:
+		return "", fault.New(fault.Invalid, "it has had %d attempts, so the evidence must name the one that it is about", s.Attempt)
+	case f.Attempt > s.Attempt, f.ByPerson && f.Attempt != s.Attempt:
 		return "", fault.New(fault.Conflict, "the evidence is about attempt %d, but the last attempt is %d: check that one", f.Attempt, s.Attempt)
+	case f.ByPerson, f.Outcome == OutcomeSucceeded:
+	case f.Attempt == 0:
+		return Unplaced, nil
+	case f.Attempt != s.Attempt:
+		return Stale, nil
 	}
 	switch f.Outcome {
 	case OutcomeSucceeded:
@@ -86,7 +94,7 @@ func (s *State) contradicted() (Verdict, error) {
 func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 	hasResult := f.Output != "" && f.Output != "null"
 	switch {
-	case s.Status == Succeeded && s.Unreadable && f.ByPerson && hasResult:
+	case s.Status.Applied() && s.Unreadable && f.ByPerson && hasResult:
 		s.Output, s.Unreadable = f.Output, false
 		return Applied, nil
 	case s.Status.Applied() || s.EarlyWord == OutcomeSucceeded:
@@ -107,6 +115,8 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 	s.Reference = cmp.Or(f.Reference, s.Reference)
 	if s.Status == Running {
 		s.EarlyWord, s.Output = OutcomeSucceeded, output
+		// If an earlier attempt went through, the one under way is a second call.
+		s.Flagged = s.Flagged || (f.Attempt != 0 && f.Attempt != s.Attempt && !s.Policy.RepeatSafe)
 		return Kept, nil
 	}
 	s.succeed(now, output)
@@ -137,6 +147,8 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 		}
 	}
 	switch {
+	case s.Flagged && !f.ByPerson: // only a person may overrule a late success
+		return Contradicts, nil
 	case s.Status == Unknown:
 		s.release(now)
 		return Applied, nil

@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -76,15 +77,16 @@ const saveSQL = `
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 	return func(ctx context.Context, all []change, results []batch.Result[bool]) error {
-		// Two changes to one row would both pass the test of its epoch.
-		changes, from := batch.Distinct(all, results, func(c change) int64 { return c.read.PK })
+		// Two changes to one row would both pass the test of its epoch. A compensation's
+		// change writes to its original too, and a statement cannot update a row twice.
+		changes, from := batch.Distinct(all, results, func(c change) int64 { return cmp.Or(c.read.Compensates, c.read.PK) })
 		var after []func()
 		err := q.Query(ctx, saveSQL, saveArgs(changes), func(row pg.Row) error {
 			var n int
 			var fresh, busy bool
 			var now time.Time
 			var runQueue string
-			if err := row.Scan(&n, &fresh, &busy, &now, &runQueue, nil); err != nil {
+			if err := row.Scan(&n, &fresh, &busy, &now, &runQueue, new(*string)); err != nil {
 				return err
 			}
 			if results[from[n-1]].Value = fresh; busy {

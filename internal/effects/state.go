@@ -10,10 +10,11 @@
 //	                         unknown, cancelled
 //	unknown                  the same                               Report (late), Resolve
 //	pending, retrying        succeeded                              Resolve, Report (late)
-//	pending, retrying        dead_letter                            Refuse
+//	pending, retrying        dead_letter, or unknown if in doubt    Refuse
+//	pending, retrying        held, and from there pending           Hold, Approve
 //	pending, retrying        cancelled, or unknown if in doubt      GiveUp, Cancel, Start
 //	dead_letter              cancelled                              Cancel
-//	dead_letter, cancelled   pending                                Revive
+//	dead_letter, cancelled   pending                                Revive, Reopen
 //	succeeded                compensating                           BeginCompensation
 //	compensating             compensated, compensation_failed       its compensation's status
 //

@@ -134,7 +134,7 @@ func (s *Store) Apply(ctx context.Context, e Effect, decide Decision) (Effect, e
 }
 
 // ApplyIn saves a decision about an effect that tx has locked.
-func (s *Store) ApplyIn(ctx context.Context, tx *pg.Tx, e Effect, decide Decision) (Effect, error) {
+func (s *Store) ApplyIn(ctx context.Context, tx pg.Querier, e Effect, decide Decision) (Effect, error) {
 	next := e.State
 	if err := decide(e.ReadAt, &next); err != nil || next == e.State {
 		return e, e.explain(err)

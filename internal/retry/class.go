@@ -32,6 +32,7 @@ type marked struct {
 
 	class Class
 	after time.Duration
+	later bool
 }
 
 func (m *marked) Unwrap() []error {
@@ -43,11 +44,34 @@ func (m *marked) Unwrap() []error {
 
 // Mark gives err a class, and the least time to wait before another try.
 func Mark(err error, class Class, after time.Duration) error {
+	return mark(err, class, after, after != 0)
+}
+
+// Later marks a request that was turned away or never sent. That makes it
+// NotApplied, but says nothing of any other call: see [Denies].
+func Later(err error, after time.Duration) error { return mark(err, NotApplied, after, true) }
+
+// Denies reports whether a query's error is a deliberate "not applied". A query
+// that could not connect, or was told to come back later, has learnt nothing.
+func Denies(err error) bool {
+	class, _ := Classify(err)
+	return class == NotApplied && deliberate(err)
+}
+
+func deliberate(err error) bool {
+	if m, ok := err.(*marked); ok { //nolint:errorlint // the outermost mark counts
+		return m.class == NotApplied && !m.later
+	}
+	inner := fault.Unwrap(err)
+	return len(inner) > 0 && !slices.ContainsFunc(inner, func(err error) bool { return !deliberate(err) })
+}
+
+func mark(err error, class Class, after time.Duration, later bool) error {
 	if err == nil {
 		// A mark always means failure, or a slip would read as success.
 		err = fault.New(fault.Failed, "the call failed, with no reason given")
 	}
-	return &marked{error: err, class: class, after: after}
+	return &marked{error: err, class: class, after: after, later: later}
 }
 
 // Classify returns the class of a call's error, and the least time to wait before another try.

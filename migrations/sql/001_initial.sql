@@ -220,12 +220,16 @@ CREATE TABLE towpath.effect (
     deadline        timestamptz, -- of the last attempt
     reported_at     timestamptz, -- when the last attempt's handler returned
     unknown_since   timestamptz,
+    checked_at      timestamptz, -- when a pass last took it up
+    check_owner     text,        -- the worker that is asking the provider, until check_until
+    check_until     timestamptz,
     finished_at     timestamptz,
     UNIQUE (tenant, id)
 );
 CREATE INDEX effect_status ON towpath.effect (status, pk) WHERE status <> 'succeeded';
 CREATE INDEX effect_due ON towpath.effect (due_at, pk) WHERE due_at IS NOT NULL;
 CREATE INDEX effect_run ON towpath.effect (run_pk) WHERE run_pk IS NOT NULL;
+CREATE INDEX effect_unchecked ON towpath.effect (name, greatest(checked_at, unknown_since)) WHERE status = 'unknown';
 CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged;
 CREATE UNIQUE INDEX effect_compensates ON towpath.effect (compensates) WHERE compensates IS NOT NULL;
 
@@ -286,6 +290,26 @@ END $$;
 
 CREATE TRIGGER resolution_is_final BEFORE UPDATE OR DELETE OR TRUNCATE ON towpath.resolution
 FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- One checker's share of a reconciliation pass. Each has its own job, which finds a worker that has that checker.
+CREATE TABLE towpath.pass (
+    pk            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant        text,   -- null for all
+    effect_pk     bigint, -- null for all
+    name          text NOT NULL,
+    compensations boolean NOT NULL,
+    found         integer NOT NULL, -- unknown effects, when the pass was asked for
+    succeeded     integer NOT NULL DEFAULT 0,
+    not_applied   integer NOT NULL DEFAULT 0,
+    undecided     integer NOT NULL DEFAULT 0,
+    queue         text NOT NULL,
+    priority      smallint NOT NULL,
+    job_id        bigint,
+    due_at        timestamptz, -- null once it is over
+    created_at    timestamptz NOT NULL
+);
+CREATE INDEX pass_due ON towpath.pass (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX pass_over ON towpath.pass (created_at) WHERE due_at IS NULL;
 
 -- Jobs
 

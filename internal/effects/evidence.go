@@ -1,0 +1,85 @@
+package effects
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// OwnProvider is the provider of evidence that Towpath's own workers gathered.
+const OwnProvider = "towpath"
+
+// Evidence is what is kept of a provider's word: never a raw body or a credential.
+type Evidence struct {
+	Provider, DeliveryID, EventType string
+	Outcome                         Outcome
+	Attempt                         int // 0 if it names none
+	Reference, ResourceID, Verifier string
+	Result                          []byte
+	OccurredAt, ReceivedAt          time.Time
+}
+
+// keep stores evidence, and reports whether its delivery is new.
+func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, err error) {
+	added, err = pg.One(ctx, q, `
+		INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, reference,
+		                              resource_id, verifier, result, occurred_at)
+		VALUES ($1, $2, $3, $4, nullif($5::integer, 0), $6, $7, $8, $9, $10, nullif($11::text, '')::json, $12)
+		ON CONFLICT (tenant, provider, delivery_id) DO NOTHING RETURNING true`,
+		[]any{
+			e.Tenant, v.Provider, v.DeliveryID, e.PK, v.Attempt, v.EventType, string(v.Outcome), fault.Text(v.Reference),
+			fault.Text(v.ResourceID), v.Verifier, string(v.Result), pg.NullTime(v.OccurredAt),
+		}, new(bool))
+	if err != nil || added {
+		return added, err
+	}
+	// A statement of its own, since the insert's snapshot cannot see a row that it waited for.
+	var pk int64
+	var outcome string
+	_, err = pg.One(ctx, q, `SELECT effect_pk, outcome FROM towpath.evidence WHERE tenant = $1 AND provider = $2 AND delivery_id = $3`,
+		[]any{e.Tenant, v.Provider, v.DeliveryID}, &pk, &outcome)
+	switch {
+	case err != nil:
+		return false, err
+	case pk != e.PK:
+		return false, fault.New(fault.Conflict, "delivery %q of %q was about another effect, so it cannot be about %q", v.DeliveryID, v.Provider, e.ID)
+	case Outcome(outcome) != v.Outcome:
+		return false, fault.New(fault.Conflict, "delivery %q of %q said %s, so it cannot say %s", v.DeliveryID, v.Provider, outcome, v.Outcome)
+	}
+	return false, nil
+}
+
+// KeepLateSuccess stores, as evidence, a success that came too late to count.
+func (s *Store) KeepLateSuccess(ctx context.Context, e Effect, worker string, r Report) error {
+	v := Evidence{
+		Provider: OwnProvider, DeliveryID: fmt.Sprintf("attempt:%d:%d", e.PK, r.Attempt), EventType: "late_success",
+		Outcome: OutcomeSucceeded, Attempt: r.Attempt, Reference: fmt.Sprintf("the handler's report of attempt %d", r.Attempt),
+		ResourceID: r.Reference, Verifier: worker, Result: []byte(r.Output),
+	}
+	for retry := 3; ; retry++ {
+		_, err := keep(ctx, s.db, e, v)
+		if err == nil || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
+			return err
+		}
+	}
+}
+
+// Evidence returns what is kept about some effects, by PK and in order.
+func (s *Store) Evidence(ctx context.Context, withResults bool, pks ...int64) (map[int64][]Evidence, error) {
+	all := map[int64][]Evidence{}
+	err := s.db.Query(ctx, `
+		SELECT effect_pk, provider, delivery_id, event_type, outcome, coalesce(attempt, 0), reference, resource_id, verifier,
+		       CASE WHEN $2 THEN result::text END, occurred_at, received_at
+		FROM towpath.evidence WHERE effect_pk = ANY ($1::bigint[]) ORDER BY effect_pk, pk`, []any{pks, withResults}, func(row pg.Row) error {
+		var pk int64
+		var v Evidence
+		err := row.Scan(&pk, &v.Provider, &v.DeliveryID, &v.EventType, (*string)(&v.Outcome), &v.Attempt, &v.Reference,
+			&v.ResourceID, &v.Verifier, &v.Result, pg.Time(&v.OccurredAt), pg.Time(&v.ReceivedAt))
+		all[pk] = append(all[pk], v)
+		return err
+	})
+	return all, err
+}

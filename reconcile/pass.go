@@ -1,0 +1,56 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/wiring"
+)
+
+// Counts is what a pass made of the effects that were unknown when it was asked for.
+type Counts struct {
+	Succeeded  int `json:"succeeded"`
+	NotApplied int `json:"not_applied"`
+	// Undecided were asked about, but the answer was "later", or came too early to count.
+	Undecided int `json:"undecided"`
+	// Skipped were not asked about: no live worker has their Check, or somebody else got to them first.
+	Skipped int `json:"skipped"`
+}
+
+// Run has the workers call the Check of each of the tenant's unknown effects,
+// longest unchecked first, and waits for the counts. The engine need not be started.
+//
+// If ctx ends first, the pass goes on, and Run returns the counts so far with the error.
+func (r *Reconciler) Run(ctx context.Context) (Counts, error) {
+	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	if err != nil {
+		return Counts{}, err
+	}
+	return r.run(ctx, effects.Scope{Tenant: tenant})
+}
+
+// RunAllTenants is [Reconciler.Run] over every tenant. One tenant's view of an engine gets [ErrRefused].
+func (r *Reconciler) RunAllTenants(ctx context.Context) (Counts, error) {
+	if wiring.Fenced(r.engine) {
+		return Counts{}, fmt.Errorf("%w: a pass over all tenants needs the engine itself, not one tenant's view", ErrRefused)
+	}
+	if _, err := wiring.Enter(ctx, r.engine, nil); err != nil {
+		return Counts{}, err
+	}
+	return r.run(ctx, effects.Scope{})
+}
+
+func (r *Reconciler) run(ctx context.Context, scope effects.Scope) (Counts, error) {
+	var pass effects.Pass
+	err := r.parts.DB.Transact(ctx, func(tx *pg.Tx) (err error) {
+		pass, err = r.parts.Effects.RequestPass(ctx, tx, scope)
+		return err
+	})
+	if err != nil {
+		return Counts{}, fmt.Errorf("ask for a reconciliation pass: %w", err)
+	}
+	counts, err := r.parts.Effects.AwaitPass(ctx, pass)
+	return Counts(counts), err
+}
