@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/reconcile"
+)
+
+type resolveFlags struct {
+	as, evidence, note, result, actor string
+	attempt                           int
+}
+
+func newEffectsResolveCommand(g *globals) *cobra.Command {
+	var f resolveFlags
+	cmd := &cobra.Command{
+		Use:   "resolve ID --as succeeded|not-applied|dead-letter --evidence REF --note TEXT",
+		Short: "Say what became of an unknown effect",
+		Example: `  towpath effects resolve charge-42 --as succeeded --result '{"id": "ch_1"}' \
+    --evidence ch_1 --note "found in the provider's dashboard"`,
+		Args: oneID("the effect id"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			res, err := f.resolution(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
+				info, err := resolve(ctx, e, res)
+				if err != nil {
+					return err
+				}
+				if g.json {
+					return writeJSON(cmd.OutOrStdout(), info)
+				}
+				report := fmt.Sprintf("Effect %s is now %s.", cmdline.Text(info.ID), info.Status)
+				if !info.NextAttemptAt.IsZero() {
+					report += " Its next attempt is due at " + timeText(info.NextAttemptAt) + "."
+				}
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
+				return err
+			})
+		},
+	}
+	cmd.Flags().StringVar(&f.as, "as", "", "succeeded, not-applied (try it again) or dead-letter (give it up)")
+	cmd.Flags().StringVar(&f.evidence, "evidence", "", "where the proof is, such as a dashboard link or a ticket")
+	cmd.Flags().StringVar(&f.note, "note", "", "what you found")
+	cmd.Flags().IntVar(&f.attempt, "attempt", 0, "the attempt that you looked into; required after more than one")
+	cmd.Flags().StringVar(&f.result, "result", "", "a success's result: JSON, @FILE, or - for standard input")
+	cmd.Flags().StringVar(&f.actor, "actor", "", "who says so, for the audit record (default the OS user)")
+	return cmd
+}
+
+func (f resolveFlags) resolution(cmd *cobra.Command, id string) (res reconcile.Resolution, err error) {
+	given := cmd.Flags().Changed
+	if !given("actor") {
+		f.actor = osUser()
+	}
+	var missing []string
+	for _, flag := range [][2]string{{"--as", f.as}, {"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor}} {
+		if strings.TrimSpace(flag[1]) == "" {
+			missing = append(missing, flag[0])
+		}
+	}
+	if len(missing) > 0 {
+		return res, fmt.Errorf("a resolution needs %s", strings.Join(missing, ", "))
+	}
+	if given("attempt") && f.attempt < 1 {
+		return res, fmt.Errorf("--attempt is %d, but attempts count from 1", f.attempt)
+	}
+	res = reconcile.Resolution{EffectID: id, Attempt: f.attempt, Actor: f.actor, Source: "cli", Evidence: f.evidence, Note: f.note}
+	res.Outcome, err = cmdline.Choose("--as", f.as, reconcile.Succeeded, reconcile.NotApplied, reconcile.DeadLetter)
+	switch {
+	case err != nil || !given("result"):
+	case res.Outcome != reconcile.Succeeded:
+		err = errors.New("--result goes only with --as succeeded")
+	default:
+		res.Result, err = readJSON("--result", f.result, cmd.InOrStdin())
+	}
+	return res, err
+}
+
+func resolve(ctx context.Context, e *engine.Engine, res reconcile.Resolution) (*engine.EffectInfo, error) {
+	// Whoever holds the database's credentials could write the rows anyway.
+	var attempts int
+	accept := func(_ context.Context, _ reconcile.Resolution, ef engine.EffectInfo) error {
+		attempts = ef.Attempts
+		return nil
+	}
+	info, err := reconcile.New(e, reconcile.Config{Authorize: accept, Verify: accept}).Resolve(ctx, res)
+	switch invalid := errors.Is(err, fault.Invalid); {
+	case err == nil:
+		return info, nil
+	case invalid && res.Attempt == 0 && attempts > 1:
+		err = fmt.Errorf("%w: look into the last, and pass --attempt %d", err, attempts)
+	case invalid && res.Outcome == reconcile.Succeeded:
+		err = fmt.Errorf("%w: pass it as --result", err)
+	}
+	return nil, fmt.Errorf("resolve %q: %w", res.EffectID, err)
+}
+
+// osUser falls back on the number, since a container's user often has no name.
+func osUser() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return u.Username
+	}
+	return fmt.Sprintf("uid %d", os.Getuid())
+}

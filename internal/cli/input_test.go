@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/require"
+)
+
+func inUTF16(order binary.AppendByteOrder, text string) (data []byte) {
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return data
+}
+
+func TestJSONReadsTheSameHoweverItWasSaved(t *testing.T) {
+	t.Parallel()
+	for _, want := range []string{`7`, `"é"`, `{"z":616581622363398142,"a":["😀` + "\uFFFD" + `",1.10]}`} {
+		var indented bytes.Buffer
+		require.NoError(t, json.Indent(&indented, []byte(want), "", "\t"))
+		for _, text := range []string{want, strings.ReplaceAll(indented.String()+"\n", "\n", "\r\n")} {
+			for _, text := range []string{text, "\uFEFF" + text} {
+				for _, saved := range [][]byte{[]byte(text), inUTF16(binary.LittleEndian, text), inUTF16(binary.BigEndian, text)} {
+					got, err := readJSON("--result", "-", bytes.NewReader(saved))
+					require.NoError(t, err, "%q", saved)
+					require.Equal(t, want, string(got))
+				}
+			}
+		}
+	}
+}
+
+func TestDamagedJSONIsRefusedWithItsCause(t *testing.T) {
+	t.Parallel()
+	for saved, want := range map[string]string{
+		"":                              "is not JSON",
+		"{\n\"a\": 1,\n}":               "line 3",
+		"1 2":                           "is not JSON",
+		"\"caf\xe9\"":                   "save it as UTF-8",
+		"\xff\xfe\"\x00\x00\xd8\"\x00":  "save it as UTF-8", // half a surrogate pair
+		"\xff\xfe1\x002":                "save it as UTF-8",
+		strings.Repeat(" ", maxInput+1): "over the limit",
+	} {
+		_, err := readJSON("--result", "-", strings.NewReader(saved))
+		require.ErrorContains(t, err, want)
+	}
+}

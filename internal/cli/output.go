@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// table prints aligned text. All that goes through it is made safe for a terminal.
+type table struct {
+	out   *bufio.Writer // keeps its first error for flush
+	cells *tabwriter.Writer
+}
+
+func newTable(w io.Writer) table {
+	out := bufio.NewWriter(w)
+	return table{out: out, cells: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+}
+
+func (t table) row(cells ...string) {
+	shown := pg.Pluck(cells, func(cell string) string { return cmp.Or(cmdline.Text(cell), "-") })
+	_, _ = io.WriteString(t.cells, strings.Join(shown, "\t")+"\n")
+}
+
+// field is a labelled row, which is left out if it has no value.
+func (t table) field(label, value string) {
+	if value != "" {
+		t.row(label, value)
+	}
+}
+
+// section begins a part with a title, and columns of its own.
+func (t table) section(title string) {
+	_ = t.cells.Flush()
+	_, _ = t.out.WriteString("\n" + title + "\n")
+}
+
+// payload is a section that holds stored JSON as it is, if there is any.
+func (t table) payload(title string, data json.RawMessage) {
+	if len(data) > 0 {
+		t.section(title)
+		_, _ = t.out.WriteString(cmdline.JSON(data) + "\n")
+	}
+}
+
+func (t table) flush() error { return cmp.Or(t.cells.Flush(), t.out.Flush()) }
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+func errorText(err *engine.Error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Message
+}
+
+// jsonLine encodes v on one line. Payloads are never decoded, so their numbers stay exact.
+func jsonLine[T any](v T) (string, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return cmdline.JSON(bytes.TrimSpace(buf.Bytes())), err
+}
+
+func writeJSON[T any](w io.Writer, v T) error {
+	line, err := jsonLine(v)
+	if err == nil {
+		_, err = fmt.Fprintln(w, line)
+	}
+	return err
+}
+
+// writeJSONArray prints rows as they come, one to a line. After an error the
+// array is left open, so that no reader takes a part for the whole.
+func writeJSONArray[T any](w io.Writer, rows iter.Seq2[T, error]) error {
+	out := bufio.NewWriter(w)
+	before, end := "[\n", "[]\n"
+	for row, err := range rows {
+		if err != nil {
+			return err
+		}
+		line, err := jsonLine(row)
+		if err == nil {
+			_, err = out.WriteString(before + line)
+		}
+		if err != nil {
+			return err
+		}
+		before, end = ",\n", "\n]\n"
+	}
+	_, _ = out.WriteString(end)
+	return out.Flush()
+}

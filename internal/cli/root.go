@@ -1,0 +1,93 @@
+// Package cli is the towpath command. Each command has a file of its own. It
+// checks its arguments first, and then does its work inside withEngine.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/migrations"
+)
+
+// Run runs one command line, and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	var g globals
+	root := newGroup("towpath", "Inspect and repair Towpath's work", newEffectsCommand(&g))
+	g.addFlags(root)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return cmdline.Execute(ctx, root)
+}
+
+// newGroup returns a command that only holds others. Left to itself, cobra
+// would answer a mistyped one with help and status 0.
+func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	names := strings.Join(pg.Pluck(commands, (*cobra.Command).Name), ", ")
+	group := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return fmt.Errorf("name a command: %s", names) },
+	}
+	group.AddCommand(commands...)
+	return group
+}
+
+// oneID accepts a single argument, which is an id.
+func oneID(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give %s as the one argument, not %d arguments", what, len(args))
+		}
+		return payload.CheckName(what, args[0])
+	}
+}
+
+// globals are the flags that every command takes.
+type globals struct {
+	database cmdline.Database
+	tenant   string
+	json     bool
+}
+
+func (g *globals) addFlags(root *cobra.Command) {
+	g.database.AddFlags(root)
+	root.PersistentFlags().StringVar(&g.tenant, "tenant", wiring.DefaultTenant, "the tenant to act for")
+	root.PersistentFlags().BoolVar(&g.json, "json", false, "print JSON")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		return errors.Join(g.database.Resolve(cmd, ""), payload.CheckName("--tenant", g.tenant))
+	}
+}
+
+// withEngine runs work on the tenant's view of an engine. Whatever goes wrong is a failure.
+func (g *globals) withEngine(cmd *cobra.Command, work func(context.Context, *engine.Engine) error) (err error) {
+	defer func() { err = cmdline.Failure(err) }()
+	ctx := cmd.Context()
+	pool, err := pg.Connect(ctx, g.database.URL)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if err := migrations.Check(ctx, pool, migrations.Config{Schema: g.database.Schema}); err != nil {
+		return err
+	}
+	e, err := engine.New(pool, engine.Config{Schema: g.database.Schema})
+	if err != nil {
+		return err
+	}
+	err = work(ctx, e.Tenant(g.tenant))
+	// Stopping sends the notifications that wake workers without a poll.
+	return errors.Join(err, e.Stop(context.WithoutCancel(ctx)))
+}
