@@ -1,0 +1,147 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/migrations"
+)
+
+// Main is the whole of a worker's main function. It reads the command line,
+// connects, calls setup to register the application's handlers, and works until
+// SIGTERM or SIGINT. It then drains; a second signal cuts that short.
+//
+// Main does not return. The process exits with 0 after a signal, 1 after a
+// failure, and 2 for a mistake in the command line.
+func Main(setup func(*App) error, opts ...Option) {
+	p := &process{setup: setup, settings: newSettings(opts)}
+	p.stopping, p.hurrying = catchSignals()
+	cmd := &cobra.Command{
+		Use:   filepath.Base(os.Args[0]),
+		Short: "Work Towpath's runs and effects until SIGTERM",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := p.flags.resolve(cmd, &p.settings); err != nil {
+				return err
+			}
+			defer func() { _ = p.settings.engine.Logger.Sync() }() // a terminal or a pipe cannot be synced
+			return cmdline.Failure(p.run())
+		},
+	}
+	p.flags.add(cmd)
+	os.Exit(cmdline.Execute(context.Background(), cmd))
+}
+
+// process is one call of Main.
+type process struct {
+	setup    func(*App) error
+	settings settings
+	flags    flags
+
+	stopping context.Context // ends on the first signal
+	hurrying context.Context // ends on the second
+}
+
+// run acquires whatever can be refused before the engine takes any work.
+func (p *process) run() error {
+	ctx := p.stopping
+	listener, err := listen(ctx, p.flags.listen, p.flags.anyPort)
+	if err != nil {
+		return p.unlessStopped(err)
+	}
+	defer listener.Close()
+
+	url, prepare := p.flags.database.URL, migrations.Check
+	if p.flags.dev {
+		server, err := localpg.Start(ctx)
+		if err != nil {
+			return p.unlessStopped(err)
+		}
+		defer func() {
+			if err := server.Stop(); err != nil {
+				p.settings.engine.Logger.Warn("could not remove the throwaway database", zap.Error(err))
+			}
+		}()
+		url, prepare = server.URL(), migrations.Apply
+	}
+	pool, err := connect(ctx, url)
+	if err != nil {
+		return p.unlessStopped(err)
+	}
+	defer closePool(pool)
+	if err := prepare(ctx, pool, migrations.Config{Schema: p.flags.database.Schema}); err != nil {
+		return p.unlessStopped(err)
+	}
+	if p.flags.dev {
+		// Not in the log: it holds a password, and is needed at any log level.
+		fmt.Printf("export DATABASE_URL='%s'\n", url)
+	}
+
+	app, err := newApp(pool, p.settings)
+	if err != nil {
+		return err
+	}
+	if err := p.start(app); err != nil {
+		return errors.Join(p.unlessStopped(err), app.Stop(p.hurrying))
+	}
+	return p.work(app, listener)
+}
+
+// unlessStopped drops the error of a start-up that a signal cut short.
+func (p *process) unlessStopped(err error) error {
+	select {
+	case <-p.stopping.Done():
+		return nil
+	default:
+		return err
+	}
+}
+
+func (p *process) start(app *App) error {
+	// There is nothing to drain yet, and setup may be waiting on this context.
+	detach := context.AfterFunc(p.stopping, app.cancel)
+	err := p.setup(app)
+	detach()
+	if err != nil {
+		return fmt.Errorf("setup: %w", err)
+	}
+	return app.Start(p.stopping)
+}
+
+func (p *process) work(app *App, listener net.Listener) (err error) {
+	log, address := app.Logger, listener.Addr().String()
+	if p.flags.anyPort && address != p.flags.listen {
+		log.Warn("the default address is taken, so this worker listens on another port", zap.String("taken", p.flags.listen))
+	}
+	server, serveEnded := serve(app, listener)
+	log.Info("worker started", zap.String("listen", address), zap.String("worker", app.Engine.River().ID()),
+		zap.String("schema", p.flags.database.Schema), zap.Int32("pool_size", app.Pool.Config().MaxConns))
+
+	select {
+	case <-p.stopping.Done():
+	case err = <-serveEnded:
+	}
+	log.Info("draining; another signal stops at once", zap.Duration("drain", p.flags.drain))
+	ctx, cancel := context.WithTimeout(p.hurrying, p.flags.drain)
+	defer cancel()
+
+	// HTTP outlasts the engine, so that /healthz tells of the drain, and ends
+	// before the hooks close what its handlers use.
+	err = errors.Join(err, app.Engine.Stop(ctx))
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close()
+	}
+	cutShort := ctx.Err() != nil
+	err = errors.Join(err, app.Stop(ctx))
+	log.Info("worker stopped", zap.Bool("drained", !cutShort))
+	return err
+}
