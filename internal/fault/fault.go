@@ -88,11 +88,16 @@ func From(err error) (flat *Error) {
 	if flat.Code == "" {
 		flat.Code = Failed.Code
 	}
-	if d := flat.Details; len(d) > 0 && (len(d) > maxDetails || !json.Valid(d) || !utf8.Valid(d)) {
+	if d := flat.Details; len(d) > 0 && !storable(d) {
 		flat.Details = nil
 		flat.Message += fmt.Sprintf(" (details dropped: they must be valid JSON of at most %d bytes)", maxDetails)
 	}
 	return flat
+}
+
+// storable also tests details a level down, where they are stored: the decoder limits depth.
+func storable(details []byte) bool {
+	return len(details) <= maxDetails && utf8.Valid(details) && json.Valid(details) && json.Valid(fmt.Appendf(nil, "[%s]", details))
 }
 
 // Walk visits err and every error that it wraps, outermost first.
@@ -130,10 +135,12 @@ func Recode(e *Error, rename func(code string) string) *Error {
 
 // Text makes s fit a Postgres text column: no NUL, valid UTF-8, bounded length.
 func Text(s string) string {
-	if len(s) > maxMessage {
-		s = fmt.Sprintf("%s... (%d bytes in all)", s[:maxMessage-64], len(s))
+	// Cut last, since a replacement is longer than the byte that it stands for.
+	clean := strings.ReplaceAll(strings.ToValidUTF8(s[:min(len(s), maxMessage)], "\uFFFD"), "\x00", "\uFFFD")
+	if max(len(s), len(clean)) <= maxMessage {
+		return clean
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+	return fmt.Sprintf("%s... (%d bytes in all)", strings.ToValidUTF8(clean[:min(len(clean), maxMessage-64)], ""), len(s))
 }
 
 type stored struct {
