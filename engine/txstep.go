@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,15 +67,18 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	}
 	defer end()
 
-	// pgx closes the connection under a statement whose context ends.
-	cutShort := w.scope.ctx.Err() != nil || time.Since(began) >= s.timeout
+	// pgx closes the connection under a statement whose context ends, and fn may have made one of its own.
+	cutShort := w.scope.ctx.Err() != nil || time.Since(began) >= s.timeout ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 	switch {
-	case conn.IsClosed() && !cutShort:
-		s.lostConnection(err)
+	case conn.IsClosed() && !cutShort, pg.Unwell(err) && conn.TxStatus() == 'E':
+		s.lostTransaction(err)
 	case err != nil:
 		return err
 	case conn.IsClosed():
 		return fmt.Errorf("step %q ran out of time, and its transaction was lost: %w", s.row.Name, ErrTimeout)
+	case conn.IsBusy():
+		return fmt.Errorf("step %q left a query's rows open: close them, or use Exec", s.row.Name)
 	case conn.TxStatus() == 'E':
 		return fmt.Errorf("step %q went on after an SQL error, which had aborted its transaction: return that error, or use a savepoint", s.row.Name)
 	case conn.TxStatus() != 'T':
@@ -92,16 +96,17 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	switch {
 	case errors.Is(err, runs.ErrFenced):
 		w.check(err)
-	case err != nil && !pg.Refused(err):
-		s.lostConnection(err)
+	case err != nil && (!pg.Refused(err) || pg.Unwell(err)):
+		s.lostTransaction(err)
 	}
 	return err // such as a deferred constraint
 }
 
-// lostConnection ends the pass. The commit may have landed, or may yet. Giving
-// the run up waits for its lock, so the next pass finds out from the journal.
-func (s *stepAttempt) lostConnection(err error) {
-	s.w.a.abort(departure{crash: fmt.Sprintf("%s lost its connection: %v", describe(s.e), err)})
+// lostTransaction ends the pass, and spends no attempt. The commit may have landed, or may
+// yet. Giving the run up waits for its lock, so the next pass finds out from the journal.
+func (s *stepAttempt) lostTransaction(err error) {
+	err = cmp.Or(err, errors.New("its connection is closed"))
+	s.w.a.abort(departure{crash: fmt.Sprintf("%s lost its transaction: %v", describe(s.e), err)})
 	s.w.exit()
 }
 

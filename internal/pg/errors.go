@@ -34,6 +34,13 @@ func Hopeless(err error) bool {
 	return errors.Is(err, puddle.ErrClosedPool)
 }
 
+// Unwell reports whether the server refused for a trouble of its own: it is out
+// of disk or memory, or cannot read or write its files.
+func Unwell(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{"53000", "53100", "53200", "58000", "58030"}, e.Code)
+}
+
 // Pause waits before the given retry, counted from 0: from 1 ms, doubling up to limit.
 func Pause(ctx context.Context, retry int, limit time.Duration) error {
 	d := min(time.Millisecond<<min(retry, 20), limit)

@@ -79,7 +79,10 @@ const claimSQL = `
 			SELECT status, workflow, owner, job_id, due_at FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
-		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM locked WHERE status IS NOT NULL AND NOT unhandled))
+		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
+		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(
+			SELECT pk FROM locked WHERE CASE WHEN status IS NULL
+				THEN (SELECT true FROM towpath.run WHERE pk = locked.pk) IS NULL ELSE NOT unhandled END))
 		RETURNING run_pk, topic),
 	decided AS MATERIALIZED (
 		SELECT locked.*, topics, CASE

@@ -30,7 +30,7 @@ type Parts struct {
 
 	MaxPayload int
 
-	// Healthy reports why a started engine cannot work just now, if it cannot.
+	// Healthy reports why the engine cannot work just now, if it cannot.
 	Healthy func() error
 
 	// Kit is set by the test kit, before anything is registered.

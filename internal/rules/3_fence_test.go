@@ -1,0 +1,106 @@
+package rules_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/runs"
+)
+
+func TestEveryWriteChecksEpochAndOwner(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	h := r.byHand()
+	old := h.own("a")
+	_, err := h.Runs.Leave(r.Ctx, runs.Exit{Claim: old, Status: runs.Pending})
+	require.NoError(t, err)
+	current := h.deliver("a").Claim
+	require.Equal(t, old.Epoch+1, current.Epoch)
+
+	for name, stale := range map[string]lease.Claim{
+		"old epoch":   old,
+		"other owner": {PK: current.PK, Epoch: current.Epoch, Owner: "other"},
+		"no such run": {PK: 999, Epoch: current.Epoch, Owner: current.Owner},
+	} {
+		_, err := h.Runs.Append(r.Ctx, firstStep(stale, "1"))
+		require.ErrorIs(t, err, runs.ErrFenced, name)
+		_, err = h.Runs.Transact(r.Ctx, firstStep(stale, "1"), func(context.Context, *pg.Tx, *runs.Entry) error {
+			return errors.New("the deed ran")
+		})
+		require.ErrorIs(t, err, runs.ErrFenced, name)
+		_, err = h.Runs.Leave(r.Ctx, runs.Exit{Claim: stale, Status: runs.Completed, Output: []byte("1")})
+		require.ErrorIs(t, err, runs.ErrFenced, name)
+	}
+	require.Zero(t, r.count(`towpath.journal`))
+	_, err = h.Runs.Append(r.Ctx, firstStep(current, "1"))
+	require.NoError(t, err)
+}
+
+// The reaper must also pass over the locked row, and come back to it.
+func TestNewOwnerWaitsForAStaleWriteAndThenReadsIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	dead := r.byHand()
+	claim := dead.own("writing")
+	dead.own("idle")
+	tx, err := pg.New(r.Pool, pg.Schema(r.Schema), time.Hour).Begin(r.Ctx)
+	require.NoError(t, err)
+	defer tx.Rollback()
+	_, err = dead.Runs.AppendIn(r.Ctx, tx, firstStep(claim, "42"))
+	require.NoError(t, err)
+
+	var calls atomic.Int32
+	r.work(counted(&calls))
+	require.Zero(t, r.result("idle"))
+	require.Equal(t, 1, r.count(`towpath.run WHERE owner = $1`, claim.Owner))
+
+	require.NoError(t, tx.Commit(r.Ctx))
+	require.Equal(t, 42, r.result("writing"))
+	require.EqualValues(t, 1, calls.Load(), "only the idle run's step may run")
+}
+
+func TestTxStepTakesItsFenceLast(t *testing.T) {
+	t.Parallel()
+	r, g := newRig(t), newGate()
+	r.work(r.ledger(func(ctx context.Context, _ pgx.Tx) error { return g.wait(ctx) }))
+	r.start("a", 7)
+	rigtest.Receive(r.Rig, g.entered)
+
+	// The step holds no lock on the run, so the run can be taken from under it.
+	thief := r.begin(`UPDATE towpath.run SET epoch = epoch + 1, owner = 'thief'`,
+		`INSERT INTO towpath.lease (id, handles, expires_at) VALUES ('thief', '{}', now() + interval '1 h')`)
+	close(g.open)
+	r.commit(thief)
+	r.Idle()
+	require.Zero(t, r.count(`towpath.ledger`))
+	require.Zero(t, r.count(`towpath.journal`))
+
+	r.Exec(`DELETE FROM towpath.lease WHERE id = 'thief'`)
+	require.Equal(t, 7, r.result("a"))
+	require.Equal(t, 1, r.count(`towpath.ledger`))
+}
+
+func TestServerEndsAFrozenWorkersTransaction(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	proxy := r.workBehindProxy(engine.Config{Lease: 2 * time.Second}, r.ledger(func(context.Context, pgx.Tx) error { return nil }))
+	commit := proxy.Catch("ledger", "commit\x00")
+	r.start("a", 7)
+	rigtest.Receive(r.Rig, commit.Caught())
+	defer proxy.Stall()()
+
+	// The frozen transaction holds the run's lock, and its client never hangs up.
+	r.work(r.ledger(func(context.Context, pgx.Tx) error { return nil }))
+	require.Equal(t, 7, r.result("a"))
+	require.Equal(t, 1, r.count(`towpath.ledger`))
+}

@@ -1,0 +1,201 @@
+package rules_test
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/runs"
+)
+
+func TestStepAndAttemptAreCommittedBeforeWhatFollows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	committed := func(table string) (n int, err error) {
+		return n, r.Pool.QueryRow(r.Ctx, r.SQL(`SELECT count(*) FROM towpath.`+table)).Scan(&n)
+	}
+	r.Worker(func(e *engine.Engine) {
+		flow.Handle(e, func(w *engine.Context, in int) (int, error) {
+			if _, err := echo(w, in); err != nil {
+				return 0, err
+			}
+			return committed("journal")
+		})
+		charge.Handle(e, func(context.Context, int) (int, error) { return committed("attempt") })
+	})
+	r.start("a", 0)
+	require.Equal(t, 1, r.result("a"))
+	_, err := charge.Enqueue(r.Ctx, r.Client, "b", 0)
+	require.NoError(t, err)
+	require.JSONEq(t, "1", string(r.Effect("b", engine.EffectSucceeded).Output))
+}
+
+func TestLockedOrBadRowHoldsUpNoOtherWrite(t *testing.T) {
+	t.Parallel()
+	const locked, bad, all = 3, 7, 30
+	for name, write := range map[string]func(h byHand, claim lease.Claim, output string) error{
+		"append": func(h byHand, claim lease.Claim, output string) error {
+			_, err := h.Runs.Append(h.r.Ctx, firstStep(claim, output))
+			return err
+		},
+		"transact": func(h byHand, claim lease.Claim, output string) error {
+			_, err := h.Runs.Transact(h.r.Ctx, firstStep(claim, output), func(context.Context, *pg.Tx, *runs.Entry) error { return nil })
+			return err
+		},
+		"leave": func(h byHand, claim lease.Claim, output string) error {
+			_, err := h.Runs.Leave(h.r.Ctx, runs.Exit{Claim: claim, Status: runs.Completed, Output: []byte(output)})
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			h := r.byHand()
+			var claims [all]lease.Claim
+			for i := range claims {
+				claims[i] = h.own(strconv.Itoa(i))
+			}
+			lock := r.begin(`SELECT FROM towpath.run WHERE id = '` + strconv.Itoa(locked) + `' FOR UPDATE`)
+			var done [all]<-chan error
+			for i, claim := range claims {
+				output := "1"
+				if i == bad {
+					output = "not JSON"
+				}
+				done[i] = background(func() error { return write(h, claim, output) })
+			}
+			for i := range done {
+				switch i {
+				case locked:
+				case bad:
+					require.ErrorContains(t, rigtest.Receive(r.Rig, done[i]), "22P02")
+				default:
+					require.NoError(t, rigtest.Receive(r.Rig, done[i]))
+				}
+			}
+			require.Empty(t, done[locked])
+			r.commit(lock)
+			require.NoError(t, rigtest.Receive(r.Rig, done[locked]))
+			require.Equal(t, all-1, r.count(`towpath.journal`)+r.count(`towpath.run WHERE status = 'completed'`))
+		})
+	}
+}
+
+func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	var created atomic.Int32
+	var done []<-chan error
+	for i := range 400 {
+		done = append(done, background(func() error {
+			run, err := flow.Start(r.Ctx, r.Client, strconv.Itoa(i/2), 0)
+			if err == nil && run.Created() {
+				created.Add(1)
+			}
+			return err
+		}))
+	}
+	for _, start := range done {
+		require.NoError(t, rigtest.Receive(r.Rig, start))
+	}
+	require.EqualValues(t, 200, created.Load())
+	require.Equal(t, 200, r.count(`towpath.river_job`))
+	require.Less(t, rigtest.Value[int](r.Rig, `SELECT count(DISTINCT xmin::text) FROM towpath.run`), 200)
+}
+
+func TestLostMessageRepeatsNoStep(t *testing.T) {
+	t.Parallel()
+	for write, marker := range map[string]string{"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "finish": "woken_seen = d.seen"} {
+		for loss, lose := range map[string]func(rig, *pgtest.Trap){
+			"request": func(_ rig, trap *pgtest.Trap) { trap.LoseRequest() },
+			"answer":  func(_ rig, trap *pgtest.Trap) { trap.LoseAnswer() },
+			"request that lands after its repeat": func(r rig, trap *pgtest.Trap) {
+				trap.HangUp()
+				r.result("a")
+				trap.LoseAnswer()
+			},
+		} {
+			t.Run(write+" "+loss, func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t)
+				var calls atomic.Int32
+				trap := r.workBehindProxy(engine.Config{}, counted(&calls)).Catch(marker)
+				r.start("a", 7)
+				rigtest.Receive(r.Rig, trap.Caught())
+				lose(r, trap)
+				require.Equal(t, 7, r.result("a"))
+				require.EqualValues(t, 1, calls.Load())
+				require.Equal(t, 1, r.count(`towpath.journal`))
+			})
+		}
+	}
+}
+
+func TestTxStepCommitsOnceWhateverBecomesOfItsCommit(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		lose  func(rig, *pgtest.Proxy, *pgtest.Trap)
+		calls int32
+	}{
+		"request lost": {func(_ rig, _ *pgtest.Proxy, commit *pgtest.Trap) { commit.LoseRequest() }, 2},
+		"answer lost":  {func(_ rig, _ *pgtest.Proxy, commit *pgtest.Trap) { commit.LoseAnswer() }, 1},
+		"lands after the worker has looked": {func(r rig, proxy *pgtest.Proxy, commit *pgtest.Trap) {
+			look := proxy.Catch("max(seq)")
+			commit.HangUp()
+			rigtest.Receive(r.Rig, look.Caught())
+			// Two tries at giving the run up show that the first was turned away.
+			for range 2 {
+				next := proxy.Catch("woken_seen = d.seen")
+				look.Pass()
+				rigtest.Receive(r.Rig, next.Caught())
+				look = next
+			}
+			commit.LoseAnswer()
+			look.Pass()
+		}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			var calls atomic.Int32
+			proxy := r.workBehindProxy(engine.Config{}, r.ledger(func(context.Context, pgx.Tx) error {
+				calls.Add(1)
+				return nil
+			}))
+			commit := proxy.Catch("ledger", "commit\x00")
+			r.start("a", 7)
+			rigtest.Receive(r.Rig, commit.Caught())
+			c.lose(r, proxy, commit)
+			require.Equal(t, 7, r.result("a"))
+			require.Equal(t, 1, r.count(`towpath.ledger`))
+			require.Equal(t, c.calls, calls.Load())
+		})
+	}
+}
+
+func TestStartWhoseAnswerWasLostCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	proxy := pgtest.NewProxy(t, pgtest.URL())
+	client, trap := r.EngineOn(proxy.Pool(t), engine.Config{}), proxy.Catch("ON CONFLICT (tenant, id)")
+	first := background(func() error {
+		_, err := flow.Start(r.Ctx, client, "a", 0)
+		return err
+	})
+	rigtest.Receive(r.Rig, trap.Caught())
+	trap.LoseAnswer()
+	require.Error(t, rigtest.Receive(r.Rig, first))
+	run, err := flow.Start(r.Ctx, client, "a", 0)
+	require.NoError(t, err)
+	require.False(t, run.Created())
+	require.Equal(t, 1, r.count(`towpath.river_job`))
+}
