@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -118,6 +119,7 @@ type core struct {
 	lifecycle sync.Mutex
 	stopped   bool
 	keeper    *lease.Keeper
+	started   atomic.Bool   // keeper is set, and may be read without the lock
 	draining  chan struct{} // closed when Stop is called
 }
 

@@ -63,6 +63,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("start River: %w", err), c.stop(ctx))
 	}
+	c.started.Store(true)
 	return nil
 }
 
@@ -137,6 +138,9 @@ func (c *core) healthy() error {
 	case <-c.draining:
 		return errors.New("the worker is stopping")
 	default:
+	}
+	if !c.started.Load() {
+		return errors.New("the worker has not started")
 	}
 	if !c.keeper.Held() {
 		return lease.ErrLost

@@ -93,6 +93,9 @@ func HandleJobs[T river.JobArgs](e *Engine, worker river.Worker[T]) {
 	var args T
 	r := &e.core.registry
 	r.change("job", args.Kind(), func() error {
+		if worker == nil {
+			return errors.New("its worker is nil")
+		}
 		var queue string
 		if withOpts, ok := river.JobArgs(args).(river.JobArgsWithInsertOpts); ok {
 			queue = withOpts.InsertOpts().Queue

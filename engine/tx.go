@@ -38,9 +38,15 @@ func (e *Engine) borrow(tx Tx) (pg.Querier, error) {
 	case pgx.Tx:
 		return e.core.DB.Borrow(tx), nil
 	case sqlTx:
-		if tx.SQLQuerier != nil {
-			return e.core.DB.BorrowSQL(tx.SQLQuerier), nil
+		// Outside a transaction, GORM's ConnPool is the *sql.DB, which would commit at once.
+		if _, isPool := tx.SQLQuerier.(*sql.DB); isPool || tx.SQLQuerier == nil || tx.SQLQuerier == (*sql.Tx)(nil) {
+			return nil, notATx(tx.SQLQuerier)
 		}
+		return e.core.DB.BorrowSQL(tx.SQLQuerier), nil
 	}
-	return nil, fmt.Errorf("%T is not an open transaction: pass a pgx.Tx, or engine.SQLTx(tx)", tx)
+	return nil, notATx(tx)
+}
+
+func notATx[T any](v T) error {
+	return fmt.Errorf("this %T is not an open transaction: pass a pgx.Tx, or engine.SQLTx of a *sql.Tx", v)
 }
