@@ -58,7 +58,11 @@ func (e *Error) Error() string { return e.Message }
 // Is reports whether target is an *Error whose code this error carries.
 func (e *Error) Is(target error) bool {
 	t, ok := target.(*Error)
-	return ok && e != nil && t != nil && (t.Code == e.Code || slices.Contains(e.also, t.Code))
+	if !ok || e == nil || t == nil {
+		return false
+	}
+	code := Text(t.Code) // as it would have been stored
+	return t.Code == e.Code || code == e.Code || slices.Contains(e.also, code)
 }
 
 // From flattens any error into one that can be stored. It keeps the whole text,
