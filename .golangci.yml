@@ -89,6 +89,9 @@ linters:
         - name: unused-parameter
         - name: var-declaration
         - name: var-naming
+    testifylint:
+      disable:
+        - require-error # does not know WaitGroup.Go, where require must not be used
     thelper:
       # Table entries and subtests take a t without being helpers.
       test: {begin: false}
@@ -223,6 +226,9 @@ linters:
       # Tests hold made-up passwords, loose file modes and servers without timeouts.
       - path: _test\.go
         linters: [gosec]
+      # A test's helper names what it acts on, even while every caller names the same.
+      - path: _test\.go
+        linters: [unparam]
       # These name kinds of failure, as in fault.New(fault.Conflict, ...). The engine exports them as Err....
       - path: ^internal/fault/
         linters: [errname]

@@ -58,7 +58,7 @@ func TestSignalsKeepEachSendersOrderAndAreReceivedOnce(t *testing.T) {
 	got, err := f.wait("r")
 	require.NoError(t, err)
 	next := map[string]int{}
-	for _, signal := range strings.Fields(got) {
+	for signal := range strings.FieldsSeq(got) {
 		sender, n, _ := strings.Cut(signal, ":")
 		require.Equal(t, strconv.Itoa(next[sender]), n)
 		next[sender]++
