@@ -44,7 +44,7 @@ const (
 	Confirmed   = Verdict(effects.Confirmed)   // it was known already
 	Contradicts = Verdict(effects.Contradicts) // the effect is flagged, and otherwise unchanged
 	Stale       = Verdict(effects.Stale)       // its "not applied" is about an earlier attempt
-	Unplaced    = Verdict(effects.Unplaced)    // its "not applied" names no attempt, so it only prompts a query
+	Unplaced    = Verdict(effects.Unplaced)    // its "not applied" does not name the attempts in doubt, so it only prompts a query
 	Duplicate   = Verdict(effects.Duplicate)   // this delivery has been dealt with before
 )
 

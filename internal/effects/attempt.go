@@ -40,6 +40,9 @@ func (s *State) Start(now time.Time, by Starter) bool {
 			deadline = closes
 		}
 	}
+	if s.ReportedAt.IsZero() {
+		s.StrayUntil = latest(s.StrayUntil, s.Deadline)
+	}
 	s.moveTo(Running, now)
 	s.Attempt++
 	s.Owner, s.Token, s.Deadline, s.ReportedAt = by.Owner, by.Token, deadline, time.Time{}
@@ -187,11 +190,21 @@ func (s *State) release(now time.Time) {
 
 // earliest is the first moment for another attempt. A handler that never
 // reported back may send until its deadline.
-func (s *State) earliest(now time.Time) time.Time {
-	if s.ReportedAt.IsZero() && s.Deadline.After(now) {
-		return s.Deadline
+func (s *State) earliest(now time.Time) time.Time { return latest(now, s.quiet()) }
+
+// quiet is when every attempt so far has ended, or passed its deadline.
+func (s *State) quiet() time.Time {
+	if s.ReportedAt.IsZero() {
+		return latest(s.Deadline, s.StrayUntil)
 	}
-	return now
+	return latest(s.ReportedAt, s.StrayUntil)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 func differ(a, b string) bool { return a != "" && b != "" && a != b }

@@ -31,7 +31,7 @@ type Word struct {
 // Admit is the last step of every resolution, on an effect that tx has locked. It
 // keeps the evidence, changes the status, adds the audit record and inserts the next job.
 func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (verdict Verdict, after Effect, err error) {
-	if w.Evidence != nil {
+	if w.Evidence != nil && w.Attempt <= before.Attempt { // a later attempt is refused below
 		// Evidence commits with all that follows from it, so a second delivery has nothing left to do.
 		if added, err := keep(ctx, tx, before, *w.Evidence); err != nil || !added {
 			return Duplicate, before, err

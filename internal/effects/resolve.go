@@ -46,7 +46,7 @@ const (
 	Confirmed   Verdict = "confirmed"   // it was known already
 	Contradicts Verdict = "contradicts" // the effect is flagged, and otherwise unchanged
 	Stale       Verdict = "stale"       // a provider's "not applied" is about an earlier attempt
-	Unplaced    Verdict = "unplaced"    // a provider's "not applied" names no attempt
+	Unplaced    Verdict = "unplaced"    // a provider's "not applied" does not name the attempts in doubt
 	Duplicate   Verdict = "duplicate"   // the same delivery has been dealt with before
 )
 
@@ -65,6 +65,9 @@ func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
 		return Unplaced, nil
 	case f.Attempt != s.Attempt:
 		return Stale, nil
+	case f.AskedAt.IsZero() && s.DoubtFrom != 0 && s.DoubtFrom < f.Attempt:
+		// Under RepeatSafe an earlier attempt is in doubt too. Only a query or a person speaks for them all.
+		return Unplaced, nil
 	}
 	switch f.Outcome {
 	case OutcomeSucceeded:
@@ -138,11 +141,7 @@ func (s *State) isSecond(f Finding, hasResult bool) bool {
 func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 	if !f.AskedAt.IsZero() {
 		// The call may still have been on its way when the provider was asked.
-		quiet := s.ReportedAt
-		if quiet.IsZero() {
-			quiet = s.Deadline
-		}
-		if quiet = quiet.Add(f.Lag); f.AskedAt.Before(quiet) {
+		if quiet := s.quiet().Add(f.Lag); f.AskedAt.Before(quiet) {
 			return "", fault.New(fault.Pending, "the provider was asked too early to rule the call out: ask after %s", quiet.Format(time.RFC3339))
 		}
 	}

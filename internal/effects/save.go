@@ -34,13 +34,13 @@ const saveSQL = `
 		                     $16::bigint[], $17::boolean[], $18::boolean[], $19::boolean[], $20::boolean[], $21::timestamptz[],
 		                     $22::timestamptz[], $23::timestamptz[], $24::timestamptz[], $25::timestamptz[], $26::timestamptz[],
 		                     $27::timestamptz[], $28::integer[], $29::text[], $30::text[], $31::timestamptz[],
-		                     $32::boolean[], $33::boolean[], $34::text[])
+		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[])
 		WITH ORDINALITY AS r(pk, epoch, status, policy, output, error, note, reference,
 		                     action_id, approved, attempt, revived_after, doubt_from, early_word, owner,
 		                     token, given_up, acted_on, unreadable, flagged, due_at,
 		                     first_sent_at, deadline, reported_at, unknown_since, finished_at,
 		                     began_at, ended, ended_as, ended_with, ended_at,
-		                     rescheduled, wake, original_status, n)),
+		                     rescheduled, wake, original_status, stray_until, n)),
 	fenced AS (
 		SELECT request.*, e.compensates, e.run_pk, e.job_id AS old_job, coalesce(e.epoch = request.epoch, false) AS fresh,
 		       e.epoch IS NULL AND (SELECT true FROM towpath.effect WHERE pk = request.pk) IS NOT NULL AS busy,
@@ -58,7 +58,8 @@ const saveSQL = `
 		    attempt = f.attempt, revived_after = f.revived_after, doubt_from = f.doubt_from, early_word = nullif(f.early_word, ''),
 		    owner = nullif(f.owner, ''), token = f.token, given_up = f.given_up, acted_on = f.acted_on,
 		    unreadable = f.unreadable, flagged = f.flagged, job_id = f.job_id, due_at = f.due_at, first_sent_at = f.first_sent_at,
-		    deadline = f.deadline, reported_at = f.reported_at, unknown_since = f.unknown_since, finished_at = f.finished_at
+		    deadline = f.deadline, reported_at = f.reported_at, stray_until = f.stray_until,
+		    unknown_since = f.unknown_since, finished_at = f.finished_at
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh),
 	original AS (
 		UPDATE towpath.effect e SET epoch = e.epoch + 1, status = f.original_status
@@ -166,5 +167,6 @@ func saveArgs(all []change) []any {
 			}
 			return ""
 		}),
+		moment(func(c change) time.Time { return c.next.StrayUntil }),
 	}
 }

@@ -112,6 +112,7 @@ type State struct {
 	FirstSentAt  time.Time
 	Deadline     time.Time // of the last attempt
 	ReportedAt   time.Time // when the last attempt's handler returned
+	StrayUntil   time.Time // the latest deadline of an earlier attempt that had not reported back
 	UnknownSince time.Time
 	FinishedAt   time.Time
 

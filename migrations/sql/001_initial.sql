@@ -219,6 +219,7 @@ CREATE TABLE towpath.effect (
     first_sent_at   timestamptz,
     deadline        timestamptz, -- of the last attempt
     reported_at     timestamptz, -- when the last attempt's handler returned
+    stray_until     timestamptz, -- the latest deadline of an earlier attempt that had not reported back
     unknown_since   timestamptz,
     checked_at      timestamptz, -- when a pass last took it up
     check_owner     text,        -- the worker that is asking the provider, until check_until

@@ -1,0 +1,338 @@
+package engine_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/reconcile"
+)
+
+type checkoutBody = func(*engine.Context, string) (string, error)
+
+// checkout starts the worker, and the run "order" on it.
+func (r *cardRig) checkout(body checkoutBody, more ...func(*engine.Engine)) *engine.Run[string] {
+	r.T.Helper()
+	wf := engine.NewWorkflow[string, string]("checkout")
+	r.start(append(more, func(e *engine.Engine) { wf.Handle(e, body) })...)
+	run, err := wf.Start(r.Ctx, r.Client, "order", "5 EUR")
+	require.NoError(r.T, err)
+	return run
+}
+
+func (r *cardRig) chargeOnly(opts ...engine.CallOption) checkoutBody {
+	return func(w *engine.Context, in string) (string, error) { return r.charge.Call(w, "charge", in, opts...) }
+}
+
+// cancelOrder returns once the run has given its charge up.
+func (r *cardRig) cancelOrder() {
+	r.T.Helper()
+	require.NoError(r.T, r.Client.CancelRun(r.Ctx, "order"))
+	r.Until("the charge is given up", func() bool { return rigtest.Value[bool](r.Rig, `SELECT given_up FROM towpath.effect`) })
+}
+
+func (r *cardRig) requireResult(run *engine.Run[string], want string) {
+	r.T.Helper()
+	got, err := run.Wait(r.Ctx)
+	require.NoError(r.T, err)
+	require.Equal(r.T, want, got)
+}
+
+func TestEffectCallWaitsThroughQuarantine(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(r.chargeOnly())
+	call := r.charges.Next()
+	require.Equal(t, "order", call.RunID)
+	call.Fail(rigtest.ErrNoAnswer)
+	r.Effect(call.EffectID, engine.EffectUnknown)
+	r.charges.NoMore()
+	r.Run("order", engine.RunWaiting)
+
+	r.Resolve(call.EffectID, reconcile.Succeeded, `"ch_1"`)
+	r.requireResult(run, "ch_1")
+	r.charges.NoMore()
+	require.Equal(t, 1, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.effects`))
+	require.Equal(t, "operator", rigtest.Value[string](r.Rig, `SELECT actor FROM towpath.history WHERE kind = 'resolution'`))
+}
+
+func TestEffectSentByARunOutlivesIt(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(func(w *engine.Context, in string) (string, error) { return "sent", r.charge.Send(w, "charge", in) })
+	r.requireResult(run, "sent")
+	r.charges.Next().Fail(errors.New("busy"))
+	r.charges.Next().Succeed("paid")
+	r.EffectOf("order", engine.EffectSucceeded)
+}
+
+func TestEffectOfARunCancelledInMidCharge(t *testing.T) {
+	t.Parallel()
+	refundsOnce := func(r *cardRig, charge rigtest.ProviderCall) {
+		refund := r.refunds.Next()
+		require.Equal(r.T, "5 EUR ch_1", refund.Input)
+		require.NotEqual(r.T, charge.Key, refund.Key)
+		r.Run("order", engine.RunWaiting)
+		refund.Succeed("")
+		r.Effect(charge.EffectID, engine.EffectCompensated)
+	}
+	for name, then := range map[string]func(*cardRig, rigtest.ProviderCall){
+		"is refunded once if it went through": func(r *cardRig, charge rigtest.ProviderCall) {
+			charge.Succeed("ch_1")
+			refundsOnce(r, charge)
+		},
+		"is refunded once if evidence says so": func(r *cardRig, charge rigtest.ProviderCall) {
+			charge.Fail(rigtest.ErrNoAnswer)
+			r.refunds.NoMore()
+			r.Run("order", engine.RunWaiting)
+			r.Resolve(charge.EffectID, reconcile.Succeeded, `"ch_1"`)
+			refundsOnce(r, charge)
+		},
+		"is not tried again if it did not": func(r *cardRig, charge rigtest.ProviderCall) {
+			charge.Fail(engine.NotApplied(errors.New("busy")))
+			r.Effect(charge.EffectID, engine.EffectCancelled)
+		},
+		"is not tried again if evidence says so": func(r *cardRig, charge rigtest.ProviderCall) {
+			charge.Fail(rigtest.ErrNoAnswer)
+			r.Resolve(charge.EffectID, reconcile.NotApplied, "")
+			r.Effect(charge.EffectID, engine.EffectCancelled)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newCardRig(t)
+			r.checkout(r.chargeOnly(engine.CompensateOnFailure))
+			charge := r.charges.Next()
+			r.cancelOrder()
+			r.Run("order", engine.RunWaiting)
+			require.NoError(t, charge.Ctx.Err())
+			then(r, charge)
+			r.Run("order", engine.RunCancelled)
+			r.charges.NoMore()
+			r.refunds.NoMore()
+		})
+	}
+}
+
+func TestEffectNotYetSentIsCancelledWithItsRun(t *testing.T) {
+	r := newCardRig(t)
+	r.checkout(r.chargeOnly(engine.StartAt(time.Now().Add(time.Hour))))
+	id := r.EffectOf("order", engine.EffectPending).ID
+	r.cancelOrder()
+	r.Run("order", engine.RunCancelled)
+	require.Zero(t, r.Effect(id, engine.EffectCancelled).Attempts)
+}
+
+func TestEffectCompensationIsQuarantinedAndItsFailureIsShownOnTheRun(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(func(w *engine.Context, in string) (string, error) {
+		_, err := r.charge.Call(w, "charge", in, engine.CompensateOnFailure)
+		return "", errors.Join(err, errors.New("out of stock"))
+	})
+	charge := r.charges.Next()
+	charge.Succeed("ch_1")
+	refund := r.refunds.Next()
+	refund.Fail(rigtest.ErrNoAnswer)
+	require.Equal(t, charge.EffectID, r.Effect(refund.EffectID, engine.EffectUnknown).Compensates)
+	r.refunds.NoMore()
+	r.Effect(charge.EffectID, engine.EffectCompensating)
+	r.Run("order", engine.RunWaiting)
+
+	r.Resolve(refund.EffectID, reconcile.NotApplied, "")
+	again := r.refunds.Next()
+	require.Equal(t, refund.Key, again.Key)
+	again.Fail(engine.Permanent(errors.New("the account is closed")))
+	_, err := run.Wait(r.Ctx)
+	require.ErrorContains(t, err, "out of stock")
+	require.ErrorContains(t, err, "the account is closed")
+	r.Effect(charge.EffectID, engine.EffectCompensationFailed)
+	require.ErrorIs(t, r.Client.RetryRun(r.Ctx, "order"), engine.ErrConflict)
+	require.ErrorIs(t, r.Client.CompensateEffect(r.Ctx, charge.EffectID), engine.ErrConflict)
+
+	require.NoError(t, r.Client.RetryEffect(r.Ctx, charge.EffectID))
+	r.Effect(charge.EffectID, engine.EffectCompensating)
+	r.refunds.Next().Fail(rigtest.ErrNoAnswer)
+	r.Resolve(refund.EffectID, reconcile.Succeeded, "")
+	require.JSONEq(t, `"ch_1"`, string(r.Effect(charge.EffectID, engine.EffectCompensated).Output))
+	r.charges.NoMore()
+}
+
+func TestEffectIsCompensatedOnceAndOnlyIfItsHandlerOffersThat(t *testing.T) {
+	r := newCardRig(t)
+	email := engine.NewEffect[string, string]("email")
+	r.start(func(e *engine.Engine) { email.Handle(e, r.charges.Execute) })
+	r.Enqueue(email, "mail")
+	r.charges.Next().Succeed("sent")
+	r.Effect("mail", engine.EffectSucceeded)
+	require.ErrorContains(t, r.Client.CompensateEffect(r.Ctx, "mail"), "offers no compensation")
+
+	r.Enqueue(r.charge, "c")
+	charge := r.charges.Next()
+	require.ErrorIs(t, r.Client.CompensateEffect(r.Ctx, "c"), engine.ErrConflict)
+	charge.Succeed("ch_1")
+	r.Effect("c", engine.EffectSucceeded)
+	errs := make(chan error)
+	for range 8 {
+		go func() { errs <- r.Client.CompensateEffect(r.Ctx, "c") }()
+	}
+	for range 8 {
+		require.NoError(t, rigtest.Receive(r.Rig, errs))
+	}
+	refund := r.refunds.Next()
+	refund.Fail(engine.RetryAfter(errors.New("busy"), time.Hour))
+	r.Effect(refund.EffectID, engine.EffectRetrying)
+	require.NoError(t, r.Client.CancelEffect(r.Ctx, refund.EffectID))
+	r.Effect("c", engine.EffectCompensationFailed)
+
+	// Through the effect and through its compensation at once, which must not deadlock.
+	for i := range 8 {
+		go func() { errs <- r.Client.RetryEffect(r.Ctx, []string{"c", refund.EffectID}[i%2]) }()
+	}
+	revived := 0
+	for range 8 {
+		if err := rigtest.Receive(r.Rig, errs); !errors.Is(err, engine.ErrConflict) {
+			require.NoError(t, err)
+			revived++
+		}
+	}
+	require.Equal(t, 1, revived)
+	r.refunds.Next().Succeed("")
+	r.Effect("c", engine.EffectCompensated)
+	require.ErrorIs(t, r.Client.CompensateEffect(r.Ctx, refund.EffectID), engine.ErrConflict)
+	r.refunds.NoMore()
+}
+
+func TestEffectDeadLetterThatARunActedOnTakesRetryRun(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(r.chargeOnly())
+	first := r.charges.Next()
+	first.Fail(engine.Permanent(errCardDeclined))
+	_, err := run.Wait(r.Ctx)
+	require.ErrorIs(t, err, errCardDeclined)
+	require.ErrorContains(t, r.Client.RetryEffect(r.Ctx, first.EffectID), "retry the run")
+
+	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
+	second := r.charges.Next()
+	require.Equal(t, first.Key, second.Key)
+	second.Succeed("ch_1")
+	r.requireResult(run, "ch_1")
+}
+
+func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(r.chargeOnly())
+	call := r.charges.Next()
+	call.Fail(rigtest.ErrNoAnswer)
+	r.Resolve(call.EffectID, reconcile.DeadLetter, "")
+	require.ErrorContains(t, r.Run("order", engine.RunFailed).Error, "outcome unknown")
+	require.ErrorContains(t, r.Client.RetryRun(r.Ctx, "order"), "never established")
+	require.ErrorIs(t, r.Client.RetryEffect(r.Ctx, call.EffectID), engine.ErrConflict)
+	r.charges.NoMore()
+	r.Run("order", engine.RunFailed)
+
+	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.NotApplied, ""))
+	require.NoError(t, err)
+	r.charges.NoMore()
+	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
+	r.charges.Next().Succeed("ch_1")
+	r.requireResult(run, "ch_1")
+}
+
+func TestEffectGivenUpByFailIfUnknown(t *testing.T) {
+	t.Parallel()
+	giveUp := func(t *testing.T) (*cardRig, *engine.Run[string], string) {
+		t.Helper()
+		r := newCardRig(t)
+		run := r.checkout(r.chargeOnly(engine.FailIfUnknown(10 * time.Millisecond)))
+		call := r.charges.Next()
+		call.Fail(rigtest.ErrNoAnswer)
+		_, err := run.Wait(r.Ctx)
+		require.ErrorIs(t, err, engine.ErrUnknown)
+		require.ErrorContains(t, r.Client.RetryRun(r.Ctx, "order"), "never established")
+		return r, run, call.EffectID
+	}
+	t.Run("is not tried again on evidence alone", func(t *testing.T) {
+		r, run, id := giveUp(t)
+		r.Resolve(id, reconcile.NotApplied, "")
+		r.Effect(id, engine.EffectCancelled)
+		r.charges.NoMore()
+		require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
+		r.charges.Next().Succeed("ch_2")
+		r.requireResult(run, "ch_2")
+	})
+	t.Run("gives a retried run its proven result", func(t *testing.T) {
+		r, run, id := giveUp(t)
+		r.Resolve(id, reconcile.Succeeded, `"ch_1"`)
+		require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
+		r.requireResult(run, "ch_1")
+		r.charges.NoMore()
+	})
+	t.Run("cannot also be compensated", func(t *testing.T) {
+		r := newCardRig(t)
+		_, err := r.checkout(r.chargeOnly(engine.FailIfUnknown(0), engine.CompensateOnFailure)).Wait(r.Ctx)
+		require.ErrorContains(t, err, "drop one")
+		r.charges.NoMore()
+	})
+}
+
+func TestEffectOfATerminatedRunIsNeitherRetriedNorCompensated(t *testing.T) {
+	r := newCardRig(t)
+	r.checkout(func(w *engine.Context, in string) (string, error) {
+		if _, err := r.charge.Call(w, "deposit", in, engine.CompensateOnFailure); err != nil {
+			return "", err
+		}
+		return r.charge.Call(w, "rest", in)
+	})
+	r.charges.Next().Succeed("ch_1")
+	rest := r.charges.Next()
+	require.NoError(t, r.Client.TerminateRun(r.Ctx, "order"))
+	rest.Fail(engine.NotApplied(errors.New("busy")))
+	r.Effect(rest.EffectID, engine.EffectCancelled)
+	r.charges.NoMore()
+	r.refunds.NoMore()
+}
+
+func TestEffectDeadLetterThatATerminatedRunNeverSawIsNotRevived(t *testing.T) {
+	r := newCardRig(t)
+	wf := engine.NewWorkflow[string, string]("checkout")
+	caller := r.start().Worker(func(e *engine.Engine) { wf.Handle(e, r.chargeOnly()) })
+	_, err := wf.Start(r.Ctx, r.Client, "order", "5 EUR")
+	require.NoError(t, err)
+	call := r.charges.Next()
+	require.NoError(t, caller.Stop(r.Ctx))
+	call.Fail(engine.Permanent(errCardDeclined))
+	r.Effect(call.EffectID, engine.EffectDeadLetter)
+	require.NoError(t, r.Client.TerminateRun(r.Ctx, "order"))
+	require.ErrorContains(t, r.Client.RetryEffect(r.Ctx, call.EffectID), "given it up")
+}
+
+func TestEffectResultThatDoesNotDecodeBlocksItsRunUntilCorrected(t *testing.T) {
+	r := newCardRig(t)
+	run := r.checkout(r.chargeOnly())
+	call := r.charges.Next()
+	call.Fail(rigtest.ErrNoAnswer)
+	r.Resolve(call.EffectID, reconcile.Succeeded, `{"id": "ch_1"}`)
+	require.ErrorContains(t, r.Run("order", engine.RunBlocked).Error, "resolve the effect again")
+
+	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
+	require.NoError(t, err)
+	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
+	r.requireResult(run, "ch_1")
+	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_2"`))
+	require.ErrorIs(t, err, engine.ErrConflict, "a result that decodes was overwritten")
+}
+
+func TestEffectResultThatItsCompensationCannotDecodeCanBeCorrected(t *testing.T) {
+	r := newCardRig(t).start()
+	r.Enqueue(r.charge, "c")
+	r.charges.Next().Fail(rigtest.ErrNoAnswer)
+	r.Resolve("c", reconcile.Succeeded, `7`)
+	require.NoError(t, r.Client.CompensateEffect(r.Ctx, "c"))
+	r.Effect("c", engine.EffectCompensationFailed)
+
+	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution("c", reconcile.Succeeded, `"ch_1"`))
+	require.NoError(t, err)
+	require.NoError(t, r.Client.RetryEffect(r.Ctx, "c"))
+	require.Equal(t, "c ch_1", r.refunds.Next().Input)
+}

@@ -1,0 +1,136 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+)
+
+func ownHTTPClient(t *testing.T) *http.Client {
+	t.Helper()
+	client := &http.Client{Transport: &http.Transport{}}
+	t.Cleanup(client.CloseIdleConnections)
+	return client
+}
+
+func keyedRequest(ctx context.Context, method, url, body string) *http.Request {
+	req, _ := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	req.Header.Set("Idempotency-Key", "k")
+	return req
+}
+
+func TestDoHTTPClassesEachStatusAndFollowsNoRedirect(t *testing.T) {
+	t.Parallel()
+	url := providerURL(t, func(w http.ResponseWriter, req *http.Request) {
+		status, _ := strconv.Atoi(req.URL.Path[1:])
+		w.Header().Set("Location", "/200")
+		w.Header().Set("Retry-After", "7")
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, "body")
+	})
+	client := ownHTTPClient(t)
+	for status, want := range map[int]retry.Class{
+		200: retry.Succeeded, 201: retry.Succeeded, 303: retry.Doubtful, 307: retry.Doubtful, 400: retry.Permanent, 402: retry.Permanent,
+		408: retry.NotApplied, 409: retry.Doubtful, 429: retry.NotApplied, 500: retry.Doubtful, 503: retry.Doubtful,
+	} {
+		resp, err := engine.DoHTTP(client, keyedRequest(t.Context(), http.MethodPost, url+"/"+strconv.Itoa(status)+"?token=secret", "{}"))
+		class, after := retry.Classify(err)
+		require.Equal(t, want, class, status)
+		require.Equal(t, status, resp.Status)
+		require.Equal(t, "body", string(resp.Body))
+		require.False(t, retry.Denies(err), "a Check must not take %d for \"not applied\"", status)
+		if status == 429 {
+			require.Equal(t, 7*time.Second, after)
+		}
+		if err != nil {
+			require.ErrorIs(t, err, engine.NewError("http_"+strconv.Itoa(status), ""))
+			require.NotContains(t, err.Error(), "secret")
+		}
+	}
+}
+
+type untracedTransport struct{}
+
+func (untracedTransport) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("failed, somewhere")
+}
+
+func TestDoHTTPKnowsWhetherARequestLeft(t *testing.T) {
+	t.Parallel()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	broken := providerURL(t, hangUpOn(true))
+	for name, c := range map[string]struct {
+		ctx    context.Context
+		client *http.Client
+		url    string
+		want   retry.Class
+	}{
+		"refused":            {t.Context(), ownHTTPClient(t), refusingURL(t), retry.NotApplied},
+		"cancelled before":   {ended, ownHTTPClient(t), broken, retry.NotApplied},
+		"failed handshake":   {t.Context(), ownHTTPClient(t), strings.Replace(broken, "http", "https", 1), retry.NotApplied},
+		"reset":              {t.Context(), ownHTTPClient(t), broken, retry.Doubtful},
+		"half an answer":     {t.Context(), ownHTTPClient(t), providerURL(t, answerHalf), retry.Doubtful},
+		"untraced transport": {t.Context(), &http.Client{Transport: untracedTransport{}}, broken, retry.Doubtful},
+	} {
+		_, err := engine.DoHTTP(c.client, keyedRequest(c.ctx, http.MethodPost, c.url+"?token=secret", "{}"))
+		class, _ := retry.Classify(err)
+		require.Equal(t, c.want, class, "%s: %v", name, err)
+		require.False(t, retry.Denies(err), name)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestDoHTTPNeverResendsWhereNetHTTPDoes(t *testing.T) {
+	t.Parallel()
+	// Received counts the copies of a request whose reused connection dies.
+	received := func(send func(*http.Client, *http.Request), method, body string) int32 {
+		var copies atomic.Int32
+		url := providerURL(t, func(w http.ResponseWriter, req *http.Request) {
+			assert.Equal(t, "k", req.Header.Get("Idempotency-Key"))
+			assert.Empty(t, req.TransferEncoding)
+			if req.URL.Path == "/charge" && copies.Add(1) == 1 {
+				hangUpOn(false)(w, req)
+			}
+		})
+		client := ownHTTPClient(t)
+		send(client, keyedRequest(t.Context(), http.MethodGet, url+"/open", ""))
+		send(client, keyedRequest(t.Context(), method, url+"/charge", body))
+		return copies.Load()
+	}
+	require.EqualValues(t, 2, received(func(client *http.Client, req *http.Request) {
+		if resp, err := client.Do(req); err == nil {
+			_ = resp.Body.Close()
+		}
+	}, http.MethodPost, "{}"), "net/http no longer resends")
+	for _, c := range [][2]string{{http.MethodPost, "{}"}, {http.MethodPost, ""}, {http.MethodPut, ""}, {http.MethodDelete, ""}, {http.MethodGet, ""}} {
+		require.EqualValues(t, 1, received(func(client *http.Client, req *http.Request) { _, _ = engine.DoHTTP(client, req) }, c[0], c[1]), c)
+	}
+}
+
+func TestDoHTTPSendsTheEffectsKey(t *testing.T) {
+	r := newCardRig(t).start()
+	keys := make(chan string, 1)
+	url := providerURL(t, func(_ http.ResponseWriter, req *http.Request) { keys <- req.Header.Get("Idempotency-Key") })
+	r.Enqueue(r.charge, "c")
+	call := r.charges.Next()
+	req, err := http.NewRequestWithContext(call.Ctx, http.MethodPost, url, nil)
+	require.NoError(t, err)
+	_, err = engine.DoHTTP(ownHTTPClient(t), req)
+	require.NoError(t, err)
+	require.Equal(t, call.Key, rigtest.Receive(r.Rig, keys))
+	require.Empty(t, req.Header, "the caller's request was changed")
+}

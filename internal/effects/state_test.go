@@ -1,0 +1,256 @@
+package effects
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/towpath-dev/towpath/internal/retry"
+)
+
+// The seed is fixed. To look further, pass -rapid.seed=0 and a larger -rapid.checks.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.steps": "50", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+const (
+	timeout = 10 * time.Second
+	lag     = 2 * time.Second
+	window  = 30 * time.Second
+)
+
+var legalMoves = map[Status][]Status{
+	Pending:      {Held, Running, Succeeded, DeadLetter, Cancelled, Unknown},
+	Held:         {Pending, Running, Succeeded, DeadLetter, Cancelled, Unknown},
+	Retrying:     {Held, Running, Succeeded, DeadLetter, Cancelled, Unknown},
+	Running:      {Succeeded, Retrying, DeadLetter, Cancelled, Unknown},
+	Unknown:      {Succeeded, Retrying, DeadLetter, Cancelled},
+	DeadLetter:   {Cancelled, Pending},
+	Cancelled:    {Pending},
+	Succeeded:    {Compensating},
+	Compensating: {},
+}
+
+// request is one attempt's call, as the provider and the network know it.
+type request struct {
+	attempt int
+	until   time.Time // it can arrive before this
+	arrived bool
+	denied  bool // its handler, or evidence, has told the state machine that it did not happen
+	report  *Report
+}
+
+// world is a provider, and everyone who speaks to the state machine. They are
+// late, repeat themselves and die, but never lie.
+type world struct {
+	State
+
+	now      time.Time
+	policy   Policy
+	requests []*request
+	charges  []time.Time
+	said     []Finding // delivered at any later time, any number of times
+}
+
+func (w *world) start(t *rapid.T) {
+	if w.Status.Queued() && rapid.Bool().Draw(t, "wait until due") {
+		w.now = latest(w.now, w.DueAt)
+	}
+	before := w.State
+	if !w.Start(w.now, Starter{Owner: "w", Token: int64(w.Attempt + 1), Policy: w.policy, Timeout: timeout}) {
+		return
+	}
+	require.False(t, before.GivenUp, "an attempt started after the effect was given up")
+	harmless := w.policy.RepeatSafe && (w.policy.Window == 0 || w.now.Before(w.FirstSentAt.Add(w.policy.Window)))
+	for _, r := range w.requests {
+		require.True(t, r.denied || harmless, "attempt %d started while attempt %d was unsettled", w.Attempt, r.attempt)
+	}
+	w.requests = append(w.requests, &request{attempt: w.Attempt, until: w.Deadline.Add(lag)})
+}
+
+func (w *world) pick(t *rapid.T) *request {
+	if len(w.requests) == 0 {
+		t.Skip("nothing was sent")
+	}
+	return w.requests[len(w.requests)-1-rapid.IntRange(0, len(w.requests)-1).Draw(t, "attempts back")]
+}
+
+func (w *world) arrive(t *rapid.T) {
+	r := w.pick(t)
+	if r.arrived || !w.now.Before(r.until) {
+		t.Skip("it cannot arrive")
+	}
+	r.arrived = true
+	remembered := w.policy.RepeatSafe && len(w.charges) > 0 && (w.policy.Window == 0 || w.now.Before(w.charges[0].Add(window+lag)))
+	if !remembered {
+		w.charges = append(w.charges, w.now)
+	}
+}
+
+func (w *world) report(t *rapid.T) {
+	r := w.pick(t)
+	if r.report == nil {
+		classes := []retry.Class{retry.Doubtful, retry.Unknown, retry.NotApplied, retry.Permanent}
+		if r.arrived {
+			classes = []retry.Class{retry.Doubtful, retry.Unknown, retry.Succeeded}
+		}
+		r.report = &Report{Attempt: r.attempt, Class: rapid.SampledFrom(classes).Draw(t, "class"), Output: `"paid"`, Error: `{}`}
+		if r.report.Class < retry.Doubtful && !r.arrived {
+			r.denied, r.until = true, time.Time{}
+		} else if until := w.now.Add(lag); until.Before(r.until) {
+			r.until = until
+		}
+	}
+	w.Report(w.now, *r.report)
+}
+
+// speak has a person, a webhook or a query tell the truth as it is now.
+func (w *world) speak(t *rapid.T) {
+	r := w.pick(t)
+	f := Finding{Outcome: OutcomeNotApplied, Attempt: r.attempt, Output: `"paid"`}
+	switch rapid.SampledFrom([]string{"query", "webhook", "person", "person who gives up"}).Draw(t, "source") {
+	case "query":
+		if f.Attempt, f.AskedAt, f.Lag = w.Attempt, w.now, lag; len(w.charges) > 0 {
+			f.Outcome, f.Attempt = OutcomeSucceeded, 0
+		}
+	case "webhook":
+		if r.until = (time.Time{}); r.arrived {
+			f.Outcome = OutcomeSucceeded
+		}
+		if rapid.Bool().Draw(t, "names no attempt") {
+			f.Attempt = 0
+		}
+	case "person":
+		if f.ByPerson = true; len(w.charges) > 0 {
+			f.Outcome = OutcomeSucceeded
+			break
+		}
+		for _, r := range w.requests[:r.attempt] {
+			r.until = time.Time{}
+		}
+	default:
+		f.ByPerson, f.Outcome = true, OutcomeDeadLetter
+	}
+	if w.said = append(w.said, f); rapid.Bool().Draw(t, "at once") {
+		w.hear(t, f)
+	}
+}
+
+func (w *world) hear(t *rapid.T, f Finding) {
+	before := w.State
+	verdict, err := w.Resolve(w.now, f)
+	if err != nil || verdict == Stale || verdict == Unplaced {
+		require.Equal(t, before, w.State, "a finding that did not count changed the effect")
+		return
+	}
+	if f.Outcome == OutcomeSucceeded && !before.Status.Final() {
+		require.True(t, w.Status == Succeeded || w.EarlyWord == OutcomeSucceeded, "a success did not win")
+	}
+	if f.Outcome == OutcomeNotApplied {
+		for _, r := range w.requests[:f.Attempt] {
+			r.denied = r.denied || r.attempt == f.Attempt || f.ByPerson || !f.AskedAt.IsZero()
+		}
+	}
+}
+
+func (w *world) operate(t *rapid.T) {
+	before := w.State
+	operations := []func(time.Time) error{
+		w.Revive, w.Reopen, w.ReviveCompensation, w.Cancel, w.BeginCompensation,
+		func(now time.Time) error { w.GiveUp(now); return nil },
+		func(now time.Time) error { w.Refuse(now, os.ErrPermission); return nil },
+		func(now time.Time) error { w.Hold(now, now.Add(time.Second), "held"); return nil },
+		func(now time.Time) error { w.Approve(now, "action", "00"); return nil },
+	}
+	if operations[rapid.IntRange(0, len(operations)-1).Draw(t, "operation")](w.now) != nil {
+		require.Equal(t, before, w.State, "a refusal changed the effect")
+	}
+}
+
+func (w *world) check(t *rapid.T, before Status) {
+	require.True(t, w.Status == before || slices.Contains(legalMoves[before], w.Status), "it moved from %s to %s", before, w.Status)
+	require.LessOrEqual(t, len(w.charges), 1, "the provider charged twice")
+	require.Equal(t, w.Status.Queued(), !w.DueAt.IsZero(), "only a queued effect has a job")
+	require.Equal(t, w.Status == Running, w.Owner != "")
+	require.Equal(t, w.Status.Final(), !w.FinishedAt.IsZero())
+	if w.Status.Applied() {
+		require.Len(t, w.charges, 1, "it succeeded, but the provider has no charge")
+		require.NotEmpty(t, w.Output)
+	}
+	if w.Status == Cancelled || (w.Status == DeadLetter && w.DoubtFrom == 0) {
+		require.Empty(t, w.charges, "it counts as not having happened, but did")
+	}
+}
+
+func TestNoOrderOfEventsRepeatsACallThatMayHaveHappened(t *testing.T) {
+	t.Parallel()
+	for name, policy := range map[string]Policy{"plain": {}, "window": {RepeatSafe: true, Window: window}, "for ever": {RepeatSafe: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			policy.Policy = retry.Policy{Attempts: 3}.WithDefaults()
+			rapid.Check(t, func(t *rapid.T) {
+				began := time.Unix(1e9, 0)
+				w := &world{State: State{Status: Pending, DueAt: began}, now: began, policy: policy}
+				last := w.Status
+				t.Repeat(map[string]func(*rapid.T){
+					"start": w.start, "arrive": w.arrive, "report": w.report, "speak": w.speak, "operate": w.operate,
+					"crash": func(t *rapid.T) { w.Lose(w.now, w.pick(t).attempt, os.ErrProcessDone, 0) },
+					"wait": func(t *rapid.T) {
+						w.now = w.now.Add(rapid.SampledFrom([]time.Duration{lag, timeout, window + lag}).Draw(t, "for"))
+					},
+					"hear": func(t *rapid.T) {
+						if len(w.said) == 0 {
+							t.Skip("nothing was said")
+						}
+						w.hear(t, w.said[rapid.IntRange(0, len(w.said)-1).Draw(t, "finding")])
+					},
+					"": func(t *rapid.T) {
+						w.check(t, last)
+						last = w.Status
+					},
+				})
+			})
+		})
+	}
+}
+
+// repeated is an effect whose first attempt was lost, and whose second ended unknown a second later.
+func repeated(t *testing.T, began time.Time) State {
+	t.Helper()
+	s := State{Status: Pending, DueAt: began}
+	by := Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{}.WithDefaults(), RepeatSafe: true, Window: window}}
+	require.True(t, s.Start(began, by))
+	s.Lose(began, 1, os.ErrProcessDone, 0)
+	require.True(t, s.Start(began.Add(time.Second), by))
+	s.Report(began.Add(time.Second), Report{Attempt: 2, Class: retry.Unknown})
+	require.Equal(t, Unknown, s.Status)
+	return s
+}
+
+func TestNotAppliedMustCoverEveryAttemptInDoubt(t *testing.T) {
+	t.Parallel()
+	began := time.Unix(1e9, 0)
+	s, now := repeated(t, began), began.Add(time.Minute)
+
+	verdict, err := s.Resolve(now, Finding{Outcome: OutcomeNotApplied, Attempt: 2})
+	require.NoError(t, err)
+	require.Equal(t, Unplaced, verdict, "a webhook about the second attempt says nothing of the first")
+
+	query := Finding{Outcome: OutcomeNotApplied, Attempt: 2, Lag: lag, AskedAt: began.Add(timeout + lag - 1)}
+	_, err = s.Resolve(now, query)
+	require.ErrorContains(t, err, "too early", "the first attempt could still be sent")
+	query.AskedAt = query.AskedAt.Add(1)
+	verdict, err = s.Resolve(now, query)
+	require.NoError(t, err)
+	require.Equal(t, Applied, verdict)
+}
