@@ -22,16 +22,17 @@ var (
 )
 
 // runStepped runs a workflow function to its end, as run "a" on a worker of its own.
-func runStepped(r *rigtest.Rig, fn func(*engine.Context) (int, error)) (int, error) {
+func runStepped(r *rigtest.Rig, fn func(*engine.Context) error) error {
 	r.T.Helper()
 	r.Worker(func(e *engine.Engine) {
-		stepped.Handle(e, func(w *engine.Context, _ int) (int, error) { return fn(w) })
+		stepped.Handle(e, func(w *engine.Context, _ int) (int, error) { return 0, fn(w) })
 	})
 	run, err := stepped.Start(r.Ctx, r.Client, "a", 0)
 	require.NoError(r.T, err)
 	ctx, cancel := context.WithTimeout(r.Ctx, rigtest.Patience)
 	defer cancel()
-	return run.Wait(ctx)
+	_, err = run.Wait(ctx)
+	return err
 }
 
 // stepKind makes one call of fn a step of some kind, and runs a workflow of that step.
@@ -43,8 +44,7 @@ func onEachStepKind(t *testing.T, test func(t *testing.T, r *rigtest.Rig, step s
 		t.Parallel()
 		r := rigtest.New(t)
 		test(t, r, func(fn func(context.Context) error, opts ...engine.StepOption) error {
-			_, err := runStepped(r, func(w *engine.Context) (int, error) { return 0, engine.Do(w, "work", fn, opts...) })
-			return err
+			return runStepped(r, func(w *engine.Context) error { return engine.Do(w, "work", fn, opts...) })
 		})
 	})
 	t.Run("TxDo", func(t *testing.T) {
@@ -60,8 +60,8 @@ func onEachStepKind(t *testing.T, test func(t *testing.T, r *rigtest.Rig, step s
 func runTxStep(r *rigtest.Rig, fn func(context.Context, pgx.Tx) error, opts ...engine.StepOption) error {
 	r.T.Helper()
 	r.Exec(`CREATE TABLE towpath.booked (n integer UNIQUE DEFERRABLE INITIALLY DEFERRED)`)
-	_, err := runStepped(r, func(w *engine.Context) (int, error) {
-		return 0, engine.TxDo(w, "work", func(ctx context.Context, tx pgx.Tx) error {
+	err := runStepped(r, func(w *engine.Context) error {
+		return engine.TxDo(w, "work", func(ctx context.Context, tx pgx.Tx) error {
 			if _, err := tx.Exec(context.WithoutCancel(ctx), r.SQL(`INSERT INTO towpath.booked VALUES (1)`)); err != nil {
 				return err
 			}
@@ -200,9 +200,9 @@ func TestLongBackoffHoldsNoSlot(t *testing.T) {
 func TestBadStepOptionsOrNameRunNothing(t *testing.T) {
 	t.Parallel()
 	var calls atomic.Int32
-	_, err := runStepped(rigtest.New(t), func(w *engine.Context) (int, error) {
+	err := runStepped(rigtest.New(t), func(w *engine.Context) error {
 		fn := func(context.Context) error { calls.Add(1); return nil }
-		return 0, errors.Join(engine.Do(w, "a", fn, engine.Timeout(-1)), engine.Do(w, "b", fn, engine.Retry{Factor: 0.5}), engine.Do(w, "", fn))
+		return errors.Join(engine.Do(w, "a", fn, engine.Timeout(-1)), engine.Do(w, "b", fn, engine.Retry{Factor: 0.5}), engine.Do(w, "", fn))
 	})
 	for _, text := range []string{`step "a": Timeout is -1ns`, "Factor must be at least 1", "the name of a step is empty"} {
 		require.ErrorContains(t, err, text)

@@ -113,7 +113,9 @@ func TestCallerWhoGivesUpFailsNoOtherAndIsNotSent(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := &recorder{}
-		b := batch.New(func(ctx context.Context, in []int, out results) error { return errors.Join(r.run(ctx, in, out), ctx.Err()) }, nil)
+		b := batch.New(func(ctx context.Context, in []int, out results) error {
+			return errors.Join(r.run(ctx, in, out), ctx.Err())
+		}, nil)
 		out := submit(t.Context(), 4, func(ctx context.Context, n int) (int, error) {
 			ctx, cancel := context.WithTimeout(ctx, []time.Duration{time.Hour, 1500 * time.Microsecond, time.Microsecond, time.Hour}[n])
 			defer cancel()

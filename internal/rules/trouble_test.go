@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/internal/runs"
 )
 
@@ -101,4 +103,22 @@ func TestServerTroubleInRecordingAStepNeverReachesWorkflowCode(t *testing.T) {
 			require.Equal(t, 7, r.result("a"))
 		})
 	}
+}
+
+func TestWaitOutlastsALostConnection(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	proxy := pgtest.NewProxy(t, pgtest.URL())
+	client, look := r.EngineOn(proxy.Pool(t), engine.Config{}), proxy.Catch("output::text")
+	r.start("a", 7)
+	var out int
+	waiting := background(func() (err error) {
+		out, err = flow.Attach(client, "a").Wait(r.Ctx)
+		return err
+	})
+	rigtest.Receive(r.Rig, look.Caught())
+	look.LoseRequest()
+	r.work(echo)
+	require.NoError(t, rigtest.Receive(r.Rig, waiting))
+	require.Equal(t, 7, out)
 }
