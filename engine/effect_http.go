@@ -54,7 +54,7 @@ func DoHTTP(client *http.Client, req *http.Request) (HTTPResponse, error) {
 
 	// Errors are stored, and the rest of a URL may hold a secret.
 	call := cmp.Or(req.Method, http.MethodGet) + " " + cmp.Or(req.URL, &url.URL{}).Host
-	resp, err := once.Do(req)
+	resp, err := once.Do(req) //nolint:gosec // the destination is the handler's own choice
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err

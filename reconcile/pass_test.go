@@ -240,3 +240,12 @@ func TestCompensationIsCheckedByItsOwnCheck(t *testing.T) {
 	require.Equal(t, reconcile.Counts{Succeeded: 1}, pass())
 	d.Effect("c", engine.EffectCompensated)
 }
+
+func TestPassThatLostItsJobGetsAnother(t *testing.T) {
+	d := newDesk(t)
+	d.quarantine("c")
+	d.Exec(`INSERT INTO towpath.pass (name, compensations, found, queue, priority, job_id, due_at, created_at)
+		VALUES ('charge', false, 1, 'maintenance', 1, towpath.next_job_id(), towpath.clock(), towpath.clock())`)
+	d.checks.Next().Succeed("ch_1")
+	d.Effect("c", engine.EffectSucceeded)
+}
