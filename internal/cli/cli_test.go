@@ -119,10 +119,11 @@ func TestShowPrintsPayloadsExactlyWithAttemptsAndAuditRecords(t *testing.T) {
 		output = `{"id":123456789012345678901234567890}`
 	)
 	o := withUnknown(t, "no answer", map[string]string{"e": input})
-	require.Equal(t, "Effect e is now succeeded.\n", o.ok(resolving("e", "--as", "Succeeded", "--result", output)...))
+	require.Equal(t, "Effect e is now succeeded.\n", o.ok(resolving("e", "--as", "Succeeded", "--result", output, "--reference", "ch_1")...))
 
 	text := o.ok("effects", "show", "e")
 	require.Contains(t, text, "\nInput\n"+input+"\n\nOutput\n"+output+"\n")
+	require.Regexp(t, `\nReference +ch_1\n`, text)
 	require.Regexp(t, `\n1 +unknown .* no answer\n`, text)
 	require.Regexp(t, `\n1 +succeeded +unknown -> succeeded .* cli +ticket 7 +looked\n`, text)
 
@@ -192,6 +193,7 @@ func TestUsageMistakesExitWith2BeforeConnecting(t *testing.T) {
 	for _, args := range [][]string{
 		{},
 		{url},
+		{"app:hunter!@127.0.0.1/db"},
 		{"effects"},
 		{"effects", "lst"},
 		{"effects", "list", "extra"},
@@ -200,6 +202,19 @@ func TestUsageMistakesExitWith2BeforeConnecting(t *testing.T) {
 		{"effects", "list", "--limit", "0"},
 		{"effects", "list", "--schema", url},
 		{"effects", "list", "--tenant", ""},
+		{"effects", "enqueue", "charge"},
+		{"effects", "enqueue", "--input", "1"},
+		{"effects", "enqueue", "charge", "--input", "{"},
+		{"effects", "enqueue", "charge", "--input", "1", "--id", ""},
+		{"effects", "enqueue", "charge", "--input", "1", "--queue", ""},
+		{"effects", "enqueue", "charge", "--input", "1", "--priority", "5"},
+		{"effects", "enqueue", "charge", "--input", "1", "--start-at", "2030-01-31 09:00"},
+		{"effects", "enqueue", "charge", "--input", "1", "--header", "name"},
+		{"effects", "retry"},
+		{"effects", "cancel", "a", "b"},
+		{"effects", "compensate", "e", "--actor", " "},
+		{"reconcile"},
+		{"reconcile", "run", "--all-tenants", "--tenant", "default"},
 		{"effects", "show"},
 		{"effects", "show", ""},
 		{"effects", "resolve", "e", "--as", "not-applied"},
@@ -208,6 +223,7 @@ func TestUsageMistakesExitWith2BeforeConnecting(t *testing.T) {
 		resolving("e", "--as", "not-applied", "--note", " "),
 		resolving("e", "--as", "not-applied", "--attempt", "0"),
 		resolving("e", "--as", "not-applied", "--result", "1"),
+		resolving("e", "--as", "not-applied", "--reference", "ch_1"),
 		resolving("e", "--as", "succeeded", "--result", ""),
 		resolving("e", "--as", "succeeded", "--result", "ch_1"),
 		resolving("e", "--as", "succeeded", "--result", "@"+filepath.Join(t.TempDir(), "absent")),

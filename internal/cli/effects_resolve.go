@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,8 +15,9 @@ import (
 )
 
 type resolveFlags struct {
-	as, evidence, note, result, actor string
-	attempt                           int
+	as, evidence, note, result, reference string
+	attempt                               int
+	actor                                 func() string
 }
 
 func newEffectsResolveCommand(g *globals) *cobra.Command {
@@ -27,7 +26,7 @@ func newEffectsResolveCommand(g *globals) *cobra.Command {
 		Use:   "resolve ID --as succeeded|not-applied|dead-letter --evidence REF --note TEXT",
 		Short: "Say what became of an unknown effect",
 		Example: `  towpath effects resolve charge-42 --as succeeded --result '{"id": "ch_1"}' \
-    --evidence ch_1 --note "found in the provider's dashboard"`,
+    --reference ch_1 --evidence "ticket 7" --note "found in the provider's dashboard"`,
 		Args: oneID("the effect id"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			res, err := f.resolution(cmd, args[0])
@@ -39,15 +38,7 @@ func newEffectsResolveCommand(g *globals) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if g.json {
-					return writeJSON(cmd.OutOrStdout(), info)
-				}
-				report := fmt.Sprintf("Effect %s is now %s.", cmdline.Text(info.ID), info.Status)
-				if !info.NextAttemptAt.IsZero() {
-					report += " Its next attempt is due at " + timeText(info.NextAttemptAt) + "."
-				}
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
-				return err
+				return g.reportEffect(cmd, info, "is now")
 			})
 		},
 	}
@@ -56,17 +47,15 @@ func newEffectsResolveCommand(g *globals) *cobra.Command {
 	cmd.Flags().StringVar(&f.note, "note", "", "what you found")
 	cmd.Flags().IntVar(&f.attempt, "attempt", 0, "the attempt that you looked into; required after more than one")
 	cmd.Flags().StringVar(&f.result, "result", "", "a success's result: JSON, @FILE, or - for standard input")
-	cmd.Flags().StringVar(&f.actor, "actor", "", "who says so, for the audit record (default the OS user)")
+	cmd.Flags().StringVar(&f.reference, "reference", "", "the provider's own id for a call that succeeded")
+	f.actor = addActorFlag(cmd)
 	return cmd
 }
 
 func (f resolveFlags) resolution(cmd *cobra.Command, id string) (res reconcile.Resolution, err error) {
 	given := cmd.Flags().Changed
-	if !given("actor") {
-		f.actor = osUser()
-	}
 	var missing []string
-	for _, flag := range [][2]string{{"--as", f.as}, {"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor}} {
+	for _, flag := range [][2]string{{"--as", f.as}, {"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor()}} {
 		if strings.TrimSpace(flag[1]) == "" {
 			missing = append(missing, flag[0])
 		}
@@ -77,13 +66,16 @@ func (f resolveFlags) resolution(cmd *cobra.Command, id string) (res reconcile.R
 	if given("attempt") && f.attempt < 1 {
 		return res, fmt.Errorf("--attempt is %d, but attempts count from 1", f.attempt)
 	}
-	res = reconcile.Resolution{EffectID: id, Attempt: f.attempt, Actor: f.actor, Source: "cli", Evidence: f.evidence, Note: f.note}
+	res = reconcile.Resolution{
+		EffectID: id, Attempt: f.attempt, Reference: f.reference,
+		Actor: f.actor(), Source: "cli", Evidence: f.evidence, Note: f.note,
+	}
 	res.Outcome, err = cmdline.Choose("--as", f.as, reconcile.Succeeded, reconcile.NotApplied, reconcile.DeadLetter)
 	switch {
-	case err != nil || !given("result"):
-	case res.Outcome != reconcile.Succeeded:
-		err = errors.New("--result goes only with --as succeeded")
-	default:
+	case err != nil:
+	case res.Outcome != reconcile.Succeeded && (given("result") || given("reference")):
+		err = errors.New("--result and --reference go only with --as succeeded")
+	case given("result"):
 		res.Result, err = readJSON("--result", f.result, cmd.InOrStdin())
 	}
 	return res, err
@@ -106,12 +98,4 @@ func resolve(ctx context.Context, e *engine.Engine, res reconcile.Resolution) (*
 		err = fmt.Errorf("%w: pass it as --result", err)
 	}
 	return nil, fmt.Errorf("resolve %q: %w", res.EffectID, err)
-}
-
-// osUser falls back on the number, since a container's user often has no name.
-func osUser() string {
-	if u, err := user.Current(); err == nil && u.Username != "" {
-		return u.Username
-	}
-	return fmt.Sprintf("uid %d", os.Getuid())
 }

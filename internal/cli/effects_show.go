@@ -17,14 +17,16 @@ import (
 type effectDetail struct {
 	*engine.EffectInfo
 
-	AttemptHistory []engine.Attempt   `json:"attempt_history"`
-	Resolutions    []reconcile.Record `json:"resolutions"`
+	AttemptHistory []engine.Attempt      `json:"attempt_history"`
+	Resolutions    []reconcile.Record    `json:"resolutions"`
+	Evidence       []reconcile.Evidence  `json:"evidence"`
+	Actions        []engine.EffectAction `json:"actions"`
 }
 
 func newEffectsShowCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "show ID",
-		Short: "Show an effect with its input, output, attempts and audit records",
+		Short: "Show an effect with its input, output, attempts, evidence, and what operators did",
 		Args:  oneID("the effect id"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
@@ -41,17 +43,22 @@ func newEffectsShowCommand(g *globals) *cobra.Command {
 	}
 }
 
-func loadEffect(ctx context.Context, e *engine.Engine, id string) (effectDetail, error) {
-	info, err := e.GetEffect(ctx, id)
-	if err != nil {
-		return effectDetail{}, err
+func loadEffect(ctx context.Context, e *engine.Engine, id string) (d effectDetail, err error) {
+	if d.EffectInfo, err = e.GetEffect(ctx, id); err != nil {
+		return d, err
 	}
-	attempts, err := e.EffectAttempts(ctx, id)
-	if err != nil {
-		return effectDetail{}, err
+	if d.AttemptHistory, err = e.EffectAttempts(ctx, id); err != nil {
+		return d, err
 	}
-	records, err := reconcile.New(e, reconcile.Config{}).Records(ctx, id)
-	return effectDetail{EffectInfo: info, AttemptHistory: attempts, Resolutions: records}, err
+	r := reconcile.New(e, reconcile.Config{})
+	if d.Evidence, err = r.Evidence(ctx, id); err != nil {
+		return d, err
+	}
+	if d.Resolutions, err = r.Records(ctx, id); err != nil {
+		return d, err
+	}
+	d.Actions, err = e.EffectActions(ctx, id)
+	return d, err
 }
 
 func (d effectDetail) write(w io.Writer) error {
@@ -77,13 +84,24 @@ func (d effectDetail) write(w io.Writer) error {
 	t.field("Finished", timeText(d.FinishedAt))
 	t.payload("Input", d.Input)
 	t.payload("Output", d.Output)
+	d.writeHistory(t)
+	return t.flush()
+}
 
+func (d effectDetail) writeHistory(t table) {
 	if len(d.AttemptHistory) > 0 {
 		t.section("Attempts")
 		t.row("ATTEMPT", "OUTCOME", "STARTED", "DEADLINE", "ENDED", "WORKER", "ERROR")
 	}
 	for _, a := range d.AttemptHistory {
 		t.row(strconv.Itoa(a.Number), a.Outcome, timeText(a.StartedAt), timeText(a.Deadline), timeText(a.EndedAt), a.Worker, errorText(a.Error))
+	}
+	if len(d.Evidence) > 0 {
+		t.section("Evidence")
+		t.row("ATTEMPT", "OUTCOME", "RECEIVED", "PROVIDER", "EVENT", "RESOURCE", "REFERENCE", "VERIFIER")
+	}
+	for _, v := range d.Evidence {
+		t.row(attemptText(v.Attempt), string(v.Outcome), timeText(v.ReceivedAt), v.Provider, v.EventType, v.ResourceID, v.Reference, v.Verifier)
 	}
 	if len(d.Resolutions) > 0 {
 		t.section("Resolutions")
@@ -96,5 +114,19 @@ func (d effectDetail) write(w io.Writer) error {
 		}
 		t.row(strconv.Itoa(r.Attempt), string(r.Outcome), change, timeText(r.At), r.Actor, r.Source, r.Evidence, r.Note)
 	}
-	return t.flush()
+	if len(d.Actions) > 0 {
+		t.section("Actions")
+		t.row("ACTION", "AT", "ACTOR", "REASON")
+	}
+	for _, a := range d.Actions {
+		t.row(a.Action, timeText(a.At), a.Actor, a.Reason)
+	}
+}
+
+// attemptText is empty for evidence that names no attempt.
+func attemptText(number int) string {
+	if number == 0 {
+		return ""
+	}
+	return strconv.Itoa(number)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -22,7 +23,7 @@ import (
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	var g globals
-	root := newGroup("towpath", "Inspect and repair Towpath's work", newEffectsCommand(&g))
+	root := newGroup("towpath", "Inspect and repair Towpath's work", newEffectsCommand(&g), newReconcileCommand(&g))
 	g.addFlags(root)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetIn(stdin)
@@ -72,22 +73,23 @@ func (g *globals) addFlags(root *cobra.Command) {
 }
 
 // withEngine runs work on the tenant's view of an engine. Whatever goes wrong is a failure.
-func (g *globals) withEngine(cmd *cobra.Command, work func(context.Context, *engine.Engine) error) (err error) {
-	defer func() { err = cmdline.Failure(err) }()
+func (g *globals) withEngine(cmd *cobra.Command, work func(context.Context, *engine.Engine) error) error {
+	return g.withUnfencedEngine(cmd, func(ctx context.Context, e *engine.Engine) error { return work(ctx, e.Tenant(g.tenant)) })
+}
+
+// withUnfencedEngine is withEngine for work that spans tenants.
+func (g *globals) withUnfencedEngine(cmd *cobra.Command, work func(context.Context, *engine.Engine) error) error {
 	ctx := cmd.Context()
-	pool, err := pg.Connect(ctx, g.database.URL)
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
-	if err := migrations.Check(ctx, pool, migrations.Config{Schema: g.database.Schema}); err != nil {
-		return err
-	}
-	e, err := engine.New(pool, engine.Config{Schema: g.database.Schema})
-	if err != nil {
-		return err
-	}
-	err = work(ctx, e.Tenant(g.tenant))
-	// Stopping sends the notifications that wake workers without a poll.
-	return errors.Join(err, e.Stop(context.WithoutCancel(ctx)))
+	return g.database.WithPool(ctx, func(pool *pgxpool.Pool) error {
+		if err := migrations.Check(ctx, pool, migrations.Config{Schema: g.database.Schema}); err != nil {
+			return err
+		}
+		e, err := engine.New(pool, engine.Config{Schema: g.database.Schema})
+		if err != nil {
+			return err
+		}
+		err = work(ctx, e)
+		// Stopping sends the notifications that wake workers without a poll.
+		return errors.Join(err, e.Stop(context.WithoutCancel(ctx)))
+	})
 }

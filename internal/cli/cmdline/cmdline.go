@@ -29,7 +29,7 @@ func Failure(err error) error {
 }
 
 // A database URL can land in any argument, and usage errors quote arguments.
-var mayHoldPassword = regexp.MustCompile(`(?s)["']?\S*(://|\w@|(?i:password)).*`)
+var mayHoldPassword = regexp.MustCompile(`(?s)["']?\S*(://|\S@|(?i:password)).*`)
 
 // Execute runs a program's root command, prints its error, and returns the exit status.
 func Execute(ctx context.Context, root *cobra.Command) int {

@@ -2,8 +2,10 @@ package cmdline
 
 import (
 	"cmp"
+	"context"
 	"os"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -33,4 +35,14 @@ func (d *Database) Resolve(cmd *cobra.Command, ownSchema string) error {
 	schema, err := pg.ParseSchema(cmp.Or(d.Schema, os.Getenv("TOWPATH_SCHEMA"), ownSchema))
 	d.Schema = string(schema)
 	return err
+}
+
+// WithPool runs work on the database. Whatever goes wrong is a [Failure].
+func (d *Database) WithPool(ctx context.Context, work func(*pgxpool.Pool) error) error {
+	pool, err := pg.Connect(ctx, d.URL)
+	if err != nil {
+		return Failure(err)
+	}
+	defer pool.Close()
+	return Failure(work(pool))
 }

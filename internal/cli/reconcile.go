@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/reconcile"
+)
+
+func newReconcileCommand(g *globals) *cobra.Command {
+	return newGroup("reconcile", "Ask providers what became of unknown effects", newReconcileRunCommand(g))
+}
+
+func newReconcileRunCommand(g *globals) *cobra.Command {
+	var allTenants bool
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Have the workers check each unknown effect, and print the counts",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			with, pass := g.withEngine, (*reconcile.Reconciler).Run
+			if allTenants {
+				if cmd.Flags().Changed("tenant") {
+					return errors.New("give --tenant or --all-tenants, not both")
+				}
+				with, pass = g.withUnfencedEngine, (*reconcile.Reconciler).RunAllTenants
+			}
+			return with(cmd, func(ctx context.Context, e *engine.Engine) error {
+				counts, err := pass(reconcile.New(e, reconcile.Config{}), ctx)
+				if err != nil {
+					return fmt.Errorf("did not see the pass to its end (if it had begun, the workers go on with it): %w", err)
+				}
+				return errors.Join(g.reportPass(cmd, counts), nothingChecked(counts))
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&allTenants, "all-tenants", false, "check every tenant's effects")
+	return cmd
+}
+
+const whySkipped = "no live worker has their Check, or somebody else got to them first"
+
+func (g *globals) reportPass(cmd *cobra.Command, c reconcile.Counts) error {
+	if g.json {
+		return writeJSON(cmd.OutOrStdout(), c)
+	}
+	t := newTable(cmd.OutOrStdout())
+	t.field("Succeeded", strconv.Itoa(c.Succeeded))
+	t.field("Not applied", strconv.Itoa(c.NotApplied))
+	t.field("Undecided", strconv.Itoa(c.Undecided))
+	t.field("Skipped", strconv.Itoa(c.Skipped))
+	switch {
+	case c == reconcile.Counts{}:
+		t.section("No effect was unknown.")
+	case c.Skipped > 0 && nothingChecked(c) == nil:
+		t.section("Some effects were skipped: " + whySkipped + ".")
+	}
+	return t.flush()
+}
+
+// nothingChecked is an error if effects were unknown and none was asked about, so that a cron job shows it.
+func nothingChecked(c reconcile.Counts) error {
+	if c.Skipped == 0 || c != (reconcile.Counts{Skipped: c.Skipped}) {
+		return nil
+	}
+	return errors.New("none of the unknown effects was checked: " + whySkipped +
+		"; start a worker whose handlers have a Check, or use `towpath effects resolve`")
+}
