@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := run(ctx)
+	status := cmdline.Execute(ctx, newRootCommand())
 	stop()
-	os.Exit(code)
+	os.Exit(status)
 }

@@ -5,10 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
-func newSQLCommand(opts *options) *cobra.Command {
+func newSQLCommand(db *cmdline.Database) *cobra.Command {
 	var from migrations.Versions
 	cmd := &cobra.Command{
 		Use:     "sql",
@@ -16,14 +17,12 @@ func newSQLCommand(opts *options) *cobra.Command {
 		Example: `  migrate sql | psql -v ON_ERROR_STOP=1 "$DATABASE_URL"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			script, err := migrations.SQL(migrations.Config{Schema: opts.schema}, from)
+			script, err := migrations.SQL(migrations.Config{Schema: db.Schema}, from)
 			if err != nil {
 				return err
 			}
-			if _, err := io.WriteString(cmd.OutOrStdout(), script); err != nil {
-				return failure{err}
-			}
-			return nil
+			_, err = io.WriteString(cmd.OutOrStdout(), script)
+			return cmdline.Failure(err)
 		},
 	}
 	cmd.Flags().IntVar(&from.Towpath, "from", 0, "the Towpath version that the schema is at, as status shows it")

@@ -8,10 +8,11 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
-func newUpCommand(opts *options) *cobra.Command {
+func newUpCommand(db *cmdline.Database) *cobra.Command {
 	return &cobra.Command{
 		Use:   "up",
 		Short: "Apply the migrations that the schema lacks",
@@ -22,11 +23,11 @@ func newUpCommand(opts *options) *cobra.Command {
 				MessageKey: "message", EncodeDuration: zapcore.StringDurationEncoder,
 			})
 			logger := zap.New(zapcore.NewCore(encoder, zapcore.AddSync(cmd.ErrOrStderr()), zap.InfoLevel))
-			return opts.withPool(ctx, func(pool *pgxpool.Pool) error {
-				if err := migrations.Apply(ctx, pool, migrations.Config{Schema: opts.schema, Logger: logger}); err != nil {
+			return db.WithPool(ctx, func(pool *pgxpool.Pool) error {
+				if err := migrations.Apply(ctx, pool, migrations.Config{Schema: db.Schema, Logger: logger}); err != nil {
 					return err
 				}
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "Schema %q is up to date.\n", opts.schema)
+				_, err := fmt.Fprintf(cmd.OutOrStdout(), "Schema %q is up to date.\n", db.Schema)
 				return err
 			})
 		},
