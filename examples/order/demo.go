@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/examples/internal/sandbox"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -51,15 +51,13 @@ func (s *stage) play(ctx context.Context) error {
 	return nil
 }
 
-func say(format string, args ...any) { fmt.Printf("   "+format+"\n", args...) }
-
 func (s *stage) placeOrders(ctx context.Context) error {
 	for _, o := range []Order{kept, abandoned} {
-		tx, err := s.pool.Begin(ctx)
+		tx, err := s.Pool.Begin(ctx)
 		if err != nil {
 			return err
 		}
-		if err = s.shop.place(ctx, s.engine, tx, o); err == nil && o == kept {
+		if err = s.shop.place(ctx, s.Engine, tx, o); err == nil && o == kept {
 			err = tx.Commit(ctx)
 		}
 		_ = tx.Rollback(ctx)
@@ -67,51 +65,46 @@ func (s *stage) placeOrders(ctx context.Context) error {
 			return err
 		}
 	}
-	run, err := s.engine.GetRun(ctx, kept.ID)
+	run, err := s.Engine.GetRun(ctx, kept.ID)
 	if err != nil {
 		return err
 	}
-	say("%s is committed: its run is %s.", kept.ID, run.Status)
-	if _, err := s.engine.GetRun(ctx, abandoned.ID); !errors.Is(err, engine.ErrNotFound) {
+	sandbox.Say("%s is committed: its run is %s.", kept.ID, run.Status)
+	if _, err := s.Engine.GetRun(ctx, abandoned.ID); !errors.Is(err, engine.ErrNotFound) {
 		return errors.Join(errors.New("the order that was rolled back should have no run"), err)
 	}
-	say("%s is rolled back: it has no run.", abandoned.ID)
+	sandbox.Say("%s is rolled back: it has no run.", abandoned.ID)
 	return nil
 }
 
 func (s *stage) killInMidCharge(ctx context.Context) error {
-	pid, kill, err := s.startWorker(ctx)
+	worker, err := s.startWorker(ctx)
 	if err != nil {
 		return err
 	}
-	say("Worker A is process %d.", pid)
+	sandbox.Say("Worker A is process %d.", worker.PID)
 	select {
 	case <-s.server.firstTaken:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	say("The server has taken %d cents, and has not answered yet.", kept.Cents)
-	kill()
-	say("SIGKILL to process %d.", pid)
+	sandbox.Say("The server has taken %d cents, and has not answered yet.", kept.Cents)
+	worker.Kill()
+	sandbox.Say("SIGKILL to process %d.", worker.PID)
 	return nil
 }
 
 func (s *stage) takeOver(ctx context.Context) (engine.EffectInfo, error) {
-	pid, _, err := s.startWorker(ctx)
+	worker, err := s.startWorker(ctx)
 	if err != nil {
 		return engine.EffectInfo{}, err
 	}
-	say("Worker B is process %d.", pid)
-	for ; ; time.Sleep(50 * time.Millisecond) {
-		found, _, err := s.engine.ListEffects(ctx, engine.EffectFilter{Statuses: []engine.EffectStatus{engine.EffectUnknown}})
-		if err != nil {
-			return engine.EffectInfo{}, err
-		}
-		if len(found) > 0 {
-			say("The effect %s is %s, so it is not sent again.", found[0].Effect, found[0].Status)
-			return found[0], nil
-		}
+	sandbox.Say("Worker B is process %d.", worker.PID)
+	charge, err := s.AwaitUnknown(ctx)
+	if err == nil {
+		sandbox.Say("The effect %s is %s, so it is not sent again.", charge.Effect, charge.Status)
 	}
+	return charge, err
 }
 
 // resolve does what an operator does with `towpath effects resolve`.
@@ -128,23 +121,23 @@ func (s *stage) resolve(ctx context.Context, charge engine.EffectInfo) error {
 	if err != nil {
 		return err
 	}
-	say("The server has %s.", record)
+	sandbox.Say("The server has %s.", record)
 
 	// A real host checks here who is speaking, and whether the evidence holds.
 	accept := func(context.Context, reconcile.Resolution, engine.EffectInfo) error { return nil }
-	resolved, err := reconcile.New(s.engine, reconcile.Config{Authorize: accept, Verify: accept}).Resolve(ctx, reconcile.Resolution{
+	resolved, err := reconcile.New(s.Engine, reconcile.Config{Authorize: accept, Verify: accept}).Resolve(ctx, reconcile.Resolution{
 		EffectID: charge.ID, Outcome: reconcile.Succeeded, Result: record, Reference: charges[i].ID,
 		Actor: "demo", Source: "payment server", Evidence: "GET /charges", Note: "the server lists this charge",
 	})
 	if err != nil {
 		return err
 	}
-	say("With that evidence on record, the effect is %s.", resolved.Status)
+	sandbox.Say("With that evidence on record, the effect is %s.", resolved.Status)
 	return nil
 }
 
 func (s *stage) finish(ctx context.Context) error {
-	payment, err := Fulfil.Attach(s.engine, kept.ID).Wait(ctx)
+	payment, err := Fulfil.Attach(s.Engine, kept.ID).Wait(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,12 +145,12 @@ func (s *stage) finish(ctx context.Context) error {
 		reserved int
 		paidBy   string
 	)
-	if err := s.pool.QueryRow(ctx, "SELECT reserved, payment FROM "+s.shop.orders+" WHERE id = $1", kept.ID).Scan(&reserved, &paidBy); err != nil {
+	if err := s.Pool.QueryRow(ctx, "SELECT reserved, payment FROM "+s.shop.orders+" WHERE id = $1", kept.ID).Scan(&reserved, &paidBy); err != nil {
 		return err
 	}
 	if reserved != 1 || paidBy != payment.ID {
 		return fmt.Errorf("the order was reserved %d times and paid by %q, not once and by %q", reserved, paidBy, payment.ID)
 	}
-	say("The run is completed: %s was reserved once, and is paid by %s.", kept.ID, paidBy)
+	sandbox.Say("The run is completed: %s was reserved once, and is paid by %s.", kept.ID, paidBy)
 	return nil
 }

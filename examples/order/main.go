@@ -5,24 +5,9 @@
 // is told in demo.go.
 package main
 
-import (
-	"context"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
-)
+import "github.com/towpath-dev/towpath/examples/internal/sandbox"
 
 func main() {
-	if os.Getenv(paymentsVariable) != "" {
-		beWorker()
-	}
-	// With SIGPIPE among them, `make demo | head` cleans up too.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	sandbox.BeWorker(setUpWorker)
+	sandbox.Main(run)
 }

@@ -1,4 +1,5 @@
-// Package sandbox gives an example a database of its own for as long as it runs.
+// Package sandbox gives an example a database, servers and worker processes of
+// its own for as long as it runs.
 package sandbox
 
 import (
@@ -6,9 +7,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -26,6 +30,10 @@ type Sandbox struct {
 	Schema string
 	Pool   *pgxpool.Pool
 	Engine *engine.Engine // not started
+
+	servers []*httptest.Server
+	workers sync.WaitGroup
+	abort   context.CancelCauseFunc
 }
 
 // Main is an example's main function. It exits with 1 if the example returns an error.
@@ -42,7 +50,7 @@ func Main(example func(context.Context, *Sandbox) error) {
 
 // Run runs an example in a Sandbox, and then removes that.
 func Run(ctx context.Context, example func(context.Context, *Sandbox) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, errors.New("gave up after three minutes"))
 	defer cancel()
 	url, stop, err := localpg.Ensure(ctx)
 	if err != nil {
@@ -57,17 +65,47 @@ func Run(ctx context.Context, example func(context.Context, *Sandbox) error) (er
 	if s.Engine, err = engine.New(s.Pool, engine.Config{Schema: s.Schema}); err != nil {
 		return err
 	}
-	defer func() {
-		stopErr := s.Engine.Stop(ctx)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-		defer cancel()
-		_, dropErr := s.Pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+s.Schema+" CASCADE")
-		err = errors.Join(err, stopErr, dropErr)
-	}()
+	defer func() { err = errors.Join(err, s.Engine.Stop(ctx), s.drop(context.WithoutCancel(ctx))) }()
 	if err := migrations.Apply(ctx, s.Pool, migrations.Config{Schema: s.Schema}); err != nil {
 		return err
 	}
-	return example(ctx, s)
+	return s.play(ctx, example)
+}
+
+func (s *Sandbox) play(ctx context.Context, example func(context.Context, *Sandbox) error) error {
+	ctx, s.abort = context.WithCancelCause(ctx)
+	defer func() {
+		// The workers go first, since a server waits for the requests that they have open.
+		s.abort(nil)
+		s.workers.Wait()
+		for _, server := range s.servers {
+			server.Close()
+		}
+	}()
+	err := example(ctx, s)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *Sandbox) drop(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	// The drop can deadlock with the last statement of a killed worker.
+	for range 3 {
+		if _, err = s.Pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+s.Schema+" CASCADE"); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("drop the schema %s: %w", s.Schema, err)
+}
+
+// Serve serves on the loopback address until the example ends, and returns the URL.
+func (s *Sandbox) Serve(handler http.Handler) string {
+	server := httptest.NewServer(handler)
+	s.servers = append(s.servers, server)
+	return server.URL
 }
 
 // SQL points a statement that is written against the schema "towpath" at the sandbox's.
