@@ -23,6 +23,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
@@ -141,6 +142,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	}
 	p.Runs = runs.NewStore(p.DB, p.Bus, p.Jobs)
 	p.Effects = effects.NewStore(p.DB, p.Bus, p.Jobs)
+	p.Plans = plans.NewStore(p.DB, p.Bus, p.Jobs)
 
 	c := &core{
 		Parts: p, cfg: cfg, draining: make(chan struct{}),
@@ -152,6 +154,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Handles = func(effect string) bool { return c.registry.effects[effect] != nil }
 	p.Jobs.Handle(jobs.KindRun, c.workRun)
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
+	p.Jobs.Handle(jobs.KindPlan, c.workPlan)
 	p.Jobs.Handle(jobs.KindReconcile, c.workPass)
 	return &Engine{handle: wiring.New(p), core: c}, nil
 }

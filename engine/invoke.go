@@ -17,6 +17,8 @@ type CallInfo struct {
 	Tenant   string
 	RunID    string // empty for an effect that no run made
 	EffectID string // empty in a step
+	PlanID   string // in a plan's step or gate
+	Step     int    // the index of that step
 	Attempt  int    // from 1
 	Headers  Headers
 

@@ -17,6 +17,7 @@ const (
 	kindSelect       = "select"
 	kindEffect       = "effect"
 	kindEnqueue      = "enqueue"
+	kindPlan         = "plan"
 	kindChild        = "child"
 	kindBranch       = "branch"
 	kindMap          = "map"
@@ -44,7 +45,7 @@ const (
 // family is the kind under which an entry's name is counted.
 func family(kind string) string {
 	switch kind {
-	case kindStep, kindSleep, kindSelect, kindEffect, kindEnqueue, kindChild, kindBranch, kindMap, kindCompensation:
+	case kindStep, kindSleep, kindSelect, kindEffect, kindEnqueue, kindPlan, kindChild, kindBranch, kindMap, kindCompensation:
 		return ""
 	}
 	return kind
@@ -52,7 +53,7 @@ func family(kind string) string {
 
 // weighty reports whether doing an entry twice, or forgetting it, could cost money.
 func weighty(kind string) bool {
-	return kind == kindEffect || kind == kindEnqueue || kind == kindChild || kind == kindFailing
+	return kind == kindEffect || kind == kindEnqueue || kind == kindPlan || kind == kindChild || kind == kindFailing
 }
 
 // hasBranches reports whether other entries are recorded beneath an entry.

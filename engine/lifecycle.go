@@ -44,7 +44,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	keeper, err := lease.Start(ctx, lease.Config{
 		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: c.cfg.PollOnly,
 		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),
-		Tables:  append(c.Runs.Tables(), c.Effects.Table(), c.Effects.PassTable()),
+		Tables:  append(c.Runs.Tables(), c.Effects.Table(), c.Effects.PassTable(), c.Plans.Table()),
 	})
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ type registry struct {
 	errs      []error
 	workflows map[string]*workflowHandler
 	effects   map[string]*effectHandler
+	plans     map[string]*planHandler
 	plain     []definition
 }
 
@@ -41,7 +42,7 @@ func (r *registry) change(what, name string, apply func() error) {
 		return
 	}
 	if r.workflows == nil {
-		r.workflows, r.effects = map[string]*workflowHandler{}, map[string]*effectHandler{}
+		r.workflows, r.effects, r.plans = map[string]*workflowHandler{}, map[string]*effectHandler{}, map[string]*planHandler{}
 	}
 	if err := apply(); err != nil {
 		r.errs = append(r.errs, fmt.Errorf("%s %q: %w", what, name, err))
@@ -79,6 +80,9 @@ func (r *registry) freeze() []definition {
 	for name, h := range r.effects {
 		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensate != nil})
 		all = append(all, h.checkDefinitions(name)...)
+	}
+	for name, h := range r.plans {
+		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue})
 	}
 	return all
 }

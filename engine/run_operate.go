@@ -58,7 +58,7 @@ func (e *Engine) withRun(ctx context.Context, id string, fn func(*pg.Tx, runs.Lo
 }
 
 // TerminateRun stops a run at once. It starts no compensation, and no further
-// attempt of the effects that the run called. Attached children are cancelled.
+// attempt of the effects and plans that the run called. Attached children are cancelled.
 func (e *Engine) TerminateRun(ctx context.Context, id string, opts ...OperatorOption) error {
 	return e.withRun(ctx, id, func(tx *pg.Tx, run runs.Locked) error {
 		switch {
@@ -68,6 +68,9 @@ func (e *Engine) TerminateRun(ctx context.Context, id string, opts ...OperatorOp
 			return fault.New(fault.Conflict, "run %q is already %s, so it cannot be terminated", id, run.Status)
 		}
 		if err := e.core.Runs.Terminate(ctx, tx, run, operator(opts)); err != nil {
+			return err
+		}
+		if err := e.core.Plans.StopAll(ctx, tx, run.PK, "its run was terminated"); err != nil {
 			return err
 		}
 		return e.core.Effects.GiveUpAll(ctx, tx, run.PK)
@@ -98,6 +101,8 @@ func (c *core) retry(ctx context.Context, tx *pg.Tx, run runs.Locked, by runs.Op
 		case entry.Ref == 0:
 		case entry.Kind == kindEffect:
 			err = c.reopenEffect(ctx, tx, entry.Ref)
+		case entry.Kind == kindPlan:
+			err = reopenPlan(ctx, tx, entry.Ref)
 		case entry.Kind == kindChild:
 			err = c.reopenChild(ctx, tx, entry.Ref, by)
 		}

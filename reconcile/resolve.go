@@ -33,7 +33,11 @@ const (
 // Resolution is somebody's word on what became of an effect.
 type Resolution struct {
 	EffectID string
-	Outcome  Outcome
+	// PlanID and Step, an index, take the place of EffectID for [Reconciler.ResolvePlan].
+	PlanID string
+	Step   int
+
+	Outcome Outcome
 	// Attempt is the attempt that was looked into, which must be the last.
 	// It may be 0 while the effect has had only one.
 	Attempt int
@@ -120,21 +124,29 @@ func (r *Reconciler) admit(ctx context.Context, res *Resolution) (*engine.Effect
 	if err != nil {
 		return nil, err
 	}
+	if res.PlanID != "" {
+		return nil, fault.New(fault.Invalid, "the resolution of an effect names no PlanID: use ResolvePlan for a plan")
+	}
+	return info, r.ask(ctx, res, *info)
+}
+
+// ask checks a resolution, and puts it to the host.
+func (r *Reconciler) ask(ctx context.Context, res *Resolution, info engine.EffectInfo) error {
 	if err := res.check(r.parts.MaxPayload); err != nil {
-		return nil, err
+		return err
 	}
 	for _, callback := range []struct {
 		name string
 		ask  func(context.Context, Resolution, engine.EffectInfo) error
 	}{{"Authorize", r.cfg.Authorize}, {"Verify", r.cfg.Verify}} {
 		if callback.ask == nil {
-			return nil, fmt.Errorf("%w: reconcile.Config.%s is not set", ErrRefused, callback.name)
+			return fmt.Errorf("%w: reconcile.Config.%s is not set", ErrRefused, callback.name)
 		}
-		if err := callback.ask(ctx, *res, *info); err != nil {
-			return nil, fmt.Errorf("%w: %s: %w", ErrRefused, callback.name, err)
+		if err := callback.ask(ctx, *res, info); err != nil {
+			return fmt.Errorf("%w: %s: %w", ErrRefused, callback.name, err)
 		}
 	}
-	return info, nil
+	return nil
 }
 
 // apply is the last step: one transaction, under the effect's lock. Evidence is nil for a person's word.

@@ -87,6 +87,8 @@ const surveySQL = `
 	WITH work (kind, name, busy, due_at) AS (
 		SELECT 'towpath_run', workflow, status = 'running', due_at FROM towpath.run WHERE finished_at IS NULL
 		UNION ALL SELECT 'towpath_effect', name, status = 'running', due_at FROM towpath.effect WHERE finished_at IS NULL
+		UNION ALL SELECT 'towpath_plan', name, status = 'running', due_at FROM towpath.plan WHERE finished_at IS NULL
+		UNION ALL SELECT NULL, name, false, due_at FROM towpath.pass
 		UNION ALL SELECT NULL, 'news for a run', false, due_at FROM towpath.wake
 		UNION ALL SELECT NULL, name, false, due_at FROM towpath.event),
 	active AS (SELECT * FROM work WHERE busy OR due_at <= (SELECT towpath.clock()))

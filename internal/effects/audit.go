@@ -45,7 +45,7 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (ve
 		return verdict, after, err
 	}
 	return verdict, after, pg.Exec(ctx, tx, `
-		INSERT INTO towpath.resolution (tenant, effect_pk, effect_id, attempt, outcome, actor, source, evidence, note,
+		INSERT INTO towpath.resolution (tenant, effect_pk, subject_id, attempt, outcome, actor, source, evidence, note,
 		                                from_status, to_status, flagged)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		after.Tenant, after.PK, after.ID, cmp.Or(w.Attempt, after.Attempt), string(w.Outcome),

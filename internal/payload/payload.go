@@ -99,6 +99,18 @@ func Decode[T any](data []byte) (v T, err error) {
 	return v, err
 }
 
+// DecodeEach reads a list of JSON values. What names the list in an error.
+func DecodeEach[T any](what string, list []json.RawMessage) ([]T, error) {
+	values := make([]T, len(list))
+	for i := range list {
+		var err error
+		if values[i], err = Decode[T](list[i]); err != nil {
+			return nil, fmt.Errorf("number %d of %s: %w", i, what, err)
+		}
+	}
+	return values, nil
+}
+
 // CheckName tests an id or a name. What says which it is, for the error.
 func CheckName(what, name string) error {
 	switch {

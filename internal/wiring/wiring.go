@@ -12,6 +12,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -26,6 +27,7 @@ type Parts struct {
 	Jobs    *jobs.Client
 	Runs    *runs.Store
 	Effects *effects.Store
+	Plans   *plans.Store
 	Log     *zap.Logger
 
 	MaxPayload int

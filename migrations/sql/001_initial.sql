@@ -269,8 +269,10 @@ CREATE INDEX evidence_effect ON towpath.evidence (effect_pk);
 CREATE TABLE towpath.resolution (
     pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     tenant      text NOT NULL,
-    effect_pk   bigint NOT NULL,
-    effect_id   text NOT NULL,
+    effect_pk   bigint, -- or else:
+    plan_pk     bigint,
+    step        integer,
+    subject_id  text NOT NULL, -- the effect's or the plan's, which this row outlives
     attempt     integer NOT NULL,
     outcome     text NOT NULL,
     actor       text NOT NULL,
@@ -282,7 +284,8 @@ CREATE TABLE towpath.resolution (
     flagged     boolean NOT NULL,
     resolved_at timestamptz NOT NULL DEFAULT towpath.clock()
 );
-CREATE INDEX resolution_effect ON towpath.resolution (effect_pk);
+CREATE INDEX resolution_effect ON towpath.resolution (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX resolution_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL;
 
 CREATE FUNCTION towpath.refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -311,6 +314,59 @@ CREATE TABLE towpath.pass (
 );
 CREATE INDEX pass_due ON towpath.pass (due_at, pk) WHERE due_at IS NOT NULL;
 CREATE INDEX pass_over ON towpath.pass (created_at) WHERE due_at IS NULL;
+
+-- Plans
+
+CREATE TABLE towpath.plan (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    name        text NOT NULL,
+    status      text NOT NULL DEFAULT 'pending',
+    queue       text NOT NULL,
+    priority    smallint NOT NULL,
+    items       json NOT NULL,
+    steps       integer NOT NULL,
+    digest      bytea NOT NULL,
+    headers     json,
+    run_pk      bigint,
+    state       json,                      -- the runner's last checkpoint
+    epoch       bigint NOT NULL DEFAULT 0, -- which is its revision
+    note        text,
+    owner       text,
+    job_id      bigint,
+    due_at      timestamptz,
+    created_at  timestamptz NOT NULL,
+    finished_at timestamptz,
+    UNIQUE (tenant, id)
+);
+CREATE INDEX plan_status ON towpath.plan (status, pk) WHERE status <> 'completed';
+CREATE INDEX plan_due ON towpath.plan (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX plan_run ON towpath.plan (run_pk) WHERE run_pk IS NOT NULL;
+
+CREATE TABLE towpath.plan_result (
+    plan_pk bigint NOT NULL,
+    number  integer NOT NULL,
+    result  json NOT NULL,
+    PRIMARY KEY (plan_pk, number)
+);
+
+-- The same, for callers that run plans under a lease of their own.
+CREATE TABLE towpath.checkpoint (
+    tenant   text NOT NULL,
+    key      text NOT NULL,
+    revision bigint NOT NULL,
+    state    json NOT NULL,
+    PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE towpath.checkpoint_result (
+    tenant text NOT NULL,
+    key    text NOT NULL,
+    number integer NOT NULL,
+    result json NOT NULL,
+    PRIMARY KEY (tenant, key, number)
+);
 
 -- Jobs
 
@@ -386,6 +442,10 @@ SELECT r.tenant, r.id AS run_id, h.* FROM towpath.run r CROSS JOIN LATERAL (
     SELECT NULL, NULL, NULL, e.name, NULL, 'resolution', s.outcome, s.attempt, NULL, NULL,
            NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at
     FROM towpath.effect e JOIN towpath.resolution s ON s.effect_pk = e.pk WHERE e.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, p.name, s.step, 'resolution', s.outcome, s.attempt, NULL, NULL,
+           NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at
+    FROM towpath.plan p JOIN towpath.resolution s ON s.plan_pk = p.pk WHERE p.run_pk = r.pk
   UNION ALL
     SELECT NULL, NULL, NULL, a.action, NULL, 'action', 'completed', NULL, NULL, NULL,
            NULL, a.actor, a.reason, NULL, a.taken_at, a.taken_at

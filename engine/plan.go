@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/plans"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// ErrStopped means that a plan was ended early, by its gate or by [PlanRef.Stop]. The results so far come with it.
+var ErrStopped error = NewError("stopped", "stopped")
+
+// PlanOption is a [Queue], [Priority], [Headers], [Strict], or the [Timeout] or [Retry] of each step.
+type PlanOption interface{ forPlan(*options) }
+
+func (q Queue) forPlan(o *options)        { q.forEffect(o) }
+func (p Priority) forPlan(o *options)     { p.forEffect(o) }
+func (h Headers) forPlan(o *options)      { h.forEffect(o) }
+func (d Timeout) forPlan(o *options)      { d.forEffect(o) }
+func (r Retry) forPlan(o *options)        { r.forEffect(o) }
+func (s strictOption) forPlan(o *options) { s.forEffect(o) }
+
+// Plan is a kind of batch: a fixed list of items, each of which is paid for
+// once, in order. A step that was interrupted makes the plan unknown, as an effect would be.
+type Plan[Item, Result any] struct {
+	name string
+	opts options
+}
+
+// NewPlan declares a plan. Its jobs go to the queue "effects".
+func NewPlan[Item, Result any](name string, opts ...PlanOption) *Plan[Item, Result] {
+	return &Plan[Item, Result]{name, gather(options{queue: jobs.QueueEffects, priority: 1}, opts, PlanOption.forPlan)}
+}
+
+// Start starts a plan, with a generated id if id is empty. The items together are one payload.
+//
+// Starting an id again with the same plan and items returns the same plan. Any other gives [ErrConflict].
+func (p *Plan[Item, Result]) Start(ctx context.Context, e *Engine, id string, items []Item, opts ...EnqueueOption) (*PlanRef[Result], error) {
+	return p.start(ctx, e, nil, id, items, opts)
+}
+
+// StartTx is [Plan.Start] inside the application's transaction.
+func (p *Plan[Item, Result]) StartTx(ctx context.Context, e *Engine, tx Tx, id string, items []Item, opts ...EnqueueOption) (*PlanRef[Result], error) {
+	q, err := e.borrow(tx)
+	if err != nil {
+		return nil, err
+	}
+	return p.start(ctx, e, q, id, items, opts)
+}
+
+func (p *Plan[Item, Result]) start(ctx context.Context, e *Engine, q pg.Querier, id string, items []Item, opts []EnqueueOption) (*PlanRef[Result], error) {
+	if id == "" {
+		id = newID()
+	}
+	n, err := p.prepare(e.core, id, items, gather(p.opts, opts, EnqueueOption.forEnqueue))
+	if err != nil {
+		return nil, err
+	}
+	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+		return nil, err
+	}
+	ref := p.Attach(e.Tenant(n.Tenant), id)
+	start := func(q pg.Querier) (err error) {
+		_, ref.created, err = e.core.Plans.Start(ctx, q, n)
+		return err
+	}
+	if q != nil {
+		err = start(q)
+	} else {
+		err = e.core.DB.Transact(ctx, func(tx *pg.Tx) error { return start(tx) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ref, nil
+}
+
+// prepare checks and encodes a new plan, all but its tenant.
+func (p *Plan[Item, Result]) prepare(c *core, id string, items []Item, o options) (n plans.New, err error) {
+	if err := errors.Join(payload.CheckName("the plan's name", p.name), payload.CheckName("the plan id", id)); err != nil {
+		return n, err
+	}
+	if len(items) > checkpoint.MaxSteps {
+		return n, fault.New(fault.TooLarge, "plan %q has %d steps, over the limit of %d: split it", id, len(items), checkpoint.MaxSteps)
+	}
+	n = plans.New{Key: plans.Key{ID: id}, Name: p.name, Queue: o.queue, Priority: o.priority, StartAt: o.startAt, Steps: len(items)}
+	if n.Headers, err = o.route(c.MaxPayload); err != nil {
+		return n, err
+	}
+	// By pointer, or a list of bytes would be written as one string.
+	each := make([]*Item, len(items))
+	for i := range items {
+		each[i] = &items[i]
+	}
+	if n.Items, err = payload.Encode(fmt.Sprintf("the list of items of plan %q", id), each, c.MaxPayload); err != nil {
+		return n, err
+	}
+	n.Digest = payload.Digest(n.Items)
+	return n, nil
+}
+
+// Attach returns a handle on a plan that was started elsewhere. It does not check that the plan exists.
+func (p *Plan[Item, Result]) Attach(e *Engine, id string) *PlanRef[Result] {
+	return &PlanRef[Result]{engine: e, name: p.name, id: id}
+}
+
+// PlanRef is a handle on one plan.
+type PlanRef[Result any] struct {
+	engine  *Engine
+	name    string
+	id      string
+	created bool
+}
+
+// ID returns the plan's id.
+func (r *PlanRef[Result]) ID() string { return r.id }
+
+// Created reports whether the call that returned this handle made the plan, rather than found it.
+func (r *PlanRef[Result]) Created() bool { return r.created }
+
+func (e *Engine) getPlan(ctx context.Context, id string, withItems bool) (plans.Plan, error) {
+	tenant, err := e.enter(ctx, nil, "the plan id", id)
+	if err != nil {
+		return plans.Plan{}, err
+	}
+	return e.core.Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: id}, Items: withItems})
+}
+
+func (r *PlanRef[Result]) get(ctx context.Context, withItems bool) (plans.Plan, error) {
+	p, err := r.engine.getPlan(ctx, r.id, withItems)
+	if err == nil && p.Name != r.name {
+		err = fault.New(fault.Conflict, "plan %q is a %q, not a %q", r.id, p.Name, r.name)
+	}
+	return p, err
+}
+
+// Wait returns the plan's results, in order, once it has ended. It keeps waiting
+// while the plan is paused or unknown. With [ErrStopped], or the error of a step
+// that failed for good, it returns the results so far.
+func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
+	p, err := r.get(ctx, false)
+	if err == nil {
+		err = r.engine.core.Bus.Await(ctx, p.Hint(), func() (bool, error) {
+			p, err = r.get(ctx, false)
+			return p.Info.Status.Final(), err
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	results, err := r.results(ctx, p)
+	if failure := planFailure(p); err == nil && failure != nil {
+		err = failure
+	}
+	return results, err
+}
+
+// planFailure says why a plan that has ended did not complete.
+func planFailure(p plans.Plan) *Error {
+	if p.Info.Status == checkpoint.Completed {
+		return nil
+	}
+	if p.Info.Status == checkpoint.Failed {
+		return fault.From(fmt.Errorf("step %d of plan %q: %w", p.Info.Done, p.ID, p.Info.Error))
+	}
+	return fault.From(fmt.Errorf("plan %q was %w after %d of %d steps: %s", p.ID, ErrStopped, p.Info.Done, p.Info.Steps, p.Info.Reason))
+}
+
+// Results returns the results so far, without waiting.
+func (r *PlanRef[Result]) Results(ctx context.Context) ([]Result, error) {
+	p, err := r.get(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return r.results(ctx, p)
+}
+
+func (r *PlanRef[Result]) results(ctx context.Context, p plans.Plan) ([]Result, error) {
+	raw, err := r.engine.core.Plans.Checkpoints(nil, p).Results(ctx, p.ID)
+	if err != nil {
+		return nil, err
+	}
+	return payload.DecodeEach[Result](fmt.Sprintf("the results of plan %q", p.ID), raw)
+}
+
+// Resume lets a paused plan go on, and its gate is asked again. The caller names
+// the revision that it saw in [Engine.GetPlan], and the reason that it has dealt
+// with. If either is not the plan's, nothing changes and the error is [ErrConflict].
+func (r *PlanRef[Result]) Resume(ctx context.Context, revision int64, reason string) error {
+	p, err := r.get(ctx, true)
+	if err != nil {
+		return err
+	}
+	plan, err := storedPlan[json.RawMessage](p)
+	if err == nil {
+		_, err = plan.Resume(ctx, r.engine.core.Plans.Checkpoints(nil, p), revision, reason)
+	}
+	return err
+}
+
+// Stop has the plan start no further step. A step that is running or unknown is settled first.
+func (r *PlanRef[Result]) Stop(ctx context.Context, reason string) error {
+	p, err := r.get(ctx, false)
+	if err == nil {
+		_, err = checkpoint.AskToStop(ctx, r.engine.core.Plans.Checkpoints(nil, p), p.ID, reason)
+	}
+	return err
+}
+
+// storedPlan keeps the items as they were stored, so that a new build's types cannot change the plan's digest.
+func storedPlan[Result any](p plans.Plan) (checkpoint.Plan[json.RawMessage, Result], error) {
+	items, err := payload.Decode[[]json.RawMessage](p.Items)
+	return checkpoint.Plan[json.RawMessage, Result]{Key: p.ID, Items: items, Settings: p.Name}, err
+}
+
+// PlanInfo is a plan as it stood at one moment.
+type PlanInfo struct {
+	checkpoint.Info
+
+	Tenant string `json:"tenant"`
+	ID     string `json:"id"`
+	Plan   string `json:"plan"`
+	RunID  string `json:"run_id,omitempty"`
+	Note   string `json:"note,omitempty"`
+	// IdempotencyKey is that of the next step, which is the one to ask the provider about while the plan is unknown.
+	IdempotencyKey string `json:"idempotency_key"`
+
+	CreatedAt  time.Time `json:"created_at"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+}
+
+// GetPlan returns a plan, or [ErrNotFound].
+func (e *Engine) GetPlan(ctx context.Context, id string) (*PlanInfo, error) {
+	p, err := e.getPlan(ctx, id, false)
+	if err != nil {
+		return nil, err
+	}
+	return &PlanInfo{
+		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note,
+		IdempotencyKey: p.IdempotencyKey(p.Info.Done), CreatedAt: p.CreatedAt, FinishedAt: p.FinishedAt,
+	}, nil
+}

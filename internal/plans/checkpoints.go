@@ -1,0 +1,102 @@
+package plans
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/pg"
+)
+
+// checkpoints is one plan's row as a checkpoint.Store. Each save also gives the
+// row the owner, the job or the wake that its new status calls for.
+type checkpoints struct {
+	*Store
+
+	tx    *pg.Tx
+	plan  Plan
+	first *checkpoint.Saved
+}
+
+// Checkpoints returns the store of one plan, whose first Load gives that very
+// reading. So a caller that has judged the plan by it cannot go on to act on another.
+// With a nil tx, each save commits by itself.
+func (s *Store) Checkpoints(tx *pg.Tx, p Plan) checkpoint.Store {
+	return &checkpoints{Store: s, tx: tx, plan: p, first: &p.Saved}
+}
+
+// do outlasts lost connections, where there is no transaction to lose with them.
+func (c *checkpoints) do(ctx context.Context, try func(pg.Querier) error) error {
+	if c.tx != nil {
+		return try(c.tx)
+	}
+	return pg.Insist(ctx, func() error { return try(c.db) })
+}
+
+func (c *checkpoints) Load(ctx context.Context, _ string) (saved checkpoint.Saved, err error) {
+	if first := c.first; first != nil {
+		c.first = nil
+		return *first, nil
+	}
+	found := false
+	err = c.do(ctx, func(q pg.Querier) (err error) {
+		found, err = pg.One(ctx, q, `SELECT epoch, state::text, towpath.clock() FROM towpath.plan WHERE pk = $1`,
+			[]any{c.plan.PK}, &saved.Revision, (*[]byte)(&saved.State), &saved.Now)
+		return err
+	})
+	if err == nil && !found {
+		err = c.plan.notFound()
+	}
+	return saved, err
+}
+
+func (c *checkpoints) Results(ctx context.Context, _ string) ([]json.RawMessage, error) {
+	var results [][]byte
+	err := c.do(ctx, func(q pg.Querier) (err error) {
+		results, err = pg.Column[[]byte](ctx, q, `SELECT result::text FROM towpath.plan_result WHERE plan_pk = $1 ORDER BY number`, c.plan.PK)
+		return err
+	})
+	return pg.Pluck(results, func(r []byte) json.RawMessage { return r }), err
+}
+
+// The owner is whoever made the plan running. Another's change to a running plan leaves it as it is.
+const saveSQL = `
+	WITH old AS (
+		SELECT pk, job_id AS old_job, due_at IS NOT NULL AND $3 <> 'running' AS unneeded,
+		       due, CASE WHEN due IS NOT NULL THEN towpath.add_job('towpath_plan', pk, queue, priority, due) END AS new_job
+		FROM (SELECT * FROM towpath.plan WHERE pk = $1 AND epoch = $2 FOR NO KEY UPDATE) locked,
+		     (SELECT CASE WHEN $3 = 'pending' THEN greatest($5::timestamptz, towpath.clock()) END) AS next(due)),
+	saved AS (
+		UPDATE towpath.plan p
+		SET epoch = epoch + 1, status = $3, state = $4::text::json, due_at = due, job_id = new_job, note = NULL,
+		    owner = CASE WHEN $3 = 'running' THEN coalesce(owner, $6) END, finished_at = CASE WHEN $7 THEN towpath.clock() END
+		FROM old WHERE p.pk = $1 RETURNING p.pk, p.run_pk, old_job, unneeded),
+	added AS (
+		INSERT INTO towpath.plan_result (plan_pk, number, result) SELECT pk, $8::integer, nullif($9, '')::json FROM saved WHERE $9 <> '')
+	SELECT towpath.clock(), coalesce(CASE WHEN $7 THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
+	       CASE WHEN unneeded THEN towpath.drop_job(old_job)::text END
+	FROM saved`
+
+func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp checkpoint.Checkpoint) (saved bool, err error) {
+	info := cp.Info
+	err = c.do(ctx, func(q pg.Querier) (err error) {
+		var now time.Time
+		var runQueue string
+		saved, err = pg.One(ctx, q, saveSQL, []any{
+			c.plan.PK, expected, string(info.Status), string(cp.State), pg.NullTime(info.NotBefore), c.jobs.River.ID(),
+			info.Status.Final(), info.Done, string(cp.Result),
+		}, &now, &runQueue, nil)
+		if err != nil || !saved {
+			return err
+		}
+		if info.Status == checkpoint.Pending {
+			c.jobs.AnnounceAfter(ctx, q, c.plan.Queue, max(info.NotBefore.Sub(now), 0))
+		}
+		if c.jobs.AnnounceAfter(ctx, q, runQueue, 0); info.Status.Final() {
+			q.After(ctx, func() { c.bus.Publish(c.plan.Hint()) })
+		}
+		return nil
+	})
+	return saved, err
+}
