@@ -6,8 +6,9 @@ GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-
 .PHONY: test demo lint bench
 
 # Go's test cache cannot see the database or the programs that tests start.
+# The tests mostly wait for Postgres, so more of them run at once than there are cores.
 test:
-	go test -race -count=1 ./...
+	go test -race -count=1 -parallel 6 -timeout 14m ./...
 
 demo:
 	go run ./examples/order
