@@ -107,7 +107,7 @@ func (c *core) authorize(ctx context.Context, req EffectRequest) (actionID strin
 	case r.cut, class == retry.NotApplied, class == retry.Doubtful:
 		return "", cmp.Or(after, authorizeAgain), fmt.Errorf("the authorizer could not be asked about effect %q: %w", req.EffectID, r.err)
 	}
-	return "", 0, fmt.Errorf("effect %q is %w by the authorizer: %w", req.EffectID, ErrUnauthorized, r.err)
+	return "", 0, fmt.Errorf("effect %q is %w: %w", req.EffectID, ErrUnauthorized, r.err)
 }
 
 // authorizeNew asks about an effect that is being enqueued, unless its id is taken already.

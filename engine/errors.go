@@ -44,7 +44,7 @@ func NotApplied(err error) error { return retry.Mark(err, retry.NotApplied, 0) }
 
 // RetryAfter marks a handler's or a step's error: the call did not happen, and
 // may be tried again, but not before d has passed.
-func RetryAfter(err error, d time.Duration) error { return retry.Mark(err, retry.NotApplied, d) }
+func RetryAfter(err error, d time.Duration) error { return retry.Later(err, d) }
 
 // Permanent marks a handler's or a step's error: the call did not happen, and trying again will not help.
 func Permanent(err error) error { return retry.Mark(err, retry.Permanent, 0) }

@@ -86,9 +86,10 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	}
 
 	s.row.Output = output
+	recorded := false
 	err = w.tryCommit(s.e, runs.Write{Entry: s.row}, func(ctx context.Context, write runs.Write) (runs.Written, error) {
 		written, err := c.Runs.AppendIn(ctx, tx, write)
-		if err == nil {
+		if recorded = err == nil; recorded {
 			err = tx.Commit(ctx)
 		}
 		return written, err
@@ -96,7 +97,9 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	switch {
 	case errors.Is(err, runs.ErrFenced):
 		w.check(err)
-	case err != nil && (!pg.Refused(err) || pg.Unwell(err)):
+	case pg.ReadOnly(err) && tx.SessionWritable(w.a.io):
+		return fmt.Errorf("step %q made its transaction read-only, so its result cannot be recorded: use a Step", s.row.Name)
+	case err != nil && (!recorded || !pg.Refused(err) || pg.Unwell(err)):
 		s.lostTransaction(err)
 	}
 	return err // such as a deferred constraint

@@ -41,6 +41,12 @@ func Unwell(err error) bool {
 	return ok && slices.Contains([]string{"53000", "53100", "53200", "58000", "58030"}, e.Code)
 }
 
+// ReadOnly reports whether the server refused a write in a read-only transaction.
+func ReadOnly(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && e.Code == "25006"
+}
+
 // Pause waits before the given retry, counted from 0: from 1 ms, doubling up to limit.
 func Pause(ctx context.Context, retry int, limit time.Duration) error {
 	d := min(time.Millisecond<<min(retry, 20), limit)

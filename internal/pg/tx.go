@@ -82,6 +82,13 @@ func (tx *Tx) Rollback() {
 	_ = tx.Raw.Rollback(ctx)
 }
 
+// SessionWritable undoes all that the transaction did, and reports whether a
+// fresh one could write. On a standby it could not.
+func (tx *Tx) SessionWritable(ctx context.Context) bool {
+	results, err := tx.Raw.Conn().PgConn().Exec(ctx, `ROLLBACK; BEGIN; SHOW transaction_read_only`).ReadAll()
+	return err == nil && string(results[len(results)-1].Rows[0][0]) == "off"
+}
+
 func query(ctx context.Context, tx pgx.Tx, statement string, args []any, each func(Row) error) error {
 	rows, err := tx.Query(ctx, statement, args...)
 	if err != nil {

@@ -75,6 +75,22 @@ func TestTxStepWhoseSessionIsEndedRunsAgainUncharged(t *testing.T) {
 	}
 }
 
+func TestARefusedJournalWriteSpendsNoAttemptOfATxStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	fn := r.ledger(func(context.Context, pgx.Tx) error { return nil })
+	r.Exec(`CREATE SEQUENCE towpath.tries;
+		CREATE FUNCTION towpath.time_out() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF nextval('towpath.tries') = 1 THEN RAISE query_canceled; END IF;
+			RETURN NEW;
+		END $$;
+		CREATE TRIGGER time_out BEFORE INSERT ON towpath.journal FOR EACH ROW EXECUTE FUNCTION towpath.time_out()`)
+	r.work(fn)
+	r.start("a", 7)
+	require.Equal(t, 7, r.result("a"))
+	require.Equal(t, 1, r.count(`towpath.journal`))
+}
+
 func TestServerTroubleInRecordingAStepNeverReachesWorkflowCode(t *testing.T) {
 	t.Parallel()
 	txStep := func(r rig) body { return r.ledger(func(context.Context, pgx.Tx) error { return nil }) }
