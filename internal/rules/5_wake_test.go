@@ -48,7 +48,7 @@ func TestWakeThatOvertakesParkingIsNotLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	proxy := r.workBehindProxy(engine.Config{}, receive)
-	parking := proxy.Catch("woken_seen = d.seen")
+	parking := proxy.Catch("woken = d.marks")
 	r.start("a", 0)
 	rigtest.Receive(r.Rig, parking.Caught())
 	r.untilCount(1, `towpath.journal`)
@@ -167,4 +167,58 @@ func TestNearTimerIsAvailableAndDoesNotFireEarly(t *testing.T) {
 	require.Equal(t, 1, r.count(`towpath.river_job WHERE state = 'available' AND scheduled_at = $1`, at))
 	r.work(echo)
 	require.False(t, r.Run("a", engine.RunCompleted).StartedAt.Before(at))
+}
+
+func TestParkingThatLandsLateParksNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	owner, other := r.byHand(), r.byHand()
+	park := runs.Exit{Claim: owner.own("a"), Status: runs.Waiting}
+	require.NoError(t, mail.Send(r.Ctx, r.Client, "a", 1))
+	other.deliver("a")
+
+	// The first try at parking is stuck in the network. The second finds the mark, and the owner goes back to work.
+	left, err := owner.Runs.Leave(r.Ctx, park)
+	require.NoError(t, err)
+	require.Len(t, left.Marks, 1)
+	_, err = owner.Runs.Leave(r.Ctx, runs.Exit{Claim: park.Claim, Status: runs.Running, Seen: 1})
+	require.NoError(t, err)
+
+	_, err = owner.Runs.Leave(r.Ctx, park)
+	require.NoError(t, err)
+	require.Equal(t, 1, r.count(`towpath.run WHERE status = 'running'`), "parked, with nothing left to wake it")
+}
+
+func TestBusyRunHearsNewsThoughItsQueueIsFull(t *testing.T) {
+	t.Parallel()
+	r, g := newRig(t), newGate()
+	r.workWith(engine.Config{Queues: map[string]int{"workflows": 1}}, func(w *engine.Context, in int) (int, error) {
+		engine.Go(w, "busy", func(w *engine.Context) (int, error) { return g.flow(w, in) })
+		return receive(w, in)
+	})
+	r.start("signalled", 0)
+	rigtest.Receive(r.Rig, g.entered)
+	r.untilCount(1, `towpath.journal WHERE kind = 'signal'`)
+	require.NoError(t, mail.Send(r.Ctx, r.Client, "signalled", 7))
+	require.Equal(t, 7, r.result("signalled"))
+
+	r.start("cancelled", 0)
+	rigtest.Receive(r.Rig, g.entered)
+	require.NoError(t, r.Client.CancelRun(r.Ctx, "cancelled"))
+	r.Run("cancelled", engine.RunCancelled)
+}
+
+func TestCancellationThatAnOwnerCollectedOutlivesIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	owner := r.byHand()
+	claim := owner.own("a")
+	require.NoError(t, r.Client.CancelRun(r.Ctx, "a"))
+	for range 2 { // as after a lost answer
+		left, err := owner.Runs.Leave(r.Ctx, runs.Exit{Claim: claim, Status: runs.Running})
+		require.NoError(t, err)
+		require.Equal(t, []string{runs.TopicCancel}, left.Marks)
+	}
+	require.NoError(t, owner.Runs.Crashed(r.Ctx, claim, "killed"))
+	require.True(t, r.byHand().deliver("a").Run.Cancelled)
 }

@@ -114,7 +114,7 @@ func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {
 
 func TestLostMessageRepeatsNoStep(t *testing.T) {
 	t.Parallel()
-	for write, marker := range map[string]string{"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "finish": "woken_seen = d.seen"} {
+	for write, marker := range map[string]string{"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "finish": "woken = d.marks"} {
 		for loss, lose := range map[string]func(rig, *pgtest.Trap){
 			"request": func(_ rig, trap *pgtest.Trap) { trap.LoseRequest() },
 			"answer":  func(_ rig, trap *pgtest.Trap) { trap.LoseAnswer() },
@@ -154,7 +154,7 @@ func TestTxStepCommitsOnceWhateverBecomesOfItsCommit(t *testing.T) {
 			rigtest.Receive(r.Rig, look.Caught())
 			// Two tries at giving the run up show that the first was turned away.
 			for range 2 {
-				next := proxy.Catch("woken_seen = d.seen")
+				next := proxy.Catch("woken = d.marks")
 				look.Pass()
 				rigtest.Receive(r.Rig, next.Caught())
 				look = next

@@ -57,22 +57,30 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 }
 
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
+// An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
+// A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
 const leaveSQL = `
 	WITH request AS (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
 		                     $8::text[], $9::text[], $10::text[], $11::text[], $12::bigint[], $13::integer[])
 		WITH ORDINALITY AS r(pk, epoch, owner, wanted, note, seen, due, output, error, reopen, input, last_seq, crashes, n)),` +
 	fenceSQL + `,
+	news AS (
+		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE owned AND wanted = 'running'))
+		RETURNING run_pk, topic),
 	decided AS (
 		SELECT f.*, marks, status, due_at, now,
 		       CASE WHEN owned AND due_at IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, due_at) END AS job_id
 		FROM fenced f, towpath.clock() AS now,
-		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]) AS m(marks),
-		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND marks <> '{}' THEN 'running' ELSE wanted END) AS s(status),
+		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]
+		                || ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = f.pk) OFFSET 0) AS m(marks),
+		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND (marks <> '{}' OR seen < woken_seen) THEN 'running' ELSE wanted END) AS s(status),
 		LATERAL (SELECT CASE status WHEN 'waiting' THEN due WHEN 'pending' THEN coalesce(due, now) END) AS d(due_at)),
 	stayed AS (
-		UPDATE towpath.run r SET woken = d.marks, woken_seen = d.seen
-		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status = 'running' AND d.seen > d.woken_seen),
+		UPDATE towpath.run r
+		SET woken = d.marks, woken_seen = greatest(d.seen, d.woken_seen), cancelled = r.cancelled OR 'cancel' = ANY (d.marks)
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status = 'running'
+		                 AND (d.seen > d.woken_seen OR d.marks <> d.woken)),
 	moved AS (
 		UPDATE towpath.run r
 		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, note = nullif(d.note, ''),
