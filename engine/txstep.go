@@ -41,6 +41,10 @@ var errLentTx = Permanent(errors.New("a TxStep must not end its transaction: ret
 func (lentTx) Commit(context.Context) error   { return errLentTx }
 func (lentTx) Rollback(context.Context) error { return errLentTx }
 
+// A deferred constraint can wait for another transaction. At the commit it would do so with no
+// timeout and with the run locked, for ever if the other is a branch of the same run.
+const checkDeferredSQL = `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED`
+
 func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) error {
 	w, c := s.w, s.w.a.core
 	tx, err := c.beginStep(w.scope.ctx)
@@ -55,7 +59,13 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	}
 
 	began := time.Now()
-	output, late, err := s.invoke(func(ctx context.Context) ([]byte, error) { return fn(ctx, lentTx{tx.Raw}) })
+	output, late, err := s.invoke(func(ctx context.Context) ([]byte, error) {
+		output, err := fn(ctx, lentTx{tx.Raw})
+		if err == nil && !conn.IsClosed() && !conn.IsBusy() && conn.TxStatus() == 'T' {
+			_, err = tx.Raw.Exec(ctx, checkDeferredSQL)
+		}
+		return output, err
+	})
 	if late != nil {
 		// Fn may still be using the connection. Closing its socket is safe, and frees its locks.
 		_ = socket.Close()
@@ -102,7 +112,7 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 	case err != nil && (!recorded || !pg.Refused(err) || pg.Unwell(err)):
 		s.lostTransaction(err)
 	}
-	return err // such as a deferred constraint
+	return err // such as a serialization failure
 }
 
 // lostTransaction ends the pass, and spends no attempt. The commit may have landed, or may

@@ -104,3 +104,18 @@ func TestServerEndsAFrozenWorkersTransaction(t *testing.T) {
 	require.Equal(t, 7, r.result("a"))
 	require.Equal(t, 1, r.count(`towpath.ledger`))
 }
+
+func TestTxStepChecksDeferredConstraintsBeforeItsFence(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Exec(`CREATE TABLE towpath.ledger (n integer UNIQUE DEFERRABLE INITIALLY DEFERRED)`)
+	rival := r.begin(`INSERT INTO towpath.ledger VALUES (7)`)
+	r.work(r.ledger(func(context.Context, pgx.Tx) error { return nil }))
+	r.start("a", 7)
+	r.untilCount(1, `pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid))`, rival.Conn().PgConn().PID())
+
+	// Had the rival been another branch's TxStep, it would need the run's lock to end, and neither ever would.
+	r.untilCount(1, `(SELECT FROM towpath.run FOR NO KEY UPDATE SKIP LOCKED) AS free`)
+	require.NoError(t, rival.Rollback(r.Ctx))
+	require.Equal(t, 7, r.result("a"))
+}
