@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
@@ -131,12 +132,17 @@ func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []New
 	}
 	var started []*Run[Out]
 	var conflicts error
-	err := e.core.DB.Transact(ctx, func(tx *pg.Tx) (err error) {
+	start := func(tx *pg.Tx) (err error) {
 		if started, err = wf.startMany(ctx, e, tx, all, opts); started != nil {
 			conflicts, err = err, nil
 		}
 		return err
-	})
+	}
+	err := e.core.DB.Transact(ctx, start)
+	// Two callers that start the same ids in different orders deadlock.
+	for retry := 0; pg.Contended(err) && pg.Pause(ctx, retry, time.Second) == nil; retry++ {
+		err = e.core.DB.Transact(ctx, start)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 
@@ -131,4 +132,36 @@ func TestSignalsThatCommitOutOfOrderAreAllReceived(t *testing.T) {
 	r.untilCount(1, `towpath.signal WHERE consumed_at IS NOT NULL`)
 	r.commit(slow)
 	require.Equal(t, 21, r.result("a"))
+}
+
+func TestStartManyOutlastsADeadlockOverItsIDs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	rival := r.begin(`SET LOCAL deadlock_timeout = '1h'`)
+	_, err := flow.StartTx(r.Ctx, r.Client, rival, "b", 0)
+	require.NoError(t, err)
+	holdUp := r.begin()
+	_, err = flow.StartTx(r.Ctx, r.Client, holdUp, "between", 0)
+	require.NoError(t, err)
+	waitsFor := func(tx pgx.Tx) {
+		r.untilCount(1, `pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid))`, tx.Conn().PgConn().PID())
+	}
+
+	many := background(func() error {
+		_, err := flow.StartMany(r.Ctx, r.Client, []engine.NewRun[int]{{ID: "a"}, {ID: "between"}, {ID: "b"}})
+		return err
+	})
+	waitsFor(holdUp)
+	pid := rival.Conn().PgConn().PID()
+	one := background(func() error {
+		_, err := flow.StartTx(r.Ctx, r.Client, rival, "a", 0)
+		return err
+	})
+	r.untilCount(1, `unnest(pg_blocking_pids($1))`, pid)
+	r.commit(holdUp)
+
+	require.NoError(t, rigtest.Receive(r.Rig, one))
+	r.commit(rival)
+	require.NoError(t, rigtest.Receive(r.Rig, many))
+	require.Equal(t, 3, r.count(`towpath.run`))
 }
