@@ -77,7 +77,7 @@ func (p Plan[Item, Result]) Run(ctx context.Context, store Store) (Info, []Resul
 	if err != nil {
 		return Info{}, nil, err
 	}
-	p.Timeout, p.MaxResult = cmp.Or(p.Timeout, 5*time.Minute), cmp.Or(p.MaxResult, payload.DefaultMaxBytes)
+	p.Timeout = cmp.Or(p.Timeout, 5*time.Minute)
 	r := &runner[Item, Result]{Plan: p, policy: retry.Policy(p.Retry).WithDefaults()}
 	if err := r.policy.Check(); err != nil || p.Execute == nil || p.Timeout < 0 {
 		return Info{}, nil, cmp.Or(err, errors.New("a plan needs an Execute, and a Timeout that is not negative"))
@@ -87,6 +87,32 @@ func (p Plan[Item, Result]) Run(ctx context.Context, store Store) (Info, []Resul
 	}
 	err = r.run(ctx, digest)
 	return r.state.Info, r.results, err
+}
+
+// encode returns a step's result as it is stored, and as it reads back.
+func (p Plan[Item, Result]) encode(result Result) (output []byte, read Result, err error) {
+	if output, err = payload.Encode("its result", result, cmp.Or(p.MaxResult, payload.DefaultMaxBytes)); err == nil {
+		read, err = payload.Decode[Result](output)
+	}
+	if err != nil {
+		err = retry.Mark(fmt.Errorf("the step succeeded, but its result cannot be kept: %w", err), retry.Unknown, 0)
+	}
+	return output, read, err
+}
+
+// Report saves a success of Execute that Run may have failed to save, as when the
+// store was out of reach. It needs no lease, and does nothing if the step has a
+// result already or the plan has ended.
+func (p Plan[Item, Result]) Report(ctx context.Context, store Store, step Step[Item], result Result) error {
+	output, _, err := p.encode(result)
+	if err != nil {
+		return err
+	}
+	s, err := open(ctx, store, p.Key)
+	if err == nil {
+		_, err = s.report(ctx, report{step: step.Index, attempt: step.Attempt, class: retry.Succeeded, output: output})
+	}
+	return err
 }
 
 // Resume lets a paused plan go on at its next Run, which asks the gate again.

@@ -151,14 +151,8 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 		return err
 	}
 
-	rep, output, result := r.attempt(ctx, step)
-	kept := false
-	err = r.change(saveCtx, func(now time.Time, st *state) ([]byte, error) {
-		if kept = st.finish(now, rep); kept {
-			return output, nil
-		}
-		return nil, nil
-	})
+	rep, result := r.attempt(ctx, step)
+	kept, err := r.report(saveCtx, rep)
 	if err == nil && kept {
 		r.results = append(r.results, result)
 	}
@@ -166,7 +160,7 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 }
 
 // attempt calls a step whose beginning has been saved, and classes its outcome as an effect's is.
-func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (rep report, output []byte, result Result) {
+func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (rep report, result Result) {
 	deadline := r.clock.Local(r.state.Deadline)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -181,25 +175,22 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 			return err
 		})
 	}
+	var output []byte
 	if err == nil {
 		// The gate sees the result as a later runner will.
-		if output, err = payload.Encode("its result", result, r.MaxResult); err == nil {
-			result, err = payload.Decode[Result](output)
-		}
-		if err != nil {
-			err = retry.Mark(fmt.Errorf("the step succeeded, but its result cannot be kept: %w", err), retry.Unknown, 0)
-		}
+		output, result, err = r.encode(result)
 	}
 
 	class, after := retry.Classify(err)
-	rep = report{step: step.Index, attempt: step.Attempt, class: class, last: step.Attempt >= r.policy.Attempts}
+	rep = report{step: step.Index, attempt: step.Attempt, class: class, output: output, last: step.Attempt >= r.policy.Attempts}
 	if err != nil {
+		rep.silent = err == retry.ErrStillRunning //nolint:errorlint // the engine returns it bare
 		rep.err, rep.delay = fault.From(err), max(r.policy.Delay(step.Attempt, rand.Float64()), after)
 		if !unsent && (panicked || over() || (r.Strict && class == retry.Other)) {
 			rep.class = retry.Doubtful
 		}
 	}
-	return rep, output, result
+	return rep, result
 }
 
 func guarded(fn func() error) (panicked bool, err error) {

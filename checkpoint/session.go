@@ -81,6 +81,17 @@ func (s *session) change(ctx context.Context, decide func(now time.Time, st *sta
 	}
 }
 
+// report saves how an attempt ended, and says whether its output became the step's result.
+func (s *session) report(ctx context.Context, r report) (kept bool, err error) {
+	err = s.change(ctx, func(now time.Time, st *state) ([]byte, error) {
+		if kept = st.finish(now, r); kept {
+			return r.output, nil
+		}
+		return nil, nil
+	})
+	return kept, err
+}
+
 func changeOnce(ctx context.Context, store Store, key string, decide func(st *state) error) (Info, error) {
 	s, err := open(ctx, store, key)
 	if err == nil {
@@ -107,8 +118,9 @@ type Finding struct {
 	Result  json.RawMessage // of a success
 }
 
-// Resolve settles an unknown plan. Who may do so, and on what evidence, is for
-// the caller to check and to record. With an error, nothing has changed.
+// Resolve settles an unknown plan, or with a success one whose step waits for another
+// attempt. Who may do so, and on what evidence, is for the caller to check and to
+// record. With an error, nothing has changed.
 func Resolve(ctx context.Context, store Store, key string, f Finding) (Info, error) {
 	return changeOnce(ctx, store, key, func(st *state) error { return st.resolve(f) })
 }

@@ -27,7 +27,7 @@ type state struct {
 	Begun    bool            `json:"begun,omitempty"`    // the last attempt's outcome is not known
 	Deadline time.Time       `json:"deadline,omitzero"`  // of the last attempt, until it reports back
 	Stopping *string         `json:"stopping,omitempty"` // stop, for this reason, once nothing is in flight
-	Proposed json.RawMessage `json:"proposed,omitempty"` // a result from evidence, which a runner has yet to read
+	Proposed json.RawMessage `json:"proposed,omitempty"` // a result from evidence or an earlier attempt, which a runner has yet to read
 }
 
 func (s *state) moveTo(status Status) {
@@ -78,7 +78,7 @@ func (s *state) abandon() {
 // decide applies the gate's answer. For Go, the next step's attempt has then begun.
 func (s *state) decide(now time.Time, d Decision, timeout time.Duration) {
 	switch {
-	case s.Begun:
+	case s.Begun, s.Proposed != nil:
 	case s.Stopping != nil:
 		s.rest()
 	case d.status != "":
@@ -94,17 +94,27 @@ func (s *state) decide(now time.Time, d Decision, timeout time.Duration) {
 type report struct {
 	step, attempt int
 	class         retry.Class
+	output        json.RawMessage
 	err           *fault.Error
+	silent        bool          // the step has not returned, so its deadline stands
 	delay         time.Duration // before another attempt
 	last          bool          // there is none left
 }
 
 // finish applies a report, and says whether its result is to be saved.
 func (s *state) finish(now time.Time, r report) (keep bool) {
-	if s.Status.Final() || r.step != s.Done || r.attempt != s.Attempt || s.Deadline.IsZero() {
+	if s.Status.Final() || r.step != s.Done {
 		return false
 	}
-	s.Deadline = time.Time{}
+	if r.class == retry.Succeeded && r.attempt < s.Attempt && s.Proposed == nil {
+		s.Proposed = r.output // whatever comes of the later attempt, no further one may follow it
+	}
+	if r.attempt != s.Attempt || s.Deadline.IsZero() {
+		return false
+	}
+	if !r.silent {
+		s.Deadline = time.Time{}
+	}
 	switch {
 	case r.class == retry.Succeeded:
 		// This wins even over evidence that it was not applied, while no new attempt has begun.
@@ -115,7 +125,7 @@ func (s *state) finish(now time.Time, r report) (keep bool) {
 	case r.class >= retry.Doubtful:
 		s.moveTo(Unknown)
 		s.Error = r.err
-	case r.class == retry.Permanent || r.last:
+	case (r.class == retry.Permanent || r.last) && s.Proposed == nil:
 		s.moveTo(Failed)
 		s.Begun, s.Error = false, r.err
 	default:
@@ -142,11 +152,13 @@ func (s *state) rejectProposed(why error) {
 }
 
 func (s *state) resolve(f Finding) error {
+	// A success also wins while the step waits for another attempt.
+	waiting := s.Attempt > 0 && !s.Begun && s.Proposed == nil && !s.Status.Final()
 	switch {
-	case s.Status != Unknown:
+	case s.Status != Unknown && (!waiting || f.Outcome != Succeeded):
 		return fault.New(fault.Conflict, "it is %s, not unknown, so there is nothing to resolve", s.Status)
 	case f.Step != s.Done:
-		return fault.New(fault.Conflict, "the evidence is about step %d, but it is step %d that is unknown", f.Step, s.Done)
+		return fault.New(fault.Conflict, "the evidence is about step %d, but it is step %d that is unsettled", f.Step, s.Done)
 	case f.Attempt == 0 && s.Attempt > 1:
 		return fault.New(fault.Invalid, "step %d has had %d attempts, so the evidence must name the one that it is about", s.Done, s.Attempt)
 	case f.Attempt != 0 && f.Attempt != s.Attempt:
@@ -157,8 +169,9 @@ func (s *state) resolve(f Finding) error {
 		if !json.Valid(f.Result) || string(f.Result) == "null" {
 			return fault.New(fault.Invalid, "a success must carry the step's result as JSON; for a step with none, give {}")
 		}
-		s.Begun, s.Proposed = false, f.Result
-		s.rest()
+		if s.Begun, s.Proposed = false, f.Result; s.Status == Unknown || s.Status == Pending {
+			s.rest()
+		}
 	case NotApplied:
 		// A step that never reported back may send until its deadline.
 		s.Begun = false

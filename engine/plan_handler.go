@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -18,7 +19,7 @@ import (
 
 type planHandler struct {
 	queue string
-	run   func(ctx context.Context, p plans.Plan) (checkpoint.Info, error)
+	run   func(jobCtx, ctx context.Context, p plans.Plan) (checkpoint.Info, error)
 }
 
 // PlanHandler is a plan's registration, to which a gate can be added before [Engine.Start].
@@ -61,12 +62,12 @@ func (h *PlanHandler[Item, Result]) Gate(
 }
 
 // workPlan is the job of a plan: work through it until it has ended or must wait.
-func (c *core) workPlan(ctx context.Context, job jobs.Job) error {
-	term, err := c.keeper.Term(ctx)
+func (c *core) workPlan(jobCtx context.Context, job jobs.Job) error {
+	term, err := c.keeper.Term(jobCtx)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := term.Bind(ctx)
+	ctx, cancel := term.Bind(jobCtx)
 	defer cancel()
 
 	p, err := c.Plans.Load(ctx, plans.Selector{PK: job.Row, Items: true})
@@ -84,7 +85,7 @@ func (c *core) workPlan(ctx context.Context, job jobs.Job) error {
 		}
 		return snooze
 	}
-	info, err := h.run(ctx, p)
+	info, err := h.run(jobCtx, ctx, p)
 	switch {
 	case err != nil:
 		return err
@@ -97,7 +98,8 @@ func (c *core) workPlan(ctx context.Context, job jobs.Job) error {
 	return nil
 }
 
-func (h *PlanHandler[Item, Result]) run(ctx context.Context, p plans.Plan) (checkpoint.Info, error) {
+// run works the plan under ctx, which ends with the lease. JobCtx ends only with a shutdown.
+func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, p plans.Plan) (checkpoint.Info, error) {
 	c, o := h.core, h.plan.opts
 	plan, err := storedPlan[Result](p)
 	if err != nil {
@@ -108,33 +110,73 @@ func (h *PlanHandler[Item, Result]) run(ctx context.Context, p plans.Plan) (chec
 	plan.MaxResult, plan.Drain = c.MaxPayload, c.draining
 
 	info := CallInfo{Tenant: p.Tenant, RunID: p.RunID, PlanID: p.ID, Headers: decodeHeaders(p.Headers), InputDigest: hex.EncodeToString(p.Digest)}
-	bind := func(ctx context.Context, step checkpoint.Step[json.RawMessage]) (context.Context, Item, error) {
+	bind := func(step checkpoint.Step[json.RawMessage]) (*call, Item, error) {
 		call := &call{info: info, key: func() string { return p.IdempotencyKey(step.Index) }}
 		call.info.Step, call.info.Attempt = step.Index, step.Attempt
 		item, err := payload.Decode[Item](step.Item)
 		if err != nil {
 			err = fmt.Errorf("item %d: %w", step.Index, err)
 		}
-		return call.context(ctx), item, err
+		return call, item, err
 	}
+	var unsure *stepSuccess[Result]
 	// The gate also keeps an item that this build cannot read from failing the plan.
 	plan.Gate = func(ctx context.Context, next checkpoint.Step[json.RawMessage], results []Result) (checkpoint.Decision, error) {
-		ctx, item, err := bind(ctx, next)
+		unsure = nil // the step before has been saved
+		call, item, err := bind(next)
 		if err != nil || h.gate == nil {
 			return checkpoint.Go(), err
 		}
-		return await(ctx, func(ctx context.Context) (checkpoint.Decision, error) { return h.gate(ctx, item, results) })
+		return await(call.context(ctx), func(ctx context.Context) (checkpoint.Decision, error) { return h.gate(ctx, item, results) }, nil)
 	}
 	plan.Execute = func(ctx context.Context, step checkpoint.Step[json.RawMessage]) (Result, error) {
-		ctx, item, _ := bind(ctx, step) // the gate has read it
-		return await(ctx, func(ctx context.Context) (Result, error) { return h.execute(ctx, item) })
+		call, item, _ := bind(step) // the gate has read it
+		result, err := await(call.context(ctx), func(ctx context.Context) (Result, error) { return h.execute(ctx, item) }, func(late Result) {
+			stepSuccess[Result]{call, step, late}.keep(context.WithoutCancel(jobCtx), c, p, plan)
+		})
+		if err == nil {
+			unsure = &stepSuccess[Result]{call, step, result}
+		}
+		return result, err
 	}
+
+	saveCtx, stop := outlast(jobCtx, grace+lastWordTime)
+	defer stop()
 	after, _, err := plan.Run(ctx, c.Plans.Checkpoints(nil, p))
+	if unsure != nil {
+		unsure.keep(saveCtx, c, p, plan)
+	}
 	return after, err
 }
 
-// await is invoke for a typed call whose context has its deadline already.
-func await[T any](ctx context.Context, fn func(context.Context) (T, error)) (zero T, err error) {
+// stepSuccess is a step's success that the runner may not have saved: it had lost
+// the plan or the database, or had stopped waiting.
+type stepSuccess[Result any] struct {
+	call   *call
+	step   checkpoint.Step[json.RawMessage]
+	result Result
+}
+
+// keep saves the success if it still counts, and puts it on record if it contradicts a resolution.
+func (s stepSuccess[Result]) keep(ctx context.Context, c *core, p plans.Plan, plan checkpoint.Plan[json.RawMessage, Result]) {
+	ctx, cancel := context.WithTimeout(ctx, reportFor)
+	defer cancel()
+	reference := *cmp.Or(s.call.reference.Load(), new(string))
+	err := plan.Report(ctx, c.Plans.Current(p), s.step, s.result)
+	flagged, flagErr := c.Plans.FlagSuccess(ctx, p.PK, s.step.Index, s.step.Attempt, reference)
+
+	log := c.Log.WithLazy(zap.String("tenant", p.Tenant), zap.String("plan", p.ID), zap.Int("step", s.step.Index),
+		zap.Int("attempt", s.step.Attempt), zap.String("reference", reference))
+	if err := cmp.Or(err, flagErr); err != nil {
+		log.Error("a step succeeded, but that may not be on record", zap.Error(err))
+	} else if flagged {
+		log.Warn("a step succeeded after it had been resolved otherwise")
+	}
+}
+
+// await is invoke for a typed call whose context has its deadline already. If the call
+// succeeds after it was given up on, onLate gets its result, unless that is nil.
+func await[T any](ctx context.Context, fn func(context.Context) (T, error), onLate func(T)) (zero T, err error) {
 	deadline, _ := ctx.Deadline()
 	abandon, stop := outlast(ctx, grace)
 	defer stop()
@@ -145,7 +187,12 @@ func await[T any](ctx context.Context, fn func(context.Context) (T, error)) (zer
 	})
 	switch {
 	case late != nil:
-		return zero, Unknown(errors.New("the function did not return after its context had ended"))
+		go func() {
+			if r := <-late; r.err == nil && onLate != nil {
+				onLate(v)
+			}
+		}()
+		return zero, retry.ErrStillRunning
 	case r.panicked:
 		return zero, retry.Mark(r.err, retry.Doubtful, 0)
 	}

@@ -15,8 +15,10 @@ type Counts struct {
 	NotApplied int `json:"not_applied"`
 	// Undecided were asked about, but the answer was "later", or came too early to count.
 	Undecided int `json:"undecided"`
-	// Skipped were not asked about: no live worker has their Check, or somebody else got to them first.
+	// Skipped were not asked about, since somebody else got to them first.
 	Skipped int `json:"skipped"`
+	// Unserved were not asked about, since no live worker has their Check.
+	Unserved int `json:"unserved"`
 }
 
 // Run has the workers call the Check of each of the tenant's unknown effects,

@@ -182,7 +182,7 @@ func TestPassFindsTheWorkerThatHasEachCheck(t *testing.T) {
 	}
 	pass := d.begin(d.Reconciler.Run)
 	d.checks.Next().Succeed("ch_1")
-	require.Equal(t, reconcile.Counts{Succeeded: 2, Skipped: 1}, pass())
+	require.Equal(t, reconcile.Counts{Succeeded: 2, Unserved: 1}, pass())
 	d.Effect("s", engine.EffectUnknown)
 }
 
@@ -192,8 +192,8 @@ func TestPassEndsWhenNoWorkerIsLeftToDoIt(t *testing.T) {
 	pass := d.begin(d.Reconciler.Run)
 	d.checks.Next()
 	require.NoError(t, rigtest.Interrupt(d.worker))
-	require.Equal(t, reconcile.Counts{Skipped: 1}, pass())
-	require.Equal(t, reconcile.Counts{Skipped: 1}, d.begin(d.Reconciler.Run)())
+	require.Equal(t, reconcile.Counts{Unserved: 1}, pass())
+	require.Equal(t, reconcile.Counts{Unserved: 1}, d.begin(d.Reconciler.Run)())
 }
 
 func TestTenantsPassTouchesNoOtherTenant(t *testing.T) {

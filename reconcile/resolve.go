@@ -43,7 +43,8 @@ type Resolution struct {
 	Attempt int
 	// Result is what the call returned, as JSON. A success needs it, unless the effect's Out is struct{}.
 	Result json.RawMessage
-	// Reference is the provider's own id for the call, if it is known.
+	// Reference is the provider's own id for the call, if it is known. It goes into the audit
+	// record, and with a success also becomes the effect's own.
 	Reference string
 
 	// All four are required, and go into the audit record.
@@ -178,22 +179,24 @@ func (r *Reconciler) apply(
 
 // Record is the audit record of one resolution.
 type Record struct {
-	Attempt  int                 `json:"attempt"`
-	Outcome  Outcome             `json:"outcome"`
-	Actor    string              `json:"actor"`
-	Source   string              `json:"source"`
-	Evidence string              `json:"evidence"`
-	Note     string              `json:"note"`
-	From     engine.EffectStatus `json:"from"`
-	To       engine.EffectStatus `json:"to"`
-	Flagged  bool                `json:"flagged,omitempty"` // it contradicted what was known, and changed nothing
-	At       time.Time           `json:"at"`
+	Step      int                 `json:"step,omitempty"` // of a plan: its index
+	Attempt   int                 `json:"attempt"`
+	Outcome   Outcome             `json:"outcome"`
+	Actor     string              `json:"actor"`
+	Source    string              `json:"source"`
+	Evidence  string              `json:"evidence"`
+	Note      string              `json:"note"`
+	Reference string              `json:"reference,omitempty"`
+	From      engine.EffectStatus `json:"from"`
+	To        engine.EffectStatus `json:"to"`
+	Flagged   bool                `json:"flagged,omitempty"` // it contradicted what was known
+	At        time.Time           `json:"at"`
 }
 
 func record(r effects.Resolution) Record {
 	return Record{
-		Attempt: r.Attempt, Outcome: Outcome(r.Outcome), Actor: r.Actor, Source: r.Source, Evidence: r.Evidence, Note: r.Note,
-		From: engine.EffectStatus(r.From), To: engine.EffectStatus(r.To), Flagged: r.Flagged, At: r.At,
+		Step: r.Step, Attempt: r.Attempt, Outcome: Outcome(r.Outcome), Actor: r.Actor, Source: r.Source, Evidence: r.Evidence, Note: r.Note,
+		Reference: r.Reference, From: engine.EffectStatus(r.From), To: engine.EffectStatus(r.To), Flagged: r.Flagged, At: r.At,
 	}
 }
 

@@ -58,9 +58,11 @@ func TestNotAppliedReleasesOnlyTheAttemptThatItNames(t *testing.T) {
 	d.calls.NoMore()
 	require.Len(t, d.records("c"), 1)
 
-	res.Attempt = 2
-	_, err = d.Reconciler.Resolve(d.Ctx, res)
+	res.Attempt, res.Reference = 2, "ch_declined"
+	info, err := d.Reconciler.Resolve(d.Ctx, res)
 	require.NoError(t, err)
+	require.Equal(t, "ch_declined", d.records("c")[1].Reference)
+	require.Empty(t, info.Reference, "or the next attempt's success would look like a second one")
 	require.Equal(t, 3, d.calls.Next().Attempt)
 }
 

@@ -43,7 +43,7 @@ func newReconcileRunCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-const whySkipped = "no live worker has their Check, or somebody else got to them first"
+const whyUnserved = "no live worker has their Check"
 
 func (g *globals) reportPass(cmd *cobra.Command, c reconcile.Counts) error {
 	if g.json {
@@ -54,20 +54,21 @@ func (g *globals) reportPass(cmd *cobra.Command, c reconcile.Counts) error {
 	t.field("Not applied", strconv.Itoa(c.NotApplied))
 	t.field("Undecided", strconv.Itoa(c.Undecided))
 	t.field("Skipped", strconv.Itoa(c.Skipped))
+	t.field("Unserved", strconv.Itoa(c.Unserved))
 	switch {
 	case c == reconcile.Counts{}:
 		t.section("No effect was unknown.")
-	case c.Skipped > 0 && nothingChecked(c) == nil:
-		t.section("Some effects were skipped: " + whySkipped + ".")
+	case c.Unserved > 0 && nothingChecked(c) == nil:
+		t.section("Some effects were not checked: " + whyUnserved + ".")
 	}
 	return t.flush()
 }
 
-// nothingChecked is an error if effects were unknown and none was asked about, so that a cron job shows it.
+// nothingChecked is an error if effects were unknown and no worker could ask about any, so that a cron job shows it.
 func nothingChecked(c reconcile.Counts) error {
-	if c.Skipped == 0 || c != (reconcile.Counts{Skipped: c.Skipped}) {
+	if c.Unserved == 0 || c != (reconcile.Counts{Unserved: c.Unserved}) {
 		return nil
 	}
-	return errors.New("none of the unknown effects was checked: " + whySkipped +
+	return errors.New("none of the unknown effects was checked: " + whyUnserved +
 		"; start a worker whose handlers have a Check, or use `towpath effects resolve`")
 }

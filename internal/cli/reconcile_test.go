@@ -40,11 +40,11 @@ func TestAPassCoversOneTenantUnlessAskedForAll(t *testing.T) {
 		return rigtest.Value[int](o.Rig, `SELECT count(*) FROM towpath.effects WHERE status = 'unknown'`) == 4
 	})
 
-	require.Regexp(t, `^Succeeded +1\nNot applied +0\nUndecided +1\nSkipped +1\n\nSome effects were skipped: no live worker`, o.ok("reconcile", "run"))
+	require.Regexp(t, `^Succeeded +1\nNot applied +0\nUndecided +1\nSkipped +0\nUnserved +1\n\nSome effects were not checked: no live worker`, o.ok("reconcile", "run"))
 	require.Regexp(t, `\nEvidence\nATTEMPT .*\n- +succeeded .* check +ch_1 `, o.ok("effects", "show", "a"))
 	require.Empty(t, decode[effectDetail](t, o.ok("effects", "show", "a", "--tenant", "acme", "--json")).Evidence)
 
-	require.Equal(t, reconcile.Counts{Succeeded: 1, Undecided: 1, Skipped: 1},
+	require.Equal(t, reconcile.Counts{Succeeded: 1, Undecided: 1, Unserved: 1},
 		decode[reconcile.Counts](t, o.ok("reconcile", "run", "--all-tenants", "--json")))
 	settled := decode[effectDetail](t, o.ok("effects", "show", "a", "--tenant", "acme", "--json"))
 	require.Equal(t, "found", decode[string](t, string(settled.Output)))
@@ -55,7 +55,26 @@ func TestAPassThatCanCheckNothingSaysSoAndFails(t *testing.T) {
 	t.Parallel()
 	o := withUnknown(t, "no answer", map[string]string{"e": "1"})
 	stdout, stderr := o.run(1, "reconcile", "run", "--json")
-	require.Equal(t, reconcile.Counts{Skipped: 1}, decode[reconcile.Counts](t, stdout))
+	require.Equal(t, reconcile.Counts{Unserved: 1}, decode[reconcile.Counts](t, stdout))
 	require.Contains(t, stderr, "no live worker has their Check")
 	require.Contains(t, stderr, "towpath effects resolve")
+}
+
+func TestAPassThatAnotherIsAheadOfDoesNotFail(t *testing.T) {
+	t.Parallel()
+	o := operator{Rig: rigtest.New(t)}
+	charge, calls, checks := engine.NewEffect[string, string]("charge"), o.Provider(), o.Provider()
+	o.Worker(func(e *engine.Engine) { charge.Handle(e, calls.Execute).Check(checks.Execute) })
+	o.Enqueue(charge, "c")
+	calls.Next().Fail(rigtest.ErrNoAnswer)
+	o.Effect("c", engine.EffectUnknown)
+	ahead := make(chan error, 1)
+	go func() {
+		_, err := rigtest.Trusting(o.Client).Run(o.Ctx)
+		ahead <- err
+	}()
+	query := checks.Next()
+	require.Equal(t, reconcile.Counts{Skipped: 1}, decode[reconcile.Counts](t, o.ok("reconcile", "run", "--json")))
+	query.Succeed("ch_1")
+	require.NoError(t, rigtest.Receive(o.Rig, ahead))
 }

@@ -11,9 +11,10 @@ import (
 
 // Resolution is an audit record. The database refuses to change one.
 type Resolution struct {
-	Attempt                       int
+	Step, Attempt                 int // Step is a plan's
 	Outcome                       Outcome
 	Actor, Source, Evidence, Note string
+	Reference                     string
 	From, To                      Status
 	Flagged                       bool
 	At                            time.Time
@@ -46,22 +47,33 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (ve
 	}
 	return verdict, after, pg.Exec(ctx, tx, `
 		INSERT INTO towpath.resolution (tenant, effect_pk, subject_id, attempt, outcome, actor, source, evidence, note,
-		                                from_status, to_status, flagged)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		                                from_status, to_status, flagged, reference)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		after.Tenant, after.PK, after.ID, cmp.Or(w.Attempt, after.Attempt), string(w.Outcome),
 		fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note),
-		string(before.Status), string(after.Status), verdict == Contradicts)
+		string(before.Status), string(after.Status), verdict == Contradicts, fault.Text(w.Reference))
 }
 
 // Resolutions returns the audit records of some effects, by PK and in order.
 func (s *Store) Resolutions(ctx context.Context, pks ...int64) (map[int64][]Resolution, error) {
+	return s.resolutions(ctx, "effect_pk", pks)
+}
+
+// PlanResolutions returns the audit records of a plan, in order.
+func (s *Store) PlanResolutions(ctx context.Context, pk int64) ([]Resolution, error) {
+	all, err := s.resolutions(ctx, "plan_pk", []int64{pk})
+	return all[pk], err
+}
+
+func (s *Store) resolutions(ctx context.Context, subject string, pks []int64) (map[int64][]Resolution, error) {
 	all := map[int64][]Resolution{}
 	err := s.db.Query(ctx, `
-		SELECT effect_pk, attempt, outcome, actor, source, evidence, note, from_status, to_status, flagged, resolved_at
-		FROM towpath.resolution WHERE effect_pk = ANY ($1::bigint[]) ORDER BY effect_pk, pk`, []any{pks}, func(row pg.Row) error {
+		SELECT `+subject+`, coalesce(step, 0), attempt, outcome, actor, source, evidence, note, reference,
+		       from_status, to_status, flagged, resolved_at
+		FROM towpath.resolution WHERE `+subject+` = ANY ($1::bigint[]) ORDER BY pk`, []any{pks}, func(row pg.Row) error {
 		var pk int64
 		var r Resolution
-		err := row.Scan(&pk, &r.Attempt, (*string)(&r.Outcome), &r.Actor, &r.Source, &r.Evidence, &r.Note,
+		err := row.Scan(&pk, &r.Step, &r.Attempt, (*string)(&r.Outcome), &r.Actor, &r.Source, &r.Evidence, &r.Note, &r.Reference,
 			(*string)(&r.From), (*string)(&r.To), &r.Flagged, pg.Time(&r.At))
 		all[pk] = append(all[pk], r)
 		return err

@@ -51,7 +51,7 @@ func (s *Store) WorkPass(ctx context.Context, job jobs.Job, draining <-chan stru
 		if handled, snooze := job.PutBack(ctx, sh.String()); handled {
 			return snooze
 		}
-		return s.closeShare(ctx, sh)
+		return s.closeShare(ctx, sh, true)
 	}
 
 	var wg sync.WaitGroup
@@ -79,7 +79,7 @@ func (s *Store) WorkPass(ctx context.Context, job jobs.Job, draining <-chan stru
 	if !exhausted.Load() {
 		return river.JobSnooze(0)
 	}
-	return s.closeShare(ctx, sh)
+	return s.closeShare(ctx, sh, false)
 }
 
 // The time is noted when an effect is taken, not when it has been checked. So one

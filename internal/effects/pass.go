@@ -42,7 +42,7 @@ type Pass struct {
 
 // Counts is how a pass went.
 type Counts struct {
-	Succeeded, NotApplied, Undecided, Skipped int
+	Succeeded, NotApplied, Undecided, Skipped, Unserved int
 }
 
 // All passes share a hint, which only has their waiters look again.
@@ -90,21 +90,24 @@ func (s *Store) RequestPass(ctx context.Context, tx *pg.Tx, scope Scope) (p Pass
 }
 
 const countsSQL = `
-	SELECT coalesce(bool_and(due_at IS NULL OR NOT ` + servedSQL + `), true),
+	SELECT coalesce(bool_and(due_at IS NULL OR stranded), true),
 	       coalesce(sum(succeeded), 0), coalesce(sum(not_applied), 0), coalesce(sum(undecided), 0),
-	       coalesce(sum(greatest(found - succeeded - not_applied - undecided, 0)), 0)
-	FROM towpath.pass p WHERE pk = ANY ($1::bigint[])`
+	       coalesce(sum(unasked) FILTER (WHERE NOT stranded), 0), coalesce(sum(unasked) FILTER (WHERE stranded), 0)
+	FROM towpath.pass p, LATERAL (
+		SELECT greatest(found - succeeded - not_applied - undecided, 0) AS unasked,
+		       unserved OR (due_at IS NOT NULL AND NOT ` + servedSQL + `) AS stranded) s
+	WHERE pk = ANY ($1::bigint[])`
 
 // AwaitPass waits until each share of a pass is over, or has no worker left that could do it.
 func (s *Store) AwaitPass(ctx context.Context, p Pass) (Counts, error) {
-	counts := Counts{Skipped: p.unserved}
+	counts := Counts{Unserved: p.unserved}
 	if len(p.shares) == 0 {
 		return counts, nil
 	}
 	err := s.bus.Await(ctx, passHint, func() (over bool, err error) {
 		var c Counts
-		if _, err = pg.One(ctx, s.db, countsSQL, []any{p.shares}, &over, &c.Succeeded, &c.NotApplied, &c.Undecided, &c.Skipped); err == nil {
-			c.Skipped += p.unserved
+		if _, err = pg.One(ctx, s.db, countsSQL, []any{p.shares}, &over, &c.Succeeded, &c.NotApplied, &c.Undecided, &c.Skipped, &c.Unserved); err == nil {
+			c.Unserved += p.unserved
 			counts = c
 		}
 		return over, err
@@ -129,9 +132,9 @@ func (s *Store) openShare(ctx context.Context, pk int64) (sh share, open bool, e
 	return sh, open, err
 }
 
-func (s *Store) closeShare(ctx context.Context, sh share) error {
+func (s *Store) closeShare(ctx context.Context, sh share, unserved bool) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		tx.After(ctx, func() { s.bus.Publish(passHint) })
-		return pg.Exec(ctx, tx, `UPDATE towpath.pass SET due_at = NULL WHERE pk = $1`, sh.pk)
+		return pg.Exec(ctx, tx, `UPDATE towpath.pass SET due_at = NULL, unserved = $2 WHERE pk = $1`, sh.pk, unserved)
 	})
 }

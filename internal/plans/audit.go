@@ -12,7 +12,7 @@ import (
 type Word struct {
 	checkpoint.Finding
 
-	Actor, Source, Proof, Note string
+	Actor, Source, Proof, Note, Reference string
 }
 
 // Admit settles an unknown plan that is still at the given revision. One
@@ -32,9 +32,30 @@ func (s *Store) Admit(ctx context.Context, key Key, revision int64, w Word) erro
 		}
 		return pg.Exec(ctx, tx, `
 			INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
-			                                from_status, to_status, flagged)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false)`,
+			                                from_status, to_status, flagged, reference)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false, $13)`,
 			p.Tenant, p.PK, p.ID, p.Info.Done, p.Info.Attempt, string(w.Outcome),
-			fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note), string(p.Info.Status), string(after.Status))
+			fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note),
+			string(p.Info.Status), string(after.Status), fault.Text(w.Reference))
 	})
+}
+
+// Only a resolution lets a plan move on without an attempt's answer, so that is all that a success can contradict.
+const flagSQL = `
+	INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
+	                                from_status, to_status, flagged, reference)
+	SELECT tenant, pk, id, $2, $3, 'succeeded', $4, 'late_success', 'the handler''s own report',
+	       'the step succeeded after it had been resolved otherwise', status, status, true, $5
+	FROM towpath.plan WHERE pk = $1 AND (
+		SELECT bool_or(outcome <> 'succeeded') AND NOT bool_or(flagged)
+		FROM towpath.resolution WHERE plan_pk = $1 AND step = $2 AND attempt = $3)
+	RETURNING true`
+
+// FlagSuccess puts an attempt's success on record, once, if it contradicts a resolution.
+func (s *Store) FlagSuccess(ctx context.Context, pk int64, step, attempt int, reference string) (flagged bool, err error) {
+	err = pg.Insist(ctx, func() (err error) {
+		flagged, err = pg.One(ctx, s.db, flagSQL, []any{pk, step, attempt, s.jobs.River.ID(), fault.Text(reference)}, nil)
+		return err
+	})
+	return flagged, err
 }

@@ -26,6 +26,9 @@ func (s *Store) Checkpoints(tx *pg.Tx, p Plan) checkpoint.Store {
 	return &checkpoints{Store: s, tx: tx, plan: p, first: &p.Saved}
 }
 
+// Current is Checkpoints with no transaction, for a caller whose reading may be out of date.
+func (s *Store) Current(p Plan) checkpoint.Store { return &checkpoints{Store: s, plan: p} }
+
 // do outlasts lost connections, where there is no transaction to lose with them.
 func (c *checkpoints) do(ctx context.Context, try func(pg.Querier) error) error {
 	if c.tx != nil {
@@ -36,7 +39,8 @@ func (c *checkpoints) do(ctx context.Context, try func(pg.Querier) error) error 
 
 func (c *checkpoints) Load(ctx context.Context, _ string) (saved checkpoint.Saved, err error) {
 	if first := c.first; first != nil {
-		c.first = nil
+		// A clock that lagged would let a step send after its stored deadline.
+		c.first, first.Now = nil, first.Now.Add(time.Since(c.plan.asked))
 		return *first, nil
 	}
 	found := false

@@ -124,6 +124,7 @@ type Plan struct {
 	Note     string
 	Saved    checkpoint.Saved
 	Info     checkpoint.Info
+	asked    time.Time // here, before Saved.Now was read
 
 	CreatedAt, FinishedAt time.Time
 }
@@ -148,6 +149,7 @@ func Get(ctx context.Context, q pg.Querier, which Selector) (p Plan, err error) 
 	}
 	var steps int
 	var due time.Time
+	p.asked = time.Now()
 	found, err := pg.One(ctx, q, `
 		SELECT pk, tenant, id, name, queue, priority, CASE WHEN $1 THEN items::text END, steps, digest, headers::text,
 		       coalesce((SELECT id FROM towpath.run WHERE pk = run_pk), ''), coalesce(note, ''), state::text, epoch,

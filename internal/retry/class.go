@@ -3,6 +3,7 @@ package retry
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -26,6 +27,9 @@ const (
 	Doubtful         // the call was cut short, and may have happened
 	Unknown          // the handler says that it may have happened
 )
+
+// ErrStillRunning stands in for the answer of a call that was given up on. The call may yet send.
+var ErrStillRunning = Mark(errors.New("the function did not return after its context had ended"), Unknown, 0)
 
 type marked struct {
 	error

@@ -278,6 +278,7 @@ CREATE TABLE towpath.resolution (
     actor       text NOT NULL,
     source      text NOT NULL,
     evidence    text NOT NULL,
+    reference   text NOT NULL, -- the provider's own id for the call, or empty
     note        text NOT NULL,
     from_status text NOT NULL,
     to_status   text NOT NULL,
@@ -306,6 +307,7 @@ CREATE TABLE towpath.pass (
     succeeded     integer NOT NULL DEFAULT 0,
     not_applied   integer NOT NULL DEFAULT 0,
     undecided     integer NOT NULL DEFAULT 0,
+    unserved      boolean NOT NULL DEFAULT false, -- it ended for want of a worker with the checker
     queue         text NOT NULL,
     priority      smallint NOT NULL,
     job_id        bigint,
