@@ -56,6 +56,8 @@ type activation struct {
 	children  map[*promise]struct{} // attached, and not known to have ended
 	adopted   []*entry              // of every attached child that was unfinished in this pass
 	failures  map[*Error]*entry     // where each error that the code has seen was recorded
+	readers   map[*entry][]*entry   // by branch or child: the branches that got its outcome
+	published []*entry              // of the state that was set once the code had seen an error
 }
 
 // departure is how a pass ends.
@@ -164,7 +166,7 @@ func (a *activation) resume(ctx context.Context, claimed runs.Claimed) (bool, er
 	undisturbed := claimed.Claim.Epoch == a.claim.Epoch+1 && claimed.Parked
 	if !undisturbed {
 		var err error
-		if missed, err = a.core.Runs.Journal(ctx, a.pk, a.journal.seq); err != nil {
+		if missed, err = a.core.Runs.Journal(ctx, a.pk, a.journal.stored); err != nil {
 			return false, err
 		}
 	}
@@ -176,6 +178,14 @@ func (a *activation) resume(ctx context.Context, claimed runs.Claimed) (bool, er
 	a.claim, a.clock = claimed.Claim, claimed.Clock
 	if claimed.Run.Cancelled {
 		a.cancelRun(errRunCancelled)
+	}
+	if len(missed) > 0 {
+		a.wasParked = claimed.Parked
+		for w := range a.blocked {
+			if w.behind = true; w.caughtUp != nil {
+				w.caughtUp()
+			}
+		}
 	}
 	if !undisturbed {
 		a.pokeAll()

@@ -63,8 +63,11 @@ func Go[T any](w *Context, name string, fn func(*Context) (T, error), opts ...Br
 		w.leaveBranch()
 		var at time.Time
 		if !e.Done() {
+			a.mu.Lock()
+			at = a.clock.Now()
+			p.doneAt = at // a Select may find the row before the promise is resolved
+			a.mu.Unlock()
 			w.close(e, failure)
-			at = a.now()
 		}
 		p.resolve(at)
 	})
@@ -130,7 +133,7 @@ func (p *promise) poll(w *Context) (at time.Time, done bool) {
 func (p *promise) recorded() bool {
 	p.a.mu.Lock()
 	defer p.a.mu.Unlock()
-	return p.entry.Done()
+	return p.entry != nil && p.entry.Done()
 }
 
 func (p *promise) checkOwner(w *Context) {
@@ -158,6 +161,7 @@ func (f *Future[T]) Get(w *Context) (T, error) {
 		if at, done := p.poll(w); done {
 			w.a.mu.Lock()
 			w.a.journal.forget(e)
+			w.noteReader(p.entry)
 			w.a.mu.Unlock()
 			if !at.IsZero() {
 				w.silent.Store(false)
@@ -169,6 +173,17 @@ func (f *Future[T]) Get(w *Context) (T, error) {
 		}
 	}
 	return zero, w.failure(e)
+}
+
+// noteReader remembers that this branch got an entry's outcome, so that a retry reopens both. The caller holds mu.
+func (w *Context) noteReader(of *entry) {
+	if w.log.owner == nil {
+		return
+	}
+	if w.a.readers == nil {
+		w.a.readers = map[*entry][]*entry{}
+	}
+	w.a.readers[of] = append(w.a.readers[of], w.log.owner)
 }
 
 // Case is the case of the result being ready, for [Select]. [Future.Get] then returns it at once.

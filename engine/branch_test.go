@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -338,4 +339,28 @@ func TestAMisusedContextBlocksTheRunWithTheFixAndLosesNothing(t *testing.T) {
 			require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.history WHERE status IN ('failed', 'retrying')`))
 		})
 	}
+}
+
+func TestSelectCountsABranchThatIsStillReplayingItsEndAsReady(t *testing.T) {
+	f := newFlow(t)
+	body := func(replaying bool) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			selected := make(chan struct{})
+			defer close(selected)
+			early := engine.Go(w, "early", func(*engine.Context) (int, error) {
+				if replaying {
+					<-selected
+				}
+				return 0, nil
+			})
+			_, _ = flowSignal.Receive(w)
+			winner, err := engine.Select(w, "ready?", early.Case(), engine.After(-time.Second))
+			return strconv.Itoa(winner), err
+		}
+	}
+	f.deploy(body(false))
+	f.park("a")
+	f.deploy(body(true))
+	f.send("a", "")
+	f.requireResult("a", "0")
 }

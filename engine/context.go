@@ -23,6 +23,7 @@ type Context struct {
 	log       *branchLog
 	scope     *scope
 	slot      *slots // if this is an item of a Map
+	resumed   bool   // and one that an earlier pass started, with nothing but replay behind it in this one
 	goroutine atomic.Int64
 
 	inStep  atomic.Bool

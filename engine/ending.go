@@ -105,15 +105,23 @@ func (w *Context) endBranches(s *scope) {
 }
 
 // toReopen lists the journal rows that a retry must undo: the failures that the
-// run's error was made of, the cancellations that its end brought about, and the branches around those.
+// run's error was made of, the cancellations that its end brought about, the branches
+// around those or that got their outcomes, and the state that was set after them.
 func (a *activation) toReopen(err, lastErr error) []int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	seqs := map[int64]struct{}{}
-	reopen := func(e *entry) {
+	from := map[*branchLog]int{} // the first position that is reopened
+	var reopen func(*entry)
+	reopen = func(e *entry) {
 		for ; e != nil; e = e.log.owner {
-			if e.Done() || e.Kind == kindChild {
-				seqs[e.Seq] = struct{}{}
+			if _, again := seqs[e.Seq]; again || (!e.Done() && e.Kind != kindChild) {
+				continue
+			}
+			seqs[e.Seq] = struct{}{}
+			from[e.log] = min(cmp.Or(from[e.log], e.Position), e.Position)
+			for _, reader := range a.readers[e] {
+				reopen(reader)
 			}
 		}
 	}
@@ -129,6 +137,12 @@ func (a *activation) toReopen(err, lastErr error) []int64 {
 	for _, child := range a.adopted {
 		if !child.Done() {
 			reopen(child)
+		}
+	}
+	// Otherwise the retry's next Set would be taken for this one, and publish nothing.
+	for _, e := range a.published {
+		if first, found := from[e.log]; found && first < e.Position {
+			reopen(e)
 		}
 	}
 	return append([]int64{}, slices.Sorted(maps.Keys(seqs))...)

@@ -86,13 +86,19 @@ type branchLog struct {
 // ahead reports whether the run had already gone past the point that this pass is at.
 func (l *branchLog) ahead() bool { return l.last > l.cursor }
 
+// closed reports whether the branch is recorded as having ended.
+func (l *branchLog) closed() bool {
+	return l.owner != nil && l.owner.Kind != kindCompensation && l.owner.Done()
+}
+
 // journal is a run's journal during one pass. An entry that is done and has
 // been visited is dropped, so a long pass does not keep its past in memory.
 //
 // The activation's lock guards it.
 type journal struct {
-	seq     int64
-	count   int // entries, each once however many rows it has
+	seq     int64 // the last that was handed out, though perhaps to a commit that added no row
+	stored  int64 // the last that a row has
+	count   int   // entries, each once however many rows it has
 	bytes   int
 	entries map[runs.EntryKey]*entry
 	logs    map[string]*branchLog
@@ -100,7 +106,7 @@ type journal struct {
 }
 
 func newJournal(from int64, rows []runs.Entry) *journal {
-	j := &journal{seq: from, entries: make(map[runs.EntryKey]*entry, len(rows)), logs: map[string]*branchLog{}}
+	j := &journal{seq: from, stored: from, entries: make(map[runs.EntryKey]*entry, len(rows)), logs: map[string]*branchLog{}}
 	j.load(rows)
 	return j
 }
@@ -187,7 +193,8 @@ func (j *journal) store(e *entry, row runs.Entry) {
 		}
 	}
 	e.Entry = row
-	j.seq, j.bytes = max(j.seq, row.Seq), j.bytes+len(row.Output)+len(row.Error)
+	j.seq, j.stored = max(j.seq, row.Seq), max(j.stored, row.Seq)
+	j.bytes += len(row.Output) + len(row.Error)
 	e.log.last = max(e.log.last, row.Position)
 	if e.visited {
 		j.advance(e)

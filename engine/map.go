@@ -93,6 +93,7 @@ func Map[In, Out any](w *Context, name string, items []In, limit int, fn func(*C
 	if m.failFast {
 		m.scope = newScope(w.scope.ctx)
 	}
+	m.coordinator.caughtUp = func() { m.catchingUp = m.started < e.items }
 	err = m.run()
 	if !e.Done() {
 		w.close(e, err)
@@ -164,8 +165,8 @@ func (m *mapping) reasonToStop() *Error {
 	return nil
 }
 
-// launch starts the next item if it may. One that an earlier pass started was
-// within the limit then, and needs no slot to go on. The caller holds mu.
+// launch starts the next item if it may. One that an earlier pass started needs
+// no free slot to replay, or to go on waiting. The caller holds mu.
 func (m *mapping) launch(upTo int) bool {
 	a := m.w.a
 	if m.catchingUp = m.started < m.e.items; !m.catchingUp {
@@ -178,7 +179,7 @@ func (m *mapping) launch(upTo int) bool {
 	m.started++
 	m.taken++
 	w := a.newContext(m.w, itemPath(branchPath(m.e.EntryKey), i), m.e, m.scope)
-	w.slot = &m.slots
+	w.slot, w.resumed = &m.slots, m.catchingUp
 	if !m.catchingUp && !m.e.Done() {
 		w.silent.Store(false)
 	}
@@ -215,12 +216,13 @@ func (m *mapping) result(upTo int) error {
 // slots is a Map's limit. The activation's lock guards it.
 type slots struct {
 	limit, taken int
-	catchingUp   bool // replay has yet to find every item that holds a slot
-	returning    []*ticket
+	catchingUp   bool      // replay has yet to find every item that holds a slot
+	resuming     []*ticket // items that have replayed, and have new work
+	returning    []*ticket // items that are back from a backoff
 	coordinator  *waiter
 }
 
-// ticket is an item that is back from a backoff and waits for a slot. Such items go before new ones.
+// ticket is an item that waits for a slot again. Such items go before new ones.
 type ticket struct {
 	waiter  *waiter
 	granted bool
@@ -233,21 +235,45 @@ func (s *slots) release(a *activation) {
 }
 
 func (s *slots) grant(a *activation) {
-	for ; !s.catchingUp && s.taken < s.limit && len(s.returning) > 0; s.returning = s.returning[1:] {
-		if t := s.returning[0]; !t.granted {
-			t.granted = true
-			s.taken++
-			a.poke(t.waiter)
+	for _, queue := range []*[]*ticket{&s.resuming, &s.returning} {
+		for ; !s.catchingUp && s.taken < s.limit && len(*queue) > 0; *queue = (*queue)[1:] {
+			if t := (*queue)[0]; !t.granted {
+				t.granted = true
+				s.taken++
+				a.poke(t.waiter)
+			}
 		}
 	}
 }
 
-// leave gives up an item's slot. Outside a Map, s is nil.
-func (s *slots) leave(w *Context) {
-	if s != nil {
-		w.a.mu.Lock()
-		defer w.a.mu.Unlock()
-		s.release(w.a)
+// resume makes a replayed item queue for its slot before it does new work. It
+// may have ended long ago, and have work only through RetryRun or newer code.
+func (s *slots) resume(w *Context, e *entry) {
+	resumed := w.resumed
+	if w.resumed = false; !resumed || w.a.offline || (e.first != 0 && e.Status != runs.EntryReopened) {
+		return
+	}
+	waiter, seq := w.watch(), e.Seq
+	w.a.mu.Lock()
+	s.taken--
+	s.await(w, &s.resuming, waiter, func() bool { return e.Seq != seq || w.scope.cause() != nil })
+	w.a.mu.Unlock()
+}
+
+// leave gives up an item's slot for a step's backoff. Outside a Map, s is nil.
+func (s *slots) leave(w *Context, waiter *waiter, step *entry) {
+	if s == nil {
+		return
+	}
+	w.a.mu.Lock()
+	defer w.a.mu.Unlock()
+	s.release(w.a)
+	// If another worker ends the step, the item is in flight again before a new one can take its slot.
+	waiter.caughtUp = func() {
+		if step.Done() {
+			s.taken++
+			waiter.caughtUp = nil
+		}
 	}
 }
 
@@ -256,9 +282,18 @@ func (s *slots) reenter(w *Context, waiter *waiter, over func() bool) {
 	if s == nil {
 		return
 	}
+	w.a.mu.Lock()
+	if waiter.caughtUp != nil {
+		waiter.caughtUp = nil
+		s.await(w, &s.returning, waiter, over)
+	}
+	w.a.mu.Unlock()
+}
+
+// await takes a slot, once one is granted or the wait is over. The caller holds mu.
+func (s *slots) await(w *Context, queue *[]*ticket, waiter *waiter, over func() bool) {
 	a, t := w.a, &ticket{waiter: waiter}
-	a.mu.Lock()
-	s.returning = append(s.returning, t)
+	*queue = append(*queue, t)
 	s.grant(a)
 	for !t.granted && !over() {
 		a.mu.Unlock()
@@ -269,5 +304,4 @@ func (s *slots) reenter(w *Context, waiter *waiter, over func() bool) {
 		t.granted = true
 		s.taken++
 	}
-	a.mu.Unlock()
 }

@@ -38,6 +38,9 @@ func (w *Context) reachAs(kind, name string) (*entry, error) {
 	if w.guess(e) {
 		return e, nil
 	}
+	if w.slot.resume(w, e); e.Done() {
+		return e, nil
+	}
 	// A branch or child that has begun is picked up again, which is no new work.
 	if e.first == 0 || (kind != kindBranch && kind != kindMap && kind != kindChild) {
 		w.checkSkipped(e)
@@ -72,16 +75,14 @@ func (w *Context) visit(kind, name string) (*entry, error) {
 }
 
 // pastHere reports whether the run had already gone beyond this point of the branch. The caller holds mu.
-func (w *Context) pastHere() bool {
-	owner := w.log.owner
-	return w.log.ahead() || (owner != nil && owner.Kind != kindCompensation && owner.Done())
-}
+func (w *Context) pastHere() bool { return w.log.ahead() || w.log.closed() }
 
 // checkSkipped stops a branch that has gone past something that matters. With a nil entry the branch is at its end.
 func (w *Context) checkSkipped(e *entry) {
 	a := w.a
 	a.mu.Lock()
 	guard, patch, cursor := unvisited(&w.log.guards), unvisited(&w.log.patches), w.log.cursor
+	closed := w.log.closed()
 	a.mu.Unlock()
 
 	isNew := e == nil || e.first == 0
@@ -101,6 +102,10 @@ func (w *Context) checkSkipped(e *entry) {
 	if skipped {
 		w.blockRun("the journal has %s, which the code no longer reaches. Going on could repeat it or lose track of it: "+
 			"restore the call under its old name, or guard the change with engine.Patched, then retry the run", describe(guard))
+	}
+	if e != nil && mayReplace && closed {
+		w.blockRun("the code now has %s, which had already finished without it. If it was moved there, going on would repeat it: "+
+			"move it back, or guard the change with engine.Patched, then retry the run", describe(e))
 	}
 }
 

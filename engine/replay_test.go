@@ -288,3 +288,49 @@ func TestWaitingRunsHoldNoSlot(t *testing.T) {
 		return len(f.notes()) == 20 && rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`) == 20
 	})
 }
+
+func TestAStepAddedToAMapsItemsKeepsToItsLimit(t *testing.T) {
+	f := newFlow(t)
+	body := func(added bool) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			_, _ = engine.Map(w, "all", make([]int, 6), 2, func(w *engine.Context, _ int) (int, error) {
+				if err := f.do(w, "old"); err != nil || !added {
+					return 0, err
+				}
+				return 0, engine.Sleep(w, "new", never)
+			})
+			return flowSignal.Receive(w)
+		}
+	}
+	f.deploy(body(false))
+	f.park("a")
+	f.deploy(body(true))
+	f.send("a", "")
+	f.rest("a")
+	require.Len(t, f.events("a", "sleep"), 2)
+}
+
+func TestAnEffectMovedIntoAFinishedBranchIsNotMadeAgain(t *testing.T) {
+	f := newFlow(t)
+	body := func(moved bool) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			_, _ = engine.Go(w, "prepare", func(w *engine.Context) (string, error) {
+				if moved {
+					return flowEffect.Call(w, "charge", "card")
+				}
+				return "", nil
+			}).Get(w)
+			if !moved {
+				_, _ = flowEffect.Call(w, "charge", "card")
+			}
+			return flowSignal.Receive(w)
+		}
+	}
+	f.deploy(body(false))
+	f.park("a")
+	f.deploy(body(true))
+	f.send("a", "")
+	blocked := f.Run("a", engine.RunBlocked)
+	require.Equal(t, []string{"effect card"}, f.notes())
+	require.Contains(t, blocked.Error.Message, "had already finished")
+}

@@ -36,8 +36,12 @@ type waiter struct {
 	places map[string]*list.Element
 	resume chan struct{}
 	poked  bool
+	behind bool // other workers have moved the run on, so the branch replays what they did
 	due    time.Time
 	index  int // in the heap, if due is set
+
+	// caughtUp runs under the lock once other workers' rows are loaded, before any branch moves.
+	caughtUp func()
 }
 
 func newWaiter(s *scope) *waiter {
@@ -177,6 +181,10 @@ func (w *Context) block(waiter *waiter, due time.Time) {
 	if blocked {
 		select {
 		case <-waiter.resume:
+			if waiter.behind {
+				waiter.behind = false
+				w.silent.Store(true)
+			}
 		case <-a.life.Done():
 		}
 	}

@@ -28,6 +28,11 @@ func (s *State[T]) Set(w *Context, v T) error {
 			return runs.SetState(ctx, tx, pk, s.name, value)
 		})
 	}
+	w.a.mu.Lock()
+	if len(w.a.failures) > 0 {
+		w.a.published = append(w.a.published, e)
+	}
+	w.a.mu.Unlock()
 	return w.failure(e)
 }
 

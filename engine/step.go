@@ -134,7 +134,7 @@ func (w *Context) backOff(e *entry) {
 	waiter := w.watch()
 	over := func() bool { return e.Done() || w.scope.cause() != nil }
 	for !over() {
-		w.slot.leave(w)
+		w.slot.leave(w, waiter, e)
 		for !over() && w.a.now().Before(e.DueAt) {
 			w.block(waiter, e.DueAt)
 		}

@@ -262,7 +262,9 @@ func (t *wait) take(i int) bool {
 	var err error
 	switch {
 	case c.future != nil:
-		if at, done := c.future.poll(w); !done || !t.inTime(at) {
+		// A branch that has ended is ready, however far its replay has got.
+		ended := c.future.recorded()
+		if at, done := c.future.poll(w); (!done && !ended) || !t.inTime(at) {
 			return false
 		}
 		t.end(runs.Write{Entry: t.won(i)})
