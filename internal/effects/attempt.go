@@ -121,7 +121,7 @@ func (s *State) Report(now time.Time, r Report) {
 	}
 	if s.Superseded(r.Attempt) {
 		failed := s.Status == DeadLetter || s.Status == Cancelled
-		repeated := r.Attempt != s.Attempt && !s.Policy.RepeatSafe
+		repeated := (r.Attempt != s.Attempt && !s.Policy.RepeatSafe) || (s.Status.Applied() && differ(s.Reference, r.Reference))
 		if r.Class == retry.Succeeded && (failed || repeated) {
 			s.Flagged = true
 			if !s.Status.Applied() { // whatever comes of the later attempt, no further one may follow it

@@ -116,10 +116,11 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 		output = "{}"
 	}
 	s.Reference = cmp.Or(f.Reference, s.Reference)
+	if (s.Status == Running || s.Status == Unknown) && f.Attempt != 0 && f.Attempt != s.Attempt && !s.Policy.RepeatSafe {
+		s.Flagged = true // an earlier attempt went through, so the unsettled one is a second call
+	}
 	if s.Status == Running {
 		s.EarlyWord, s.Output = OutcomeSucceeded, output
-		// If an earlier attempt went through, the one under way is a second call.
-		s.Flagged = s.Flagged || (f.Attempt != 0 && f.Attempt != s.Attempt && !s.Policy.RepeatSafe)
 		return Kept, nil
 	}
 	s.succeed(now, output)

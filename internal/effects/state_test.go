@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -253,4 +254,33 @@ func TestNotAppliedMustCoverEveryAttemptInDoubt(t *testing.T) {
 	verdict, err = s.Resolve(now, query)
 	require.NoError(t, err)
 	require.Equal(t, Applied, verdict)
+}
+
+func TestASecondSuccessIsFlaggedWhenEvidenceOfTheFirstSettledTheEffect(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		first   Finding
+		second  string // the reference that the second attempt reports, late
+		flagged bool
+	}{
+		"another attempt":   {Finding{Attempt: 1}, "", true},
+		"another reference": {Finding{Reference: "ch_1"}, "ch_2", true},
+		"the same call":     {Finding{Attempt: 2, Reference: "ch_2"}, "ch_2", false},
+	} {
+		now := time.Unix(1e9, 0)
+		s, by := State{Status: Pending, DueAt: now}, Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{}.WithDefaults()}}
+		require.True(t, s.Start(now, by))
+		s.Report(now, Report{Attempt: 1, Class: retry.Unknown})
+		_, err := s.Resolve(now, Finding{Outcome: OutcomeNotApplied, ByPerson: true}) // wrongly
+		require.NoError(t, err)
+		require.True(t, s.Start(now, by))
+		s.Lose(now, 2, os.ErrProcessDone, 0)
+
+		test.first.Outcome, test.first.Output = OutcomeSucceeded, `"paid"`
+		_, err = s.Resolve(now, test.first)
+		require.NoError(t, err)
+		s.Report(now, Report{Attempt: 2, Class: retry.Succeeded, Output: `"paid"`, Reference: test.second})
+		require.Equal(t, Succeeded, s.Status)
+		assert.Equal(t, test.flagged, s.Flagged, name)
+	}
 }
