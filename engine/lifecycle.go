@@ -37,6 +37,9 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err := migrations.Check(ctx, c.DB.Pool, migrations.Config{Schema: string(c.DB.Schema)}); err != nil {
 		return err
 	}
+	if err := c.DB.LimitSending(ctx); err != nil {
+		return err
+	}
 	definitions := c.registry.freeze()
 	if err := c.recordDefinitions(ctx, definitions); err != nil {
 		return err

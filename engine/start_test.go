@@ -182,7 +182,7 @@ func TestStartTxRefusesWhatIsNoTransaction(t *testing.T) {
 	t.Parallel()
 	e, err := engine.New(pgtest.Pool(t), engine.Config{})
 	require.NoError(t, err)
-	for _, tx := range []engine.Tx{nil, engine.SQLTx(nil), engine.SQLTx((*sql.Tx)(nil)), engine.SQLTx(new(sql.DB))} {
+	for _, tx := range []engine.Tx{nil, engine.SQLTx(nil), engine.SQLTx((*sql.Tx)(nil)), engine.SQLTx(new(sql.DB)), engine.SQLTx(new(sql.Conn))} {
 		_, err := mirror.StartTx(t.Context(), e, tx, "a", []byte(`1`))
 		require.ErrorContains(t, err, "is not an open transaction")
 	}

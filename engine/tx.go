@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 
@@ -38,8 +39,8 @@ func (e *Engine) borrow(tx Tx) (pg.Querier, error) {
 	case pgx.Tx:
 		return e.core.DB.Borrow(tx), nil
 	case sqlTx:
-		// Outside a transaction, GORM's ConnPool is the *sql.DB, which would commit at once.
-		if _, isPool := tx.SQLQuerier.(*sql.DB); isPool || tx.SQLQuerier == nil || tx.SQLQuerier == (*sql.Tx)(nil) {
+		// Outside a transaction, GORM's ConnPool is a pool, which would commit at once.
+		if _, isTx := tx.SQLQuerier.(driver.Tx); !isTx || tx.SQLQuerier == (*sql.Tx)(nil) {
 			return nil, notATx(tx.SQLQuerier)
 		}
 		return e.core.DB.BorrowSQL(tx.SQLQuerier), nil

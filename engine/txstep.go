@@ -109,6 +109,7 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 		w.check(err)
 	case pg.ReadOnly(err) && tx.SessionWritable(w.a.io):
 		return fmt.Errorf("step %q made its transaction read-only, so its result cannot be recorded: use a Step", s.row.Name)
+	case pg.Contended(err):
 	case err != nil && (!recorded || !pg.Refused(err) || pg.Unwell(err)):
 		s.lostTransaction(err)
 	}

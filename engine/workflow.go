@@ -149,7 +149,8 @@ func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []New
 	return started, conflicts
 }
 
-// StartManyTx is [Workflow.StartMany] inside the application's transaction.
+// StartManyTx is [Workflow.StartMany] inside the application's transaction. Like any
+// inserts, two transactions that start the same ids in different orders can deadlock.
 func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, all []NewRun[In], opts ...StartOption) ([]*Run[Out], error) {
 	q, err := e.borrow(tx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,6 +69,7 @@ type DB struct {
 	Schema Schema
 
 	idleLimit  time.Duration
+	sendLimit  atomic.Pointer[sendLimit]
 	statements sync.Map
 	commits    commitWatch
 }
@@ -76,9 +78,27 @@ type DB struct {
 // statement, so that a frozen process cannot keep its locks.
 func New(pool *pgxpool.Pool, schema Schema, idleLimit time.Duration) *DB {
 	db := &DB{Pool: pool, Schema: schema, idleLimit: idleLimit}
+	db.sendLimit.Store(&sendLimit{})
 	db.commits.db = db
 	db.commits.ctx, db.commits.stop = context.WithCancel(context.Background())
 	return db
+}
+
+// sendLimit is one setting, as a statement and as a column of a SELECT. Both are empty where the server lacks it.
+type sendLimit struct{ statement, column string }
+
+// LimitSending extends the idle limit to a process that froze while a result was
+// being sent to it. Its session is not idle, so only the socket can time out.
+// Servers other than Linux lack that, and would log each try.
+func (db *DB) LimitSending(ctx context.Context) error {
+	linux, err := One(ctx, db, `SELECT WHERE version() LIKE '%linux%'`, nil)
+	if ms := db.idleLimit.Milliseconds(); linux {
+		db.sendLimit.Store(&sendLimit{
+			statement: fmt.Sprintf("; SET LOCAL tcp_user_timeout = %d", ms),
+			column:    fmt.Sprintf(", set_config('tcp_user_timeout', '%d', true)", ms),
+		})
+	}
+	return err
 }
 
 // Close ends the background work. It leaves the pool open.
@@ -98,7 +118,7 @@ func (db *DB) SQL(statement string) string {
 
 // Query implements Querier.
 func (db *DB) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
-	return pipeline(ctx, db.Pool, `SELECT `+byIndex+`, `+impatient, db.SQL(statement), args, each)
+	return pipeline(ctx, db.Pool, `SELECT `+byIndex+`, `+impatient+db.sendLimit.Load().column, db.SQL(statement), args, each)
 }
 
 // After implements Querier.

@@ -22,7 +22,8 @@ type Tx struct {
 // planner and lock settings, until the first one that runs through Query.
 func (db *DB) Begin(ctx context.Context) (*Tx, error) {
 	raw, err := db.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf(
-		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = %d", db.idleLimit.Milliseconds())})
+		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = %d%s",
+		db.idleLimit.Milliseconds(), db.sendLimit.Load().statement)})
 	if err != nil {
 		return nil, err
 	}

@@ -105,6 +105,40 @@ func TestServerEndsAFrozenWorkersTransaction(t *testing.T) {
 	require.Equal(t, 1, r.count(`towpath.ledger`))
 }
 
+func TestServerEndsATransactionWhoseResultIsNotBeingRead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	if !rigtest.Value[bool](r.Rig, `SELECT version() LIKE '%linux%' AND inet_client_addr() IS NOT NULL`) {
+		t.Skip("only a Linux server, reached over TCP, can time a socket out")
+	}
+	backend := make(chan uint32, 1)
+	r.workWith(engine.Config{Lease: 2 * time.Second}, r.ledger(func(ctx context.Context, tx pgx.Tx) error {
+		rows, _ := tx.Query(ctx, `SELECT repeat('x', 1000000) FROM generate_series(1, 1000)`)
+		defer rows.Close()
+		backend <- tx.Conn().PgConn().PID()
+		<-ctx.Done()
+		return ctx.Err()
+	}))
+	r.start("a", 7)
+	r.untilCount(0, `pg_locks WHERE pid = $1`, rigtest.Receive(r.Rig, backend))
+}
+
+func TestSerializableTxStepThatLosesToItsRunsOwnRowIsRetried(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.work(func(w *engine.Context, _ int) (int, error) {
+		return engine.TxStep(w, "strict", func(ctx context.Context, tx pgx.Tx) (int, error) {
+			_, err := tx.Exec(ctx, `SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; SELECT 1`)
+			if engine.Info(ctx).Attempt == 1 && err == nil {
+				_, err = r.Pool.Exec(ctx, r.SQL(`UPDATE towpath.run SET note = note`))
+			}
+			return engine.Info(ctx).Attempt, err
+		}, engine.Retry{Initial: time.Millisecond})
+	})
+	r.start("a", 0)
+	require.Equal(t, 2, r.result("a"))
+}
+
 func TestTxStepChecksDeferredConstraintsBeforeItsFence(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
