@@ -78,7 +78,7 @@ type Info struct {
 	Reason string `json:"reason,omitempty"`
 	// Error is the last error of the next step or of the gate. It is an *engine.Error.
 	Error *fault.Error `json:"error,omitempty"`
-	// NotBefore is when a pending plan can go on. Zero is at once.
+	// NotBefore is when the plan can go on. Zero is at once.
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
 

@@ -292,6 +292,30 @@ func TestACheckpointDoesNotGrowAndTheNumberOfStepsIsLimited(t *testing.T) {
 	require.ErrorContains(t, err, "100001 steps, over the limit of 100000")
 }
 
+func TestALongPlanIsNotTakenUpAgainAfterEachShortBackoff(t *testing.T) {
+	t.Parallel()
+	store, b, drain := newMemory(), newBatch(make([]string, 100)...), make(chan struct{})
+	var failedAt time.Time
+	b.Retry.Initial, b.Drain = 20*time.Millisecond, drain
+	b.Execute = func(_ context.Context, s checkpoint.Step[string]) (string, error) {
+		if s.Attempt == 1 && s.Index%30 == 0 {
+			if failedAt = time.Now(); s.Index == 90 {
+				close(drain)
+			}
+			return "", errors.New("busy")
+		}
+		if time.Since(failedAt) < 15*time.Millisecond {
+			return "", engine.Permanent(errors.New("the backoff was cut short"))
+		}
+		return "", nil
+	}
+	info, _, err := b.Run(t.Context(), store)
+	require.NoError(t, err)
+	require.Equal(t, 90, info.Done)
+	require.Equal(t, checkpoint.Pending, info.Status)
+	require.False(t, info.NotBefore.IsZero(), "a drain keeps the backoff")
+}
+
 // BenchmarkSavingAPlan reports the median time of an empty step, which is two
 // saves in Postgres, over the plan's first 500 steps and over the 500 up to step 10,000.
 func BenchmarkSavingAPlan(b *testing.B) {

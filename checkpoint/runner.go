@@ -17,6 +17,10 @@ import (
 // How long the runner keeps trying to save once its context has ended.
 const lastWordTime = 2 * time.Second
 
+// Taking a plan up again means reading all of it. So the longer it is, the longer
+// a backoff its runner waits out, and reading stays a small part of the whole.
+const stayPerItem = 500 * time.Microsecond
+
 // runner is one call of Run.
 type runner[Item, Result any] struct {
 	Plan[Item, Result]
@@ -125,6 +129,13 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 		})
 	}
 
+	if due := r.state.NotBefore; !due.IsZero() && r.state.Stopping == nil {
+		select {
+		case <-time.After(time.Until(r.clock.Local(due))):
+		case <-r.Drain:
+		case <-ctx.Done():
+		}
+	}
 	step := Step[Item]{Index: r.state.Done, Attempt: r.state.Attempt + 1, Item: r.Items[r.state.Done]}
 	var decision Decision
 	if r.Gate != nil && r.state.Stopping == nil && !r.leaving(ctx) {
@@ -141,7 +152,7 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 	leaving := r.leaving(ctx)
 	err := r.whileHeld(saveCtx, func(now time.Time, st *state) []byte {
 		if leaving {
-			st.rest()
+			st.restUntil(st.NotBefore)
 		} else {
 			st.decide(now, decision, r.Timeout)
 		}
@@ -186,6 +197,7 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 	if err != nil {
 		rep.silent = err == retry.ErrStillRunning //nolint:errorlint // the engine returns it bare
 		rep.err, rep.delay = fault.From(err), max(r.policy.Delay(step.Attempt, rand.Float64()), after)
+		rep.stay = rep.delay <= time.Duration(len(r.Items))*stayPerItem
 		if !unsent && (panicked || over() || (r.Strict && class == retry.Other)) {
 			rep.class = retry.Doubtful
 		}

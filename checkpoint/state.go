@@ -71,7 +71,7 @@ func (s *state) abandon() {
 		s.moveTo(Unknown)
 		s.Error = fault.New(fault.Unknown, "step %d had begun when its runner was lost", s.Done)
 	default:
-		s.rest()
+		s.restUntil(s.NotBefore)
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *state) decide(now time.Time, d Decision, timeout time.Duration) {
 		s.moveTo(d.status)
 		s.Reason, s.Error = d.reason, nil
 	default:
-		s.Begun, s.Deadline = true, now.Add(timeout)
+		s.Begun, s.Deadline, s.NotBefore = true, now.Add(timeout), time.Time{}
 		s.Attempt++
 	}
 }
@@ -98,6 +98,7 @@ type report struct {
 	err           *fault.Error
 	silent        bool          // the step has not returned, so its deadline stands
 	delay         time.Duration // before another attempt
+	stay          bool          // the runner keeps the plan through that delay
 	last          bool          // there is none left
 }
 
@@ -128,6 +129,8 @@ func (s *state) finish(now time.Time, r report) (keep bool) {
 	case (r.class == retry.Permanent || r.last) && s.Proposed == nil:
 		s.moveTo(Failed)
 		s.Begun, s.Error = false, r.err
+	case r.stay && s.Status == Running:
+		s.Begun, s.Error, s.NotBefore = false, r.err, now.Add(r.delay)
 	default:
 		s.Begun, s.Error = false, r.err
 		s.restUntil(now.Add(r.delay))

@@ -48,7 +48,8 @@ type activation struct {
 	wasParked bool // the last pass ran every branch until it was blocked
 	draining  bool // branches halt before new work, and the run is handed on
 	halted    string
-	guesses   int // how much new work an offline pass may still pretend to do
+	doubles   map[*entry]*entry // new calls that are held back, and the recorded ones that they look like
+	guesses   int               // how much new work an offline pass may still pretend to do
 
 	body      *scope
 	cancelled *Error // why the run itself is cancelled

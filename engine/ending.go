@@ -187,7 +187,8 @@ func (*continuation) Error() string {
 // The run keeps its id, mailboxes and state. Unfinished branches and attached
 // children are cancelled, effects under way are awaited, and compensations are dropped.
 func (wf *Workflow[In, Out]) ContinueAsNew(w *Context, in In) error {
-	if err := w.usable("ContinueAsNew", wf.name); err != nil {
+	e, err := w.visit(kindContinue, wf.name)
+	if err != nil {
 		return err
 	}
 	a := w.a
@@ -197,8 +198,11 @@ func (wf *Workflow[In, Out]) ContinueAsNew(w *Context, in In) error {
 	a.mu.Lock()
 	cause := a.cancelled
 	a.mu.Unlock()
-	if cause != nil {
-		return fault.From(cause)
+	if cause != nil && !e.Done() {
+		w.fail(e, cause)
+	}
+	if e.Done() {
+		return w.failure(e)
 	}
 	input, err := payload.Encode(fmt.Sprintf("the next input of run %q", a.run.ID), in, a.core.MaxPayload)
 	if err != nil {

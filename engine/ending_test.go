@@ -410,6 +410,20 @@ func TestEachGenerationHasItsOwnIdsAndKeysAndNoneOfTheLastOnesCompensations(t *t
 	require.Equal(t, []string{"effect same", "effect same", "undo " + ids[0] + " " + ids[1]}, f.notes())
 }
 
+func TestACancelledRunDoesNotContinueAsNew(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		f.undo(w, "it")
+		_ = engine.Sleep(w, "long", never)
+		return "", flowWorkflow.ContinueAsNew(w, "next")
+	})
+	f.park("r")
+	require.NoError(t, f.Client.CancelRun(f.Ctx, "r"))
+	require.Equal(t, 1, f.Run("r", engine.RunCancelled).Generation)
+	require.Equal(t, []string{"flow failed"}, f.events("r", "continue"))
+	require.Equal(t, []string{"undo it"}, f.notes())
+}
+
 func TestContinueAsNewWaitsForAnEffectUnderWay(t *testing.T) {
 	f := newFlow(t)
 	slow, release := engine.NewEffect[int, int]("slow"), make(chan struct{})

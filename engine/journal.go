@@ -26,20 +26,21 @@ const (
 
 // The kinds of entry that take their name from something else. Each counts by itself.
 const (
-	kindSignal  = "signal"
-	kindUpdate  = "update"
-	kindEvent   = "event"
-	kindSend    = "send"
-	kindEmit    = "emit"
-	kindReply   = "reply"
-	kindState   = "state"
-	kindNow     = "now"
-	kindPatch   = "patch"
-	kindGet     = "get"  // recorded only if it is cancelled
-	kindStop    = "stop" // a Map that starts no more items
-	kindClear   = "clear"
-	kindFailing = "failing" // compensations have begun
-	kindUndo    = "undo"
+	kindSignal   = "signal"
+	kindUpdate   = "update"
+	kindEvent    = "event"
+	kindSend     = "send"
+	kindEmit     = "emit"
+	kindReply    = "reply"
+	kindState    = "state"
+	kindNow      = "now"
+	kindPatch    = "patch"
+	kindGet      = "get"      // recorded only if it is cancelled
+	kindStop     = "stop"     // a Map that starts no more items
+	kindContinue = "continue" // recorded only if it is cancelled
+	kindClear    = "clear"
+	kindFailing  = "failing" // compensations have begun
+	kindUndo     = "undo"
 )
 
 // family is the kind under which an entry's name is counted.
@@ -102,7 +103,8 @@ type journal struct {
 	bytes   int
 	entries map[runs.EntryKey]*entry
 	logs    map[string]*branchLog
-	owners  map[string]*entry // by the path of the branch beneath
+	twins   map[string]map[*entry]struct{} // weighty entries that the pass has yet to reach, by digest
+	owners  map[string]*entry              // by the path of the branch beneath
 }
 
 func newJournal(from int64, rows []runs.Entry) *journal {
@@ -137,6 +139,7 @@ func (j *journal) load(rows []runs.Entry) {
 		case e.Kind == kindPatch && e.Choice == 1:
 			e.log.patches = append(e.log.patches, e)
 		case weighty(e.Kind):
+			j.expect(e)
 			for ; e != nil && !e.guard; e = e.log.owner {
 				e.guard, e.log.guards, touched[e.log] = true, append(e.log.guards, e), struct{}{}
 			}
@@ -145,6 +148,37 @@ func (j *journal) load(rows []runs.Entry) {
 	for log := range touched {
 		slices.SortStableFunc(log.guards, func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) })
 	}
+}
+
+func (j *journal) expect(e *entry) {
+	if e.Digest == nil {
+		return
+	}
+	if j.twins == nil {
+		j.twins = map[string]map[*entry]struct{}{}
+	}
+	if j.twins[string(e.Digest)] == nil {
+		j.twins[string(e.Digest)] = map[*entry]struct{}{}
+	}
+	j.twins[string(e.Digest)][e] = struct{}{}
+}
+
+// reached reports whether an entry was the last with its digest that the pass had yet to reach.
+func (j *journal) reached(e *entry) bool {
+	twins := j.twins[string(e.Digest)]
+	if delete(twins, e); twins == nil || len(twins) > 0 {
+		return false
+	}
+	delete(j.twins, string(e.Digest))
+	return true
+}
+
+// twin returns an entry with a digest that the pass has yet to reach, or nil.
+func (j *journal) twin(digest []byte) *entry {
+	for e := range j.twins[string(digest)] {
+		return e
+	}
+	return nil
 }
 
 // find returns the entry under a key, which is blank if nothing is recorded.

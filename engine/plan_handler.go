@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/retry"
@@ -19,7 +20,7 @@ import (
 
 type planHandler struct {
 	queue string
-	run   func(jobCtx, ctx context.Context, p plans.Plan) (checkpoint.Info, error)
+	run   func(jobCtx, ctx context.Context, term *lease.Term, p plans.Plan) (checkpoint.Info, error)
 }
 
 // PlanHandler is a plan's registration, to which a gate can be added before [Engine.Start].
@@ -85,7 +86,7 @@ func (c *core) workPlan(jobCtx context.Context, job jobs.Job) error {
 		}
 		return snooze
 	}
-	info, err := h.run(jobCtx, ctx, p)
+	info, err := h.run(jobCtx, ctx, term, p)
 	switch {
 	case err != nil:
 		return err
@@ -99,7 +100,7 @@ func (c *core) workPlan(jobCtx context.Context, job jobs.Job) error {
 }
 
 // run works the plan under ctx, which ends with the lease. JobCtx ends only with a shutdown.
-func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, p plans.Plan) (checkpoint.Info, error) {
+func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, term *lease.Term, p plans.Plan) (checkpoint.Info, error) {
 	c, o := h.core, h.plan.opts
 	plan, err := storedPlan[Result](p)
 	if err != nil {
@@ -130,6 +131,10 @@ func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, p plans.Pla
 		return await(call.context(ctx), func(ctx context.Context) (checkpoint.Decision, error) { return h.gate(ctx, item, results) }, nil)
 	}
 	plan.Execute = func(ctx context.Context, step checkpoint.Step[json.RawMessage]) (Result, error) {
+		if !term.Alive() { // a process that was frozen can get here before its context has ended
+			var none Result
+			return none, NotApplied(lease.ErrLost)
+		}
 		call, item, _ := bind(step) // the gate has read it
 		result, err := await(call.context(ctx), func(ctx context.Context) (Result, error) { return h.execute(ctx, item) }, func(late Result) {
 			stepSuccess[Result]{call, step, late}.keep(context.WithoutCancel(jobCtx), c, p, plan)

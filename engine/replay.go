@@ -62,6 +62,9 @@ func (w *Context) visit(kind, name string) (*entry, error) {
 	a := w.a
 	a.mu.Lock()
 	e := a.journal.visit(key)
+	if a.journal.reached(e) {
+		a.publish(topicTwin + string(e.Digest))
+	}
 	// After a crash, what follows a branch's last entry may never have run.
 	if !a.wasParked && !w.pastHere() {
 		w.silent.Store(false)
@@ -116,7 +119,51 @@ func (w *Context) checkInput(e *entry, target string, digest []byte) []byte {
 		w.blockRun("%s was recorded with another target or input than the code now gives it. Make the workflow deterministic "+
 			"(sort a map's keys, and read clocks and random numbers inside a step), then retry the run", describe(e))
 	}
+	if e.first == 0 {
+		w.awaitTwins(e, sum)
+	}
 	return sum
+}
+
+const topicTwin = "twin:"
+
+// awaitTwins holds a new call back while the journal has one with the same target
+// and input that no branch has reached. Replay soon reaches it, unless this is that
+// very call, moved or renamed. Then every branch comes to rest, and the run is blocked.
+func (w *Context) awaitTwins(e *entry, digest []byte) {
+	a, waiter := w.a, w.watch(topicTwin+string(digest))
+	defer w.unwatch(waiter)
+	for {
+		a.mu.Lock()
+		twin := a.journal.twin(digest)
+		if delete(a.doubles, e); twin != nil {
+			if a.doubles == nil {
+				a.doubles = map[*entry]*entry{}
+			}
+			a.doubles[e] = twin
+		}
+		a.mu.Unlock()
+		if twin == nil {
+			return
+		}
+		w.block(waiter, time.Time{})
+	}
+}
+
+// blockIfDoubled blocks a run that is at rest with a call held back, and reports whether it did.
+func (a *activation) blockIfDoubled() bool {
+	var call, twin string
+	a.mu.Lock()
+	for e, recorded := range a.doubles {
+		call, twin = describe(e), describe(recorded)
+	}
+	doubled := call != "" && a.busy == 0
+	a.mu.Unlock()
+	if doubled {
+		_ = a.block("the code now has %s, with the same target and input as the recorded %s, which it no longer reaches. "+
+			"Going on would repeat that: restore the call's old name and place, or give the new one another input, then retry the run", call, twin)
+	}
+	return doubled
 }
 
 // admit lets new work begin. While the run is being handed on, the branch halts here instead.

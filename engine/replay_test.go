@@ -88,6 +88,90 @@ func TestANewBuildResumesCompatibleRunsAndBlocksTheOthers(t *testing.T) {
 	}
 }
 
+func TestACallThatMovesIntoAnUnfinishedBranchIsNotMadeAgain(t *testing.T) {
+	f := newFlow(t)
+	code := func(moved bool) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			branch := engine.Go(w, "b", func(w *engine.Context) (string, error) {
+				if moved {
+					_, _ = flowEffect.Call(w, "charge", "card")
+				}
+				return flowSignal.Receive(w)
+			})
+			if !moved {
+				_, _ = flowEffect.Call(w, "charge", "card")
+			}
+			return branch.Get(w)
+		}
+	}
+	f.deploy(code(false))
+	f.park("r")
+	f.deploy(code(true))
+	f.send("r", "")
+	f.requireBlocked("r", "the same target and input")
+	require.Equal(t, []string{"effect card"}, f.notes())
+}
+
+func TestACallThatIsRenamedBeforeARetryIsNotMadeAgain(t *testing.T) {
+	f := newFlow(t)
+	code := func(name string, failure error) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			err := engine.Do(w, "step", func(context.Context) error { return failure })
+			_, _ = flowEffect.Call(w, name, "card")
+			return "", err
+		}
+	}
+	f.deploy(code("charge", engine.Permanent(errFlow)))
+	f.start("r")
+	f.Run("r", engine.RunFailed)
+	f.deploy(code("pay", nil))
+	require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
+	f.requireBlocked("r", "the same target and input")
+	require.Equal(t, []string{"effect card"}, f.notes())
+}
+
+func TestEqualCallsInSeveralBranchesAreAllMadeThoughReplayComesToOneLate(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		slow := engine.Go(w, "slow", func(w *engine.Context) (string, error) {
+			time.Sleep(100 * time.Millisecond)
+			return flowEffect.Call(w, "ping", "same")
+		})
+		_, _ = flowSignal.Receive(w)
+		a, errA := flowEffect.Call(w, "ping", "same")
+		b, errB := slow.Get(w)
+		return a + b, errors.Join(errA, errB)
+	})
+	f.park("r")
+	f.send("r", "")
+	f.requireResult("r", "samesame")
+	require.Len(t, f.notes(), 2)
+}
+
+func TestACaseThatIsAddedToAWaitThatHasBegunWakesIt(t *testing.T) {
+	f := newFlow(t)
+	code := func(more map[string]engine.Case) flowBody {
+		return func(w *engine.Context, id string) (string, error) {
+			cases := []engine.Case{flowSignal.For("never").Case(nil)}
+			if c, ok := more[id]; ok {
+				cases = append(cases, c)
+			}
+			winner, err := engine.Select(w, "s", cases...)
+			return fmt.Sprint(winner), err
+		}
+	}
+	f.deploy(code(nil))
+	f.park("event")
+	f.park("timer")
+	f.deploy(code(map[string]engine.Case{"event": flowEvent.Case("k", nil), "timer": engine.After(time.Millisecond)}))
+	f.send("timer", "a wake")
+	f.requireResult("timer", "1")
+	f.send("event", "a wake")
+	f.rest("event")
+	require.NoError(t, flowEvent.Emit(f.Ctx, f.Client, "k", ""))
+	f.requireResult("event", "1")
+}
+
 func TestReplayCatchesAChangedInputSelectOrMap(t *testing.T) {
 	for name, test := range map[string]struct {
 		code    func(w *engine.Context, a, b string)

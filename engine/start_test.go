@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +68,7 @@ func onEachDriver(t *testing.T, test func(t *testing.T, r *rigtest.Rig, begin fu
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rigtest.New(t)
-			db, err := sql.Open(driver, pgtest.URL())
+			db, err := sql.Open(driver, withSSLMode(t, pgtest.URL()))
 			require.NoError(t, err)
 			t.Cleanup(func() { _ = db.Close() })
 			test(t, r, func() callersTx {
@@ -288,4 +289,16 @@ func TestEngineActsForTheStepsTenantUnlessItIsAView(t *testing.T) {
 	require.Equal(t, "red red", tenants)
 	require.Equal(t, []string{"red/inherited", "red/outer", "blue/viewed"},
 		rigtest.Value[[]string](r, `SELECT array_agg(tenant || '/' || id ORDER BY id) FROM towpath.runs`))
+}
+
+// withSSLMode gives a URL the mode that lib/pq needs, since it would otherwise insist on TLS.
+func withSSLMode(t *testing.T, databaseURL string) string {
+	u, err := url.Parse(databaseURL)
+	require.NoError(t, err)
+	if query := u.Query(); u.Scheme != "" && !query.Has("sslmode") {
+		query.Set("sslmode", "disable")
+		u.RawQuery = query.Encode()
+		return u.String()
+	}
+	return databaseURL
 }

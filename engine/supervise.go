@@ -40,6 +40,8 @@ func (a *activation) supervise(ctx context.Context, marked <-chan struct{}) (par
 		case idle && halted:
 			a.handBack()
 			continue
+		case idle && a.blockIfDoubled():
+			continue
 		case idle && (due.IsZero() || wait > linger || draining == nil):
 			ask = runs.Waiting
 		default:

@@ -161,7 +161,7 @@ func (t *wait) settle() {
 			return
 		}
 		switch look = true; {
-		case e.Status != runs.EntryStarted:
+		case e.Status != runs.EntryStarted || string(e.Digest) != t.registration():
 			t.begin()
 			// Mail brings its own wake. An event wakes only those whom it finds registered.
 			look = len(t.events) > 0
@@ -203,15 +203,30 @@ func (t *wait) eventKey(c Case) runs.EventKey {
 	return runs.EventKey{Tenant: t.w.a.run.Tenant, Name: c.event.Name, Key: c.event.Key}
 }
 
+// registration stands for what must be set up for the wait to be woken. If newer code changes that, the wait begins again.
+func (t *wait) registration() (all string) {
+	if t.timer() >= 0 {
+		all = timerLabel
+	}
+	if len(t.events) > 0 {
+		all += payload.Hash(pg.Pluck(t.events, runs.EventKey.Topic)...)
+	}
+	return all
+}
+
 // begin records the wait and its deadline, which replay then never moves.
 func (t *wait) begin() {
 	write := runs.Write{Entry: t.e.next(runs.EntryStarted)}
-	write.Entry.StartedAt, write.Entry.DueAt = t.w.a.now(), time.Time{}
-	if i := t.earliestAfter(); i >= 0 {
-		write.DueIn = t.cases[i].after
+	if write.Entry.Digest = []byte(t.registration()); t.e.Status != runs.EntryStarted {
+		write.Entry.StartedAt, write.Entry.DueAt = t.w.a.now(), time.Time{}
 	}
-	if i := t.earliestAt(); i >= 0 {
-		write.Entry.DueAt = *t.cases[i].at
+	if write.Entry.DueAt.IsZero() {
+		if i := t.earliestAfter(); i >= 0 {
+			write.DueIn = t.cases[i].after
+		}
+		if i := t.earliestAt(); i >= 0 {
+			write.Entry.DueAt = *t.cases[i].at
+		}
 	}
 	if len(t.events) == 0 {
 		t.w.record(t.e, write)

@@ -113,7 +113,7 @@ func (r rig) commit(tx pgx.Tx) {
 // skipClock sets how far the database's clock is ahead of this process's.
 func (r rig) skipClock(by time.Duration) {
 	r.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
-		AS $$ SELECT interval '%d microseconds' $$`, by.Microseconds()))
+		AS $$ SELECT %d * interval '1 microsecond' $$`, by.Microseconds()))
 }
 
 // byHand is a worker that does only what the test tells it to. It has no lease, so others take it for dead.
