@@ -37,7 +37,7 @@ func (wf *Workflow[In, Out]) Child(w *Context, name string, in In, opts ...Child
 	if err == nil {
 		digest = w.checkInput(e, wf.name, n.Digest)
 	}
-	if !e.Done() && e.Ref == 0 {
+	if w.reviveIfReopened(e); !e.Done() && e.Ref == 0 {
 		n.Tenant, n.Parent = a.run.Tenant, a.pk
 		w.admit(e)
 		row := e.next(runs.EntryStarted)

@@ -72,7 +72,7 @@ func (ef *Effect[In, Out]) enqueueFrom(w *Context, e *entry, in In, o options, s
 	if err == nil {
 		row.Digest = w.checkInput(e, ef.name, n.Digest)
 	}
-	if e.Done() || e.Ref != 0 {
+	if w.reviveIfReopened(e); e.Done() || e.Ref != 0 {
 		return
 	}
 	n.Tenant, n.RunPK, n.Called = a.run.Tenant, a.pk, status == runs.EntryStarted

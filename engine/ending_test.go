@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -329,6 +330,7 @@ func TestRetryRunReopensOnlyTheFailuresThatEndedTheRun(t *testing.T) {
 	f.deploy(code(false))
 	require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
 	f.send("r", "a")
+	f.Run("waiter", engine.RunWaiting)
 	f.send("waiter", "b")
 	f.requireResult("r", "ab")
 	require.ElementsMatch(t, append(first, "item", "item", "child's second"), f.notes())
@@ -351,6 +353,41 @@ func TestRetryRunFindsTheFailureBehindAnErrorThatDidNotWrapIt(t *testing.T) {
 	f.send("r", "answer")
 	f.deploy(receiveOne)
 	f.requireResult("r", "answer")
+}
+
+func TestRetryRunRevivesOnlyTheEffectsAndChildrenThatTheRunReaches(t *testing.T) {
+	f := newFlow(t)
+	pay := engine.NewEffect[string, string]("pay")
+	var up atomic.Bool
+	try := func(what string) (string, error) {
+		if !up.Load() {
+			return "", engine.Permanent(errFlow)
+		}
+		f.note(what)
+		return what, nil
+	}
+	f.Worker(func(e *engine.Engine) {
+		pay.Handle(e, func(_ context.Context, card string) (string, error) { return try(card) })
+		flowChild.Handle(e, func(w *engine.Context, in string) (string, error) {
+			return engine.Step(w, "pay", func(context.Context) (string, error) { return try(in) })
+		})
+		flowWorkflow.Handle(e, func(w *engine.Context, _ string) (string, error) {
+			paid, first := pay.Call(w, "pay", "first card")
+			if first == nil {
+				return paid, nil
+			}
+			_, second := pay.Call(w, "pay", "second card")
+			_, third := flowChild.Child(w, "invoice", "invoice").Get(w)
+			return "", errors.Join(first, second, third)
+		})
+	})
+	f.start("r")
+	f.Run("r", engine.RunFailed)
+	up.Store(true)
+	require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
+	f.requireResult("r", "first card")
+	f.Idle()
+	require.Equal(t, []string{"first card"}, f.notes())
 }
 
 func TestRetryRunRefusesWholeIfAChildHasCompensated(t *testing.T) {

@@ -93,8 +93,8 @@ func (w *Context) awaitPlan(e *entry) {
 	}
 }
 
-// reopenPlan lets a run go on only if its plan can: one that has ended early stays so.
-func reopenPlan(ctx context.Context, tx *pg.Tx, pk int64) error {
+// revivePlan lets a run go on only if its plan can: one that has ended early stays so.
+func revivePlan(ctx context.Context, tx *pg.Tx, pk int64) error {
 	p, err := plans.Get(ctx, tx, plans.Selector{PK: pk})
 	if err == nil && p.Info.Status != checkpoint.Completed {
 		err = fault.New(fault.Conflict, "its plan %q is %s, which is final: start a new run for the items that are left", p.ID, p.Info.Status)

@@ -87,33 +87,62 @@ func (e *Engine) RetryRun(ctx context.Context, id string, opts ...OperatorOption
 		if run.Status != runs.Blocked && run.Status != runs.Failed {
 			return fault.New(fault.Conflict, "run %q is %s, and only a blocked or failed run can be retried", id, run.Status)
 		}
-		return e.core.retry(ctx, tx, run, operator(opts))
+		reopened, err := e.core.Runs.Retry(ctx, tx, run, operator(opts))
+		if err != nil {
+			return err
+		}
+		// Each is revived only when the run reaches it again. Otherwise a charge and
+		// its fallback would both be sent, and a Map's items all at once.
+		if err := pg.Exec(ctx, tx, `SAVEPOINT rehearsal`); err != nil {
+			return err
+		}
+		if err := e.core.reviveAll(ctx, tx, reopened); err != nil {
+			return fmt.Errorf("run %q cannot be retried: %w", id, err)
+		}
+		return pg.Exec(ctx, tx, `ROLLBACK TO rehearsal`)
 	})
 }
 
-func (c *core) retry(ctx context.Context, tx *pg.Tx, run runs.Locked, by runs.Operator) error {
-	reopened, err := c.Runs.Retry(ctx, tx, run, by)
-	if err != nil {
-		return err
-	}
+func (c *core) reviveAll(ctx context.Context, tx *pg.Tx, reopened []runs.Entry) error {
 	for _, entry := range reopened {
-		switch {
-		case entry.Ref == 0:
-		case entry.Kind == kindEffect:
-			err = c.reopenEffect(ctx, tx, entry.Ref)
-		case entry.Kind == kindPlan:
-			err = reopenPlan(ctx, tx, entry.Ref)
-		case entry.Kind == kindChild:
-			err = c.reopenChild(ctx, tx, entry.Ref, by)
+		deeper, err := c.revive(ctx, tx, entry)
+		if err == nil {
+			err = c.reviveAll(ctx, tx, deeper)
 		}
 		if err != nil {
-			return fmt.Errorf("run %q cannot be retried: %w", run.ID, err)
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *core) reopenEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
+// revive gives what a reopened entry waits for another try. For a child, it returns the entries reopened in that.
+func (c *core) revive(ctx context.Context, tx *pg.Tx, entry runs.Entry) ([]runs.Entry, error) {
+	switch {
+	case entry.Ref == 0:
+	case entry.Kind == kindEffect:
+		return nil, c.reviveEffect(ctx, tx, entry.Ref)
+	case entry.Kind == kindPlan:
+		return nil, revivePlan(ctx, tx, entry.Ref)
+	case entry.Kind == kindChild:
+		return c.reviveChild(ctx, tx, entry.Ref)
+	}
+	return nil, nil
+}
+
+// reviveIfReopened is revive for a pass that has reached the entry.
+func (w *Context) reviveIfReopened(e *entry) {
+	if e.Status != runs.EntryReopened || e.Ref == 0 {
+		return
+	}
+	w.admit(e)
+	w.act(e, e.next(runs.EntryStarted), nil, func(ctx context.Context, tx *pg.Tx, row *runs.Entry) error {
+		_, err := w.a.core.revive(ctx, tx, *row)
+		return err
+	})
+}
+
+func (c *core) reviveEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
 	e, err := effects.Lock(ctx, tx, effects.Selector{PK: pk})
 	if err == nil {
 		_, err = c.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.Reopen(now) })
@@ -121,22 +150,22 @@ func (c *core) reopenEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
 	return err
 }
 
-// reopenChild resumes the same child. A new one would repeat the effects of the old.
-func (c *core) reopenChild(ctx context.Context, tx *pg.Tx, pk int64, by runs.Operator) error {
+// reviveChild resumes the same child. A new one would repeat the effects of the old.
+func (c *core) reviveChild(ctx context.Context, tx *pg.Tx, pk int64) ([]runs.Entry, error) {
 	child, found, err := runs.LockChild(ctx, tx, pk)
 	switch {
 	case err != nil || child.Status == runs.Completed:
-		return err
+		return nil, err
 	case !found:
-		return fault.New(fault.Conflict, "one of its children no longer exists")
+		return nil, fault.New(fault.Conflict, "one of its children no longer exists")
 	case child.Status == runs.Terminated:
-		return fault.New(fault.Conflict, "its child %q was terminated", child.ID)
+		return nil, fault.New(fault.Conflict, "its child %q was terminated", child.ID)
 	case child.Status.Finished():
-		return c.retry(ctx, tx, child, by)
+		return c.Runs.Retry(ctx, tx, child, runs.Operator{Reason: "its parent was retried"})
 	}
 	stopping, err := runs.Stopping(ctx, tx, child)
 	if stopping {
-		return fault.New(fault.Conflict, "its child %q is still being cancelled: try again once that has ended", child.ID)
+		return nil, fault.New(fault.Conflict, "its child %q is still being cancelled: try again once that has ended", child.ID)
 	}
-	return err
+	return nil, err
 }
