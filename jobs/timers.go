@@ -8,7 +8,7 @@ import (
 )
 
 // A job that is due within the horizon is available, and has an alarm in some
-// process. A later one is scheduled. The SQL function add_job draws the same line.
+// process. A later one is scheduled. The SQL function add_jobs draws the same line.
 const horizon = 10 * time.Second
 
 var processStart = time.Now()

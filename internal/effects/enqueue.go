@@ -56,7 +56,9 @@ const enqueueSQL = `
 		     towpath.clock() AS now
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
-	SELECT tenant, id, pk, due_at, created_at, towpath.add_job('towpath_effect', pk, queue, priority, due_at, job_id)
+	SELECT tenant, id, pk, due_at, created_at, (
+		SELECT towpath.add_jobs('towpath_effect', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
+		FROM added)
 	FROM added`
 
 func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
@@ -82,9 +84,9 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
 			pg.Pluck(news, func(n New) []byte { return n.ApprovedDigest }),
 		}, func(row pg.Row) error {
 			var key Key
-			var pk, job int64
+			var pk int64
 			var due, now time.Time
-			err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, &job)
+			err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, new(bool))
 			results[first[key]].Value, waits[first[key]] = Enqueued{PK: pk, Created: true}, due.Sub(now)
 			return err
 		})

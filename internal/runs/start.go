@@ -61,7 +61,9 @@ const startSQL = `
 		     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
-	SELECT tenant, id, pk, due_at, created_at, towpath.add_job('towpath_run', pk, queue, priority, due_at, job_id)
+	SELECT tenant, id, pk, due_at, created_at, (
+		SELECT towpath.add_jobs('towpath_run', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
+		FROM started)
 	FROM started`
 
 // A statement of its own, since the insert's snapshot cannot see a row that it waited for.
@@ -82,9 +84,9 @@ func (s *Store) startOn(q pg.Querier) batch.Func[New, Started] {
 		alarms := map[alarm]struct{}{}
 		err := q.Query(ctx, startSQL, startArgs(news), func(row pg.Row) error {
 			var key Key
-			var pk, job int64
+			var pk int64
 			var due, now time.Time
-			if err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, &job); err != nil {
+			if err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, new(bool)); err != nil {
 				return err
 			}
 			results[first[key]].Value = Started{PK: pk, Created: true}

@@ -375,20 +375,25 @@ CREATE TABLE towpath.checkpoint_result (
 CREATE FUNCTION towpath.next_job_id() RETURNS bigint LANGUAGE sql
 AS $$ SELECT nextval('towpath.river_job_id_seq') $$;
 
--- Gives a row a River job. River's leader promotes scheduled jobs only every 5 s, so one that is
--- due soon goes in as available: a fetch honours its time. A later one must not, since every
+-- Gives rows their River jobs. River's leader promotes scheduled jobs only every 5 s, so one that
+-- is due soon goes in as available: a fetch honours its time. A later one must not, since every
 -- fetch would walk past it. Towpath counts attempts on its own rows, so a job has just one.
+CREATE FUNCTION towpath.add_jobs(job_kind text, ids bigint[], pks bigint[], queues text[], priorities smallint[],
+                                 dues timestamptz[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO towpath.river_job (id, kind, args, queue, priority, max_attempts, scheduled_at, state)
+    SELECT id, job_kind, jsonb_build_object('id', pk), queue, priority, 1, due - towpath.clock_skip(),
+           CASE WHEN due > towpath.clock() + interval '10 s' THEN 'scheduled'::towpath.river_job_state ELSE 'available' END
+    FROM unnest(ids, pks, queues, priorities, dues) AS job(id, pk, queue, priority, due);
+    RETURN FOUND;
+END $$;
+
+-- The same for one row. Most of the cost is per call, so the busiest statements use add_jobs.
 CREATE FUNCTION towpath.add_job(kind text, pk bigint, queue text, priority smallint, due timestamptz,
                                 job_id bigint DEFAULT NULL) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    at timestamptz := due - towpath.clock_skip();
 BEGIN
     job_id := coalesce(job_id, towpath.next_job_id());
-    INSERT INTO towpath.river_job (id, kind, args, queue, priority, max_attempts, scheduled_at, state)
-    VALUES (job_id, kind, jsonb_build_object('id', pk), queue, priority, 1, at,
-            CASE WHEN at > clock_timestamp() + interval '10 s' THEN 'scheduled'::towpath.river_job_state
-                 ELSE 'available' END);
-    RETURN job_id;
+    RETURN CASE WHEN towpath.add_jobs(kind, ARRAY[job_id], ARRAY[pk], ARRAY[queue], ARRAY[priority], ARRAY[due]) THEN job_id END;
 END $$;
 
 -- Removes a job that is no longer needed, unless a worker has it already.
