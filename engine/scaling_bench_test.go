@@ -48,6 +48,7 @@ func BenchmarkWaitsInOneRun(b *testing.B) {
 		b.ReportMetric(short.Seconds(), "s/1000-waits")
 		b.ReportMetric(long.Seconds(), "s/10000-waits")
 		b.ReportMetric(float64(long)/float64(short), "ratio")
+		require.LessOrEqual(b, long, 12*short)
 	}
 }
 
@@ -83,6 +84,9 @@ func BenchmarkSleepingRuns(b *testing.B) {
 			r.Run(strconv.Itoa(to-1), engine.RunWaiting)
 		}
 
+		// By then River's leader has started its own goroutines.
+		r.Until("River has a leader", func() bool { return rigtest.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.river_leader)`) })
+		time.Sleep(5 * time.Second)
 		goroutines, heap := footprint()
 		for from := 0; from < runs; from += 10_000 {
 			sleep(from, from+10_000)
@@ -91,5 +95,6 @@ func BenchmarkSleepingRuns(b *testing.B) {
 		require.Equal(b, runs, rigtest.Value[int](r, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`))
 		b.ReportMetric(float64(goroutinesAfter-goroutines), "goroutines-added")
 		b.ReportMetric(heapAfter-heap, "MB-added")
+		require.LessOrEqual(b, goroutinesAfter, goroutines)
 	}
 }
