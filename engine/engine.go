@@ -143,6 +143,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Runs = runs.NewStore(p.DB, p.Bus, p.Jobs)
 	p.Effects = effects.NewStore(p.DB, p.Bus, p.Jobs)
 	p.Plans = plans.NewStore(p.DB, p.Bus, p.Jobs)
+	p.Tables = append(p.Runs.Tables(), p.Effects.Table(), p.Effects.PassTable(), p.Plans.Table())
 
 	c := &core{
 		Parts: p, cfg: cfg, draining: make(chan struct{}),

@@ -47,7 +47,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	keeper, err := lease.Start(ctx, lease.Config{
 		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: c.cfg.PollOnly,
 		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),
-		Tables:  append(c.Runs.Tables(), c.Effects.Table(), c.Effects.PassTable(), c.Plans.Table()),
+		Tables:  c.Tables,
 	})
 	if err != nil {
 		return err
@@ -82,20 +82,6 @@ func (c *core) queues(definitions []definition) map[string]bool {
 	}
 	delete(queues, jobs.QueueMaintenance) // every client is built with it
 	return queues
-}
-
-// recordDefinitions lets SQL and the command line route by name.
-func (c *core) recordDefinitions(ctx context.Context, definitions []definition) error {
-	return c.DB.Transact(ctx, func(tx *pg.Tx) error {
-		return pg.Exec(ctx, tx, `
-			INSERT INTO towpath.definition (kind, name, queue, compensates)
-			SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[]) ORDER BY 1, 2
-			ON CONFLICT (kind, name) DO UPDATE SET queue = excluded.queue, compensates = excluded.compensates`,
-			pg.Pluck(definitions, func(d definition) string { return string(d.kind) }),
-			pg.Pluck(definitions, func(d definition) string { return d.name }),
-			pg.Pluck(definitions, func(d definition) string { return d.queue }),
-			pg.Pluck(definitions, func(d definition) bool { return d.compensates }))
-	})
 }
 
 // Stop takes no more work, and lets the steps and effect attempts under way

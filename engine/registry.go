@@ -10,8 +10,6 @@ import (
 
 	"github.com/riverqueue/river"
 	"go.uber.org/zap"
-
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // registry is what this process handles. It is read without its lock once frozen.
@@ -25,12 +23,6 @@ type registry struct {
 	effects   map[string]*effectHandler
 	plans     map[string]*planHandler
 	plain     []definition
-}
-
-type definition struct {
-	kind        jobs.Kind
-	name, queue string
-	compensates bool
 }
 
 // change applies a registration, or keeps its error for Start.
@@ -67,24 +59,6 @@ func (r *registry) problems() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return errors.Join(r.errs...)
-}
-
-func (r *registry) freeze() []definition {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.frozen = true
-	all := slices.Clone(r.plain)
-	for name, h := range r.workflows {
-		all = append(all, definition{kind: jobs.KindRun, name: name, queue: h.queue})
-	}
-	for name, h := range r.effects {
-		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensate != nil})
-		all = append(all, h.checkDefinitions(name)...)
-	}
-	for name, h := range r.plans {
-		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue})
-	}
-	return all
 }
 
 func (r *registry) workflowNames() []string { return slices.Collect(maps.Keys(r.workflows)) }

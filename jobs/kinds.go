@@ -27,6 +27,7 @@ const (
 	KindEvent     Kind = "towpath_event"     // wakes the runs that await an event
 	KindPlan      Kind = "towpath_plan"      // works through a plan's steps
 	KindReconcile Kind = "towpath_reconcile" // asks what became of unknown effects
+	KindCleanup   Kind = "towpath_cleanup"   // deletes what has outlived its retention
 )
 
 // The default queues. They are apart so that a slow provider cannot starve workflows.
@@ -52,6 +53,7 @@ type (
 	eventKind     struct{}
 	planKind      struct{}
 	reconcileKind struct{}
+	cleanupKind   struct{}
 )
 
 func (runKind) Kind() string       { return string(KindRun) }
@@ -59,6 +61,7 @@ func (effectKind) Kind() string    { return string(KindEffect) }
 func (eventKind) Kind() string     { return string(KindEvent) }
 func (planKind) Kind() string      { return string(KindPlan) }
 func (reconcileKind) Kind() string { return string(KindReconcile) }
+func (cleanupKind) Kind() string   { return string(KindCleanup) }
 
 func (c *Client) registerKinds() {
 	register[runKind](c)
@@ -66,6 +69,7 @@ func (c *Client) registerKinds() {
 	register[eventKind](c)
 	register[planKind](c)
 	register[reconcileKind](c)
+	register[cleanupKind](c)
 }
 
 func register[K river.JobArgs](c *Client) {

@@ -15,11 +15,11 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
-//go:embed sql/*.sql
+//go:embed sql
 var files embed.FS
 
 var (
-	fileName = regexp.MustCompile(`^(\d{3})_([a-z0-9_]+)\.sql$`)
+	fileName = regexp.MustCompile(`^(\d{3})_([a-z0-9_]+)(\.sql)?$`)
 
 	// A file with this line promises that builds which predate it keep working.
 	compatibleMark = regexp.MustCompile(`(?m)^-- towpath:compatible\s*$`)
@@ -141,7 +141,7 @@ func towpathMigrations(schema pg.Schema, fsys fs.FS) ([]migration, error) {
 		if version != i+1 {
 			return nil, fmt.Errorf("migration file %s should be number %03d", entry.Name(), i+1)
 		}
-		body, err := fs.ReadFile(fsys, "sql/"+entry.Name())
+		body, err := readMigration(fsys, "sql/"+entry.Name())
 		if err != nil {
 			return nil, err
 		}
@@ -149,13 +149,27 @@ func towpathMigrations(schema pg.Schema, fsys fs.FS) ([]migration, error) {
 		if version == 1 {
 			setUp = createVersionTable
 		}
-		record := fmt.Sprintf(recordVersion, version, match[2], compatibleMark.Match(body))
+		record := fmt.Sprintf(recordVersion, version, match[2], compatibleMark.MatchString(body))
 		migrations = append(migrations, migration{
 			line: towpathLine, version: version, name: match[2],
-			sql: schema.SQL(script(setUp, string(body), record)),
+			sql: schema.SQL(script(setUp, body, record)),
 		})
 	}
 	return migrations, nil
+}
+
+// readMigration reads a file, or a folder's files in the order of their names.
+func readMigration(fsys fs.FS, root string) (string, error) {
+	var pieces []string
+	err := fs.WalkDir(fsys, root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		piece, err := fs.ReadFile(fsys, path)
+		pieces = append(pieces, string(piece))
+		return err
+	})
+	return script(pieces...), err
 }
 
 // script joins pieces of SQL, any of which may be empty or lack its last semicolon.

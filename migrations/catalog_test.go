@@ -24,6 +24,17 @@ func TestOnlyAMarkedFileIsRecordedAsCompatible(t *testing.T) {
 	require.Contains(t, migrations[2].sql, "-- no semicolon\n;")
 }
 
+func TestAFolderIsOneMigrationInTheOrderOfItsFiles(t *testing.T) {
+	t.Parallel()
+	migrations, err := towpathMigrations("shop", fstest.MapFS{
+		"sql/001_initial/20_b.sql": {Data: []byte("SELECT 2;")},
+		"sql/001_initial/10_a.sql": {Data: []byte("SELECT 1;")},
+	})
+	require.NoError(t, err)
+	require.Len(t, migrations, 1)
+	require.Contains(t, migrations[0].sql, "SELECT 1;\n\nSELECT 2;")
+}
+
 func TestFilesMustBeNumberedWithoutGapsOrTwins(t *testing.T) {
 	t.Parallel()
 	for second, want := range map[string]string{

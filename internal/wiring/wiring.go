@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -31,6 +32,9 @@ type Parts struct {
 	Log     *zap.Logger
 
 	MaxPayload int
+
+	// Tables are those whose rows the reaper looks after. They are read by Start.
+	Tables []lease.Table
 
 	// Healthy reports why the engine cannot work just now, if it cannot.
 	Healthy func() error
