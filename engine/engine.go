@@ -157,6 +157,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
 	p.Jobs.Handle(jobs.KindPlan, c.workPlan)
 	p.Jobs.Handle(jobs.KindReconcile, c.workPass)
+	c.wireSchedules()
 	return &Engine{handle: wiring.New(p), core: c}, nil
 }
 

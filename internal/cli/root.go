@@ -23,7 +23,9 @@ import (
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	var g globals
-	root := newGroup("towpath", "Inspect and repair Towpath's work", newEffectsCommand(&g), newReconcileCommand(&g))
+	root := newGroup("towpath", "Inspect and repair Towpath's work",
+		newEffectsCommand(&g), newReconcileCommand(&g), newSchedulesCommand(&g), newQueuesCommand(&g),
+		newAdaptersCommand(&g), newInstallationsCommand(&g), newMandatesCommand(&g))
 	g.addFlags(root)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetIn(stdin)

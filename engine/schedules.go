@@ -1,0 +1,4 @@
+package engine
+
+// wireSchedules has this engine work the jobs of schedules.
+func (*core) wireSchedules() {}
