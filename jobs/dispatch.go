@@ -24,7 +24,7 @@ type Job struct {
 }
 
 // Handler works the jobs of one kind. An error puts the job back for a while,
-// unless it comes from [Job.Discard].
+// unless it comes from [Job.Discard] or the job is periodic.
 type Handler func(ctx context.Context, job Job) error
 
 // Handle sets the handler of a kind.
@@ -62,6 +62,9 @@ func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) 
 
 	job := Job{ID: row.ID, Row: pk, client: c, row: row}
 	if handler == nil {
+		if job.Periodic() {
+			return nil
+		}
 		return river.JobSnooze(job.backoff())
 	}
 	err := handler(ctx, job)
@@ -73,6 +76,10 @@ func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) 
 	}
 	if ctx.Err() != nil {
 		return river.JobSnooze(0)
+	}
+	if job.Periodic() { // put back, these would pile up for as long as the trouble lasts
+		c.log.Warn("periodic job failed, and its work is left to the next", zap.String("kind", row.Kind), zap.Error(err))
+		return nil
 	}
 	c.log.Warn("job put back", zap.String("kind", row.Kind), zap.Int64("job", row.ID), zap.Error(err))
 	return river.JobSnooze(job.backoff())

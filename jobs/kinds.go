@@ -27,6 +27,7 @@ const (
 	KindEvent     Kind = "towpath_event"     // wakes the runs that await an event
 	KindPlan      Kind = "towpath_plan"      // works through a plan's steps
 	KindReconcile Kind = "towpath_reconcile" // asks what became of unknown effects
+	KindSchedule  Kind = "towpath_schedule"  // starts what a schedule has due
 	KindCleanup   Kind = "towpath_cleanup"   // deletes what has outlived its retention
 )
 
@@ -53,6 +54,7 @@ type (
 	eventKind     struct{}
 	planKind      struct{}
 	reconcileKind struct{}
+	scheduleKind  struct{}
 	cleanupKind   struct{}
 )
 
@@ -61,6 +63,7 @@ func (effectKind) Kind() string    { return string(KindEffect) }
 func (eventKind) Kind() string     { return string(KindEvent) }
 func (planKind) Kind() string      { return string(KindPlan) }
 func (reconcileKind) Kind() string { return string(KindReconcile) }
+func (scheduleKind) Kind() string  { return string(KindSchedule) }
 func (cleanupKind) Kind() string   { return string(KindCleanup) }
 
 func (c *Client) registerKinds() {
@@ -69,6 +72,7 @@ func (c *Client) registerKinds() {
 	register[eventKind](c)
 	register[planKind](c)
 	register[reconcileKind](c)
+	register[scheduleKind](c)
 	register[cleanupKind](c)
 }
 

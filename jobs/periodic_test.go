@@ -1,0 +1,26 @@
+package jobs_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+func TestPeriodicJobsComeAgainAndEndThoughTheyFailOrHaveNoHandler(t *testing.T) {
+	jobs.TickEvery(t, 200*time.Millisecond)
+	r := rigtest.New(t)
+	startClient(r, nil).Handle(jobs.KindSchedule, func(context.Context, jobs.Job) error { return errors.New("down") })
+	for _, kind := range []jobs.Kind{jobs.KindCleanup, jobs.KindSchedule} {
+		r.Until("two jobs of "+string(kind)+" have ended", func() bool {
+			return rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job
+				WHERE kind = $1 AND queue = 'maintenance' AND args = '{"id": 0}' AND state = 'completed'`, string(kind)) >= 2
+		})
+	}
+	require.Zero(t, rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job WHERE metadata ? 'snoozes'`))
+}
