@@ -25,7 +25,7 @@ func (r *registry) freeze() []definition {
 		all = append(all, definition{kind: jobs.KindRun, name: name, queue: h.queue})
 	}
 	for name, h := range r.effects {
-		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensate != nil})
+		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensates()})
 		all = append(all, h.checkDefinitions(name)...)
 	}
 	for name, h := range r.plans {

@@ -32,7 +32,7 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 	defer cancel()
 
 	e, err := c.Effects.Load(ctx, effects.Selector{PK: job.Row, Input: true})
-	if errors.Is(err, ErrNotFound) || (err == nil && !e.Due(e.ReadAt)) {
+	if errors.Is(err, ErrNotFound) || (err == nil && !e.Due(e.ReadAt) && !e.SettlementDue(e.ReadAt)) {
 		return nil
 	}
 	if err != nil {
@@ -43,9 +43,12 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 		return c.putBackEffect(ctx, job, e)
 	}
 
-	if c.authorizer.Load() != nil && e.ApprovedDigest == "" && e.Compensates == 0 {
+	switch {
+	case e.Status == effects.Settling:
+		e, err = c.settle(ctx, h, e)
+	case c.authorizer.Load() != nil && e.ApprovedDigest == "" && e.Compensates == 0:
 		e, err = c.authorizeStored(ctx, e)
-	} else {
+	default:
 		e, err = c.attemptEffect(jobCtx, ctx, term, h, e)
 	}
 	if err == nil && e.Status == effects.DeadLetter {
@@ -55,7 +58,10 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 }
 
 func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *effectHandler, e effects.Effect) (effects.Effect, error) {
-	call, policy, refusal := h.bind(e)
+	call, policy, refusal := h.bind(ctx, e)
+	if hold, ok := errors.AsType[*wiring.Hold](refusal); ok {
+		return c.hold(ctx, e, hold)
+	}
 	if errors.Is(refusal, errCorrectable) {
 		original, err := c.Effects.Load(ctx, effects.Selector{PK: e.Compensates})
 		if err == nil {

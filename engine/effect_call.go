@@ -31,7 +31,7 @@ func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOpti
 	if err != nil {
 		return zero, err
 	}
-	if h := w.a.core.registry.effects[ef.name]; o.compensate && e.first == 0 && h != nil && h.compensate == nil {
+	if h := w.a.core.registry.effects[ef.name]; o.compensate && e.first == 0 && h != nil && !h.compensates() {
 		w.blockRun("call %q has CompensateOnFailure, but %v. Nothing was sent: fix that, then retry the run", name, noCompensation(ef.name))
 	}
 	ef.enqueueFrom(w, e, in, o, runs.EntryStarted)

@@ -33,18 +33,25 @@ func (h *effectHandler) checkOf(subject effects.Subject) binder {
 	return h.check
 }
 
-// checkDefinitions lets a pass find the workers that have the handler's checks.
+// checkDefinitions lets a pass find the workers that have the handler's checks, and
+// tells whoever resolves one of its effects whether a success must be settled.
 func (h *effectHandler) checkDefinitions(name string) (all []definition) {
 	for _, subject := range []effects.Subject{{Name: name}, {Name: name, Compensations: true}} {
-		if h.checkOf(subject) != nil {
+		if h.checkOf(subject) != nil || (h.boundary != nil && h.boundary.Checkers[subject] != nil) {
 			all = append(all, definition{kind: jobs.KindReconcile, name: subject.String(), queue: jobs.QueueMaintenance})
 		}
+	}
+	if h.policy.Settles {
+		all = append(all, definition{kind: effects.KindSettles, name: name, queue: h.queue})
 	}
 	return all
 }
 
 func (c *core) checker(subject effects.Subject) *effects.Checker {
 	h := c.registry.effects[subject.Name]
+	if h != nil && h.boundary != nil {
+		return boundaryChecker(h.boundary.Checkers[subject])
+	}
 	if h == nil || h.checkOf(subject) == nil {
 		return nil
 	}

@@ -26,6 +26,8 @@ type effectHandler struct {
 
 	execute, compensate      binder
 	check, checkCompensation binder
+
+	boundary *wiring.Boundary // takes the place of all four, for an adapter's effect
 }
 
 // EffectHandler is an effect's registration, to which more can be added before [Engine.Start].
@@ -40,8 +42,12 @@ type EffectHandler[In, Out any] struct {
 // Execute should pass [IdempotencyKey] to the provider, stop when its context
 // ends, and mark its errors with [NotApplied], [RetryAfter], [Permanent] or [Unknown].
 func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (Out, error)) *EffectHandler[In, Out] {
-	c, o := e.core, ef.opts
-	h := &effectHandler{queue: o.queue, strict: o.strict, lag: o.checkAfter, execute: bindInput(c, execute)}
+	return ef.handle(e.core, &effectHandler{execute: bindInput(e.core, execute)}, execute == nil)
+}
+
+func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *EffectHandler[In, Out] {
+	o := ef.opts
+	h.queue, h.strict, h.lag = o.queue, o.strict, o.checkAfter
 	_, h.policy.NoResult = any(new(Out)).(*struct{})
 	var err error
 	h.policy.Policy, h.timeout, err = o.attempts(defaultEffectTimeout)
@@ -53,7 +59,7 @@ func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (
 	}
 	_, routeErr := o.route(c.MaxPayload)
 	c.registry.change("effect", ef.name, func() error {
-		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr), execute == nil)
+		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr), noFunc)
 	})
 	return &EffectHandler[In, Out]{c, ef.name, h}
 }
@@ -126,21 +132,28 @@ func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
 }
 
 // bind returns the call that an attempt of e makes, and the policy that it goes by.
-func (h *effectHandler) bind(e effects.Effect) (wiring.Call, effects.Policy, error) {
+func (h *effectHandler) bind(ctx context.Context, e effects.Effect) (wiring.Call, effects.Policy, error) {
 	policy := h.policy
 	if err := checkApproved(e); err != nil {
 		return nil, policy, err
 	}
-	if e.Compensates == 0 {
-		call, err := h.execute(e)
+	bind := h.execute
+	if e.Compensates != 0 {
+		bind, policy.NoResult = h.compensate, true
+	}
+	if h.boundary != nil {
+		call, err := admit(ctx, h.boundary, e)
 		return call, policy, err
 	}
-	if h.compensate == nil {
+	if bind == nil {
 		return nil, policy, noCompensation(e.Name)
 	}
-	policy.NoResult = true
-	call, err := h.compensate(e)
+	call, err := bind(e)
 	return call, policy, err
+}
+
+func (h *effectHandler) compensates() bool {
+	return h.compensate != nil || (h.boundary != nil && h.boundary.Compensates)
 }
 
 func noCompensation(name string) error {

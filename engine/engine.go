@@ -151,7 +151,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
 	}
 	c.registry.log = p.Log
-	p.Healthy, p.Replay = c.healthy, c.replay
+	p.Healthy, p.Replay, p.HandleAt = c.healthy, c.replay, c.handleAt
 	p.Handles = func(effect string) bool { return c.registry.effects[effect] != nil }
 	p.Jobs.Handle(jobs.KindRun, c.workRun)
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -108,7 +109,9 @@ var attemptOutcomes = map[retry.Class]string{
 }
 
 // Superseded reports whether a report of this attempt comes too late to change the status.
-func (s *State) Superseded(attempt int) bool { return attempt != s.Attempt || s.Status.Final() }
+func (s *State) Superseded(attempt int) bool {
+	return attempt != s.Attempt || s.Status.Final() || s.Status == Settling
+}
 
 // Report applies what the handler said.
 func (s *State) Report(now time.Time, r Report) {
@@ -121,10 +124,10 @@ func (s *State) Report(now time.Time, r Report) {
 	}
 	if s.Superseded(r.Attempt) {
 		failed := s.Status == DeadLetter || s.Status == Cancelled
-		repeated := (r.Attempt != s.Attempt && !s.Policy.RepeatSafe) || (s.Status.Applied() && differ(s.Reference, r.Reference))
+		repeated := (r.Attempt != s.Attempt && !s.Policy.RepeatSafe) || (s.Status.wentThrough() && differ(s.Reference, r.Reference))
 		if r.Class == retry.Succeeded && (failed || repeated) {
 			s.Flagged = true
-			if !s.Status.Applied() { // whatever comes of the later attempt, no further one may follow it
+			if !s.Status.wentThrough() { // whatever comes of the later attempt, no further one may follow it
 				s.DoubtFrom = r.Attempt
 			}
 		}
@@ -207,4 +210,8 @@ func latest(a, b time.Time) time.Time {
 	return a
 }
 
-func differ(a, b string) bool { return a != "" && b != "" && a != b }
+// differ reports whether two references name different calls. An adapter stamps
+// its own as adapter:provider:id, where a person gives the id alone.
+func differ(a, b string) bool {
+	return a != "" && b != "" && a != b && !strings.HasSuffix(a, ":"+b) && !strings.HasSuffix(b, ":"+a)
+}

@@ -38,7 +38,14 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (ve
 			return Duplicate, before, err
 		}
 	}
+	settles := before.Policy.Settles
+	if before.Attempt == 0 { // no attempt has stored a policy yet
+		if settles, err = definedToSettle(ctx, tx, before.Name); err != nil {
+			return "", before, err
+		}
+	}
 	after, err = s.ApplyIn(ctx, tx, before, func(now time.Time, s *State) (err error) {
+		s.Policy.Settles = settles
 		verdict, err = s.Resolve(now, w.Finding)
 		return err
 	})

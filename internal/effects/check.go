@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,6 +32,9 @@ type Checker struct {
 	Source  string // for the audit record
 	Timeout time.Duration
 	Lag     time.Duration // how far the answers may trail the provider's truth
+
+	Provider string        // of the evidence; OwnProvider if empty
+	Every    time.Duration // the least time between two queries about an effect, unless a pass names it
 }
 
 // Answer is what a provider said. With no outcome it means "ask later".
@@ -92,6 +96,8 @@ var claimCheckSQL = `
 			SELECT pk FROM towpath.effect
 			WHERE ($1 = '' OR tenant = $1) AND ($2::bigint = 0 OR pk = $2) AND status = 'unknown' AND name = $3
 			  AND (compensates IS NOT NULL) = $4 AND greatest(checked_at, unknown_since) <= $5
+			  AND ($2::bigint <> 0 OR checked_at IS NULL OR checked_at < unknown_since
+			       OR checked_at <= $5::timestamptz - $8::bigint * interval '1 microsecond')
 			  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
 			ORDER BY greatest(checked_at, unknown_since) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING *)
@@ -106,7 +112,10 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 	var askedAt time.Time
 	worker := s.jobs.River.ID()
 	err = s.db.Transact(ctx, func(tx *pg.Tx) error {
-		args := []any{sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.since, worker, (checker.Timeout + checkMargin).Microseconds()}
+		args := []any{
+			sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.since, worker,
+			(checker.Timeout + checkMargin).Microseconds(), checker.Every.Microseconds(),
+		}
 		return tx.Query(ctx, claimCheckSQL, args, func(row pg.Row) (err error) {
 			e, err = scanEffect(row, time.Now(), &askedAt)
 			return err
@@ -129,7 +138,7 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 		word.Attempt = e.Attempt
 	}
 	word.Evidence = &Evidence{
-		Provider: OwnProvider, DeliveryID: word.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: word.Attempt,
+		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: word.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: word.Attempt,
 		Reference: word.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
 	}
 	err = s.endCheck(ctx, sh, e.PK, askedAt, word)
@@ -148,9 +157,12 @@ func (s *Store) endCheck(ctx context.Context, sh share, pk int64, askedAt time.T
 			if err != nil {
 				return err
 			}
-			verdict, _, err := s.Admit(ctx, tx, e, word)
-			if err != nil {
-				return err
+			// Only a person may overrule a flag, and the same answer would go on record at every pass.
+			verdict := Contradicts
+			if !e.Flagged || word.Outcome != OutcomeNotApplied {
+				if verdict, _, err = s.Admit(ctx, tx, e, word); err != nil {
+					return err
+				}
 			}
 			if verdict == Stale || verdict == Contradicts {
 				counted = ""

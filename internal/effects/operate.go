@@ -21,7 +21,7 @@ func (s *State) GiveUp(now time.Time) {
 func (s *State) Cancel(now time.Time) error {
 	switch {
 	case s.Status == Cancelled:
-	case s.Status.Applied():
+	case s.Status.wentThrough():
 		return fault.New(fault.Conflict, "it is %s, so it cannot be cancelled: compensate it instead", s.Status)
 	case s.Status == Running || s.DoubtFrom != 0 || s.Flagged:
 		return fault.New(fault.Conflict, "it is %s and may have happened, so it cannot be cancelled: wait for it, or resolve it with evidence", s.Status)

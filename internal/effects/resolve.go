@@ -100,7 +100,7 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 	case s.Status.Applied() && s.Unreadable && f.ByPerson && hasResult:
 		s.Output, s.Unreadable = f.Output, false
 		return Applied, nil
-	case s.Status.Applied() || s.EarlyWord == OutcomeSucceeded:
+	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
 		if s.isSecond(f, hasResult) {
 			return s.contradicted()
 		}
@@ -131,7 +131,7 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 func (s *State) isSecond(f Finding, hasResult bool) bool {
 	switch {
 	case s.Reference != "" && f.Reference != "":
-		return s.Reference != f.Reference
+		return differ(s.Reference, f.Reference)
 	case f.Attempt != 0 && f.Attempt != s.Attempt:
 		return !s.Policy.RepeatSafe
 	}
@@ -155,7 +155,7 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 	case s.Status == DeadLetter && s.DoubtFrom != 0:
 		s.DoubtFrom = 0
 		return Applied, nil
-	case s.Status.Applied() || s.EarlyWord == OutcomeSucceeded:
+	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
 		return s.contradicted()
 	case f.ByPerson:
 		return "", s.notUnknown()

@@ -15,10 +15,11 @@
 //	pending, retrying        cancelled, or unknown if in doubt      GiveUp, Cancel, Start
 //	dead_letter              cancelled                              Cancel
 //	dead_letter, cancelled   pending                                Revive, Reopen
+//	settling                 succeeded                              Settle
 //	succeeded                compensating                           BeginCompensation
 //	compensating             compensated, compensation_failed       its compensation's status
 //
-// Held counts as pending throughout.
+// Held counts as pending throughout. An effect that spends becomes settling wherever another becomes succeeded.
 package effects
 
 import (
@@ -52,10 +53,13 @@ var Statuses = []Status{
 	Pending, Held, Running, Retrying, Unknown, Settling, Succeeded, DeadLetter, Cancelled, Compensating, Compensated, CompensationFailed,
 }
 
-// Applied reports whether the call is known to have gone through.
+// Applied reports whether the call went through, and all that follows from that is done.
 func (s Status) Applied() bool {
 	return s == Succeeded || s == Compensating || s == Compensated || s == CompensationFailed
 }
+
+// wentThrough reports whether the call is known to have gone through, settled or not.
+func (s Status) wentThrough() bool { return s == Settling || s.Applied() }
 
 // Final reports whether the effect has its outcome.
 func (s Status) Final() bool { return s.Applied() || s == DeadLetter || s == Cancelled }
@@ -82,6 +86,7 @@ type Policy struct {
 	RepeatSafe bool          `json:"repeat_safe,omitempty"`
 	Window     time.Duration `json:"window,omitempty"` // 0 is for ever
 	NoResult   bool          `json:"no_result,omitempty"`
+	Settles    bool          `json:"settles,omitempty"`
 }
 
 // State is the part of an effect that changes.
@@ -144,7 +149,12 @@ func (s *State) moveTo(status Status, now time.Time) {
 }
 
 func (s *State) succeed(now time.Time, output string) {
-	s.moveTo(Succeeded, now)
+	if s.Policy.Settles {
+		s.moveTo(Settling, now)
+		s.DueAt = now
+	} else {
+		s.moveTo(Succeeded, now)
+	}
 	s.Output, s.Error, s.DoubtFrom = output, "", 0
 }
 

@@ -39,6 +39,11 @@ type Parts struct {
 	// Healthy reports why the engine cannot work just now, if it cannot.
 	Healthy func() error
 
+	// HandleAt registers an effect that goes through a boundary. The options are engine.EffectOptions.
+	HandleAt func(b *Boundary, effect string, opts []any)
+	// Webhooks are those of the adapters that were registered.
+	Webhooks []Webhook
+
 	// Kit is set by the test kit, before anything is registered.
 	Kit *Kit
 	// Handles reports whether an effect has a handler in this process.
