@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/jobs"
@@ -13,6 +14,14 @@ type definition struct {
 	kind        jobs.Kind
 	name, queue string
 	compensates bool
+	defaults    defaults
+}
+
+// defaults are what a start or an enqueue takes from its definition, besides the queue.
+type defaults struct {
+	priority   int
+	headers    []byte
+	runTimeout time.Duration
 }
 
 // freeze ends registration, and returns all that was registered.
@@ -34,16 +43,33 @@ func (r *registry) freeze() []definition {
 	return all
 }
 
+const recordSQL = `
+	INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload)
+	SELECT kind, name, queue, compensates, greatest(priority, 1), nullif(headers, '')::json,
+	       nullif(timeout, 0) * interval '1 microsecond', $8::integer
+	FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[], $5::smallint[], $6::text[], $7::bigint[])
+	     AS d(kind, name, queue, compensates, priority, headers, timeout)
+	ORDER BY 1, 2
+	ON CONFLICT (kind, name) DO UPDATE
+	SET queue = excluded.queue, compensates = excluded.compensates, priority = excluded.priority, headers = excluded.headers,
+	    run_timeout = excluded.run_timeout, max_payload = excluded.max_payload`
+
 // recordDefinitions lets SQL and the command line route by name.
 func (c *core) recordDefinitions(ctx context.Context, definitions []definition) error {
-	return c.DB.Transact(ctx, func(tx *pg.Tx) error {
-		return pg.Exec(ctx, tx, `
-			INSERT INTO towpath.definition (kind, name, queue, compensates)
-			SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[]) ORDER BY 1, 2
-			ON CONFLICT (kind, name) DO UPDATE SET queue = excluded.queue, compensates = excluded.compensates`,
+	err := c.DB.Transact(ctx, func(tx *pg.Tx) error {
+		return pg.Exec(ctx, tx, recordSQL,
 			pg.Pluck(definitions, func(d definition) string { return string(d.kind) }),
 			pg.Pluck(definitions, func(d definition) string { return d.name }),
 			pg.Pluck(definitions, func(d definition) string { return d.queue }),
-			pg.Pluck(definitions, func(d definition) bool { return d.compensates }))
+			pg.Pluck(definitions, func(d definition) bool { return d.compensates }),
+			pg.Pluck(definitions, func(d definition) int { return d.defaults.priority }),
+			pg.Pluck(definitions, func(d definition) string { return string(d.defaults.headers) }),
+			pg.Pluck(definitions, func(d definition) int64 { return d.defaults.runTimeout.Microseconds() }),
+			c.MaxPayload)
 	})
+	if err != nil {
+		return err
+	}
+	go c.keepRerouting(context.WithoutCancel(ctx))
+	return c.reroute(ctx)
 }

@@ -19,5 +19,9 @@ CREATE TABLE towpath.definition (
     name        text NOT NULL,
     queue       text NOT NULL,
     compensates boolean NOT NULL,
+    priority    smallint NOT NULL DEFAULT 1,
+    headers     json,
+    run_timeout interval,
+    max_payload integer,
     PRIMARY KEY (kind, name)
 );
