@@ -210,7 +210,7 @@ linters:
         provider-sdks:
           files:
             - "$all"
-            - "!${config-path}/{adapters/*,cmd,examples}/**"
+            - "!${config-path}/{adapters/*,internal/standin,cmd,examples}/**"
             - "!$test"
           deny:
             - {pkg: github.com/stripe, desc: it belongs in its provider's adapter}

@@ -1,0 +1,89 @@
+package adapters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/wiring"
+)
+
+// receive takes one delivery. An installation that is off or gone does not stop it: what it says has happened anyway.
+func (b *boundary) receive(ctx context.Context, tenant string, header http.Header, body []byte, ingest wiring.Ingest) (heeded bool, err error) {
+	notice, secrets, code, err := b.verify(ctx, tenant, header, body)
+	if err == nil {
+		if heeded, err = b.heed(ctx, tenant, notice, secrets, ingest); err != nil {
+			code = codeRefused
+		}
+	}
+	b.noteHealth(ctx, tenant, signalWebhook, code)
+	return heeded, err
+}
+
+func (b *boundary) verify(ctx context.Context, tenant string, header http.Header, body []byte) (n Notice, _ redactor, code string, err error) {
+	contract := b.d.Webhook
+	st, err := b.status(ctx, b.d.ID)
+	switch {
+	case err != nil:
+	case st.Problem != "":
+		err = fmt.Errorf("adapter %q is not active: %s", b.d.ID, st.Problem)
+	default:
+		err = b.isCertified(st)
+	}
+	if err != nil {
+		return n, redactor{}, codeNotReady, errors.New(err.Error()) // no fault of the delivery's
+	}
+	secret, err := b.fetch(ctx, tenant, contract.Secret)
+	if errors.Is(err, fault.NotFound) {
+		return n, redactor{}, codeNoSecret, fmt.Errorf("%w: %w", wiring.ErrUnverified, err)
+	}
+	if err != nil {
+		return n, redactor{}, codeNoSecret, errors.New(err.Error())
+	}
+
+	signing := http.Header{}
+	for _, name := range contract.SignatureHeaders {
+		signing[http.CanonicalHeaderKey(name)] = header.Values(name)
+	}
+	secrets := newRedactor(secret)
+	n, code, err = trySecrets(secrets, secret.candidates(contract.Rotation, st.readAt), func(s Secret) (Notice, error) {
+		return b.Driver.(WebhookReader).ReadWebhook(signing, body, s) //nolint:forcetypeassert // Register checked it
+	})
+	switch {
+	case code == codeBadCredential:
+		err = fmt.Errorf("%w: %w", wiring.ErrUnverified, err)
+	case err != nil:
+		err = fault.New(fault.Invalid, "the delivery cannot be read: %v", err)
+	}
+	return n, secrets, code, err
+}
+
+// heed passes a notice on if it is about an effect of this tenant and this adapter. A provider
+// also tells of what others did in the same account, and would deliver that again for days if it were refused.
+func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets redactor, ingest wiring.Ingest) (bool, error) {
+	key := effects.Key{Tenant: tenant, ID: n.EffectID}
+	if payload.CheckName("", n.EffectID) != nil || n.Key != key.IdempotencyKey() || n.Outcome == "" || !slices.Contains(b.d.Webhook.Events, n.EventType) {
+		return false, nil //nolint:nilerr // no effect has such an id
+	}
+	e, err := b.parts.Effects.Get(ctx, key)
+	if errors.Is(err, fault.NotFound) || (err == nil && !slices.Contains(b.d.Effects, e.Name)) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	delivery := secrets.text(n.DeliveryID)
+	v := effects.Evidence{
+		Provider: b.d.Webhook.Provider, DeliveryID: delivery, EventType: n.EventType, Outcome: effects.Outcome(n.Outcome),
+		Attempt: n.Attempt, Reference: "webhook:" + delivery, Verifier: b.d.ID, OccurredAt: n.OccurredAt,
+	}
+	if n.Outcome == Succeeded {
+		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.parts.MaxPayload)
+	}
+	return true, ingest(ctx, n.EffectID, v)
+}
