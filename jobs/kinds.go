@@ -22,13 +22,14 @@ type Kind string
 
 // Every process registers all of these, so that any of them can be River's leader.
 const (
-	KindRun       Kind = "towpath_run"       // takes a run as far as it can go
-	KindEffect    Kind = "towpath_effect"    // makes one attempt of an effect
-	KindEvent     Kind = "towpath_event"     // wakes the runs that await an event
-	KindPlan      Kind = "towpath_plan"      // works through a plan's steps
-	KindReconcile Kind = "towpath_reconcile" // asks what became of unknown effects
-	KindSchedule  Kind = "towpath_schedule"  // starts what a schedule has due
-	KindCleanup   Kind = "towpath_cleanup"   // deletes what has outlived its retention
+	KindRun           Kind = "towpath_run"            // takes a run as far as it can go
+	KindEffect        Kind = "towpath_effect"         // makes one attempt of an effect
+	KindEvent         Kind = "towpath_event"          // wakes the runs that await an event
+	KindPlan          Kind = "towpath_plan"           // works through a plan's steps
+	KindReconcile     Kind = "towpath_reconcile"      // asks what became of unknown effects
+	KindSchedule      Kind = "towpath_schedule"       // starts what a schedule has due
+	KindReconcileTick Kind = "towpath_reconcile_tick" // begins the managed reconciliation pass, and sees it end
+	KindCleanup       Kind = "towpath_cleanup"        // deletes what has outlived its retention
 )
 
 // The default queues. They are apart so that a slow provider cannot starve workflows.
@@ -49,22 +50,24 @@ func (args[K]) Kind() string {
 }
 
 type (
-	runKind       struct{}
-	effectKind    struct{}
-	eventKind     struct{}
-	planKind      struct{}
-	reconcileKind struct{}
-	scheduleKind  struct{}
-	cleanupKind   struct{}
+	runKind           struct{}
+	effectKind        struct{}
+	eventKind         struct{}
+	planKind          struct{}
+	reconcileKind     struct{}
+	scheduleKind      struct{}
+	reconcileTickKind struct{}
+	cleanupKind       struct{}
 )
 
-func (runKind) Kind() string       { return string(KindRun) }
-func (effectKind) Kind() string    { return string(KindEffect) }
-func (eventKind) Kind() string     { return string(KindEvent) }
-func (planKind) Kind() string      { return string(KindPlan) }
-func (reconcileKind) Kind() string { return string(KindReconcile) }
-func (scheduleKind) Kind() string  { return string(KindSchedule) }
-func (cleanupKind) Kind() string   { return string(KindCleanup) }
+func (runKind) Kind() string           { return string(KindRun) }
+func (effectKind) Kind() string        { return string(KindEffect) }
+func (eventKind) Kind() string         { return string(KindEvent) }
+func (planKind) Kind() string          { return string(KindPlan) }
+func (reconcileKind) Kind() string     { return string(KindReconcile) }
+func (scheduleKind) Kind() string      { return string(KindSchedule) }
+func (reconcileTickKind) Kind() string { return string(KindReconcileTick) }
+func (cleanupKind) Kind() string       { return string(KindCleanup) }
 
 func (c *Client) registerKinds() {
 	register[runKind](c)
@@ -73,6 +76,7 @@ func (c *Client) registerKinds() {
 	register[planKind](c)
 	register[reconcileKind](c)
 	register[scheduleKind](c)
+	register[reconcileTickKind](c)
 	register[cleanupKind](c)
 }
 

@@ -12,7 +12,7 @@ var periodicEvery = time.Minute
 
 // periodicJobs are the same in every process, so that any can be the leader.
 func periodicJobs() []*river.PeriodicJob {
-	return []*river.PeriodicJob{periodic[scheduleKind](), periodic[cleanupKind]()}
+	return []*river.PeriodicJob{periodic[scheduleKind](), periodic[reconcileTickKind](), periodic[cleanupKind]()}
 }
 
 func periodic[K river.JobArgs]() *river.PeriodicJob {

@@ -8,6 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/schedules"
 )
 
 // A test that is still at it after this long is stuck.
@@ -38,17 +39,17 @@ func (env *Env) Settle() {
 	env.settle(ctx)
 }
 
-// Skip moves the clock on by d. It stops at each timer on the way, and lets the
-// work that follows from it settle, so timers fire in order and see their own time.
+// Skip moves the clock on by d. It stops at each timer and each tick of a schedule on
+// the way, and lets the work that follows settle, so they fire in order and see their own time.
 //
 // The timeout of a step or an attempt that is running is real time, and is not skipped.
 func (env *Env) Skip(d time.Duration) {
 	env.t.Helper()
 	ctx, cancel := context.WithTimeout(env.t.Context(), patience)
 	defer cancel()
-	next := env.settle(ctx)
+	next, _ := env.settle(ctx)
 	target := env.Now().Add(d)
-	for ; !next.IsZero() && next.Before(target); next = env.settle(ctx) {
+	for ; !next.IsZero() && next.Before(target); next, _ = env.settle(ctx) {
 		env.jump(ctx, next)
 	}
 	env.jump(ctx, target)
@@ -59,13 +60,14 @@ func (env *Env) Skip(d time.Duration) {
 //
 // It does not wait in vain. A run that is blocked gives the reason, and one that
 // no timer will move, as when it waits for a signal, gives [engine.ErrPending].
+// Schedules tick on the way to a timer, but their ticks, having no end, do not count as timers.
 func Wait[Out any](env *Env, run *engine.Run[Out]) (Out, error) {
 	env.t.Helper()
 	ctx, cancel := context.WithTimeout(env.t.Context(), patience)
 	defer cancel()
 	var zero Out
 	for {
-		next := env.settle(ctx)
+		next, timers := env.settle(ctx)
 		info, err := run.Info(ctx)
 		switch {
 		case err != nil:
@@ -74,7 +76,7 @@ func Wait[Out any](env *Env, run *engine.Run[Out]) (Out, error) {
 			return run.Wait(ctx)
 		case info.Status == engine.RunBlocked:
 			return zero, info.Error
-		case next.IsZero():
+		case !timers:
 			return zero, fault.New(fault.Pending, "run %q is %s, and no timer is left to skip to: "+
 				"it needs a signal, an event or the resolution of an effect", info.ID, info.Status)
 		}
@@ -90,25 +92,30 @@ const surveySQL = `
 		UNION ALL SELECT 'towpath_plan', name, status = 'running', due_at FROM towpath.plan WHERE finished_at IS NULL
 		UNION ALL SELECT NULL, name, false, due_at FROM towpath.pass
 		UNION ALL SELECT NULL, 'news for a run', false, due_at FROM towpath.wake
-		UNION ALL SELECT NULL, name, false, due_at FROM towpath.event),
-	active AS (SELECT * FROM work WHERE busy OR due_at <= (SELECT towpath.clock()))
+		UNION ALL SELECT NULL, name, false, due_at FROM towpath.event
+		UNION ALL SELECT NULL, id, true, NULL FROM (` + schedules.ReadySQL + `) ready),
+	ticks AS (SELECT due_at FROM towpath.schedule UNION ALL SELECT due_at FROM towpath.reconcile_schedule),
+	active AS (
+		SELECT kind, name FROM work WHERE busy OR due_at <= (SELECT towpath.clock())
+		UNION ALL SELECT NULL, 'reconciliation' FROM towpath.reconcile_schedule WHERE due_at <= (SELECT towpath.clock()))
 	SELECT coalesce((SELECT name FROM active LIMIT 1), ''),
 	       coalesce((SELECT name FROM active WHERE kind IS NOT NULL AND (kind, name) NOT IN (SELECT kind, name FROM towpath.definition) LIMIT 1), ''),
-	       (SELECT min(due_at) FROM work)`
+	       least((SELECT min(due_at) FROM work), (SELECT min(due_at) FROM ticks)),
+	       EXISTS (SELECT FROM work WHERE due_at IS NOT NULL)`
 
 // settle waits until nothing is running or due, and returns when something next will be, or zero.
-func (env *Env) settle(ctx context.Context) time.Time {
+// It also reports whether there is any timer besides those of schedules.
+func (env *Env) settle(ctx context.Context) (next time.Time, timers bool) {
 	env.t.Helper()
 	for retry := 0; ; retry++ {
 		var active, unhandled string
-		var next time.Time
-		_, err := pg.One(ctx, env.parts.DB.Reader(), surveySQL, nil, &active, &unhandled, pg.Time(&next))
+		_, err := pg.One(ctx, env.parts.DB.Reader(), surveySQL, nil, &active, &unhandled, pg.Time(&next), &timers)
 		env.check("wait for work to settle", err)
 		switch {
 		case unhandled != "":
 			env.t.Fatalf("enginetest: nothing handles %q: register or stub it in the set-up function", unhandled)
 		case active == "":
-			return next
+			return next, timers
 		}
 		env.check(fmt.Sprintf("wait for %q to settle", active), pg.Pause(ctx, retry, 10*time.Millisecond))
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 func newReconcileCommand(g *globals) *cobra.Command {
-	return newGroup("reconcile", "Ask providers what became of unknown effects", newReconcileRunCommand(g))
+	return newGroup("reconcile", "Ask providers what became of unknown effects", newReconcileRunCommand(g),
+		newReconcileEnableCommand(g), newReconcileDisableCommand(g), newReconcileResetCommand(g), newReconcileStatusCommand(g))
 }
 
 func newReconcileRunCommand(g *globals) *cobra.Command {

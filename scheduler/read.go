@@ -1,0 +1,116 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/wiring"
+)
+
+// Info is a schedule as it stands.
+type Info struct {
+	Tenant   string
+	ID       string
+	Workflow string
+	Input    json.RawMessage // left out of a list
+	Spec     Spec            // with its defaults filled in
+	Paused   bool
+	NextAt   time.Time // the next tick, without jitter; zero after the last
+	Waiting  int       // ticks that are waiting for their turn
+
+	LastRunID     string
+	LastRunStatus engine.RunStatus // empty once retention has deleted that run
+}
+
+func infoOf(i schedules.Info) Info {
+	return Info{
+		Tenant: i.Tenant, ID: i.ID, Workflow: i.Workflow, Input: i.Input, Spec: specOf(i.Spec), Paused: i.Paused,
+		NextAt: i.NextTick, Waiting: i.Waiting, LastRunID: i.LastRunID, LastRunStatus: engine.RunStatus(i.LastStatus),
+	}
+}
+
+// Get returns a schedule, or [engine.ErrNotFound].
+func Get(ctx context.Context, e *engine.Engine, id string) (*Info, error) {
+	store, key, err := enter(ctx, e, id)
+	if err != nil {
+		return nil, err
+	}
+	info, err := store.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return new(infoOf(info)), nil
+}
+
+// List returns the tenant's schedules, by id.
+func List(ctx context.Context, e *engine.Engine) ([]Info, error) {
+	tenant, err := wiring.Enter(ctx, e, nil)
+	if err != nil {
+		return nil, err
+	}
+	all, err := wiring.Of(e).Schedules().List(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	return pg.Pluck(all, infoOf), nil
+}
+
+// History is a schedule's newest 1,000 records of each kind, oldest first.
+type History struct {
+	Skips   []Skip   `json:"skips"`
+	Actions []Action `json:"actions"`
+}
+
+// Skip records a tick that started no run. Of more than 100 that are skipped
+// together, all but the newest 100 share one record.
+type Skip struct {
+	At         time.Time  `json:"at"`
+	Through    time.Time  `json:"through"` // the same as At, unless Count is over 1
+	Count      int        `json:"count"`
+	Reason     SkipReason `json:"reason"`
+	RecordedAt time.Time  `json:"recorded_at"`
+}
+
+// SkipReason is why a tick started no run.
+type SkipReason string
+
+// The reasons for a skip.
+const (
+	SkipOverlap   SkipReason = "overlap"   // the last run was unfinished
+	SkipMissed    SkipReason = "missed"    // no worker got to it in time, and the catch-up policy left it out
+	SkipPaused    SkipReason = "paused"    // the schedule was paused
+	SkipReplaced  SkipReason = "replaced"  // a newer tick took its place, under OverlapCancel
+	SkipBacklog   SkipReason = "backlog"   // 10,000 ticks were waiting already
+	SkipDeleted   SkipReason = "deleted"   // the schedule was deleted first
+	SkipConflict  SkipReason = "conflict"  // other work has its run's id
+	SkipUnhandled SkipReason = "unhandled" // no worker has ever handled the workflow that SetByName named
+)
+
+// Action records a change to a schedule: set, pause, resume, trigger, backfill or delete.
+type Action struct {
+	Action string    `json:"action"`
+	Detail string    `json:"detail,omitempty"` // a trigger's run id, or a backfill's range
+	Actor  string    `json:"actor,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	At     time.Time `json:"at"`
+}
+
+// GetHistory returns a schedule's records. They outlive its deletion by 30 days.
+func GetHistory(ctx context.Context, e *engine.Engine, id string) (*History, error) {
+	store, key, err := enter(ctx, e, id)
+	if err != nil {
+		return nil, err
+	}
+	skips, actions, err := store.Records(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return &History{
+		Skips:   pg.Pluck(skips, func(s schedules.Skip) Skip { return Skip{s.First, s.Last, s.Count, SkipReason(s.Reason), s.RecordedAt} }),
+		Actions: pg.Pluck(actions, func(a schedules.Action) Action { return Action(a) }),
+	}, nil
+}
