@@ -16,7 +16,7 @@ import (
 //	extract ──┤               ├── draft ── approval ── publish
 //	          └─ sum refunds ─┘
 var (
-	CloseDay = engine.NewWorkflow[string, Report]("ledger.close_day")
+	CloseDay = engine.NewWorkflow[struct{}, Report]("ledger.close_day")
 	Draft    = engine.NewState[Report]("draft")
 	Approval = engine.NewSignal[Decision]("approval")
 
@@ -39,10 +39,14 @@ type Decision struct {
 
 // Warehouse is the application's own tables.
 type Warehouse struct {
-	sql func(statement string) string // points a statement at their schema
+	sql  func(statement string) string // points a statement at their schema
+	zone *time.Location                // in which its days begin and end
 }
 
-func (wh Warehouse) closeDay(w *engine.Context, day string) (Report, error) {
+func (wh Warehouse) closeDay(w *engine.Context, _ struct{}) (Report, error) {
+	// The tick's time, not the present, so that a late or backfilled run closes the right day.
+	day := w.ScheduledAt().In(wh.zone).AddDate(0, 0, -1).Format(time.DateOnly)
+
 	// The rows stay in the database. Only their count goes into the journal.
 	_, err := engine.TxStep(w, "extract", func(ctx context.Context, tx pgx.Tx) (int64, error) {
 		tag, err := tx.Exec(ctx, wh.sql(`INSERT INTO towpath.staged SELECT * FROM towpath.payments WHERE day = $1`), day)

@@ -13,11 +13,14 @@ import (
 
 const wholeDay = 24 * time.Hour
 
-var weeksAndDays = regexp.MustCompile(`^(?:(\d{1,5})w)?(?:(\d{1,6})d)?(\d.*)?$`)
+var (
+	weeksAndDays = regexp.MustCompile(`^(?:(\d{1,5})w)?(?:(\d{1,6})d)?(\d.*)?$`)
+	intervalUnit = regexp.MustCompile(`\s*([a-z]+)\s*`)
+)
 
 // readInterval reads a Go duration, which may begin with weeks and days.
 func readInterval(flag, typed string) (time.Duration, error) {
-	if m := weeksAndDays.FindStringSubmatch(strings.Join(strings.Fields(strings.ToLower(typed)), "")); m != nil && m[0] != "" {
+	if m := weeksAndDays.FindStringSubmatch(intervalUnit.ReplaceAllString(strings.ToLower(strings.TrimSpace(typed)), "$1")); m != nil && m[0] != "" {
 		weeks, _ := strconv.Atoi(m[1]) // absent is 0
 		days, _ := strconv.Atoi(m[2])
 		rest, err := time.ParseDuration("0s" + m[3])
