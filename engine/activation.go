@@ -160,7 +160,7 @@ func (a *activation) begin() {
 
 // resume hands a new claim to a pass that is still in memory, with whatever other workers have recorded since.
 func (a *activation) resume(ctx context.Context, claimed runs.Claimed) (bool, error) {
-	if claimed.Run.Generation != a.run.Generation || !claimed.Run.Deadline.Equal(a.run.Deadline) {
+	if claimed.Run.OutOfTurn || claimed.Run.Generation != a.run.Generation || !claimed.Run.Deadline.Equal(a.run.Deadline) {
 		return false, nil
 	}
 	var missed []runs.Entry

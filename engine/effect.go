@@ -54,7 +54,8 @@ func (ef *Effect[In, Out]) Name() string { return ef.name }
 // Enqueue stores the promise to make one call, with a generated id if id is empty.
 //
 // Enqueueing an id again with the same effect and input returns the same
-// effect, and sends nothing more. Another effect or input gives [ErrConflict].
+// effect, and sends nothing more, even after its [Retention]. Another effect
+// or input gives [ErrConflict].
 func (ef *Effect[In, Out]) Enqueue(ctx context.Context, e *Engine, id string, in In, opts ...EnqueueOption) (*EffectRef[Out], error) {
 	return ef.enqueue(ctx, e, nil, id, in, opts)
 }
@@ -167,6 +168,8 @@ func (r *EffectRef[Out]) read(ctx context.Context, get func(effects.Key) (effect
 		return zero, fault.New(fault.Pending, "effect %q is %s", r.id, e.Status)
 	case !e.Status.Applied():
 		return zero, fault.Decode([]byte(e.Error))
+	case e.Marker && e.Output == "":
+		return zero, fault.New(errResultDeleted, "effect %q is %s, but retention has deleted its result", r.id, e.Status)
 	}
 	return readOutput[Out](ctx, r.engine.core, e)
 }

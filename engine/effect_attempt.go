@@ -13,6 +13,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
@@ -32,10 +33,14 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 	defer cancel()
 
 	e, err := c.Effects.Load(ctx, effects.Selector{PK: job.Row, Input: true})
-	if errors.Is(err, ErrNotFound) || (err == nil && !e.Due(e.ReadAt) && !e.SettlementDue(e.ReadAt)) {
+	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
-	if err != nil {
+	if err == nil && e.Line != 0 && e.Turn != limits.Taken {
+		// It may have given its turn up inside a transaction, or been locked when its turn came.
+		e, err = c.advanceLine(ctx, e)
+	}
+	if err != nil || (!e.Due(e.ReadAt) && !e.SettlementDue(e.ReadAt)) {
 		return err
 	}
 	h := c.registry.effects[e.Name]
@@ -58,6 +63,10 @@ func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
 }
 
 func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *effectHandler, e effects.Effect) (effects.Effect, error) {
+	e, err := c.askTurn(ctx, h, e)
+	if err != nil || !e.Due(e.ReadAt) || e.LacksTurn(h.limit.Any()) {
+		return e, err
+	}
 	call, policy, refusal := h.bind(ctx, e)
 	if hold, ok := errors.AsType[*wiring.Hold](refusal); ok {
 		return c.hold(ctx, e, hold)
@@ -71,12 +80,12 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 			return e, err
 		}
 	}
-	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout}
+	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any()}
 	started := false
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
 	startCtx, stop := outlast(ctx, grace)
-	e, err := c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
+	e, err = c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
 		if refusal != nil {
 			s.Refuse(now, refusal)
 		} else {

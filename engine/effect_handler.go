@@ -18,6 +18,8 @@ const defaultEffectTimeout = 5 * time.Minute
 type binder func(e effects.Effect) (wiring.Call, error)
 
 type effectHandler struct {
+	terms
+
 	queue   string
 	policy  effects.Policy
 	timeout time.Duration
@@ -58,8 +60,10 @@ func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *Effec
 		err = errors.Join(err, errors.New("RepeatSafe and CheckAfter cannot be negative"))
 	}
 	_, routeErr := o.route(c.MaxPayload)
+	var termsErr error
+	h.terms, termsErr = o.terms()
 	c.registry.change("effect", ef.name, func() error {
-		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr), noFunc)
+		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr, termsErr), noFunc)
 	})
 	return &EffectHandler[In, Out]{c, ef.name, h}
 }

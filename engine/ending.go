@@ -61,7 +61,7 @@ func (a *activation) main(w *Context) {
 func (a *activation) untouched() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.claim.Epoch == 1
+	return a.claim.Epoch == 1 || a.run.OutOfTurn
 }
 
 // verdict tells a run that was cancelled from one that failed.

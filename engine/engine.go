@@ -20,6 +20,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -57,6 +58,15 @@ type Config struct {
 
 	// MaxJournal is the most entries in one run's journal. The default is 200,000.
 	MaxJournal int
+
+	// Retention is how long finished runs, effects, plans and events are kept, up to
+	// [Forever], unless they have a [Retention] of their own. It is stored when the
+	// engine starts, and holds for every worker. Zero leaves the stored one, which is 30 days at first.
+	Retention time.Duration
+
+	// AuditRetention lets this engine delete the audit records of resolutions, with their
+	// evidence, once they are this old and their effect or plan is deleted. Zero keeps them for ever.
+	AuditRetention time.Duration
 }
 
 const (
@@ -93,7 +103,7 @@ func (c Config) check() error {
 			return fmt.Errorf("Config.Queues[%q] is %d: use 1 to %d", queue, atOnce, river.QueueNumWorkersMax)
 		}
 	}
-	return nil
+	return errors.Join(checkRetention("Config.Retention", c.Retention), checkRetention("Config.AuditRetention", c.AuditRetention))
 }
 
 type handle = wiring.Handle
@@ -116,6 +126,8 @@ type core struct {
 	txSlots  chan struct{} // one for each TxStep that holds a connection
 
 	authorizer authorizerSlot
+	limits     *limits.Store
+	cleaning   sync.Mutex // held by the periodic clean-up
 
 	lifecycle sync.Mutex
 	stopped   bool
@@ -146,7 +158,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Tables = append(p.Runs.Tables(), p.Effects.Table(), p.Effects.PassTable(), p.Plans.Table())
 
 	c := &core{
-		Parts: p, cfg: cfg, draining: make(chan struct{}),
+		Parts: p, cfg: cfg, draining: make(chan struct{}), limits: limits.NewStore(p.DB, p.Jobs),
 		// One connection is always left for the engine's own writes.
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
 	}
@@ -157,6 +169,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
 	p.Jobs.Handle(jobs.KindPlan, c.workPlan)
 	p.Jobs.Handle(jobs.KindReconcile, c.workPass)
+	p.Jobs.Handle(jobs.KindCleanup, c.workCleanup)
 	c.wireSchedules()
 	return &Engine{handle: wiring.New(p), core: c}, nil
 }

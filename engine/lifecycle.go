@@ -44,6 +44,9 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err := c.recordDefinitions(ctx, definitions); err != nil {
 		return err
 	}
+	if err := c.recordTerms(ctx); err != nil {
+		return err
+	}
 	keeper, err := lease.Start(ctx, lease.Config{
 		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: c.cfg.PollOnly,
 		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),

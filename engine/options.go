@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/jobs"
@@ -14,9 +15,9 @@ import (
 
 // The kinds of option. Each option compiles only where it means something.
 type (
-	// WorkflowOption is a [Queue], [Priority], [Headers] or [RunTimeout].
+	// WorkflowOption is a [Queue], [Priority], [Headers], [RunTimeout], [AtOnce] or [Retention].
 	WorkflowOption interface{ forWorkflow(*options) }
-	// StartOption is a [WorkflowOption] or [StartAt].
+	// StartOption is a [Queue], [Priority], [Headers], [RunTimeout] or [StartAt].
 	StartOption interface{ forStart(*options) }
 	// ChildOption is a [StartOption], [ChildID] or [Detached].
 	ChildOption interface{ forChild(*options) }
@@ -30,7 +31,8 @@ type (
 	BranchOption interface{ forBranch(*options) }
 	// MapOption is [FailFast].
 	MapOption interface{ forMap(*options) }
-	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [RepeatSafe] or [CheckAfter].
+	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [RepeatSafe], [CheckAfter],
+	// [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
 	// EnqueueOption is a [Queue], [Priority], [Headers] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
@@ -46,6 +48,12 @@ type options struct {
 	headers    Headers
 	startAt    time.Time
 	runTimeout time.Duration
+
+	atOnce    *int
+	rate      *Rate
+	key       limits.KeyFunc
+	badKey    bool
+	retention time.Duration
 
 	timeout *time.Duration
 	retry   retry.Policy

@@ -19,6 +19,8 @@ import (
 )
 
 type planHandler struct {
+	terms
+
 	queue string
 	run   func(jobCtx, ctx context.Context, term *lease.Term, p plans.Plan) (checkpoint.Info, error)
 }
@@ -39,9 +41,10 @@ func (p *Plan[Item, Result]) Handle(e *Engine, execute func(context.Context, Ite
 	c, h := e.core, &PlanHandler[Item, Result]{core: e.core, plan: p, execute: execute}
 	_, _, err := p.opts.attempts(defaultEffectTimeout)
 	_, routeErr := p.opts.route(c.MaxPayload)
+	terms, termsErr := p.opts.terms()
 	c.registry.change("plan", p.name, func() error {
-		return register(c.registry.plans, p.name, &planHandler{queue: p.opts.queue, run: h.run},
-			errors.Join(payload.CheckName("its name", p.name), err, routeErr), execute == nil)
+		return register(c.registry.plans, p.name, &planHandler{terms: terms, queue: p.opts.queue, run: h.run},
+			errors.Join(payload.CheckName("its name", p.name), err, routeErr, termsErr), execute == nil)
 	})
 	return h
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/riverqueue/river"
 	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/retention"
 )
 
 // registry is what this process handles. It is read without its lock once frozen.
@@ -23,6 +25,7 @@ type registry struct {
 	effects   map[string]*effectHandler
 	plans     map[string]*planHandler
 	plain     []definition
+	events    []retention.Rule
 }
 
 // change applies a registration, or keeps its error for Start.

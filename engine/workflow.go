@@ -31,6 +31,8 @@ func NewWorkflow[In, Out any](name string, opts ...WorkflowOption) *Workflow[In,
 func (wf *Workflow[In, Out]) Name() string { return wf.name }
 
 type workflowHandler struct {
+	terms
+
 	queue   string
 	patches sync.Map // the changes that its code has been seen to ask about
 	// body returns the run's result as JSON, or the reason why it cannot be stored.
@@ -56,16 +58,18 @@ func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error
 		return output, unstorable, nil
 	}}
 	_, err := wf.opts.route(c.MaxPayload)
+	var termsErr error
+	h.terms, termsErr = wf.opts.terms()
 	c.registry.change("workflow", wf.name, func() error {
-		return register(c.registry.workflows, wf.name, h, errors.Join(payload.CheckName("its name", wf.name), err), fn == nil)
+		return register(c.registry.workflows, wf.name, h, errors.Join(payload.CheckName("its name", wf.name), err, termsErr), fn == nil)
 	})
 }
 
 // Start starts a run, with a generated id if id is empty.
 //
 // Starting an id again with the same workflow and input returns the same run,
-// even after it has finished, so a caller who saw an error can simply try again.
-// Another workflow or input gives [ErrConflict].
+// even after it has finished and until [Retention] deletes it, so a caller who saw
+// an error can simply try again. Another workflow or input gives [ErrConflict].
 func (wf *Workflow[In, Out]) Start(ctx context.Context, e *Engine, id string, in In, opts ...StartOption) (*Run[Out], error) {
 	return wf.start(ctx, e, nil, id, in, opts)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/retry"
 )
 
@@ -15,10 +16,17 @@ type Starter struct {
 	Token   int64 // random
 	Policy  Policy
 	Timeout time.Duration
+	Limited bool // the attempt needs a turn
 }
 
 // Due reports whether the effect is waiting for an attempt whose time has come.
 func (s *State) Due(now time.Time) bool { return s.Status.Queued() && !s.DueAt.After(now) }
+
+// LacksTurn reports whether a limit stands in the way of an attempt. One that is
+// in a line waits there, even for a worker whose definition has no limit.
+func (s *State) LacksTurn(limited bool) bool {
+	return s.Turn == limits.Waiting || (limited && s.Turn != limits.Taken)
+}
 
 // Start begins an attempt if one is due and safe. It reports whether the
 // starter holds the running attempt, also when an earlier save of this very
@@ -27,7 +35,7 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	if s.Status == Running {
 		return s.Token == by.Token && s.Owner == by.Owner
 	}
-	if !s.Due(now) {
+	if !s.Due(now) || s.LacksTurn(by.Limited) {
 		return false
 	}
 	s.Policy = by.Policy

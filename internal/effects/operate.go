@@ -62,6 +62,8 @@ func (s *State) Reopen(now time.Time) error {
 		return fault.New(fault.Conflict, "it is %s", s.Status)
 	case s.Status == Succeeded:
 		return nil
+	case s.Marker:
+		return fault.New(fault.Conflict, "retention has deleted its input, so it cannot be sent")
 	case s.Flagged:
 		return fault.New(fault.Conflict, "there is evidence that it went through after all, so it is not sent again")
 	case s.DoubtFrom != 0:
@@ -79,6 +81,9 @@ func (s *State) Reopen(now time.Time) error {
 func (s *State) BeginCompensation(now time.Time) error {
 	if s.Status != Succeeded {
 		return fault.New(fault.Conflict, "it is %s, and only an effect that succeeded can be compensated", s.Status)
+	}
+	if s.Marker {
+		return fault.New(fault.Conflict, "retention has deleted its input and result, so it cannot be compensated")
 	}
 	s.moveTo(Compensating, now)
 	return nil

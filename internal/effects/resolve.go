@@ -135,7 +135,7 @@ func (s *State) isSecond(f Finding, hasResult bool) bool {
 	case f.Attempt != 0 && f.Attempt != s.Attempt:
 		return !s.Policy.RepeatSafe
 	}
-	return f.ByPerson && hasResult && !s.Policy.NoResult &&
+	return f.ByPerson && hasResult && !s.Policy.NoResult && !s.Marker &&
 		!bytes.Equal(payload.Canonical([]byte(f.Output)), payload.Canonical([]byte(s.Output)))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/batch"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -26,7 +27,14 @@ func (c change) newsworthy() bool {
 	return c.next.Status != c.read.Status && (c.next.Status == Unknown || (c.next.Status.Final() && !c.read.Status.Final()))
 }
 
-// One commit holds the status, the attempt's row, the next job and the wake of a waiting run.
+// movesLine reports whether the effect uses its turn or gives it up.
+func (c change) movesLine() bool {
+	return c.read.Turn == limits.Taken && (c.next.Turn != limits.Taken || c.next.Attempt != c.read.Attempt)
+}
+
+// One commit holds the status, the attempt's row, the next job, the wake of a waiting run and the
+// next turn in the effect's line. A save inside a longer transaction ($38), which may be an
+// application's, must not lock the line: it adds a job for the effect, whose worker advances it.
 const saveSQL = `
 	WITH request AS (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
@@ -34,22 +42,24 @@ const saveSQL = `
 		                     $16::bigint[], $17::boolean[], $18::boolean[], $19::boolean[], $20::boolean[], $21::timestamptz[],
 		                     $22::timestamptz[], $23::timestamptz[], $24::timestamptz[], $25::timestamptz[], $26::timestamptz[],
 		                     $27::timestamptz[], $28::integer[], $29::text[], $30::text[], $31::timestamptz[],
-		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[])
+		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[], $36::text[], $37::boolean[])
 		WITH ORDINALITY AS r(pk, epoch, status, policy, output, error, note, reference,
 		                     action_id, approved, attempt, revived_after, doubt_from, early_word, owner,
 		                     token, given_up, acted_on, unreadable, flagged, due_at,
 		                     first_sent_at, deadline, reported_at, unknown_since, finished_at,
 		                     began_at, ended, ended_as, ended_with, ended_at,
-		                     rescheduled, wake, original_status, stray_until, n)),
+		                     rescheduled, wake, original_status, stray_until, turn, moves_line, n)),
 	fenced AS (
-		SELECT request.*, e.compensates, e.run_pk, e.job_id AS old_job, coalesce(e.epoch = request.epoch, false) AS fresh,
+		SELECT request.*, e.compensates, e.run_pk, e.queue, e.priority, e.job_id AS old_job,
+		       coalesce(e.epoch = request.epoch, false) AS fresh,
 		       e.epoch IS NULL AND (SELECT true FROM towpath.effect WHERE pk = request.pk) IS NOT NULL AS busy,
 		       CASE WHEN NOT rescheduled THEN e.job_id
 		            WHEN e.epoch = request.epoch AND request.due_at IS NOT NULL
 		            THEN towpath.add_job('towpath_effect', request.pk, e.queue, e.priority, request.due_at) END AS job_id
 		FROM request LEFT JOIN LATERAL (
-			SELECT epoch, queue, priority, job_id, run_pk, compensates FROM towpath.effect
-			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e ON true),
+			SELECT epoch, queue, priority, job_id, run_pk, compensates, line_pk FROM towpath.effect
+			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e
+		ON CASE WHEN moves_line AND NOT $38::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
 	saved AS (
 		UPDATE towpath.effect e
 		SET epoch = e.epoch + 1, status = f.status, policy = nullif(f.policy, '')::json, output = nullif(f.output, '')::json,
@@ -59,8 +69,9 @@ const saveSQL = `
 		    owner = nullif(f.owner, ''), token = f.token, given_up = f.given_up, acted_on = f.acted_on,
 		    unreadable = f.unreadable, flagged = f.flagged, job_id = f.job_id, due_at = f.due_at, first_sent_at = f.first_sent_at,
 		    deadline = f.deadline, reported_at = f.reported_at, stray_until = f.stray_until,
-		    unknown_since = f.unknown_since, finished_at = f.finished_at
-		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh),
+		    unknown_since = f.unknown_since, finished_at = f.finished_at, turn = nullif(f.turn, '')
+		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh
+		RETURNING e.line_pk, f.moves_line, f.began_at),
 	original AS (
 		UPDATE towpath.effect e SET epoch = e.epoch + 1, status = f.original_status
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.compensates]) AND f.fresh AND f.original_status <> ''),
@@ -73,7 +84,10 @@ const saveSQL = `
 		  AND f.fresh AND f.ended <> 0 AND a.ended_at IS NULL)
 	SELECT n, fresh, busy, towpath.clock(),
 	       coalesce(CASE WHEN fresh AND wake THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
-	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END
+	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END,
+	       CASE WHEN fresh AND moves_line AND $38::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
+	       (SELECT towpath.advance_lines(array_agg(line_pk), array_agg(began_at IS NOT NULL))
+	        FROM saved WHERE moves_line AND NOT $38::boolean)::text
 	FROM fenced`
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
@@ -82,16 +96,22 @@ func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 		// change writes to its original too, and a statement cannot update a row twice.
 		changes, from := batch.Distinct(all, results, func(c change) int64 { return cmp.Or(c.read.Compensates, c.read.PK) })
 		var after []func()
-		err := q.Query(ctx, saveSQL, saveArgs(changes), func(row pg.Row) error {
+		var called limits.Called
+		inTransaction := q != pg.Querier(s.db)
+		err := q.Query(ctx, saveSQL, append(saveArgs(changes), inTransaction), func(row pg.Row) error {
 			var n int
 			var fresh, busy bool
 			var now time.Time
 			var runQueue string
-			if err := row.Scan(&n, &fresh, &busy, &now, &runQueue, new(*string)); err != nil {
+			var lineJob *int64
+			if err := row.Scan(&n, &fresh, &busy, &now, &runQueue, new(*string), &lineJob, &called); err != nil {
 				return err
 			}
 			if results[from[n-1]].Value = fresh; busy {
 				results[from[n-1]].Err = batch.ErrBusy
+			}
+			if lineJob != nil {
+				after = append(after, func() { s.jobs.AnnounceAfter(ctx, q, changes[n-1].read.Queue, 0) })
 			}
 			if c := changes[n-1]; fresh {
 				after = append(after, func() { s.announce(ctx, q, c, now, runQueue) })
@@ -101,6 +121,7 @@ func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 		for _, fn := range after {
 			fn()
 		}
+		called.Announce(ctx, s.jobs, q)
 		return err
 	}
 }
@@ -168,5 +189,7 @@ func saveArgs(all []change) []any {
 			return ""
 		}),
 		moment(func(c change) time.Time { return c.next.StrayUntil }),
+		pg.Pluck(all, func(c change) string { return string(c.next.Turn) }),
+		pg.Pluck(all, change.movesLine),
 	}
 }

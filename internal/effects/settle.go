@@ -36,7 +36,7 @@ func (s *State) PutOffSettlement(until time.Time, why string) {
 const nudgeSQL = `
 	WITH held AS (
 		SELECT pk, job_id FROM towpath.effect
-		WHERE status = 'held' AND name = ANY ($2::text[]) AND ($1 = '' OR tenant = $1) AND due_at > (SELECT towpath.clock())
+		WHERE status = 'held' AND turn IS NULL AND name = ANY ($2::text[]) AND ($1 = '' OR tenant = $1) AND due_at > (SELECT towpath.clock())
 		LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED)
 	UPDATE towpath.effect e
 	SET epoch = epoch + 1, due_at = now, job_id = towpath.add_job('towpath_effect', e.pk, e.queue, e.priority, now)
@@ -44,7 +44,8 @@ const nudgeSQL = `
 	RETURNING e.queue, towpath.drop_job(held.job_id)::text`
 
 // Nudge has held effects looked at now, since what held them may have been mended. An
-// empty tenant selects all. It only saves time: a held effect is looked at again anyway.
+// empty tenant selects all. One that a limit holds stays. It only saves time:
+// a held effect is looked at again anyway.
 func (s *Store) Nudge(ctx context.Context, tenant string, names []string) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		queues := map[string]bool{}

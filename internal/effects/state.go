@@ -12,6 +12,7 @@
 //	pending, retrying        succeeded                              Resolve, Report (late)
 //	pending, retrying        dead_letter, or unknown if in doubt    Refuse
 //	pending, retrying        held, and from there pending           Hold, Approve
+//	pending, retrying        held, and from there pending           its line, in SQL: see package limits
 //	pending, retrying        cancelled, or unknown if in doubt      GiveUp, Cancel, Start
 //	dead_letter              cancelled                              Cancel
 //	dead_letter, cancelled   pending                                Revive, Reopen
@@ -26,6 +27,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/retry"
 )
 
@@ -107,11 +109,13 @@ type State struct {
 	EarlyWord    Outcome // evidence that awaits the running attempt's end
 	Owner        string
 	Token        int64
+	Turn         limits.Turn // in its line, if its definition has limits
 
 	GivenUp    bool // no further attempt may start
 	ActedOn    bool // its run has recorded its failure
 	Unreadable bool // a reader could not decode Output
 	Flagged    bool // evidence contradicts Status
+	Marker     bool // retention has taken its payloads; loaded but never saved
 
 	DueAt        time.Time
 	FirstSentAt  time.Time
@@ -139,6 +143,9 @@ func (s *State) moveTo(status Status, now time.Time) {
 		s.UnknownSince = time.Time{}
 	} else if s.Status != Unknown {
 		s.UnknownSince = now
+	}
+	if status != Running {
+		s.Turn = "" // a turn is for one attempt
 	}
 	if !status.Final() {
 		s.FinishedAt = time.Time{}

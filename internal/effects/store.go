@@ -53,6 +53,7 @@ type Effect struct {
 	RunPK    int64
 	RunID    string
 	Called   bool
+	Line     int64 // the one that it last joined
 
 	// A compensation is an effect of its own, with the name and input of the one that it undoes.
 	Compensates    int64

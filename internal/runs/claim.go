@@ -21,6 +21,7 @@ type Run struct {
 	Generation  int
 	JournalFrom int64
 	Cancelled   bool
+	OutOfTurn   bool // claimed only to be cancelled, so its code must not run
 	CreatedAt   time.Time
 	ScheduledAt time.Time
 	Deadline    time.Time
@@ -33,6 +34,8 @@ type Verdict string
 const (
 	Owned     Verdict = "owned"
 	Unhandled Verdict = "unhandled" // only Workflow is set
+
+	unasked Verdict = "unasked" // it must ask for a turn first; only Workflow and Tenant are set
 )
 
 // Claimed is the result of a claim.
@@ -56,8 +59,21 @@ type claimRequest struct {
 func (s *Store) Handle(workflows []string) { s.handled = workflows }
 
 // Claim takes the job's run if there is a reason to run it. If the run has an
-// owner, its news is left as a mark for that owner instead.
+// owner, its news is left as a mark for that owner instead. A run under a limit
+// joins its line first, and is taken only if it has a turn.
 func (s *Store) Claim(ctx context.Context, job jobs.Job) (Claimed, error) {
+	for {
+		claimed, err := s.tryClaim(ctx, job)
+		if err != nil || claimed.Verdict != unasked {
+			return claimed, err
+		}
+		if _, err := s.turns.Insist(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
+			return Claimed{}, err
+		}
+	}
+}
+
+func (s *Store) tryClaim(ctx context.Context, job jobs.Job) (Claimed, error) {
 	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID})
 	if err != nil {
 		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, again: true})
@@ -73,10 +89,11 @@ func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error 
 
 const claimSQL = `
 	WITH locked AS (
-		SELECT job.*, run.*, run.status IN ('pending', 'waiting') AND run.workflow <> ALL ($5::text[]) AS unhandled
+		SELECT job.*, run.*, run.status IN ('pending', 'waiting') AND run.workflow <> ALL ($5::text[]) AS unhandled,
+		       run.workflow = ANY ($6::text[]) AS limited
 		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[]) WITH ORDINALITY AS job(pk, id, again, n)
 		LEFT JOIN LATERAL (
-			SELECT status, workflow, owner, job_id, due_at FROM towpath.run
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
 		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
@@ -90,6 +107,8 @@ const claimSQL = `
 			WHEN unhandled THEN 'unhandled'
 			WHEN status = 'running' AND again AND owner = $4 AND job_id = locked.id THEN 'owned'
 			WHEN status IN ('running', 'blocked') AND topics <> '{}' THEN 'marked'
+			WHEN limited AND turn = 'unasked' AND status = 'pending' AND due_at <= towpath.clock()
+			     AND NOT cancelled AND 'cancel' <> ALL (topics) THEN 'unasked'
 			WHEN status IN ('pending', 'waiting') AND (due_at <= towpath.clock() OR 'cancel' = ANY (topics)) THEN 'owned'
 			WHEN status = 'waiting' AND topics <> '{}' THEN 'owned'
 		END AS verdict
@@ -101,14 +120,15 @@ const claimSQL = `
 		UPDATE towpath.run r
 		SET status = 'running', epoch = r.epoch + 1, owner = $4, job_id = d.id, due_at = NULL, note = NULL,
 		    woken = '{}', woken_seen = 0, cancelled = r.cancelled OR 'cancel' = ANY (d.topics),
-		    started_at = coalesce(r.started_at, towpath.clock())
+		    started_at = coalesce(r.started_at, towpath.clock()), turn = CASE WHEN d.limited OR r.turn <> 'unasked' THEN r.turn END
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
 		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, r.tenant, r.id, r.queue,
-		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled,
+		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
 		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END)
 	SELECT *, towpath.clock() FROM owned
 	UNION ALL
-	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, '', '', '', NULL, NULL, 0, 0, false, NULL, NULL, NULL, NULL, NULL
+	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, coalesce(tenant, ''), '', '', NULL, NULL, 0, 0, false, false,
+	       NULL, NULL, NULL, NULL, NULL
 	FROM decided WHERE verdict <> 'owned'`
 
 func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.Result[Claimed]) error {
@@ -129,14 +149,14 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		pg.Pluck(firsts, func(i int) int64 { return all[i].pk }),
 		pg.Pluck(firsts, func(i int) int64 { return all[i].job }),
 		pg.Pluck(firsts, func(i int) bool { return all[i].again }),
-		owner, append([]string{}, s.handled...),
+		owner, append([]string{}, s.handled...), append([]string{}, s.limited...),
 	}, func(row pg.Row) error {
 		var n int
 		var c Claimed
 		var now time.Time
 		r := &c.Run
 		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &r.Tenant, &r.ID, &r.Queue,
-			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled,
+			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &r.OutOfTurn,
 			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, pg.Time(&now)); err != nil {
 			return err
 		}

@@ -110,19 +110,17 @@ func Watch(ctx context.Context, q pg.Querier, run, seq int64, keys []EventKey) e
 		append(eventArgs(keys), run, seq)...)
 }
 
-// Unwatch removes what Watch registered. It leaves the rows that a fan-out is removing.
+// Unwatch removes what Watch registered.
 func Unwatch(ctx context.Context, q pg.Querier, run, seq int64) error {
-	return pg.Exec(ctx, q, `
-		DELETE FROM towpath.event_waiter WHERE ctid = ANY (ARRAY(
-			SELECT ctid FROM towpath.event_waiter WHERE run_pk = $1 AND seq = $2 FOR UPDATE SKIP LOCKED))`, run, seq)
+	return pg.Exec(ctx, q, `DELETE FROM towpath.event_waiter WHERE run_pk = $1 AND seq = $2`, run, seq)
 }
 
 const fanOutAtOnce = 1000
 
 const fanOutSQL = `
 	WITH woken AS (
-		DELETE FROM towpath.event_waiter WHERE ctid = ANY (ARRAY(
-			SELECT ctid FROM towpath.event_waiter WHERE tenant = $1 AND name = $2 AND key = $3 LIMIT $5 FOR UPDATE))
+		UPDATE towpath.event_waiter SET woken = true WHERE ctid = ANY (ARRAY(
+			SELECT ctid FROM towpath.event_waiter WHERE tenant = $1 AND name = $2 AND key = $3 AND NOT woken LIMIT $5 FOR UPDATE))
 		RETURNING run_pk)
 	SELECT towpath.wake_run(run_pk, $4) FROM woken GROUP BY run_pk`
 
@@ -136,7 +134,7 @@ func (s *Store) fanOut(ctx context.Context, job jobs.Job) error {
 				return err
 			}
 			done, err := pg.One(ctx, tx, `
-				SELECT WHERE NOT EXISTS (SELECT FROM towpath.event_waiter WHERE tenant = $1 AND name = $2 AND key = $3)`,
+				SELECT WHERE NOT EXISTS (SELECT FROM towpath.event_waiter WHERE tenant = $1 AND name = $2 AND key = $3 AND NOT woken)`,
 				[]any{key.Tenant, key.Name, key.Key})
 			if due = !done; due || err != nil {
 				return err

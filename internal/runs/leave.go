@@ -9,6 +9,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/batch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -58,13 +59,16 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
 // An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
+// A run in a line finishes only with that line's lock, and passes its turn on in the same commit.
 // A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
 const leaveSQL = `
 	WITH request AS (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
 		                     $8::text[], $9::text[], $10::text[], $11::text[], $12::bigint[], $13::integer[])
 		WITH ORDINALITY AS r(pk, epoch, owner, wanted, note, seen, due, output, error, reopen, input, last_seq, crashes, n)),` +
-	fenceSQL + `,
+	fenceIfSQL + `
+		CASE WHEN run.line_pk IS NOT NULL AND wanted IN ('completed', 'failed', 'cancelled')
+		     THEN towpath.try_line(run.line_pk) ELSE true END),
 	news AS (
 		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE owned AND wanted = 'running'))
 		RETURNING run_pk, topic),
@@ -89,18 +93,21 @@ const leaveSQL = `
 		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
 		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,
 		    journal_from = CASE WHEN d.input <> '' THEN d.last_seq ELSE r.journal_from END,
+		    continued_at = CASE WHEN d.input <> '' THEN d.now ELSE r.continued_at END,
 		    finished_at = CASE WHEN d.status IN ('completed', 'failed', 'cancelled') THEN d.now END
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status <> 'running'
-		RETURNING d.n, r.pk, r.tenant, r.id, r.queue, r.due_at, r.finished_at, r.parent_pk, d.now)
+		RETURNING d.n, r.pk, r.tenant, r.id, r.queue, r.due_at, r.finished_at, r.parent_pk, r.line_pk, d.now)
 	SELECT n, true, false, NULL, now, tenant, id, queue, due_at,
-	       CASE WHEN finished_at IS NOT NULL AND parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END
+	       CASE WHEN finished_at IS NOT NULL AND parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END,
+	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM moved WHERE line_pk IS NOT NULL AND finished_at IS NOT NULL)::text
 	FROM moved
 	UNION ALL
-	SELECT n, owned, busy, marks, now, '', '', '', NULL, NULL FROM decided WHERE NOT owned OR status = 'running'`
+	SELECT n, owned, busy, marks, now, '', '', '', NULL, NULL, NULL FROM decided WHERE NOT owned OR status = 'running'`
 
 func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Left]) error {
 	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
 	var after []func()
+	var called limits.Called
 	err := s.db.Query(ctx, leaveSQL, leaveArgs(exits), func(row pg.Row) error {
 		var n int
 		var left Left
@@ -109,7 +116,7 @@ func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Le
 		var queue string
 		var parentQueue *string
 		var now, due time.Time
-		if err := row.Scan(&n, &owned, &busy, &left.Marks, &now, &key.Tenant, &key.ID, &queue, pg.Time(&due), &parentQueue); err != nil {
+		if err := row.Scan(&n, &owned, &busy, &left.Marks, &now, &key.Tenant, &key.ID, &queue, pg.Time(&due), &parentQueue, &called); err != nil {
 			return err
 		}
 		left.Clock, left.fenced = pg.ClockAt(now, time.Now()), !owned
@@ -133,6 +140,7 @@ func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Le
 	for _, fn := range after {
 		fn()
 	}
+	called.Announce(ctx, s.jobs, s.db)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -63,7 +64,7 @@ func Lock(ctx context.Context, tx *pg.Tx, key Key) (Locked, error) {
 	return run, err
 }
 
-// Terminate ends an unfinished run at once, and cancels its children.
+// Terminate ends an unfinished run at once, passes its turn on, and cancels its children.
 func (s *Store) Terminate(ctx context.Context, tx *pg.Tx, run Locked, by Operator) error {
 	why := "the run was terminated"
 	if by.Reason != "" {
@@ -84,5 +85,12 @@ func (s *Store) Terminate(ctx context.Context, tx *pg.Tx, run Locked, by Operato
 	if err != nil {
 		return err
 	}
+	// One that only waited must not ask for its line's lock, whose holder may be waiting for this row.
+	var called limits.Called
+	if _, err := pg.One(ctx, tx, `SELECT towpath.advance_lines(ARRAY[line_pk], '{}')::text FROM towpath.run WHERE pk = $1 AND turn || '' = 'taken'`,
+		[]any{run.PK}, &called); err != nil {
+		return err
+	}
+	called.Announce(ctx, s.jobs, tx)
 	return s.CancelChildren(ctx, tx, run.PK, nil)
 }

@@ -30,12 +30,13 @@ const reopenSQL = `
 	FROM towpath.journal WHERE run_pk = $1 AND seq = ANY ($2::bigint[])
 	RETURNING ` + entryColumns
 
-// A blocked run keeps its deadline and any request to cancel it. One that had ended starts afresh.
+// A blocked run keeps its deadline, its turn and any request to cancel it. One that had ended starts afresh.
 const resumeSQL = `
 	WITH noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) VALUES ($1, 'retry', $2, $3))
 	UPDATE towpath.run
 	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, crashes = 0, epoch = epoch + 1, finished_at = NULL,
 	    cancelled = cancelled AND status = 'blocked',
+	    line_pk = CASE WHEN status = 'blocked' THEN line_pk END, turn = CASE WHEN status = 'blocked' THEN turn ELSE 'unasked' END,
 	    deadline = CASE WHEN status = 'blocked' THEN deadline ELSE towpath.clock() + timeout END,
 	    due_at = towpath.clock(), job_id = towpath.add_job('towpath_run', pk, queue, priority, towpath.clock())
 	WHERE pk = $1 RETURNING queue`

@@ -6,6 +6,7 @@
 //	from                 to                             in
 //	(new)                pending                        start.go
 //	pending, waiting     running                        claim.go
+//	pending              blocked, if it has no key      turns.go
 //	running              waiting, pending, blocked,     leave.go
 //	                     completed, failed, cancelled
 //	any unfinished       terminated                     operate.go
@@ -21,6 +22,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/batch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -96,8 +98,11 @@ type Store struct {
 	heads     *batch.Batcher[mailboxOf, Found]
 	events    *batch.Batcher[EventKey, Found]
 	outcomes  *batch.Batcher[outcomeRequest, Outcome]
+	turns     *batch.Batcher[turnRequest, struct{}]
 
 	handled []string
+	limited []string
+	keys    map[string]limits.KeyFunc
 }
 
 // NewStore returns a Store, and registers the job that fans events out.
@@ -113,6 +118,7 @@ func NewStore(db *pg.DB, bus *notify.Bus, client *jobs.Client) *Store {
 	s.heads = batch.New(s.readHeads, nil)
 	s.events = batch.New(s.readEvents, nil)
 	s.outcomes = batch.New(s.readOutcomes, nil)
+	s.turns = batch.New(s.askTurns, nil)
 	client.Handle(jobs.KindEvent, s.fanOut)
 	return s
 }
@@ -143,13 +149,16 @@ func (s *Store) announce(ctx context.Context, q pg.Querier, statement string, ar
 // fenceSQL follows a CTE named request with the columns pk, epoch and owner. It
 // locks each run until the commit. A mere test of the epoch would not do: the
 // write could still commit after a new owner had read the journal.
-const fenceSQL = `
+const fenceSQL = fenceIfSQL + `true)`
+
+// fenceIfSQL is followed by a condition, without which a run counts as busy, and a closing bracket.
+const fenceIfSQL = `
 	fenced AS (
 		SELECT request.*, run.woken, run.woken_seen, run.generation, run.queue, run.priority,
 		       coalesce(run.epoch = request.epoch AND run.owner = request.owner, false) AS owned,
 		       run.epoch IS NULL AND (SELECT true FROM towpath.run WHERE pk = request.pk) IS NOT NULL AS busy
 		FROM request LEFT JOIN LATERAL (
-			SELECT epoch, owner, woken, woken_seen, generation, queue, priority FROM towpath.run
-			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true)`
+			SELECT epoch, owner, woken, woken_seen, generation, queue, priority, line_pk FROM towpath.run
+			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) run ON `
 
 func text(b []byte) string { return string(b) }

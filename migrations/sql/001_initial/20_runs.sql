@@ -26,17 +26,23 @@ CREATE TABLE towpath.run (
     crashes      smallint NOT NULL DEFAULT 0, -- in a row, with the journal standing at crash_seq
     crash_seq    bigint NOT NULL DEFAULT 0,
     reopen       bigint[], -- journal rows that a retry reopens; null once it has compensated
+    line_pk      bigint,                 -- see 70_limits.sql
+    turn         text DEFAULT 'unasked', -- then waiting or taken; null once it has begun under no limit
     timeout      interval,
     deadline     timestamptz,
     created_at   timestamptz NOT NULL,
     scheduled_at timestamptz NOT NULL,
     started_at   timestamptz,
+    continued_at timestamptz, -- when this generation began, if it is not the first
     finished_at  timestamptz,
     UNIQUE (tenant, id)
 );
 CREATE INDEX run_status ON towpath.run (status, pk) WHERE status <> 'completed';
 CREATE INDEX run_due ON towpath.run (due_at, pk) WHERE due_at IS NOT NULL;
 CREATE INDEX run_parent ON towpath.run (parent_pk) WHERE parent_pk IS NOT NULL;
+CREATE INDEX run_unasked ON towpath.run (workflow, tenant, due_at, pk) WHERE turn = 'unasked' AND due_at IS NOT NULL;
+CREATE INDEX run_line ON towpath.run (line_pk, turn, greatest(scheduled_at, created_at), pk)
+    WHERE line_pk IS NOT NULL AND finished_at IS NULL;
 
 -- Rows are only ever added. An entry is (branch, name, occurrence), and its last row counts.
 CREATE TABLE towpath.journal (
@@ -114,9 +120,10 @@ CREATE TABLE towpath.event_waiter (
     tenant text NOT NULL,
     name   text NOT NULL,
     key    text NOT NULL,
+    woken  boolean NOT NULL DEFAULT false, -- the row stays until the wait ends, and keeps the event from retention
     PRIMARY KEY (run_pk, seq, name, key)
 );
-CREATE INDEX event_waiter_event ON towpath.event_waiter (tenant, name, key);
+CREATE INDEX event_waiter_event ON towpath.event_waiter (tenant, name, key, woken);
 
 CREATE TABLE towpath.run_state (
     run_pk bigint NOT NULL,

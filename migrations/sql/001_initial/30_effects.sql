@@ -6,7 +6,7 @@ CREATE TABLE towpath.effect (
     status          text NOT NULL DEFAULT 'pending',
     queue           text NOT NULL,
     priority        smallint NOT NULL,
-    input           json NOT NULL,
+    input           json, -- null once retention has left only a marker
     digest          bytea NOT NULL,
     headers         json,
     run_pk          bigint,
@@ -27,6 +27,8 @@ CREATE TABLE towpath.effect (
     acted_on        boolean NOT NULL DEFAULT false, -- its run has recorded its failure
     unreadable      boolean NOT NULL DEFAULT false, -- a reader could not decode the output
     flagged         boolean NOT NULL DEFAULT false, -- evidence contradicts the status
+    line_pk         bigint, -- the line that it last joined; see 70_limits.sql
+    turn            text,   -- waiting or taken, while it is in that line
     epoch           bigint NOT NULL DEFAULT 0,
     owner           text,
     token           bigint NOT NULL DEFAULT 0, -- tells the last attempt's starter from its rivals
@@ -42,13 +44,15 @@ CREATE TABLE towpath.effect (
     check_owner     text,        -- the worker that is asking the provider, until check_until
     check_until     timestamptz,
     finished_at     timestamptz,
-    UNIQUE (tenant, id)
+    UNIQUE (tenant, id),
+    CONSTRAINT only_a_marker_lacks_input CHECK (input IS NOT NULL OR status IN ('succeeded', 'cancelled', 'compensated'))
 );
 CREATE INDEX effect_status ON towpath.effect (status, pk) WHERE status <> 'succeeded';
 CREATE INDEX effect_due ON towpath.effect (due_at, pk) WHERE due_at IS NOT NULL;
 CREATE INDEX effect_run ON towpath.effect (run_pk) WHERE run_pk IS NOT NULL;
 CREATE INDEX effect_unchecked ON towpath.effect (name, greatest(checked_at, unknown_since)) WHERE status = 'unknown';
 CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged;
+CREATE INDEX effect_line ON towpath.effect (line_pk, turn, priority, pk) WHERE turn IS NOT NULL;
 CREATE UNIQUE INDEX effect_compensates ON towpath.effect (compensates) WHERE compensates IS NOT NULL;
 
 CREATE TABLE towpath.attempt (
@@ -110,8 +114,13 @@ BEGIN
     RAISE EXCEPTION 'audit records cannot be changed or removed' USING ERRCODE = 'insufficient_privilege';
 END $$;
 
-CREATE TRIGGER resolution_is_final BEFORE UPDATE OR DELETE OR TRUNCATE ON towpath.resolution
+CREATE TRIGGER resolution_is_final BEFORE UPDATE OR TRUNCATE ON towpath.resolution
 FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- Only the clean-up sets this, for one transaction, and only if audit records were given a retention.
+CREATE TRIGGER resolution_is_kept BEFORE DELETE ON towpath.resolution
+FOR EACH STATEMENT WHEN (current_setting('towpath_retention.audit', true) IS DISTINCT FROM 'on')
+EXECUTE FUNCTION towpath.refuse_edit();
 
 -- One checker's share of a reconciliation pass. Each has its own job, which finds a worker that has that checker.
 CREATE TABLE towpath.pass (

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/limits"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// AtOnce allows at most this many unfinished runs of a workflow, or attempts of an
+// effect, in each tenant and across all workers. With PerKey it holds for each key.
+// The rest wait, and occupy no worker.
+type AtOnce int
+
+func (n AtOnce) forWorkflow(o *options) { o.atOnce = new(int(n)) }
+func (n AtOnce) forEffect(o *options)   { n.forWorkflow(o) }
+
+// Rate allows at most Attempts of an effect to begin in any stretch of time as long
+// as Per, in each tenant and across all workers. With [Effect.PerKey] it holds for each key.
+type Rate struct {
+	Attempts int
+	Per      time.Duration
+}
+
+func (r Rate) forEffect(o *options) { o.rate = &r }
+
+// PerKey returns the workflow with its [AtOnce] holding for each key apart. Runs with
+// the same key begin in the order in which they were due, however they were started.
+//
+// A worker calls key, perhaps more than once, so it must be quick and depend on the input alone.
+func (wf *Workflow[In, Out]) PerKey(key func(In) string) *Workflow[In, Out] {
+	return &Workflow[In, Out]{wf.name, withKey(wf.opts, key)}
+}
+
+// PerKey returns the effect with its [AtOnce] and [Rate] holding for each key apart.
+//
+// A worker calls key, perhaps more than once, so it must be quick and depend on the input alone.
+func (ef *Effect[In, Out]) PerKey(key func(In) string) *Effect[In, Out] {
+	return &Effect[In, Out]{ef.name, withKey(ef.opts, key)}
+}
+
+func withKey[In any](o options, key func(In) string) options {
+	o.badKey = key == nil || o.key != nil
+	o.key = func(input []byte) (string, error) {
+		in, err := payload.Decode[In](input)
+		if err != nil {
+			return "", err
+		}
+		return key(in), nil
+	}
+	return o
+}
+
+// Each turn costs a count of those that are taken, and each attempt under a Rate a row.
+const (
+	maxAtOnce = 10_000
+	maxRate   = 1_000_000
+	minPer    = time.Millisecond
+	maxPer    = 366 * 24 * time.Hour
+)
+
+func (o *options) limit() (l limits.Limit, err error) {
+	if o.atOnce != nil {
+		if l.AtOnce = *o.atOnce; l.AtOnce < 1 || l.AtOnce > maxAtOnce {
+			return l, fmt.Errorf("AtOnce is %d: use 1 to %d, or leave it out", l.AtOnce, maxAtOnce)
+		}
+	}
+	if o.rate != nil {
+		if l.Rate, l.Period = o.rate.Attempts, o.rate.Per; l.Rate < 1 || l.Rate > maxRate || l.Period < minPer || l.Period > maxPer {
+			return l, fmt.Errorf("its Rate is %d per %s: use 1 to %d attempts, per %s to 366 days", l.Rate, l.Period, maxRate, minPer)
+		}
+	}
+	switch {
+	case o.badKey:
+		return l, errors.New("PerKey takes a function that is not nil, and only once")
+	case o.key != nil && !l.Any():
+		return l, errors.New("PerKey has no limit to apply: add AtOnce or, for an effect, Rate")
+	}
+	return l, nil
+}
+
+// askTurn puts an effect that is due in its line, if it needs a turn, and returns it as it then is.
+func (c *core) askTurn(ctx context.Context, h *effectHandler, e effects.Effect) (effects.Effect, error) {
+	if !h.limit.Any() || e.Turn != "" {
+		return e, nil
+	}
+	member, refusal := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key)
+	if refusal != nil {
+		return c.Effects.Apply(ctx, e, func(now time.Time, s *effects.State) error {
+			s.Refuse(now, refusal)
+			return nil
+		})
+	}
+	if err := c.limits.JoinEffect(ctx, member); err != nil {
+		return e, err
+	}
+	return c.reload(ctx, e)
+}
+
+// advanceLine gives out the free turns of an effect's line, and returns the effect as it then is.
+func (c *core) advanceLine(ctx context.Context, e effects.Effect) (effects.Effect, error) {
+	if err := c.limits.Advance(ctx, e.Line); err != nil {
+		return e, err
+	}
+	return c.reload(ctx, e)
+}
+
+func (c *core) reload(ctx context.Context, e effects.Effect) (effects.Effect, error) {
+	fresh, err := c.Effects.Load(ctx, effects.Selector{PK: e.PK})
+	fresh.Input, fresh.OriginalOutput = e.Input, e.OriginalOutput
+	return fresh, err
+}

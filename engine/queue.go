@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/limits"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// QueueInfo is a queue as it stands.
+type QueueInfo struct {
+	Name   string `json:"name"`
+	Paused bool   `json:"paused"`
+
+	// Who last paused or resumed it, why and when.
+	Actor     string    `json:"actor,omitempty"`
+	Reason    string    `json:"reason,omitempty"`
+	ChangedAt time.Time `json:"changed_at,omitzero"`
+
+	Due     int `json:"due"`     // jobs whose time has come, and that no worker has taken
+	Running int `json:"running"` // jobs that workers have
+}
+
+// PauseQueue has workers take no more jobs from a queue, until [Engine.ResumeQueue].
+// Work that they have goes on until it ends or must wait. They hear of it within
+// milliseconds, or 2 s with [Config].PollOnly, and it outlasts their restarts.
+//
+// Tenants share queues, so this is for all of them, and a tenant's view refuses it.
+// A queue that has no worker, definition or job gives [ErrNotFound].
+func (e *Engine) PauseQueue(ctx context.Context, queue string, opts ...OperatorOption) error {
+	return e.setPaused(ctx, queue, true, opts)
+}
+
+// ResumeQueue undoes [Engine.PauseQueue].
+func (e *Engine) ResumeQueue(ctx context.Context, queue string, opts ...OperatorOption) error {
+	return e.setPaused(ctx, queue, false, opts)
+}
+
+func (e *Engine) setPaused(ctx context.Context, queue string, paused bool, opts []OperatorOption) error {
+	if err := jobs.CheckRoute(queue, 1); err != nil {
+		return err
+	}
+	if err := e.enterForAll(ctx, "a queue"); err != nil {
+		return err
+	}
+	by := operator(opts)
+	return e.core.limits.SetPaused(ctx, queue, paused, by.Actor, by.Reason)
+}
+
+// ListQueues returns the default queues, and every other that has a worker, a
+// definition or a job, by name. A tenant's view refuses it.
+func (e *Engine) ListQueues(ctx context.Context) ([]QueueInfo, error) {
+	if err := e.enterForAll(ctx, "a queue"); err != nil {
+		return nil, err
+	}
+	all, err := e.core.limits.Queues(ctx)
+	return pg.Pluck(all, func(q limits.Queue) QueueInfo { return QueueInfo(q) }), err
+}
+
+// enterForAll begins a call about something that no tenant has to itself.
+func (e *Engine) enterForAll(ctx context.Context, what string) error {
+	if wiring.Fenced(e) {
+		return fault.New(fault.Invalid, "%s is for all tenants: use the engine itself, not one tenant's view", what)
+	}
+	_, err := wiring.Enter(ctx, e, nil)
+	return err
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/limits"
+	"github.com/towpath-dev/towpath/internal/retention"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// terms are the parts of a definition that bind every worker, whether or not it handles that definition.
+type terms struct {
+	limit limits.Limit
+	key   limits.KeyFunc
+	keep  time.Duration
+}
+
+func (o *options) terms() (terms, error) {
+	limit, err := o.limit()
+	return terms{limit, o.key, o.retention}, errors.Join(err, checkRetention("Retention", o.retention))
+}
+
+// recordTerms stores this worker's limits and retention for all, before it takes any work.
+func (c *core) recordTerms(ctx context.Context) error {
+	var limited []limits.Rule
+	kept := slices.Clone(c.registry.events)
+	add := func(kind jobs.Kind, name string, t terms) {
+		limited = append(limited, limits.Rule{Limit: t.limit, Kind: kind, Name: name})
+		kept = append(kept, retention.Rule{Kind: kind, Name: name, Keep: t.keep})
+	}
+	keys := map[string]limits.KeyFunc{}
+	for name, h := range c.registry.workflows {
+		if add(jobs.KindRun, name, h.terms); h.limit.Any() {
+			keys[name] = h.key
+		}
+	}
+	for name, h := range c.registry.effects {
+		add(jobs.KindEffect, name, h.terms)
+	}
+	for name, h := range c.registry.plans {
+		add(jobs.KindPlan, name, h.terms)
+	}
+	if c.cfg.Retention != 0 {
+		kept = append(kept, retention.Rule{Keep: c.cfg.Retention})
+	}
+	c.Runs.Limit(keys)
+	if err := errors.Join(retention.Record(ctx, c.DB, kept), c.limits.Record(ctx, limited), c.limits.RestorePauses(ctx)); err != nil {
+		return fmt.Errorf("record limits and retention: %w", err)
+	}
+	return nil
+}

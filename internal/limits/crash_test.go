@@ -1,0 +1,124 @@
+package limits_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+)
+
+const (
+	workerEnv = "TOWPATH_TEST_LIMITED_WORKER"
+
+	crashKeys, runsPerKey = 3, 24
+	runsAtOnce            = 2
+	callsAtOnce           = 2
+	mailsPerSecond        = 12
+)
+
+// workUntilKilled is the whole life of a worker process.
+func workUntilKilled(t *testing.T, schema string) {
+	e, err := engine.New(pgtest.Pool(t), engine.Config{Schema: schema})
+	require.NoError(t, err)
+	dawdle := func(context.Context, string) (string, error) {
+		time.Sleep(40 * time.Millisecond)
+		return "", nil
+	}
+	safe := []engine.EffectOption{engine.RepeatSafe(0), engine.Retry{Attempts: 100, Initial: time.Millisecond, Max: time.Millisecond}}
+	engine.NewEffect[string, string]("call", append(safe, engine.AtOnce(callsAtOnce))...).
+		Handle(e, func(ctx context.Context, id string) (string, error) {
+			if strings.HasSuffix(id, "!") && engine.Info(ctx).Attempt == 1 {
+				<-ctx.Done()
+			}
+			return dawdle(ctx, id)
+		})
+	mail := engine.NewEffect[string, string]("mail", append(safe, engine.Rate{Attempts: mailsPerSecond, Per: time.Second})...)
+	mail.Handle(e, dawdle)
+	perKey(runsAtOnce).Handle(e, func(w *engine.Context, id string) (string, error) {
+		if _, err := engine.Step(w, "step", func(ctx context.Context) (string, error) { return dawdle(ctx, id) }); err != nil {
+			return "", err
+		}
+		if err := mail.Send(w, "mail", id); err != nil {
+			return "", err
+		}
+		return plainEffect.Call(w, "call", id)
+	})
+	require.NoError(t, e.Start(t.Context()))
+	_, _ = io.Copy(io.Discard, os.Stdin) // until it is killed, or its parent is gone
+	os.Exit(1)
+}
+
+func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
+	t.Parallel()
+	if schema := os.Getenv(workerEnv); schema != "" {
+		workUntilKilled(t, schema)
+	}
+	r := newRig(t)
+	// A lost attempt's row has no end, so the test notes when each stopped holding its turn.
+	r.Exec(`
+		CREATE TABLE towpath.ended (effect_pk bigint, number integer, at timestamptz);
+		CREATE FUNCTION towpath.note_end() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN INSERT INTO towpath.ended VALUES (OLD.pk, OLD.attempt, clock_timestamp()); RETURN NEW; END $$;
+		CREATE TRIGGER note_end BEFORE UPDATE ON towpath.effect FOR EACH ROW
+		WHEN (OLD.status = 'running' AND NEW.status <> 'running') EXECUTE FUNCTION towpath.note_end()`)
+
+	spawn := func() *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "DATABASE_URL="+pgtest.URL(), workerEnv+"="+r.Schema)
+		stdin, err := cmd.StdinPipe()
+		require.NoError(t, err)
+		require.NoError(t, cmd.Start())
+		t.Cleanup(func() { _, _ = stdin.Close(), cmd.Wait() })
+		return cmd
+	}
+	workers := []*exec.Cmd{spawn(), spawn(), spawn()}
+	r.untilCount(3, `towpath.lease`)
+	var all []engine.NewRun[string]
+	for i := range crashKeys * runsPerKey {
+		id := fmt.Sprintf("%d/%d", i%crashKeys, i)
+		if i%10 == 9 {
+			id += "!"
+		}
+		all = append(all, engine.NewRun[string]{ID: id, Input: id})
+	}
+	_, err := plainFlow.StartMany(r.Ctx, r.Client, all)
+	require.NoError(t, err)
+
+	// Whichever worker is stuck in a call is killed, with all else that it holds, and replaced.
+	kills := 0
+	r.Until("every run has completed", func() bool {
+		for i, worker := range workers {
+			if r.count(fmt.Sprintf(`towpath.effect WHERE name = 'call' AND attempt = 1 AND input::text LIKE '%%!"' AND owner LIKE '%%-%d-%%'`, worker.Process.Pid)) > 0 {
+				require.NoError(t, worker.Process.Kill())
+				workers[i] = spawn()
+				kills++
+			}
+		}
+		return r.count(`towpath.runs WHERE status = 'completed'`) == len(all)
+	})
+	r.untilCount(2*len(all), `towpath.effects WHERE status = 'succeeded'`)
+
+	require.GreaterOrEqual(t, kills, 4) // seven calls get stuck, and a worker can hold two
+	most := func(query string) int { return rigtest.Value[int](r.Rig, `SELECT max(n) FROM (`+query+`) counted(n)`) }
+	require.Equal(t, runsAtOnce, most(`
+		SELECT count(*) FROM towpath.run a JOIN towpath.run b
+		ON split_part(a.id, '/', 1) = split_part(b.id, '/', 1) AND b.started_at <= a.started_at AND a.started_at < b.finished_at GROUP BY a.pk`))
+	attempts := func(name string) string {
+		return `WITH t AS (SELECT effect_pk, number, started_at, at FROM towpath.attempt JOIN towpath.ended USING (effect_pk, number)
+			WHERE effect_pk IN (SELECT pk FROM towpath.effect WHERE name = '` + name + `')) SELECT count(*) FROM t a JOIN t b `
+	}
+	require.Equal(t, callsAtOnce, most(attempts("call")+`ON b.started_at <= a.started_at AND a.started_at < b.at GROUP BY a.effect_pk, a.number`))
+	require.LessOrEqual(t, most(attempts("mail")+`
+		ON b.started_at <= a.started_at AND b.started_at > a.started_at - interval '1 s' GROUP BY a.effect_pk, a.number`), mailsPerSecond)
+	require.Zero(t, r.count(`towpath.effect WHERE turn IS NOT NULL`)+r.count(`towpath.line WHERE name <> 'mail'`))
+}

@@ -1,0 +1,83 @@
+package limits
+
+import (
+	"context"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// Rule is one definition's limit, which may be none.
+type Rule struct {
+	Limit
+
+	Kind jobs.Kind
+	Name string
+}
+
+// A limit that was removed keeps its row, with nulls.
+const recordSQL = `
+	INSERT INTO towpath.work_limit AS old (kind, name, at_once, rate, period)
+	SELECT kind, name, nullif(at_once, 0), nullif(rate, 0), nullif(period, 0) * interval '1 microsecond'
+	FROM unnest($1::text[], $2::text[], $3::integer[], $4::integer[], $5::bigint[]) AS rule(kind, name, at_once, rate, period)
+	WHERE at_once <> 0 OR rate <> 0 OR (kind, name) IN (SELECT kind, name FROM towpath.work_limit) ORDER BY 1, 2
+	ON CONFLICT (kind, name) DO UPDATE SET at_once = excluded.at_once, rate = excluded.rate, period = excluded.period
+	WHERE old IS DISTINCT FROM excluded
+	RETURNING true`
+
+// Record stores a starting worker's limits. If any has changed, work that now fits is let go.
+func (s *Store) Record(ctx context.Context, rules []Rule) error {
+	var changed bool
+	err := s.db.Transact(ctx, func(tx *pg.Tx) error {
+		_, err := pg.One(ctx, tx, recordSQL, []any{
+			pg.Pluck(rules, func(r Rule) string { return string(r.Kind) }),
+			pg.Pluck(rules, func(r Rule) string { return r.Name }),
+			pg.Pluck(rules, func(r Rule) int { return r.AtOnce }),
+			pg.Pluck(rules, func(r Rule) int { return r.Rate }),
+			pg.Pluck(rules, func(r Rule) int64 { return r.Period.Microseconds() }),
+		}, &changed)
+		return err
+	})
+	if err != nil || !changed {
+		return err
+	}
+	return s.Mend(ctx)
+}
+
+const mendAtOnce = 500
+
+const mendSQL = `
+	SELECT l.pk, CASE
+		WHEN towpath.line_has(l.pk, l.kind, 'waiting') THEN (w.at_once <= CASE l.kind
+			WHEN 'towpath_run' THEN (SELECT count(*) FROM towpath.run WHERE line_pk = l.pk AND turn = 'taken' AND finished_at IS NULL)
+			ELSE (SELECT count(*) FROM towpath.effect WHERE line_pk = l.pk AND turn = 'taken') END) IS NOT TRUE
+		ELSE NOT towpath.line_has(l.pk, l.kind, 'taken')
+		     AND NOT EXISTS (SELECT FROM towpath.line_start WHERE line_pk = l.pk AND started_at > now - w.period) END
+	FROM (SELECT * FROM towpath.line WHERE pk > $1 ORDER BY pk LIMIT $2) l
+	LEFT JOIN towpath.work_limit w USING (kind, name), towpath.clock() AS now ORDER BY l.pk`
+
+// Mend advances the lines that may have a turn to give, as after a change of limits
+// or the deletion of a row by hand, and removes those that have fallen out of use.
+func (s *Store) Mend(ctx context.Context) error {
+	for last, seen := int64(0), mendAtOnce; seen == mendAtOnce; {
+		var lines []int64
+		seen = 0
+		err := s.db.Query(ctx, mendSQL, []any{last, mendAtOnce}, func(row pg.Row) error {
+			var needed bool
+			err := row.Scan(&last, &needed)
+			if seen++; needed {
+				lines = append(lines, last)
+			}
+			return err
+		})
+		for _, line := range lines {
+			if err == nil {
+				err = s.Advance(ctx, line)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
