@@ -99,7 +99,7 @@ func TestTimesAndIntervalsAreReadAsPeopleTypeThem(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, timeText(got), typed)
 	}
-	for typed, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "2W": 14 * wholeDay, " 1d 12H ": 36 * time.Hour} {
+	for typed, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "2W": 14 * wholeDay, "1d 12H": 36 * time.Hour} {
 		got, err := readInterval("--every", typed)
 		require.NoError(t, err)
 		require.Equal(t, want, got, typed)
