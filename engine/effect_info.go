@@ -9,6 +9,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/listing"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
@@ -102,6 +103,10 @@ type EffectFilter struct {
 	RunID    string
 	Flagged  bool
 
+	IDPrefix      string
+	CreatedAfter  time.Time // at or after
+	CreatedBefore time.Time
+
 	Limit  int    // 100 by default, and at most 1,000
 	Cursor string // from the page before
 }
@@ -109,12 +114,15 @@ type EffectFilter struct {
 // ListEffects returns a page of the tenant's effects, newest first and without
 // their payloads, and the cursor of the next page if there is one.
 func (e *Engine) ListEffects(ctx context.Context, f EffectFilter) (page []EffectInfo, next string, err error) {
-	p, err := newPager(f.Limit, f.Cursor, f.Effect, f.RunID)
+	p, err := listing.NewPager(f.Limit, f.Cursor, f.Effect, f.RunID, f.IDPrefix)
 	if err != nil {
 		return nil, "", err
 	}
-	filter := effects.Filter{Name: f.Effect, RunID: f.RunID, Flagged: f.Flagged, Before: p.before, Limit: p.limit + 1}
-	if filter.Statuses, err = checkStatuses(f.Statuses, effects.Statuses); err != nil {
+	filter := effects.Filter{
+		Name: f.Effect, RunID: f.RunID, Flagged: f.Flagged, IDPrefix: f.IDPrefix,
+		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: p.Before, Limit: p.Limit + 1,
+	}
+	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, effects.Statuses); err != nil {
 		return nil, "", err
 	}
 	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
@@ -124,7 +132,7 @@ func (e *Engine) ListEffects(ctx context.Context, f EffectFilter) (page []Effect
 	if err != nil {
 		return nil, "", fmt.Errorf("list effects: %w", err)
 	}
-	all, next = cutPage(p, all, func(e effects.Effect) int64 { return e.PK })
+	all, next = listing.Cut(p, all, func(e effects.Effect) int64 { return e.PK })
 	return pg.Pluck(all, effectInfo), next, nil
 }
 

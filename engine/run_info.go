@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/listing"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
@@ -93,21 +94,21 @@ func (e *Engine) ListRuns(ctx context.Context, f RunFilter) (page []RunInfo, nex
 	filter := runs.Filter{
 		Workflow: f.Workflow, IDPrefix: f.IDPrefix, ParentID: f.ParentID, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore,
 	}
-	p, err := newPager(f.Limit, f.Cursor, f.Workflow, f.IDPrefix, f.ParentID)
+	p, err := listing.NewPager(f.Limit, f.Cursor, f.Workflow, f.IDPrefix, f.ParentID)
 	if err != nil {
 		return nil, "", err
 	}
-	if filter.Statuses, err = checkStatuses(f.Statuses, runs.Statuses); err != nil {
+	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, runs.Statuses); err != nil {
 		return nil, "", err
 	}
 	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
-	filter.Before, filter.Limit = p.before, p.limit+1
+	filter.Before, filter.Limit = p.Before, p.Limit+1
 	infos, err := e.core.Runs.List(ctx, filter)
 	if err != nil {
 		return nil, "", fmt.Errorf("list runs: %w", err)
 	}
-	infos, next = cutPage(p, infos, func(i runs.Info) int64 { return i.PK })
+	infos, next = listing.Cut(p, infos, func(i runs.Info) int64 { return i.PK })
 	return pg.Pluck(infos, runInfo), next, nil
 }

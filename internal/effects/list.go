@@ -1,34 +1,67 @@
 package effects
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/listing"
+)
 
 // Filter selects effects of one tenant, newest first. Zero fields select all.
 type Filter struct {
-	Tenant, ID string
-	Name       string
-	Statuses   []string
-	RunID      string
-	Flagged    bool
-	Doubted    bool  // unknown or flagged
-	Before     int64 // a PK
-	Limit      int
-	Payloads   bool
+	Tenant, ID    string
+	Name          string
+	Statuses      []string
+	RunID         string
+	Flagged       bool
+	Doubted       bool // unknown or flagged; it takes the place of Statuses
+	IDPrefix      string
+	CreatedAfter  time.Time
+	CreatedBefore time.Time
+	Before        int64 // a PK
+	Limit         int
+	Payloads      bool
 }
 
-var listSQL = `
-	SELECT ` + columnsSQL("$9", "$9") + ` FROM towpath.effect e
-	WHERE tenant = $1 AND ($2 = '' OR id = $2) AND ($3 = '' OR name = $3) AND ($4::text[] IS NULL OR status = ANY ($4))
-	  AND ($5 = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $5)) AND (NOT $6 OR flagged)
-	  AND ($7::bigint = 0 OR pk < $7) AND (NOT $10 OR status = 'unknown' OR flagged)
-	ORDER BY pk DESC LIMIT $8`
+func listSQL(keys string) string {
+	return `SELECT ` + columnsSQL("$10", "$10") + ` FROM towpath.effect e WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY pk DESC LIMIT $9`
+}
+
+var (
+	pageSQL = listSQL(listing.Effects.Page(string(Succeeded)))
+	fewSQL  = listSQL(listing.Effects.Among(`($11::text = '' OR tenant = $1 AND id = $11) AND (NOT $13 OR flagged)
+		AND ($12::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $12))`))
+)
 
 // List returns the effects that a filter selects.
 func (s *Store) List(ctx context.Context, f Filter) ([]Effect, error) {
-	if len(f.Statuses) == 0 {
-		f.Statuses = nil
+	if f.Doubted {
+		return s.listDoubted(ctx, f)
 	}
-	return queryEffects(ctx, s.db.Reader(), listSQL,
-		f.Tenant, f.ID, f.Name, f.Statuses, f.RunID, f.Flagged, f.Before, f.Limit, f.Payloads, f.Doubted)
+	statement, args := pageSQL, listing.Args(listing.Filter{
+		Tenant: f.Tenant, Name: f.Name, Statuses: f.Statuses, IDPrefix: f.IDPrefix,
+		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, Limit: f.Limit,
+	}, Statuses, f.Payloads)
+	if f.ID != "" || f.RunID != "" || f.Flagged {
+		statement, args = fewSQL, append(args, f.ID, f.RunID, f.Flagged)
+	}
+	return queryEffects(ctx, s.db.Reader(), statement, args...)
+}
+
+func (s *Store) listDoubted(ctx context.Context, f Filter) ([]Effect, error) {
+	f.Doubted, f.Statuses = false, []string{string(Unknown)}
+	unknown, err := s.List(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	f.Statuses, f.Flagged = nil, true
+	flagged, err := s.List(ctx, f)
+	all := slices.Concat(unknown, flagged)
+	slices.SortFunc(all, func(a, b Effect) int { return cmp.Compare(b.PK, a.PK) })
+	all = slices.CompactFunc(all, func(a, b Effect) bool { return a.PK == b.PK })
+	return all[:min(len(all), f.Limit)], err
 }
 
 // Get returns one effect, with its payloads.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/listing"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -80,6 +81,7 @@ type Info struct {
 }
 
 // Filter selects runs of one tenant, newest first. Zero fields select all.
+// Of ID and ParentID, at most one is set.
 type Filter struct {
 	Tenant, ID    string
 	Workflow      string
@@ -93,26 +95,33 @@ type Filter struct {
 	Payloads      bool
 }
 
-const listSQL = `
-	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $11 THEN input::text END, CASE WHEN $11 THEN output::text END,
+func listSQL(keys string) string {
+	return `
+	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $10 THEN input::text END, CASE WHEN $10 THEN output::text END,
 	       error::text, headers::text, coalesce(note, ''), coalesce((SELECT id FROM towpath.run p WHERE p.pk = r.parent_pk), ''),
 	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline
-	FROM towpath.run r
-	WHERE tenant = $1 AND ($2 = '' OR id = $2) AND ($3 = '' OR workflow = $3) AND ($4::text[] IS NULL OR status = ANY ($4))
-	  AND ($5 = '' OR parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $5)) AND starts_with(id, $6)
-	  AND ($7::timestamptz IS NULL OR created_at >= $7) AND ($8::timestamptz IS NULL OR created_at < $8)
-	  AND ($9::bigint = 0 OR pk < $9)
-	ORDER BY pk DESC LIMIT $10`
+	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY pk DESC`
+}
+
+var (
+	pageSQL     = listSQL(listing.Runs.Page(string(Completed)))
+	byIDSQL     = listSQL(listing.Runs.Among(`tenant = $1 AND id = $11`))
+	childrenSQL = listSQL(listing.Runs.Among(`parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $11)`))
+)
 
 // List returns the runs that a filter selects.
 func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
-	if len(f.Statuses) == 0 {
-		f.Statuses = nil
+	statement, args := pageSQL, listing.Args(listing.Filter{
+		Tenant: f.Tenant, Name: f.Workflow, Statuses: f.Statuses, IDPrefix: f.IDPrefix,
+		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, Limit: f.Limit,
+	}, Statuses, f.Payloads)
+	switch {
+	case f.ID != "":
+		statement, args = byIDSQL, append(args, f.ID)
+	case f.ParentID != "":
+		statement, args = childrenSQL, append(args, f.ParentID)
 	}
-	err = s.db.Reader().Query(ctx, listSQL, []any{
-		f.Tenant, f.ID, f.Workflow, f.Statuses, f.ParentID, f.IDPrefix,
-		pg.NullTime(f.CreatedAfter), pg.NullTime(f.CreatedBefore), f.Before, f.Limit, f.Payloads,
-	}, func(row pg.Row) error {
+	err = s.db.Reader().Query(ctx, statement, args, func(row pg.Row) error {
 		var i Info
 		err := row.Scan(&i.PK, &i.Tenant, &i.ID, &i.Run.Workflow, (*string)(&i.Status), &i.Queue, &i.Priority, &i.Input, &i.Output,
 			&i.Error, &i.Headers, &i.Note, &i.ParentID, &i.Worker, &i.Generation, &i.JournalFrom, &i.Cancelled,

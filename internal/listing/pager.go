@@ -1,4 +1,4 @@
-package engine
+package listing
 
 import (
 	"cmp"
@@ -14,19 +14,19 @@ const (
 	maxPage     = 1000
 )
 
-// pager cuts a list by key, so a page costs the same however far in it is.
-type pager struct {
-	limit  int
-	before int64
+// Pager cuts a list by key, so a page costs the same however far in it is.
+type Pager struct {
+	Limit  int
+	Before int64
 }
 
-// newPager checks a filter's limit, its cursor and the names in it.
-func newPager(limit int, cursor string, names ...string) (p pager, err error) {
-	if p.limit = cmp.Or(limit, defaultPage); p.limit < 0 || p.limit > maxPage {
+// NewPager checks a filter's limit, its cursor and the names in it.
+func NewPager(limit int, cursor string, names ...string) (p Pager, err error) {
+	if p.Limit = cmp.Or(limit, defaultPage); p.Limit < 0 || p.Limit > maxPage {
 		return p, fault.New(fault.Invalid, "the limit is %d: use 1 to %d, and the cursor for more", limit, maxPage)
 	}
 	if cursor != "" {
-		if p.before, err = strconv.ParseInt(cursor, 10, 64); err != nil || p.before < 1 {
+		if p.Before, err = strconv.ParseInt(cursor, 10, 64); err != nil || p.Before < 1 {
 			return p, fault.New(fault.Invalid, "%.40q is not a cursor: pass the one that the page before gave", cursor)
 		}
 	}
@@ -41,15 +41,16 @@ func newPager(limit int, cursor string, names ...string) (p pager, err error) {
 	return p, nil
 }
 
-// cutPage takes up to one row more than the limit, which shows whether there is a next page.
-func cutPage[T any](p pager, rows []T, pk func(T) int64) (page []T, next string) {
-	if len(rows) <= p.limit {
+// Cut takes up to one row more than the limit, which shows whether there is a next page.
+func Cut[T any](p Pager, rows []T, pk func(T) int64) (page []T, next string) {
+	if len(rows) <= p.Limit {
 		return rows, ""
 	}
-	return rows[:p.limit], strconv.FormatInt(pk(rows[p.limit-1]), 10)
+	return rows[:p.Limit], strconv.FormatInt(pk(rows[p.Limit-1]), 10)
 }
 
-func checkStatuses[Given, Known ~string](given []Given, known []Known) (statuses []string, err error) {
+// CheckStatuses refuses a status that is not known.
+func CheckStatuses[Given, Known ~string](given []Given, known []Known) (statuses []string, err error) {
 	for _, status := range given {
 		if !slices.Contains(known, Known(status)) {
 			return nil, fault.New(fault.Invalid, "%.40q is not a status: use one of %v", status, known)
