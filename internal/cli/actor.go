@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/towpath-dev/towpath/engine"
 )
 
 // addActorFlag gives a command --actor, and returns a way to read it once it is parsed.
@@ -16,6 +20,24 @@ func addActorFlag(cmd *cobra.Command) (actor func() string) {
 			return *typed
 		}
 		return osUser()
+	}
+}
+
+// byWhom is who acts, and why.
+type byWhom struct{ actor, reason string }
+
+func (b byWhom) options() []engine.OperatorOption {
+	return []engine.OperatorOption{engine.Actor(b.actor), engine.Reason(b.reason)}
+}
+
+// addByWhomFlags gives a command --actor and --reason, and returns a way to read them.
+func addByWhomFlags(cmd *cobra.Command) func() (byWhom, error) {
+	actor, reason := addActorFlag(cmd), cmd.Flags().String("reason", "", "why, for the record")
+	return func() (byWhom, error) {
+		if strings.TrimSpace(actor()) == "" {
+			return byWhom{}, errors.New("--actor is empty: give a name, or leave it out for the OS user")
+		}
+		return byWhom{actor(), *reason}, nil
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/inspect"
 	"github.com/towpath-dev/towpath/internal/pgtest"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 )
@@ -20,6 +21,8 @@ import (
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 var charge = engine.NewEffect[json.RawMessage, json.RawMessage]("charge", engine.Retry{Initial: 1})
+
+type effectDetail = inspect.EffectDetail
 
 // operator runs commands against one schema.
 type operator struct {
@@ -211,6 +214,29 @@ func TestUsageMistakesExitWith2BeforeConnecting(t *testing.T) {
 		{"effects", "enqueue", "charge", "--input", "1", "--start-at", "2030-01-31 09:00"},
 		{"effects", "enqueue", "charge", "--input", "1", "--header", "name"},
 		{"effects", "retry"},
+		{"effects", "retry", "--status", "dead-letter"},
+		{"effects", "retry", "--flagged=false", "--yes"},
+		{"runs", "cancel", "--yes"},
+		{"runs", "cancel", "--workflow", "", "--yes"},
+		{"runs", "cancel", "--id-prefix", "", "--yes"},
+		{"runs", "cancel", "--since", "", "--yes"},
+		{"runs", "cancel", "r", "--dry-run"},
+		{"runs", "cancel", "r", "--status", "blocked"},
+		{"runs", "cancel", "--status", "blocked", "--yes", "--wait"},
+		{"runs", "list", "--since", "01/02/2030"},
+		{"runs", "list", "--since", "1h", "--until", "2h"},
+		{"runs", "list", "--limit", "1", "--all"},
+		{"runs", "show", "r", "--timeout", "5"},
+		{"runs", "start", "order", "--input", "1", "--run-timeout", "soon"},
+		{"runs", "signal", "r", "--value", "1"},
+		{"runs", "signal", "r", "s", "--value", "1", "--key", ""},
+		{"events", "emit", "e", "k"},
+		{"events", "list", "--after", "k"},
+		{"plans", "resume", "p"},
+		{"plans", "stop", "p"},
+		{"plans", "resolve", "p", "--as", "not-applied", "--evidence", "e", "--note", "n"},
+		{"doctor", "--backlog-age", "long"},
+		{"completion", "csh"},
 		{"effects", "cancel", "a", "b"},
 		{"effects", "compensate", "e", "--actor", " "},
 		{"reconcile"},

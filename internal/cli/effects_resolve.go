@@ -22,26 +22,38 @@ type resolveFlags struct {
 
 func newEffectsResolveCommand(g *globals) *cobra.Command {
 	var f resolveFlags
+	var wait *waitFlags
 	cmd := &cobra.Command{
 		Use:   "resolve ID --as succeeded|not-applied|dead-letter --evidence REF --note TEXT",
 		Short: "Say what became of an unknown effect",
 		Example: `  towpath effects resolve charge-42 --as succeeded --result '{"id": "ch_1"}' \
     --reference ch_1 --evidence "ticket 7" --note "found in the provider's dashboard"`,
-		Args: oneID("the effect id"),
+		Args:              oneID("the effect id"),
+		ValidArgsFunction: g.completeIDs(effectKind.ids, "unknown"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			res, err := f.resolution(cmd, args[0])
+			res, err := f.resolution(cmd)
 			if err != nil {
 				return err
 			}
+			res.EffectID = args[0]
 			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
 				info, err := resolve(ctx, e, res)
 				if err != nil {
 					return err
 				}
-				return g.reportEffect(cmd, info, "is now")
+				if !wait.given() || res.Outcome == reconcile.DeadLetter {
+					return g.reportEffect(cmd, info, "is now")
+				}
+				return effectKind.await(ctx, e, wait, info.ID, applied, func(info *engine.EffectInfo) error { return g.reportEffect(cmd, info, "is now") })
 			})
 		},
 	}
+	f.add(cmd)
+	wait = addWaitFlags(cmd)
+	return cmd
+}
+
+func (f *resolveFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.as, "as", "", "succeeded, not-applied (try it again) or dead-letter (give it up)")
 	cmd.Flags().StringVar(&f.evidence, "evidence", "", "where the proof is, such as a dashboard link or a ticket")
 	cmd.Flags().StringVar(&f.note, "note", "", "what you found")
@@ -49,10 +61,10 @@ func newEffectsResolveCommand(g *globals) *cobra.Command {
 	cmd.Flags().StringVar(&f.result, "result", "", "a success's result: JSON, @FILE, or - for standard input")
 	cmd.Flags().StringVar(&f.reference, "reference", "", "the provider's own id for a call that succeeded")
 	f.actor = addActorFlag(cmd)
-	return cmd
+	completeFlag(cmd, "as", "succeeded", "not-applied", "dead-letter")
 }
 
-func (f resolveFlags) resolution(cmd *cobra.Command, id string) (res reconcile.Resolution, err error) {
+func (f *resolveFlags) resolution(cmd *cobra.Command) (res reconcile.Resolution, err error) {
 	given := cmd.Flags().Changed
 	var missing []string
 	for _, flag := range [][2]string{{"--as", f.as}, {"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor()}} {
@@ -67,7 +79,7 @@ func (f resolveFlags) resolution(cmd *cobra.Command, id string) (res reconcile.R
 		return res, fmt.Errorf("--attempt is %d, but attempts count from 1", f.attempt)
 	}
 	res = reconcile.Resolution{
-		EffectID: id, Attempt: f.attempt, Reference: f.reference,
+		Attempt: f.attempt, Reference: f.reference,
 		Actor: f.actor(), Source: "cli", Evidence: f.evidence, Note: f.note,
 	}
 	res.Outcome, err = cmdline.Choose("--as", f.as, reconcile.Succeeded, reconcile.NotApplied, reconcile.DeadLetter)

@@ -3,65 +3,41 @@ package cli
 import (
 	"context"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/inspect"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
-// effectDetail is all that is known of one effect.
-type effectDetail struct {
-	*engine.EffectInfo
-
-	AttemptHistory []engine.Attempt      `json:"attempt_history"`
-	Resolutions    []reconcile.Record    `json:"resolutions"`
-	Evidence       []reconcile.Evidence  `json:"evidence"`
-	Actions        []engine.EffectAction `json:"actions"`
-}
-
 func newEffectsShowCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
-		Use:   "show ID",
-		Short: "Show an effect with its input, output, attempts, evidence, and what operators did",
-		Args:  oneID("the effect id"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-				detail, err := loadEffect(ctx, e, args[0])
+	cmd := &cobra.Command{
+		Use:               "show ID",
+		Short:             "Show an effect with its input, output, attempts, evidence, and what operators did",
+		Args:              oneID("the effect id"),
+		ValidArgsFunction: g.completeIDs(effectKind.ids),
+	}
+	wait := addWaitFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
+			return effectKind.await(ctx, e, wait, args[0], applied, func(*engine.EffectInfo) error {
+				detail, err := inspect.Effect(ctx, e, args[0])
 				if err != nil {
 					return err
 				}
 				if g.json {
 					return writeJSON(cmd.OutOrStdout(), detail)
 				}
-				return detail.write(cmd.OutOrStdout())
+				return writeEffect(cmd.OutOrStdout(), detail)
 			})
-		},
+		})
 	}
+	return cmd
 }
 
-func loadEffect(ctx context.Context, e *engine.Engine, id string) (d effectDetail, err error) {
-	if d.EffectInfo, err = e.GetEffect(ctx, id); err != nil {
-		return d, err
-	}
-	if d.AttemptHistory, err = e.EffectAttempts(ctx, id); err != nil {
-		return d, err
-	}
-	r := reconcile.New(e, reconcile.Config{})
-	if d.Evidence, err = r.Evidence(ctx, id); err != nil {
-		return d, err
-	}
-	if d.Resolutions, err = r.Records(ctx, id); err != nil {
-		return d, err
-	}
-	d.Actions, err = e.EffectActions(ctx, id)
-	return d, err
-}
-
-func (d effectDetail) write(w io.Writer) error {
+func writeEffect(w io.Writer, d inspect.EffectDetail) error {
 	t := newTable(w)
 	t.field("ID", d.ID)
 	t.field("Tenant", d.Tenant)
@@ -75,20 +51,18 @@ func (d effectDetail) write(w io.Writer) error {
 	t.field("Reference", d.Reference)
 	t.field("Action", d.ActionID)
 	t.field("Queue", d.Queue)
-	for _, name := range slices.Sorted(maps.Keys(d.Headers)) {
-		t.field("Header", name+": "+d.Headers[name])
-	}
+	t.headers(d.Headers)
 	t.field("Created", timeText(d.CreatedAt))
 	t.field("Next attempt", timeText(d.NextAttemptAt))
 	t.field("Unknown since", timeText(d.UnknownSince))
 	t.field("Finished", timeText(d.FinishedAt))
 	t.payload("Input", d.Input)
 	t.payload("Output", d.Output)
-	d.writeHistory(t)
+	writeEffectHistory(t, d)
 	return t.flush()
 }
 
-func (d effectDetail) writeHistory(t table) {
+func writeEffectHistory(t table, d inspect.EffectDetail) {
 	if len(d.AttemptHistory) > 0 {
 		t.section("Attempts")
 		t.row("ATTEMPT", "OUTCOME", "STARTED", "DEADLINE", "ENDED", "WORKER", "ERROR")
@@ -108,11 +82,7 @@ func (d effectDetail) writeHistory(t table) {
 		t.row("ATTEMPT", "OUTCOME", "CHANGE", "AT", "ACTOR", "SOURCE", "EVIDENCE", "NOTE")
 	}
 	for _, r := range d.Resolutions {
-		change := string(r.From) + " -> " + string(r.To)
-		if r.Flagged {
-			change = "none (flagged)"
-		}
-		t.row(strconv.Itoa(r.Attempt), string(r.Outcome), change, timeText(r.At), r.Actor, r.Source, r.Evidence, r.Note)
+		t.row(resolutionCells(r)...)
 	}
 	if len(d.Actions) > 0 {
 		t.section("Actions")
@@ -123,7 +93,15 @@ func (d effectDetail) writeHistory(t table) {
 	}
 }
 
-// attemptText is empty for evidence that names no attempt.
+func resolutionCells(r reconcile.Record) []string {
+	change := string(r.From) + " -> " + string(r.To)
+	if r.Flagged {
+		change = "none (flagged)"
+	}
+	return []string{strconv.Itoa(r.Attempt), string(r.Outcome), change, timeText(r.At), r.Actor, r.Source, r.Evidence, r.Note}
+}
+
+// attemptText is empty for no attempt.
 func attemptText(number int) string {
 	if number == 0 {
 		return ""

@@ -2,18 +2,17 @@ package cli
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
 // A payload's limit counts compact UTF-8. This leaves room for UTF-16 and indentation.
@@ -24,19 +23,34 @@ const maxInput = 8 * payload.DefaultMaxBytes
 func readJSON(flag, value string, stdin io.Reader) (json.RawMessage, error) {
 	data, err := readValue(value, stdin)
 	if err == nil {
-		data, err = toUTF8(data)
+		data, err = textfile.Decode(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	var raw json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &raw)); ok {
-		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return nil, fmt.Errorf(`%s is not JSON: line %d: %w (give a value such as '{"id": 1}' or '"text"', @FILE, or -)`, flag, line, syntax)
+		if strings.Contains(syntax.Error(), "exceeded max depth") {
+			return nil, payload.Check(flag, data, len(data))
+		}
+		line, column := textfile.Place(data, int(syntax.Offset)-1)
+		return nil, fmt.Errorf(`%s is not JSON: line %d, column %d: %w (give a value such as '{"id": 1}' or '"text"', @FILE, or -)`,
+			flag, line, column, syntax)
 	}
 	var compact bytes.Buffer
 	err = json.Compact(&compact, raw)
 	return compact.Bytes(), err
+}
+
+// addJSONFlag gives a command a required flag that holds JSON, and returns a way to read it.
+func addJSONFlag(cmd *cobra.Command, name string) func() (json.RawMessage, error) {
+	typed := cmd.Flags().String(name, "", "JSON, @FILE, or - for standard input")
+	return func() (json.RawMessage, error) {
+		if !cmd.Flags().Changed(name) {
+			return nil, fmt.Errorf("--%s is required: give JSON, such as '{}'", name)
+		}
+		return readJSON("--"+name, *typed, cmd.InOrStdin())
+	}
 }
 
 func readValue(value string, stdin io.Reader) ([]byte, error) {
@@ -58,32 +72,4 @@ func readValue(value string, stdin io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("it is far over the limit of %d bytes", payload.DefaultMaxBytes)
 	}
 	return data, err
-}
-
-// toUTF8 drops a byte order mark and decodes UTF-16. It refuses damaged text,
-// where the usual decoders would quietly put U+FFFD into the stored value.
-func toUTF8(data []byte) ([]byte, error) {
-	// JSON begins with an ASCII character, so a zero byte gives UTF-16 away even with no mark.
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0:
-		order = binary.BigEndian
-	case data[0] == 0xFF && data[1] == 0xFE, data[1] == 0:
-		order = binary.LittleEndian
-	}
-	valid := utf8.Valid(data)
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		runes := utf16.Decode(units)
-		valid = len(data)%2 == 0 && slices.Equal(utf16.Encode(runes), units)
-		data = []byte(string(runes))
-	}
-	if !valid {
-		return nil, errors.New("it is neither UTF-8 nor UTF-16: save it as UTF-8")
-	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
 }

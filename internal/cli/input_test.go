@@ -39,7 +39,9 @@ func TestDamagedJSONIsRefusedWithItsCause(t *testing.T) {
 	t.Parallel()
 	for saved, want := range map[string]string{
 		"":                              "is not JSON",
-		"{\n\"a\": 1,\n}":               "line 3",
+		"{\n\"a\": 1,\n}":               "line 3, column 1",
+		"\uFEFF[\r\n\"é\" 1]":           "line 2, column 5",
+		strings.Repeat("[", 20_000):     "levels deep",
 		"1 2":                           "is not JSON",
 		"\"caf\xe9\"":                   "save it as UTF-8",
 		"\xff\xfe\"\x00\x00\xd8\"\x00":  "save it as UTF-8", // half a surrogate pair

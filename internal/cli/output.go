@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -54,6 +56,18 @@ func (t table) payload(title string, data json.RawMessage) {
 	}
 }
 
+// line is text that stands outside the columns.
+func (t table) line(text string) {
+	_ = t.cells.Flush()
+	_, _ = t.out.WriteString(cmdline.Text(text) + "\n")
+}
+
+func (t table) headers(h engine.Headers) {
+	for _, name := range slices.Sorted(maps.Keys(h)) {
+		t.field("Header", name+": "+h[name])
+	}
+}
+
 func (t table) flush() error { return cmp.Or(t.cells.Flush(), t.out.Flush()) }
 
 func timeText(t time.Time) string {
@@ -61,6 +75,35 @@ func timeText(t time.Time) string {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)
+}
+
+// spanText is a length of time, to about three digits.
+func spanText(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%dd%dh", d/(24*time.Hour), d/time.Hour%24)
+	case d >= time.Minute:
+		return d.Round(time.Second).String()
+	}
+	return max(d, 0).Round(time.Millisecond).String()
+}
+
+// brief cuts text to fit a table's last column.
+func brief(text string) string {
+	const most = 60
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// say prints v with --json, and otherwise a line of text.
+func say[T any](g *globals, w io.Writer, v T, format string, args ...any) error {
+	if g.json {
+		return writeJSON(w, v)
+	}
+	_, err := fmt.Fprintln(w, cmdline.Text(fmt.Sprintf(format, args...)))
+	return err
 }
 
 func errorText(err *engine.Error) string {

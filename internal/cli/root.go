@@ -24,28 +24,60 @@ import (
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	var g globals
 	root := newGroup("towpath", "Inspect and repair Towpath's work",
-		newEffectsCommand(&g), newReconcileCommand(&g), newSchedulesCommand(&g), newQueuesCommand(&g),
+		newRunsCommand(&g), newEffectsCommand(&g), newEventsCommand(&g), newPlansCommand(&g), newDoctorCommand(&g),
+		newReconcileCommand(&g), newSchedulesCommand(&g), newQueuesCommand(&g),
 		newAdaptersCommand(&g), newInstallationsCommand(&g), newMandatesCommand(&g))
 	g.addFlags(root)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletionCommand(root)
 	return cmdline.Execute(ctx, root)
 }
 
 // newGroup returns a command that only holds others. Left to itself, cobra
 // would answer a mistyped one with help and status 0.
 func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	names := strings.Join(pg.Pluck(commands, (*cobra.Command).Name), ", ")
-	group := &cobra.Command{
-		Use:   name,
-		Short: short,
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return fmt.Errorf("name a command: %s", names) },
-	}
+	group := &cobra.Command{Use: name, Short: short}
 	group.AddCommand(commands...)
+	requireSubcommand(group)
 	return group
+}
+
+func requireSubcommand(group *cobra.Command) {
+	group.Args, group.SuggestionsMinimumDistance = cobra.ArbitraryArgs, 2
+	group.RunE = func(_ *cobra.Command, args []string) error {
+		names := strings.Join(pg.Pluck(group.Commands(), (*cobra.Command).Name), ", ")
+		if len(args) == 0 {
+			return fmt.Errorf("name a command: %s", names)
+		}
+		if near := group.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q: did you mean %s?", args[0], strings.Join(near, " or "))
+		}
+		return fmt.Errorf("unknown command %q: use one of %s", args[0], names)
+	}
+}
+
+// twoNames accepts two arguments, each an id or a name.
+func twoNames(first, second string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 2 {
+			return fmt.Errorf("give %s and %s as the two arguments, not %d", first, second, len(args))
+		}
+		return errors.Join(payload.CheckName(first, args[0]), payload.CheckName(second, args[1]))
+	}
+}
+
+// checkNameFlags checks those of the flags that were given. An empty one is usually an unset
+// shell variable, which must not select everything, or make new work each time a script is run.
+func checkNameFlags(cmd *cobra.Command, names ...string) (err error) {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
+			err = errors.Join(err, payload.CheckName("--"+name, flag.Value.String()))
+		}
+	}
+	return err
 }
 
 // oneID accepts a single argument, which is an id.

@@ -90,12 +90,18 @@ func orOK(findings []Finding, check, summary string) []Finding {
 	return []Finding{{Check: check, Level: OK, Summary: summary}}
 }
 
-func counted(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case n == CountLimit:
-		return "at least " + strconv.Itoa(n) + " " + noun + "s"
+// Counted returns a number with its noun, such as "2 runs".
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return strconv.Itoa(n) + " " + noun + "s"
+	return strconv.Itoa(n) + " " + noun
+}
+
+// counted is Counted for a count that stops at CountLimit.
+func counted(n int, noun string) string {
+	if n == CountLimit {
+		return "at least " + Counted(n, noun)
+	}
+	return Counted(n, noun)
 }

@@ -45,7 +45,7 @@ func (d *doctor) backlog(ctx context.Context) (findings []Finding, err error) {
 			Remedy:  "Check that a worker listens on it. If one does, add workers or raise the queue's limit in their config.",
 		}
 		if b.Paused {
-			f.Level, f.Summary, f.Remedy = Warning, f.Summary+", and is paused", "towpath queues resume "+shellWord(b.Queue)
+			f.Level, f.Summary, f.Remedy = Warning, f.Summary+", and is paused", "towpath queues resume "+ShellWord(b.Queue)
 		}
 		if b.Paused || b.Oldest > d.BacklogAge {
 			findings = append(findings, f)

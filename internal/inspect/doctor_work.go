@@ -112,7 +112,7 @@ func (d *doctor) unhandled(ctx context.Context) (findings []Finding, err error) 
 			err := row.Scan(&ref.Tenant, &ref.ID, &ref.Name, &ref.Status, &f.Count)
 			f.Summary = fmt.Sprintf("no worker that is up handles %s %q, which has %s unfinished", of.what, ref.Name, counted(f.Count, string(of.kind)))
 			f.Remedy = fmt.Sprintf("Start one that does. If the name is a mistake, end its work. To list that: towpath %ss list --%s %s",
-				of.kind, of.what, shellWord(ref.Name))
+				of.kind, of.what, ShellWord(ref.Name))
 			f.Examples = []Ref{ref}
 			findings = append(findings, f)
 			return err

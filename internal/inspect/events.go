@@ -79,5 +79,5 @@ func Event(ctx context.Context, e *engine.Engine, name, key string) (v EventInfo
 	if _, err := pg.One(ctx, reader(e), `SELECT count(DISTINCT run_pk) FROM towpath.event_waiter`+which, args, &waiting); err != nil {
 		return v, err
 	}
-	return v, fault.New(fault.NotFound, "event %q has not been emitted in tenant %q, and is awaited by %s", name+"["+key+"]", tenant, counted(waiting, "run"))
+	return v, fault.New(fault.NotFound, "event %q has not been emitted in tenant %q, and is awaited by %s", name+"["+key+"]", tenant, Counted(waiting, "run"))
 }

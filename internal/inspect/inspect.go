@@ -40,7 +40,7 @@ type Ref struct {
 
 // Command returns the command line that applies a verb to it, ready to paste.
 func (r Ref) Command(verb string, more ...string) string {
-	id := shellWord(r.ID)
+	id := ShellWord(r.ID)
 	verb += tenantFlag(r.Tenant)
 	if strings.HasPrefix(r.ID, "-") { // it would be read as a flag
 		flags := len(more)
@@ -58,12 +58,13 @@ func tenantFlag(tenant string) string {
 	if tenant == wiring.DefaultTenant {
 		return ""
 	}
-	return " --tenant " + shellWord(tenant)
+	return " --tenant " + ShellWord(tenant)
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
 
-func shellWord(s string) string {
+// ShellWord quotes text, if it needs that, as one word for a POSIX shell.
+func ShellWord(s string) string {
 	if plainWord.MatchString(s) {
 		return s
 	}

@@ -86,7 +86,7 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	}
 	switch ref := (Ref{Kind: KindPlan, Tenant: d.Tenant, ID: id}); d.Status {
 	case checkpoint.Paused:
-		d.Remedy = ref.Command("resume", "--revision", strconv.FormatInt(d.Revision, 10), "--reason", shellWord(d.Reason))
+		d.Remedy = ref.Command("resume", "--revision", strconv.FormatInt(d.Revision, 10), "--reason", ShellWord(d.Reason))
 	case checkpoint.Unknown:
 		d.Remedy = ref.Command("resolve", "--step", strconv.Itoa(d.Done), "--attempt", strconv.Itoa(d.Attempt), resolveFlags)
 	default:

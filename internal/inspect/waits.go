@@ -106,7 +106,7 @@ func (r *runReader) ownWait(workers []Worker) Wait {
 // describeEntry leaves the summary empty for an entry that is no wait, such as a branch.
 func (w *Wait) describeEntry(run Ref, s *Span, events []runs.EventKey) {
 	emit := func(k runs.EventKey) string {
-		command := "towpath events emit " + shellWord(k.Name) + " " + shellWord(k.Key) + " --value JSON"
+		command := "towpath events emit " + ShellWord(k.Name) + " " + ShellWord(k.Key) + " --value JSON"
 		return command + tenantFlag(run.Tenant)
 	}
 	switch s.Kind {
@@ -121,9 +121,9 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []runs.EventKey) {
 	case "signal":
 		// The journal holds the mailbox as name[key].
 		name, key, keyed := strings.Cut(strings.TrimSuffix(s.Name, "]"), "[")
-		w.Summary, w.Remedy = fmt.Sprintf("signal %q", s.Name), run.Command("signal", shellWord(s.Name), "--value JSON")
+		w.Summary, w.Remedy = fmt.Sprintf("signal %q", s.Name), run.Command("signal", ShellWord(s.Name), "--value JSON")
 		if keyed && strings.HasSuffix(s.Name, "]") {
-			w.Remedy = run.Command("signal", shellWord(name), "--key", shellWord(key), "--value JSON")
+			w.Remedy = run.Command("signal", ShellWord(name), "--key", ShellWord(key), "--value JSON")
 		}
 	case "event":
 		if w.Summary = fmt.Sprintf("event %q", s.Name); len(events) > 0 {

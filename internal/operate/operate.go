@@ -48,15 +48,19 @@ const (
 	routeSQL = `$2, $3, $4::text, $1, nullif($5::text, ''), nullif($6::integer, 0), $7::timestamptz, nullif($8::text, 'null')::jsonb`
 	knownSQL = `$5 <> '' OR EXISTS (SELECT FROM towpath.definition WHERE kind = $9 AND name = $2)`
 
-	startSQL = `SELECT towpath.start_workflow(` + routeSQL + `, nullif($10::bigint, 0) * interval '1 microsecond'),
+	startSQL = `SELECT towpath.start_workflow(` + routeSQL + `, $10::bigint * interval '1 microsecond'),
 		NOT EXISTS (SELECT FROM towpath.run WHERE tenant = $1 AND id = $3) WHERE ` + knownSQL
 	enqueueSQL = `SELECT towpath.enqueue_effect(` + routeSQL + `),
 		NOT EXISTS (SELECT FROM towpath.effect WHERE tenant = $1 AND id = $3) WHERE ` + knownSQL
 )
 
-// Start starts a run, and reports whether its id was free when the call began.
-func Start(ctx context.Context, e *engine.Engine, w Work, runTimeout time.Duration) (id string, created bool, err error) {
-	return w.add(ctx, e, "workflow", startSQL, string(jobs.KindRun), runTimeout.Microseconds())
+// Start starts a run, and reports whether its id was free when the call began. A nil runTimeout is the definition's.
+func Start(ctx context.Context, e *engine.Engine, w Work, runTimeout *time.Duration) (id string, created bool, err error) {
+	var micros *int64
+	if runTimeout != nil {
+		micros = new(runTimeout.Microseconds())
+	}
+	return w.add(ctx, e, "workflow", startSQL, string(jobs.KindRun), micros)
 }
 
 // Enqueue is Start for an effect.

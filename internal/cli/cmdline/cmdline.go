@@ -1,5 +1,5 @@
 // Package cmdline holds what Towpath's programs have in common: how they name
-// the database, report an error and exit.
+// the database, read a time, give their version, report an error and exit.
 package cmdline
 
 import (
@@ -15,9 +15,15 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitTimeout = 3
 )
 
+// ErrGaveUp marks a failure as the end of a wait, while the work itself goes on.
+var ErrGaveUp = errors.New("gave up waiting")
+
 type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
 
 // Failure marks an error, if there is one, as coming from work that a valid
 // command line asked for. Every other error is a mistake in the command line.
@@ -34,13 +40,16 @@ var mayHoldPassword = regexp.MustCompile(`(?s)["']?\S*(://|\S@|(?i:password)).*`
 // Execute runs a program's root command, prints its error, and returns the exit status.
 func Execute(ctx context.Context, root *cobra.Command) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.CompletionOptions.DisableDefaultCmd = true
+	root.CompletionOptions.DisableDefaultCmd = true // a program that wants one adds it first
+	root.Version = Version()
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	status, message := exitFailure, err.Error()
-	if _, failed := errors.AsType[failure](err); !failed {
+	if errors.Is(err, ErrGaveUp) {
+		status = exitTimeout
+	} else if _, failed := errors.AsType[failure](err); !failed {
 		status = exitUsage
 		message = mayHoldPassword.ReplaceAllString(message, "(hidden; a database URL goes in --database-url)") +
 			"\nRun `" + cmd.CommandPath() + " --help` for usage."

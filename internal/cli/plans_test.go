@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/inspect"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+)
+
+func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
+	t.Parallel()
+	o := operator{Rig: rigtest.New(t)}
+	batch := engine.NewPlan[int, int]("batch")
+	var funded atomic.Bool
+	o.Worker(func(e *engine.Engine) {
+		batch.Handle(e, func(_ context.Context, item int) (int, error) {
+			if item == 20 {
+				return 0, engine.Unknown(errors.New("no answer"))
+			}
+			return item + 1, nil
+		}).Gate(func(_ context.Context, item int, _ []int) (checkpoint.Decision, error) {
+			if item == 30 && !funded.Load() {
+				return checkpoint.Pause("funding"), nil
+			}
+			return checkpoint.Go(), nil
+		})
+	})
+	remedy := func(id string, status checkpoint.Status) []string {
+		var d inspect.PlanDetail
+		o.Until("the plan is "+string(status), func() bool {
+			d = decode[inspect.PlanDetail](t, o.ok("plans", "show", id, "--json"))
+			return d.Status == status
+		})
+		return strings.Fields(d.Remedy)[1:]
+	}
+	for id, items := range map[string][]int{"p": {10, 20, 30}, "q": {30}} {
+		_, err := batch.Start(o.Ctx, o.Client, id, items)
+		require.NoError(t, err)
+	}
+	remedy("q", checkpoint.Paused)
+	require.Equal(t, "Plan q is now stopped, with 0 of 1 steps done.\n", o.ok("plans", "stop", "q", "--reason", "no longer wanted"))
+
+	resolve := append(remedy("p", checkpoint.Unknown), "--as", "succeeded", "--result", "21")
+	require.Regexp(t, `^ID .*\np +batch +unknown +1 of 3 .* no answer\n$`, o.ok("plans", "list", "--status", "unknown"))
+	require.Contains(t, o.ok("plans", "show", "p"), "\nNext item\n20\n")
+	require.Contains(t, o.fails(append(resolve, "--step", "0")...), "it is step 1")
+	o.ok(resolve...)
+
+	resume := remedy("p", checkpoint.Paused)
+	require.Contains(t, o.fails(append(resume, "--revision", "1")...), "look at it again")
+	funded.Store(true)
+	stdout, _ := o.run(0, append(resume, "--wait")...)
+	require.Equal(t, "Plan p is now completed, with 3 of 3 steps done.\n", stdout)
+	require.Regexp(t, `\nResults\n0 +11\n1 +21\n2 +31\n\nResolutions\n.*\n1 +1 +succeeded +unknown -> pending `, o.ok("plans", "show", "p", "--results"))
+	require.Contains(t, o.fails("plans", "stop", "p", "--reason", "late"), "already completed")
+}

@@ -1,0 +1,108 @@
+package inspect_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/inspect"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+)
+
+// troubles returns the findings that are not OK, by check.
+func troubles(r *rigtest.Rig, e *engine.Engine, t inspect.Thresholds) map[string][]inspect.Finding {
+	r.T.Helper()
+	findings, err := inspect.Doctor(r.Ctx, e, t)
+	require.NoError(r.T, err)
+	byCheck := map[string][]inspect.Finding{}
+	for _, f := range findings {
+		if f.Level != inspect.OK {
+			require.NotEmpty(r.T, f.Remedy, f.Check)
+			byCheck[f.Check] = append(byCheck[f.Check], f)
+		}
+	}
+	return byCheck
+}
+
+func TestTheDoctorFindsStuckWorkInItsTenant(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	r.Worker(func(e *engine.Engine) {
+		handleCharge(e)
+		order.Handle(e, func(w *engine.Context, name string) (string, error) {
+			if name == "panic" {
+				panic("a bug")
+			}
+			return "", errors.Join(ignore(charge.Call(w, "pay", "fine", engine.CompensateOnFailure)), errors.New("out of stock"))
+		})
+	})
+	require.Empty(t, troubles(r, r.Client, inspect.Thresholds{}))
+
+	start(r, "panic")
+	start(r, "unrefunded")
+	r.Exec(`SELECT towpath.enqueue_effect('charge', 'u' || n, '"unknown"') FROM generate_series(1, 7) n`)
+	r.Run("panic", engine.RunBlocked)
+	r.Run("unrefunded", engine.RunFailed)
+	for n := range 7 {
+		r.Effect(fmt.Sprint("u", n+1), engine.EffectUnknown)
+	}
+	r.Exec(`UPDATE towpath.effect SET flagged = true WHERE id = 'u1'`)
+
+	found := troubles(r, r.Client, inspect.Thresholds{})
+	for check, count := range map[string]int{
+		"blocked_runs": 1, "unknown_effects": 7, "failed_compensations": 1, "uncompensated_runs": 1, "dead_letters": 1, "flagged_effects": 1,
+	} {
+		require.Len(t, found[check], 1, check)
+		require.Equal(t, count, found[check][0].Count, check)
+		require.Len(t, found[check][0].Examples, min(count, 5), check)
+	}
+	require.Equal(t, inspect.Ref{Kind: inspect.KindRun, Tenant: "default", ID: "panic", Name: "order", Status: "blocked"}, found["blocked_runs"][0].Examples[0])
+	require.Empty(t, troubles(r, r.Client.Tenant("acme"), inspect.Thresholds{}))
+}
+
+func TestTheDoctorFindsWorkThatNobodyWillDo(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	worker := r.Worker(func(e *engine.Engine) {
+		order.Handle(e, func(w *engine.Context, _ string) (string, error) { return "", engine.Sleep(w, "nap", time.Hour) })
+	})
+	start(r, "asleep")
+	r.Run("asleep", engine.RunWaiting)
+	r.Exec(`SELECT towpath.enqueue_effect('chrage', '', '1') FROM generate_series(1, 2)`)
+	found := troubles(r, r.Client, inspect.Thresholds{BacklogAge: 1})
+	require.Len(t, found["handlers"], 1)
+	require.Contains(t, found["handlers"][0].Summary, `effect "chrage", which has 2 effects`)
+	require.True(t, slices.ContainsFunc(found["backlog"], func(f inspect.Finding) bool { return strings.Contains(f.Summary, `"effects" has 2 jobs due`) }))
+	require.Empty(t, found["workers"])
+
+	require.NoError(t, worker.Stop(r.Ctx))
+	found = troubles(r, r.Client, inspect.Thresholds{})
+	require.Len(t, found["workers"], 1)
+	require.Contains(t, found["handlers"][0].Summary, `workflow "order", which has 1 run`)
+	require.Empty(t, found["backlog"])
+}
+
+func TestTheDoctorNamesALongOpenTransaction(t *testing.T) {
+	t.Parallel()
+	r := &rigtest.Rig{T: t, Ctx: t.Context(), Pool: pgtest.PoolAt(t, pgtest.Database(t))} // other tests have transactions too
+	r.Schema = pgtest.Schema(t, r.Pool)
+	tx, err := r.Pool.Begin(r.Ctx)
+	require.NoError(t, err)
+	defer tx.Rollback(r.Ctx)
+	_, err = tx.Exec(r.Ctx, `SELECT pg_current_xact_id(), 'a secret'`)
+	require.NoError(t, err)
+
+	e := r.Engine(engine.Config{})
+	require.Empty(t, troubles(r, e, inspect.Thresholds{})["transactions"])
+	found := troubles(r, e, inspect.Thresholds{TransactionAge: time.Microsecond})["transactions"]
+	require.Len(t, found, 1)
+	require.Contains(t, found[0].Remedy, fmt.Sprintf("pg_terminate_backend(%d)", tx.Conn().PgConn().PID()))
+	require.NotContains(t, found[0].Summary, "secret")
+}
