@@ -40,7 +40,7 @@ func TestARunIsStartedShownSignalledAndExported(t *testing.T) {
 	t.Parallel()
 	const exact = `{"z":616581622363398142,"a":1.10}`
 	o := withShipping(t)
-	require.Contains(t, o.fails("runs", "start", "shiping", "--input", "1"), `no worker has ever handled workflow "shiping"`)
+	require.Contains(t, o.fails("runs", "start", "shipment", "--input", "1"), `no worker has ever handled workflow "shipment"`)
 	start := []string{"runs", "start", "shipping", "--id", "r", "--input", exact, "--tenant", "acme"}
 	require.Contains(t, o.ok(append(start, "--run-timeout", "100 days")...), "Run r was started")
 	require.Contains(t, o.fails(append(start, "--input", "2")...), "another input")

@@ -35,7 +35,7 @@ type Finding struct {
 }
 
 // CountLimit is where counting stops, so that a check is quick however bad things are.
-const CountLimit = 10_000
+const CountLimit = 1000
 
 // Thresholds say when a check speaks up. A zero field keeps its default.
 type Thresholds struct {
@@ -69,7 +69,7 @@ func Doctor(ctx context.Context, e *engine.Engine, t Thresholds) (findings []Fin
 		return nil, err
 	}
 	for _, check := range []func(context.Context) ([]Finding, error){
-		d.liveWorkers, d.unhandled, d.backlog, d.stuckWork, d.transactions,
+		d.liveWorkers, d.unhandled, d.backlog, d.stuckWork, d.reconciliation, d.certificates, d.transactions,
 	} {
 		found, err := check(ctx)
 		if err != nil {

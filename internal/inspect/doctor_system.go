@@ -40,8 +40,8 @@ func (d *doctor) backlog(ctx context.Context) (findings []Finding, err error) {
 	backlogs, err := Backlogs(ctx, d.e)
 	for _, b := range backlogs {
 		f := Finding{
-			Check: "backlog", Level: Problem, Count: b.Jobs,
-			Summary: fmt.Sprintf("queue %q has %s due, the oldest for %s", b.Queue, counted(b.Jobs, "job"), b.Oldest.Round(time.Second)),
+			Check: "backlog", Level: Problem, Count: min(b.Jobs, CountLimit),
+			Summary: fmt.Sprintf("queue %q has %s due, the oldest for %s", b.Queue, counted(min(b.Jobs, CountLimit), "job"), b.Oldest.Round(time.Second)),
 			Remedy:  "Check that a worker listens on it. If one does, add workers or raise the queue's limit in their config.",
 		}
 		if b.Paused {

@@ -1,6 +1,7 @@
 package inspect_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,8 +13,10 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/inspect"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pgtest"
 	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/scheduler"
 )
 
 // troubles returns the findings that are not OK, by check.
@@ -65,6 +68,48 @@ func TestTheDoctorFindsStuckWorkInItsTenant(t *testing.T) {
 	}
 	require.Equal(t, inspect.Ref{Kind: inspect.KindRun, Tenant: "default", ID: "panic", Name: "order", Status: "blocked"}, found["blocked_runs"][0].Examples[0])
 	require.Empty(t, troubles(r, r.Client.Tenant("acme"), inspect.Thresholds{}))
+
+	require.Contains(t, found["reconciliation"][0].Summary, "is off")
+	require.NoError(t, scheduler.EnableReconciliation(r.Ctx, r.Client, time.Second))
+	r.Until("a pass has found no Check", func() bool {
+		found := troubles(r, r.Client, inspect.Thresholds{})["reconciliation"]
+		return len(found) == 1 && strings.Contains(found[0].Summary, "no worker can check")
+	})
+}
+
+func TestWorkThatWaitsUnderALimitNeedsNobody(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	limited := engine.NewEffect[string, string]("limited", engine.Rate{Attempts: 1, Per: time.Hour})
+	r.Worker(func(e *engine.Engine) {
+		limited.Handle(e, func(_ context.Context, in string) (string, error) { return in, nil })
+		engine.NewWorkflow[string, string]("order", engine.AtOnce(1)).Handle(e, func(w *engine.Context, _ string) (string, error) {
+			return "", errors.Join(ignore(limited.Call(w, "first", "")), ignore(limited.Call(w, "second", "")))
+		})
+	})
+	start(r, "a")
+	r.EffectOf("a", engine.EffectHeld)
+	r.Run("a", engine.RunWaiting)
+	start(r, "b")
+	for id, kind := range map[string]string{"a": "effect", "b": "turn"} {
+		r.Until(id+" waits for its "+kind, func() bool {
+			waits := detail(r, id, 0).WaitingFor
+			return len(waits) == 1 && waits[0].Kind == kind && !waits[0].NeedsPerson
+		})
+	}
+	require.Empty(t, troubles(r, r.Client, inspect.Thresholds{}))
+}
+
+func TestTheDoctorWarnsOfACertificateBeforeItExpires(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	r.Exec(`INSERT INTO towpath.adapter (id, digest, descriptor) VALUES ('mail', 'd', '{"id": "mail"}');
+		INSERT INTO towpath.certificate VALUES ('mail', 'd', '{"checks": [{"name": "sends once"}]}', now(), now())`)
+	for left, want := range map[string][]inspect.Level{"3 days": {}, "1 day": {inspect.Warning}, "-1 s": {inspect.Problem}} {
+		r.Exec(`UPDATE towpath.certificate SET expires_at = now() + $1::text::interval`, left)
+		found := troubles(r, r.Client, inspect.Thresholds{})["certificates"]
+		require.Equal(t, want, pg.Pluck(found, func(f inspect.Finding) inspect.Level { return f.Level }), left)
+	}
 }
 
 func TestTheDoctorFindsWorkThatNobodyWillDo(t *testing.T) {

@@ -29,8 +29,11 @@ var stuckChecks = []stuck{
 		"`towpath runs show ID` gives the cause. Deploy a fix, then use `towpath runs retry`."),
 	inStatus("unknown_effects", Problem, KindEffect, "unknown", "unknown effect",
 		"Have the providers asked with `towpath reconcile run`, or look each up and use `towpath effects resolve`."),
-	inStatus("held_effects", Problem, KindEffect, "held", "held effect",
-		"`towpath effects show ID` says what to mend. Each then goes on by itself."),
+	{
+		"held_effects", Problem, KindEffect, "held effect",
+		"`towpath effects show ID` says what to mend. Each then goes on by itself. Those that only wait under a limit are not counted.",
+		"status = 'held' AND turn IS NULL", "tenant, name, pk + 0",
+	},
 	inStatus("failed_compensations", Problem, KindEffect, "compensation_failed", "failed compensation",
 		"These calls went through and were not undone. Fix the cause, then use `towpath effects retry`."),
 	inStatus("unknown_plans", Problem, KindPlan, "unknown", "unknown plan",
@@ -86,16 +89,17 @@ func unhandledSQL(kind Kind, statuses string) string {
 	table, name := "towpath."+string(kind), kind.nameColumn()
 	return `
 	WITH gone AS (SELECT name FROM towpath.definition WHERE kind = $4 AND name <> ALL ($3::text[]))
-	SELECT DISTINCT ON (name) tenant, id, name, status, least(count(*) OVER (PARTITION BY name), $2) FROM (
+	SELECT example[1], example[2], name, example[3], found FROM (
+	SELECT name, min(ARRAY[tenant, id, status] COLLATE "C") AS example, least(count(*), $2) AS found FROM (
 		(SELECT tenant, id, ` + name + ` AS name, status FROM ` + table + `
 		 WHERE status BETWEEN 'pending' AND 'pending' AND status = ANY ('{pending,running}') AND ($1::text = '' OR tenant = $1)
-		 ORDER BY status, pk LIMIT $2)
+		 ORDER BY status, pk LIMIT $5)
 		UNION ALL
 		(SELECT tenant, id, ` + name + `, status FROM ` + table + `
 		 WHERE status IN (` + statuses + `) AND ($1 = '' OR tenant = $1) AND EXISTS (SELECT FROM gone)
 		   AND ` + name + ` = ANY (ARRAY(SELECT name FROM gone))
-		 ORDER BY status, tenant, ` + name + `, pk + 0 LIMIT $2)) work
-	WHERE name <> ALL ($3) ORDER BY name LIMIT 50`
+		 ORDER BY status, tenant, ` + name + `, pk + 0 LIMIT $5)) work
+	WHERE name <> ALL ($3) GROUP BY name) names ORDER BY name LIMIT 50`
 }
 
 func (d *doctor) unhandled(ctx context.Context) (findings []Finding, err error) {
@@ -107,7 +111,7 @@ func (d *doctor) unhandled(ctx context.Context) (findings []Finding, err error) 
 		for _, w := range d.workers {
 			names = append(names, w.Handles(of.kind)...)
 		}
-		err = d.q.Query(ctx, unhandledSQL(of.kind, of.statuses), []any{d.tenant, CountLimit, names, of.kind.job()}, func(row pg.Row) error {
+		err = d.q.Query(ctx, unhandledSQL(of.kind, of.statuses), []any{d.tenant, CountLimit, names, of.kind.job(), BacklogLimit}, func(row pg.Row) error {
 			f, ref := Finding{Check: "handlers", Level: Problem}, Ref{Kind: of.kind}
 			err := row.Scan(&ref.Tenant, &ref.ID, &ref.Name, &ref.Status, &f.Count)
 			f.Summary = fmt.Sprintf("no worker that is up handles %s %q, which has %s unfinished", of.what, ref.Name, counted(f.Count, string(of.kind)))

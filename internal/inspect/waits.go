@@ -151,11 +151,11 @@ func (w *Wait) describeWork(t target, workers []Worker) {
 	case t.Kind == KindEffect && t.Status == "unknown":
 		state, w.NeedsPerson = "is unknown: it may or may not have happened", true
 		w.Remedy = "Look it up at the provider, then: " + t.Command("resolve", "--attempt", strconv.Itoa(t.attempts), resolveFlags)
-	case slices.Contains([]string{"held", "blocked", "paused", "unknown"}, t.Status):
+	case slices.Contains([]string{"blocked", "paused", "unknown"}, t.Status), t.Status == "held" && !t.inLine:
 		state, w.NeedsPerson = strings.TrimSuffix(state+": "+t.note, ": "), true
 	case t.Status != "running" && !handled(workers, t.Kind, t.Name):
 		state, w.NeedsPerson, w.Remedy = state+", and no worker that handles it is up", true, "Start one, or check the name."
-	case t.Status == "pending" || t.Status == "retrying":
+	case t.Status == "pending", t.Status == "retrying", t.Status == "held":
 		state, w.Until = strings.TrimSuffix(state+": "+t.note, ": "), t.dueAt
 	}
 	w.Summary = fmt.Sprintf("%s %q (%s), which %s", noun, t.ID, t.Name, state)

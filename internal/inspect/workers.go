@@ -55,10 +55,13 @@ func Names(ctx context.Context, e *engine.Engine, kind Kind) ([]string, error) {
 // Backlog is the jobs of a queue, of all tenants, that are due and that no worker has taken.
 type Backlog struct {
 	Queue  string        `json:"queue"`
-	Jobs   int           `json:"jobs"` // up to CountLimit
+	Jobs   int           `json:"jobs"` // up to BacklogLimit
 	Oldest time.Duration `json:"oldest"`
 	Paused bool          `json:"paused"`
 }
+
+// BacklogLimit is how far into a backlog anything here looks.
+const BacklogLimit = 10_000
 
 const backlogSQL = `
 	WITH RECURSIVE queues AS (
@@ -75,6 +78,6 @@ const backlogSQL = `
 
 // Backlogs returns the backlog of each queue that has one.
 func Backlogs(ctx context.Context, e *engine.Engine) ([]Backlog, error) {
-	return collect(ctx, reader(e), backlogSQL, []any{CountLimit},
+	return collect(ctx, reader(e), backlogSQL, []any{BacklogLimit},
 		func(b *Backlog) []any { return []any{&b.Queue, &b.Jobs, (*int64)(&b.Oldest), &b.Paused} })
 }

@@ -74,6 +74,25 @@ func TestWorkFromSQLIsDoneOnlyIfItsTransactionCommits(t *testing.T) {
 	refused(r, "TP404", `SELECT towpath.send_signal('o', 'approved', '1', tenant => 'acme')`)
 }
 
+func TestALateDuplicateOfAnEffectThatRetentionDeletedSendsNothing(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	r.Worker(func(e *engine.Engine) { charge.Handle(e, echoEffect) })
+	r.Exec(`SELECT towpath.enqueue_effect('charge', 'c', '1')`)
+	r.Effect("c", engine.EffectSucceeded)
+	r.Exec(`UPDATE towpath.effect SET finished_at = finished_at - interval '31 days'`)
+	r.Until("retention has deleted it", func() bool {
+		_, err := r.Client.CleanUp(r.Ctx)
+		require.NoError(t, err)
+		return r.Effect("c", engine.EffectSucceeded).Input == nil
+	})
+
+	require.Equal(t, "c", rigtest.Value[string](r, `SELECT towpath.enqueue_effect('charge', 'c', '1')`))
+	refused(r, "TP409", `SELECT towpath.enqueue_effect('charge', 'c', '2')`)
+	require.Equal(t, 1, rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job WHERE kind = 'towpath_effect'`))
+	require.Equal(t, "succeeded", rigtest.Value[string](r, `SELECT status FROM towpath.effects`))
+}
+
 func TestAMissingIDIsGenerated(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)

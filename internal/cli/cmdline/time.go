@@ -42,7 +42,7 @@ var (
 	shortYear = regexp.MustCompile(`^\d\d? \w+ \d\d?$`)
 )
 
-func readTime(typed string, now time.Time, direction time.Duration, zone *time.Location) (time.Time, error) {
+func readTime(typed string, now time.Time, direction int64, zone *time.Location) (time.Time, error) {
 	text := strings.Join(strings.Fields(typed), " ")
 	if t, ok := readRelative(strings.ToLower(text), now, direction); ok {
 		return t, nil
@@ -63,14 +63,14 @@ func readTime(typed string, now time.Time, direction time.Duration, zone *time.L
 	return inZone(time.Date(date.Year(), date.Month(), date.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), time.UTC), zone)
 }
 
-func readRelative(text string, now time.Time, direction time.Duration) (time.Time, bool) {
+func readRelative(text string, now time.Time, direction int64) (time.Time, bool) {
 	for _, form := range []struct {
 		before, after string
-		direction     time.Duration
+		direction     int64
 	}{{"", " ago", -1}, {"-", "", -1}, {"in ", "", 1}, {"+", "", 1}, {"", "", direction}} {
 		if strings.HasPrefix(text, form.before) && strings.HasSuffix(text, form.after) {
 			if d, ok := readDuration(strings.TrimSuffix(text[len(form.before):], form.after)); ok {
-				return now.Add(form.direction * d), true
+				return now.Add(time.Duration(form.direction * int64(d))), true
 			}
 		}
 	}
