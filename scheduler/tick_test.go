@@ -16,7 +16,7 @@ func TestTicksNeedNoLeaderAndARunKnowsItsTick(t *testing.T) {
 	withoutLeader(r.Rig)
 	r.Worker(handleJob)
 	r.Worker(func(*engine.Engine) {})
-	from := hour(0).Add(-30*time.Minute + 5*time.Second)
+	from := hour(0).Add(-time.Minute)
 	r.set(false, scheduler.Spec{Every: time.Hour, From: from, Until: hour(1)})
 
 	for _, tick := range []time.Time{from, from.Add(time.Hour)} {
