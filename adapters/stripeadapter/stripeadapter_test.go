@@ -1,0 +1,237 @@
+package stripeadapter_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/adapters"
+	"github.com/towpath-dev/towpath/adapters/adaptertest"
+	"github.com/towpath-dev/towpath/adapters/stripeadapter"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/standin"
+	"github.com/towpath-dev/towpath/internal/standin/stripebox"
+	"github.com/towpath-dev/towpath/reconcile"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func start(t *testing.T) (adapters.Adapter, *stripebox.Account) {
+	t.Helper()
+	t.Parallel()
+	account, err := stripebox.Start()
+	require.NoError(t, err)
+	t.Cleanup(account.Close)
+	a, err := stripeadapter.New(stripeadapter.Config{Currencies: []string{"usd"}, URL: account.URL, Lag: time.Nanosecond})
+	require.NoError(t, err)
+	return a, account
+}
+
+type shop struct {
+	*rigtest.Host
+
+	account *stripebox.Account
+}
+
+func newShop(t *testing.T) shop {
+	t.Helper()
+	a, account := start(t)
+	s := shop{rigtest.New(t).Host(adapters.Config{}, rigtest.Vouched(a)), account}
+	s.Vault.Put("key", account.Key)
+	s.Vault.Put(stripeadapter.WebhookSecret, account.WebhookSecret)
+	require.NoError(t, s.SetMandate(s.Ctx, adapters.Mandate{ID: "budget", Currency: "usd", Limit: 10_000}))
+	s.TurnOn(adapters.Installation{
+		Adapter: stripeadapter.ID, Secrets: map[string]string{stripeadapter.SlotKey: "key"}, Mandate: "budget", Currency: "usd", MaxAmount: 100,
+	})
+	t.Cleanup(func() {
+		s.Ctx = context.WithoutCancel(s.Ctx)
+		s.RequireHidden(account.Key, account.WebhookSecret[6:], "_secret_")
+		mandates, err := s.Mandates(s.Ctx)
+		require.NoError(t, err)
+		require.Equal(t, account.Balance(), mandates[0].Spent, "the ledger agrees with Stripe")
+	})
+	return s
+}
+
+func (s shop) charge(id string, status engine.EffectStatus, script ...adaptertest.Scenario) *engine.EffectInfo {
+	s.T.Helper()
+	s.account.Script(standin.Any, script...)
+	_, err := stripeadapter.Charge.Enqueue(s.Ctx, s.Client, id, adapters.Envelope[stripeadapter.Payment]{
+		Payload: stripeadapter.Payment{PaymentMethod: "pm_1", Metadata: map[string]string{"towpath_key": "forged"}},
+		Amount:  100, Currency: "usd", Mandate: "budget",
+	})
+	require.NoError(s.T, err)
+	return s.Effect(id, status)
+}
+
+func (s shop) last(kind string) stripebox.Object {
+	all := s.account.Objects(kind)
+	return all[len(all)-1]
+}
+
+func (s shop) deliver(o stripebox.Object) string {
+	body := stripebox.Event(o)
+	return s.Post("/webhooks/stripe/default", stripebox.Sign(body, time.Now(), "whsec_rolled", s.account.WebhookSecret), body)
+}
+
+func TestTheDriverEarnsItsCertificate(t *testing.T) {
+	a, _ := start(t)
+	c, err := a.Certify(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, c.Err())
+}
+
+func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndOneCharge(t *testing.T) {
+	s := newShop(t)
+	attempts := map[adaptertest.Scenario]int{standin.CutRequest: 2, adaptertest.LoseReply: 1, standin.CutReply: 1, stripebox.FailAfter: 1}
+	for scenario := range attempts {
+		s.charge("warm "+string(scenario), engine.EffectSucceeded, adaptertest.Busy)
+		received, _ := s.account.Count(s.charge(string(scenario), engine.EffectUnknown, scenario).IdempotencyKey)
+		require.Equal(t, 1, received)
+	}
+	s.account.ForgetKeys()
+	require.Equal(t, reconcile.Counts{Succeeded: 3, NotApplied: 1}, s.Ask())
+	for scenario, want := range attempts {
+		done := s.Effect(string(scenario), engine.EffectSucceeded)
+		_, applied := s.account.Count(done.IdempotencyKey)
+		require.Equal(t, []int{want, 1}, []int{done.Attempts, applied}, scenario)
+	}
+}
+
+func TestTheHeaderChangesOnlyAfterAKept500ThatWasProvenNotApplied(t *testing.T) {
+	s := newShop(t)
+	key := s.charge("a", engine.EffectUnknown, stripebox.FailBefore, adaptertest.Busy, standin.CutRequest, stripebox.FailBefore).IdempotencyKey
+	for _, attempts := range []int{1, 3, 4} {
+		s.Until("it is unknown again", func() bool { return s.Effect("a", engine.EffectUnknown).Attempts == attempts })
+		require.Equal(t, 1, s.Ask().NotApplied)
+	}
+	s.Effect("a", engine.EffectSucceeded)
+	require.Equal(t, []string{key, key + "-1", key + "-2"}, s.account.IdempotencyHeaders())
+	require.Equal(t, key, s.last(stripebox.Intent).Key())
+}
+
+func TestAnAnswerAboutAnotherRequestWithTheSameKeyIsUnknown(t *testing.T) {
+	a, account := start(t)
+	call := adapters.Call{Key: "key"}
+	require.NoError(t, account.Prepare(stripebox.Stall, &call))
+	class := func(ctx context.Context, call adapters.Call, want string) retry.Class {
+		_, err := a.Driver.Execute(ctx, call)
+		require.ErrorContains(t, err, want)
+		class, _ := retry.Classify(err)
+		return class
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	frozen := make(chan error)
+	go func() { _, err := a.Driver.Execute(ctx, call); frozen <- err }()
+	for len(account.IdempotencyHeaders()) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	require.Equal(t, retry.Unknown, class(ctx, call, "409"))
+	changed := call
+	changed.Amount++
+	require.Equal(t, retry.Unknown, class(ctx, changed, "other parameters"))
+	changed.Secrets = map[string]adapters.Secret{"key": adapters.NewSecret("sk_wrong")}
+	require.Equal(t, retry.NotApplied, class(ctx, changed, "401"))
+	cancel()
+	require.Error(t, <-frozen)
+}
+
+func TestADeclineIsADeadLetterWithItsCode(t *testing.T) {
+	s := newShop(t)
+	dead := s.charge("a", engine.EffectDeadLetter, adaptertest.Reject)
+	require.ErrorIs(t, dead.Error, engine.NewError("stripe_card_declined", ""))
+	require.JSONEq(t, `{"decline_code": "insufficient_funds"}`, string(dead.Error.Details))
+	require.Equal(t, "200 unplaced", s.deliver(s.last(stripebox.Intent)))
+	require.False(t, s.Effect("a", engine.EffectDeadLetter).Flagged)
+
+	s.Vault.Put("key", "sk_planted_wrong")
+	require.ErrorContains(t, s.charge("b", engine.EffectDeadLetter).Error, "Invalid API Key provided: [secret]")
+	s.RequireHidden("sk_planted_wrong")
+}
+
+func TestAPaymentThatIsProcessingWaitsForItsEnd(t *testing.T) {
+	s := newShop(t)
+	s.charge("pays", engine.EffectUnknown, stripebox.Process)
+	require.Equal(t, 1, s.Ask().Undecided)
+	require.Equal(t, "200 ignored", s.deliver(s.last(stripebox.Intent)))
+	s.account.Finish(s.last(stripebox.Intent).ID, true)
+	require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Intent)))
+	require.Equal(t, "200 duplicate", s.deliver(s.last(stripebox.Intent)))
+	s.Effect("pays", engine.EffectSucceeded)
+
+	// The retry gets Stripe's kept "processing" again, and must look at how things stand now.
+	s.charge("fails", engine.EffectUnknown, stripebox.Process)
+	s.account.Finish(s.last(stripebox.Intent).ID, false)
+	require.Equal(t, "200 unplaced", s.deliver(s.last(stripebox.Intent)))
+	require.Equal(t, 2, s.Effect("fails", engine.EffectDeadLetter).Attempts)
+	require.Len(t, s.account.Objects(stripebox.Intent), 2)
+}
+
+func TestAWebhookMustBeSignedAndFresh(t *testing.T) {
+	s := newShop(t)
+	s.charge("a", engine.EffectUnknown, adaptertest.LoseReply)
+	body := stripebox.Event(s.last(stripebox.Intent))
+	for _, header := range []http.Header{
+		{}, {"Stripe-Signature": {"t=x,v1"}}, stripebox.Sign(body, time.Now(), "whsec_other"),
+		stripebox.Sign(body, time.Now().Add(-301*time.Second), s.account.WebhookSecret),
+	} {
+		require.Contains(t, s.Post("/webhooks/stripe/default", header, body), "401")
+	}
+	body = []byte(strings.Replace(string(body), "payment_intent.succeeded", "charge.succeeded", 1))
+	require.Equal(t, "200 ignored", s.Post("/webhooks/stripe/default", stripebox.Sign(body, time.Now(), s.account.WebhookSecret), body))
+	require.Zero(t, rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.evidence`))
+	require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Intent)))
+	s.Effect("a", engine.EffectSucceeded)
+}
+
+func TestAQueryReadsEveryPage(t *testing.T) {
+	a, account := start(t)
+	var call adapters.Call
+	for i := range 205 {
+		call.Key = fmt.Sprint("key", i)
+		require.NoError(t, account.Prepare(adaptertest.Accept, &call))
+		_, err := a.Driver.Execute(t.Context(), call)
+		require.NoError(t, err)
+	}
+	querier, _ := a.Driver.(adapters.Querier)
+	q := adapters.Query{FirstSentAt: time.Now(), Deadline: time.Now(), Destination: call.Destination, Secret: call.Secrets["key"]}
+	for key, want := range map[string]adapters.Outcome{"key0": adapters.Succeeded, "other": adapters.NotApplied} {
+		q.Key, q.ResourceID = key, account.Objects(stripebox.Intent)[1].ID // another call's
+		answer, err := querier.Query(t.Context(), q)
+		require.NoError(t, err)
+		require.Equal(t, want, answer.Outcome)
+		require.NotEqual(t, q.ResourceID, answer.ResourceID)
+	}
+	q.Secret = adapters.NewSecret("sk_wrong")
+	_, err := querier.Query(t.Context(), q)
+	require.ErrorIs(t, err, adapters.ErrBadCredential)
+}
+
+func TestARefundIsMadeOnceWhateverBecomesOfItsReply(t *testing.T) {
+	s := newShop(t)
+	for id, settle := range map[string]func(){
+		"by query":   func() { require.Equal(t, 1, s.Ask().Succeeded) },
+		"by webhook": func() { require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Refund))) },
+	} {
+		// A person resolves the charge, and does not name its PaymentIntent.
+		s.charge(id, engine.EffectUnknown, adaptertest.LoseReply, adaptertest.LoseReply)
+		s.Resolve(id, reconcile.Succeeded, `{}`)
+		s.Effect(id, engine.EffectSucceeded)
+		require.NoError(t, s.Client.CompensateEffect(s.Ctx, id))
+		s.Until("the refund is unknown", func() bool {
+			return rigtest.Value[bool](s.Rig, `SELECT status = 'unknown' FROM towpath.effects WHERE compensates = $1`, id)
+		})
+		settle()
+		s.Effect(id, engine.EffectCompensated)
+	}
+	require.Len(t, s.account.Objects(stripebox.Refund), 2)
+	require.Zero(t, s.account.Balance())
+}
