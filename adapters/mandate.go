@@ -27,6 +27,7 @@ type MandateInfo struct {
 	Spent    int64 `json:"spent"`
 	Reserved int64 `json:"reserved"` // by effects that are on their way, or unknown
 	Revoked  bool  `json:"revoked"`
+	Expired  bool  `json:"expired"`
 }
 
 func noMandate(tenant, id string) error {
@@ -69,11 +70,11 @@ func (r *Registry) Mandates(ctx context.Context) (all []MandateInfo, err error) 
 		return nil, err
 	}
 	err = r.parts.DB.Query(ctx, `
-		SELECT id, currency, ceiling, expires_at, spent, revoked, reserved - (
+		SELECT id, currency, ceiling, expires_at, spent, revoked, coalesce(expires_at <= towpath.clock(), false), reserved - (
 			SELECT coalesce(sum(amount), 0)::bigint FROM towpath.lapsed_reservation l WHERE l.tenant = m.tenant AND l.mandate = m.id)
 		FROM towpath.mandate m WHERE tenant = $1 ORDER BY id`, []any{tenant}, func(row pg.Row) error {
 		var m MandateInfo
-		err := row.Scan(&m.ID, &m.Currency, &m.Limit, pg.Time(&m.ExpiresAt), &m.Spent, &m.Revoked, &m.Reserved)
+		err := row.Scan(&m.ID, &m.Currency, &m.Limit, pg.Time(&m.ExpiresAt), &m.Spent, &m.Revoked, &m.Expired, &m.Reserved)
 		all = append(all, m)
 		return err
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
@@ -27,15 +28,21 @@ type App struct {
 	Engine *engine.Engine
 	Logger *zap.Logger
 
+	// Adapters keeps installations and mandates. Under [Main], the adapters of the options are registered before setup.
+	Adapters *adapters.Registry
+
 	// Context lasts until the worker has drained, so what depends on it stays
 	// usable by steps and handlers to the end.
 	Context context.Context
 
-	// Mux holds /healthz, and any routes that the application adds. [Main] serves it.
+	// Mux holds /healthz, adapters' webhooks, and any routes that the application adds. [Main] serves it.
 	Mux *http.ServeMux
 
-	cancel  context.CancelFunc
-	started atomic.Bool
+	settings   settings
+	toInstall  []Adapter
+	cancel     context.CancelFunc
+	started    atomic.Bool
+	background sync.WaitGroup
 
 	mu    sync.Mutex
 	hooks []func(context.Context) error
@@ -54,7 +61,7 @@ func newApp(pool *pgxpool.Pool, s settings) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Pool: pool, Engine: e, Logger: s.engine.Logger, Mux: http.NewServeMux()}
+	a := &App{Pool: pool, Engine: e, Logger: s.engine.Logger, Adapters: adapters.New(e, s.host), Mux: http.NewServeMux(), settings: s}
 	a.Context, a.cancel = context.WithCancel(context.Background())
 	a.Mux.HandleFunc("GET /healthz", a.serveHealth)
 	return a, nil
@@ -69,11 +76,17 @@ func (a *App) OnStop(fn func(context.Context) error) {
 }
 
 // Start begins working, and returns. The context bounds only the start-up.
-// [Main] calls it after setup.
+// [Main] calls it after setup. After an error, call [App.Stop].
 func (a *App) Start(ctx context.Context) error {
-	if err := a.Engine.Start(ctx); err != nil {
-		return err
+	if a.started.Load() {
+		return errors.New("a worker can be started only once: make a new one")
 	}
+	for _, stage := range []func(context.Context) error{a.registerAdapters, a.installAdapters, a.Engine.Start, a.setSchedules} {
+		if err := stage(ctx); err != nil {
+			return err
+		}
+	}
+	a.background.Go(a.keepCertificates)
 	a.started.Store(true)
 	return nil
 }
@@ -83,6 +96,7 @@ func (a *App) Start(ctx context.Context) error {
 func (a *App) Stop(ctx context.Context) error {
 	err := a.Engine.Stop(ctx)
 	a.cancel()
+	a.background.Wait()
 
 	a.mu.Lock()
 	hooks := a.hooks

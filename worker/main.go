@@ -107,6 +107,9 @@ func (p *process) unlessStopped(err error) error {
 }
 
 func (p *process) start(app *App) error {
+	if err := app.registerAdapters(p.stopping); err != nil {
+		return err
+	}
 	// There is nothing to drain yet, and setup may be waiting on this context.
 	detach := context.AfterFunc(p.stopping, app.cancel)
 	err := p.setup(app)

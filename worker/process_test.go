@@ -3,14 +3,20 @@
 package worker_test
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -60,10 +66,15 @@ func (w *world) spawn(env []string, args ...string) *process {
 	w.T.Helper()
 	self, err := os.Executable()
 	require.NoError(w.T, err)
-	p := &process{w: w, cmd: exec.CommandContext(w.Ctx, self, args...), exited: make(chan struct{})}
+	return w.spawnProgram(self, env, args...)
+}
+
+func (w *world) spawnProgram(program string, env []string, args ...string) *process {
+	w.T.Helper()
+	p := &process{w: w, cmd: exec.CommandContext(w.Ctx, program, args...), exited: make(chan struct{})}
 	p.cmd.Env = append(append(w.env(), worldVariable+"="+w.url), env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	_, err = p.cmd.StdinPipe()
+	_, err := p.cmd.StdinPipe()
 	require.NoError(w.T, err)
 	require.NoError(w.T, p.cmd.Start())
 	p.pid = p.cmd.Process.Pid
@@ -167,3 +178,27 @@ func (p *process) get(path string) string {
 	require.NoError(p.w.T, err)
 	return resp.Status + ": " + string(body)
 }
+
+// build returns one of the commands, built as this test was, so that the build cache serves.
+func build(t *testing.T, command string) string {
+	t.Helper()
+	dir, err := commands()
+	require.NoError(t, err)
+	return filepath.Join(dir, command)
+}
+
+// They go beside the test's own binary, in a folder that the go command removes.
+var commands = sync.OnceValues(func() (string, error) {
+	dir, err := os.MkdirTemp(filepath.Dir(os.Args[0]), "commands")
+	if err != nil {
+		return "", err
+	}
+	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.CommandContext(context.Background(), "go", append(args, "../cmd/...")...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return dir, nil
+})

@@ -5,9 +5,6 @@ package worker_test
 import (
 	"encoding/json"
 	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,19 +12,6 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 )
-
-// buildTowpath builds the operator's command as this test was built, so that the build cache serves.
-func buildTowpath(t *testing.T) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "towpath")
-	args := []string{"build", "-buildvcs=false", "-o", path}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	output, err := exec.CommandContext(t.Context(), "go", append(args, "../cmd/towpath")...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return path
-}
 
 // killedInCharge is a run whose worker was killed in its effect, and the worker that took over.
 type killedInCharge struct {
@@ -75,7 +59,7 @@ func (k killedInCharge) resolve(args ...string) {
 
 func TestAnEffectWhoseWorkerIsKilledIsUnknownUntilItIsResolved(t *testing.T) {
 	t.Parallel()
-	towpath := buildTowpath(t)
+	towpath := build(t, "towpath")
 
 	t.Run("succeeded", func(t *testing.T) {
 		t.Parallel()

@@ -1,9 +1,9 @@
-// Command worker is the stock worker. It has no workflow or effect of its own.
-// To run yours, copy it and register them in setup.
+// Command worker is the stock worker, which needs no Go from its user. It runs the HTTP
+// and SMTP adapters that its config file names, with their webhooks and reconciliation.
 package main
 
-import "github.com/towpath-dev/towpath/worker"
+import (
+	"github.com/towpath-dev/towpath/internal/stock"
+)
 
-func main() {
-	worker.Main(func(*worker.App) error { return nil })
-}
+func main() { stock.Main() }

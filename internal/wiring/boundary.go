@@ -22,7 +22,7 @@ type Boundary struct {
 }
 
 // Hold is a reason for an effect to wait without spending an attempt.
-type Hold struct{ Reason error }
+type Hold struct{ Reason error } //nolint:errname // it is no failure
 
 func (h *Hold) Error() string { return h.Reason.Error() }
 

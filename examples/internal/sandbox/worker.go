@@ -16,6 +16,11 @@ const workerVariable = "TOWPATH_EXAMPLE_WORKER"
 // BeWorker comes first in the main function of an example that uses [Sandbox.StartWorker].
 // In a process that was started so, it runs a worker and never returns. Otherwise it does nothing.
 func BeWorker(setup func(app *worker.App, schema string) error) {
+	BeProgram(func() { worker.Main(func(app *worker.App) error { return setup(app, os.Getenv("TOWPATH_SCHEMA")) }) })
+}
+
+// BeProgram is [BeWorker] for a worker that has a main function of its own.
+func BeProgram(main func()) {
 	if os.Getenv(workerVariable) == "" {
 		return
 	}
@@ -24,7 +29,7 @@ func BeWorker(setup func(app *worker.App, schema string) error) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)
 	}()
-	worker.Main(func(app *worker.App) error { return setup(app, os.Getenv("TOWPATH_SCHEMA")) })
+	main()
 }
 
 // Worker is a worker process.

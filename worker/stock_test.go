@@ -1,0 +1,110 @@
+//go:build unix
+
+package worker_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/adapters/adaptertest"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/standin"
+	"github.com/towpath-dev/towpath/internal/standin/httpbox"
+)
+
+func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
+	t.Parallel()
+	psql, url := pgtest.Program(t, "psql"), pgtest.Database(t)
+	receiver, err := httpbox.Start()
+	require.NoError(t, err)
+	defer receiver.Close()
+	w := newWorld(t)
+	env := []string{"DATABASE_URL=" + url, "TOWPATH_SCHEMA=", "TOWPATH_SECRET_CRM=" + receiver.Secret, "TOWPATH_SECRET_RECEIPTS=" + receiver.ReceiptSecret}
+	run := func(program string, args ...string) string {
+		cmd := exec.CommandContext(w.Ctx, program, args...)
+		cmd.Env = append(w.env(), env...)
+		output, err := cmd.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return strings.TrimSpace(string(output))
+	}
+	sql := func(statement string) string { return run(psql, "-XqtAc", statement, url) }
+	enqueue := func(id, end string) {
+		sql(fmt.Sprintf(`BEGIN; SELECT towpath.enqueue_effect('http.crm', '%s', '{"payload": {"body": {"n": 9007199254740993}}}'); %s`, id, end))
+	}
+	await := func(id, status string) {
+		w.Until(id+" is "+status, func() bool { return sql(`SELECT status FROM towpath.effects WHERE id = '`+id+`'`) == status })
+	}
+	config := filepath.Join(t.TempDir(), "towpath.toml")
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, `
+		reconcile_every = "1h"
+		[http.crm]
+		url = %q
+		receipt_secret = "receipts"
+		[schedules.nightly]
+		workflow = "report"
+		cron = "@daily"`, receiver.URL), 0o600))
+	start := func(env []string) *process {
+		return w.spawnProgram(build(t, "worker"), env, "--config", config, "--listen", "127.0.0.1:0")
+	}
+
+	run(build(t, "migrate"))
+	lacking := start(env[:2])
+	require.Equal(t, 1, lacking.status())
+	require.Contains(t, lacking.stderr.String(), "set TOWPATH_SECRET_CRM")
+	first := start(env).ready()
+	enqueue("rolled-back", "ROLLBACK")
+	enqueue("committed", "COMMIT")
+	await("committed", "succeeded")
+	require.Len(t, receiver.Calls(), 1)
+	for _, call := range receiver.Calls() {
+		require.Contains(t, string(call.Body), "9007199254740993")
+	}
+	require.Contains(t, run(build(t, "towpath"), "schedules", "list"), "nightly")
+	require.Contains(t, run(build(t, "towpath"), "reconcile", "status"), "1h")
+
+	// A restart does not undo an operator's choice.
+	run(build(t, "towpath"), "installations", "disable", "http.crm")
+	first.stop()
+	second := start(env).ready()
+	enqueue("lost", "COMMIT")
+	await("lost", "held")
+	receiver.Script(standin.Any, adaptertest.LoseReply)
+	run(build(t, "towpath"), "installations", "enable", "http.crm")
+	await("lost", "unknown")
+	for key := range receiver.Calls() {
+		header, body, _ := receiver.Webhook(key, time.Now())
+		req, err := http.NewRequestWithContext(w.Ctx, http.MethodPost, "http://"+second.started.Listen+"/webhooks/http.crm/default", bytes.NewReader(body))
+		require.NoError(t, err)
+		req.Header, req.Close = header, true
+		_, err = engine.DoHTTP(nil, req)
+		require.NoError(t, err)
+	}
+	await("lost", "succeeded")
+	second.stop()
+	received, _ := receiver.Count(standin.Any)
+	require.Equal(t, 2, received)
+	require.NotContains(t, first.stderr.String()+second.stderr.String(), receiver.Secret[6:])
+}
+
+func TestEngineAndWorkerImportNoProviderSDK(t *testing.T) {
+	t.Parallel()
+	deps := func(pkg string) string {
+		output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
+		require.NoError(t, err)
+		return string(output)
+	}
+	const providers = `stripe|go-mail|go-smtp|standard-webhooks`
+	require.Regexp(t, providers, deps("../cmd/worker"))
+	require.NotRegexp(t, providers, deps("."))
+	require.NotRegexp(t, providers+`|spf13|exporters|prometheus|internal/console`, deps("../engine"))
+}
