@@ -97,7 +97,8 @@ func (c *core) workRun(ctx context.Context, job jobs.Job) error {
 
 	a, err := c.activate(ctx, claimed)
 	if err != nil {
-		return errors.Join(err, c.depart(ctx, claimed.Claim, departure{Exit: runs.Exit{Status: runs.Pending}}))
+		_, departErr := c.depart(ctx, claimed.Claim, departure{Exit: runs.Exit{Status: runs.Pending}})
+		return errors.Join(err, departErr)
 	}
 	parked, err := a.supervise(ctx, marks.C)
 	if !parked || !c.warm.keep(a) {
@@ -247,21 +248,22 @@ func (a *activation) dismiss() {
 	}
 }
 
-// depart gives up a claim. If that fails, the reaper finds a row that nobody is working on.
-func (c *core) depart(ctx context.Context, claim lease.Claim, d departure) (err error) {
+// depart gives up a claim, and reports whether that was still its to give. If it fails, the reaper finds a row that nobody is working on.
+func (c *core) depart(ctx context.Context, claim lease.Claim, d departure) (left bool, err error) {
 	ctx, cancel := outlast(ctx, lastWordTime)
 	defer cancel()
 	switch d.Claim = claim; {
 	case d.fenced:
+		return false, nil
 	case d.crash != "":
 		err = c.Runs.Crashed(ctx, claim, d.crash)
 	default:
 		_, err = c.Runs.Leave(ctx, d.Exit)
 	}
 	if errors.Is(err, runs.ErrFenced) {
-		return nil
+		return false, nil
 	}
-	return err
+	return err == nil, err
 }
 
 func (a *activation) now() time.Time {

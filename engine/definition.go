@@ -24,6 +24,17 @@ type defaults struct {
 	runTimeout time.Duration
 }
 
+// route is where a definition's work goes when its starter says nothing else.
+type route struct {
+	queue    string
+	defaults defaults
+}
+
+func (o *options) recorded(maxPayload int) (route, error) {
+	headers, err := o.route(maxPayload)
+	return route{o.queue, defaults{priority: o.priority, headers: headers, runTimeout: o.runTimeout}}, err
+}
+
 // freeze ends registration, and returns all that was registered.
 func (r *registry) freeze() []definition {
 	r.mu.Lock()
@@ -31,10 +42,10 @@ func (r *registry) freeze() []definition {
 	r.frozen = true
 	all := slices.Clone(r.plain)
 	for name, h := range r.workflows {
-		all = append(all, definition{kind: jobs.KindRun, name: name, queue: h.queue})
+		all = append(all, definition{kind: jobs.KindRun, name: name, queue: h.queue, defaults: h.defaults})
 	}
 	for name, h := range r.effects {
-		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensates()})
+		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensates(), defaults: h.defaults})
 		all = append(all, h.checkDefinitions(name)...)
 	}
 	for name, h := range r.plans {

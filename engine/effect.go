@@ -69,11 +69,13 @@ func (ef *Effect[In, Out]) EnqueueTx(ctx context.Context, e *Engine, tx Tx, id s
 	return ef.enqueue(ctx, e, q, id, in, opts)
 }
 
-func (ef *Effect[In, Out]) enqueue(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []EnqueueOption) (*EffectRef[Out], error) {
+func (ef *Effect[In, Out]) enqueue(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []EnqueueOption) (_ *EffectRef[Out], err error) {
 	if id == "" {
 		id = newID()
 	}
-	n, err := ef.prepare(e.core, id, in, gather(ef.opts, opts, EnqueueOption.forEnqueue))
+	o, done := e.core.submit(ctx, "enqueue", ef.name, gather(ef.opts, opts, EnqueueOption.forEnqueue))
+	defer func() { done(err) }()
+	n, err := ef.prepare(e.core, id, in, o)
 	if err != nil {
 		return nil, err
 	}

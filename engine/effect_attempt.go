@@ -15,6 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -142,7 +143,8 @@ func (t *attempt) run(jobCtx, ctx context.Context, fn wiring.Call) (effects.Effe
 	abandon, stop := outlast(ctx, grace)
 	defer stop()
 	unsent := false
-	r, late := invoke(t.call.context(ctx), deadline, abandon.Done(), func(ctx context.Context) ([]byte, error) {
+	callCtx, span := t.core.begin(ctx, telemetry.Effect, t.e.Name, "", t.call)
+	r, late := invoke(callCtx, deadline, abandon.Done(), func(ctx context.Context) ([]byte, error) {
 		// The process may have been frozen since the commit, and the attempt written off.
 		if unsent = ctx.Err() != nil || !t.term.Alive() || !time.Now().Before(deadline); unsent {
 			return nil, errors.New("the attempt ran out of time, or its worker stopped, before the handler was called")
@@ -153,24 +155,26 @@ func (t *attempt) run(jobCtx, ctx context.Context, fn wiring.Call) (effects.Effe
 	saveCtx, cancel := outlast(jobCtx, lastWordTime)
 	defer cancel()
 	if late == nil {
-		return t.report(saveCtx, r, unsent)
+		report := t.classify(r, unsent)
+		span.End(report.Outcome(), r.err)
+		return t.report(saveCtx, report)
 	}
+	span.End(effects.Report{Class: retry.Unknown}.Outcome(), retry.ErrStillRunning)
 	e, err := t.core.Effects.Apply(saveCtx, t.e, func(now time.Time, s *effects.State) error {
 		s.Lose(now, t.number, errors.New("the handler did not return after its context had ended"), rand.Float64())
 		return nil
 	})
 	go func() {
 		r := <-late
-		_, _ = t.report(context.WithoutCancel(jobCtx), r, unsent) // it logs its own failure
+		_, _ = t.report(context.WithoutCancel(jobCtx), t.classify(r, unsent)) // it logs its own failure
 	}()
 	return e, err
 }
 
-func (t *attempt) report(ctx context.Context, r returned, unsent bool) (effects.Effect, error) {
+func (t *attempt) report(ctx context.Context, report effects.Report) (effects.Effect, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportFor)
 	defer cancel()
 	c := t.core
-	report := t.classify(r, unsent)
 	superseded := false
 	e, err := c.Effects.Apply(ctx, t.e, func(now time.Time, s *effects.State) error {
 		// If this very report is in already, the status is its own doing.

@@ -20,7 +20,8 @@ type binder func(e effects.Effect) (wiring.Call, error)
 type effectHandler struct {
 	terms
 
-	queue   string
+	route
+
 	policy  effects.Policy
 	timeout time.Duration
 	strict  bool
@@ -49,7 +50,7 @@ func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (
 
 func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *EffectHandler[In, Out] {
 	o := ef.opts
-	h.queue, h.strict, h.lag = o.queue, o.strict, o.checkAfter
+	h.strict, h.lag = o.strict, o.checkAfter
 	_, h.policy.NoResult = any(new(Out)).(*struct{})
 	var err error
 	h.policy.Policy, h.timeout, err = o.attempts(defaultEffectTimeout)
@@ -59,7 +60,8 @@ func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *Effec
 	if h.policy.Window < 0 || o.checkAfter < 0 {
 		err = errors.Join(err, errors.New("RepeatSafe and CheckAfter cannot be negative"))
 	}
-	_, routeErr := o.route(c.MaxPayload)
+	var routeErr error
+	h.route, routeErr = o.recorded(c.MaxPayload)
 	var termsErr error
 	h.terms, termsErr = o.terms()
 	c.registry.change("effect", ef.name, func() error {

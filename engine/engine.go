@@ -16,6 +16,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/effects"
@@ -26,6 +28,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -67,6 +70,11 @@ type Config struct {
 	// AuditRetention lets this engine delete the audit records of resolutions, with their
 	// evidence, once they are this old and their effect or plan is deleted. Zero keeps them for ever.
 	AuditRetention time.Duration
+
+	// TracerProvider and MeterProvider receive OpenTelemetry's spans and metrics. With
+	// none, a caller's trace is still passed on to its steps and handlers.
+	TracerProvider trace.TracerProvider
+	MeterProvider  metric.MeterProvider
 }
 
 const (
@@ -125,6 +133,7 @@ type core struct {
 	warm     warmRuns
 	txSlots  chan struct{} // one for each TxStep that holds a connection
 
+	telemetry  *telemetry.Telemetry
 	authorizer authorizerSlot
 	limits     *limits.Store
 	cleaning   sync.Mutex // held by the periodic clean-up
@@ -161,6 +170,9 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 		Parts: p, cfg: cfg, draining: make(chan struct{}), limits: limits.NewStore(p.DB, p.Jobs),
 		// One connection is always left for the engine's own writes.
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
+	}
+	if c.telemetry, err = telemetry.New(cfg.TracerProvider, cfg.MeterProvider); err != nil {
+		return nil, err
 	}
 	c.registry.log = p.Log
 	p.Healthy, p.Replay, p.HandleAt = c.healthy, c.replay, c.handleAt

@@ -57,11 +57,13 @@ func (p *Plan[Item, Result]) StartTx(ctx context.Context, e *Engine, tx Tx, id s
 	return p.start(ctx, e, q, id, items, opts)
 }
 
-func (p *Plan[Item, Result]) start(ctx context.Context, e *Engine, q pg.Querier, id string, items []Item, opts []EnqueueOption) (*PlanRef[Result], error) {
+func (p *Plan[Item, Result]) start(ctx context.Context, e *Engine, q pg.Querier, id string, items []Item, opts []EnqueueOption) (_ *PlanRef[Result], err error) {
 	if id == "" {
 		id = newID()
 	}
-	n, err := p.prepare(e.core, id, items, gather(p.opts, opts, EnqueueOption.forEnqueue))
+	o, done := e.core.submit(ctx, "start", p.name, gather(p.opts, opts, EnqueueOption.forEnqueue))
+	defer func() { done(err) }()
+	n, err := p.prepare(e.core, id, items, o)
 	if err != nil {
 		return nil, err
 	}

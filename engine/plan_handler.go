@@ -15,6 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -139,10 +140,11 @@ func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, term *lease
 			return none, NotApplied(lease.ErrLost)
 		}
 		call, item, _ := bind(step) // the gate has read it
-		result, err := await(call.context(ctx), func(ctx context.Context) (Result, error) { return h.execute(ctx, item) }, func(late Result) {
+		ctx, span := c.begin(ctx, telemetry.Plan, p.Name, "", call)
+		result, err := await(ctx, func(ctx context.Context) (Result, error) { return h.execute(ctx, item) }, func(late Result) {
 			stepSuccess[Result]{call, step, late}.keep(context.WithoutCancel(jobCtx), c, p, plan)
 		})
-		if err == nil {
+		if span.End(outcomeOf(err), err); err == nil {
 			unsure = &stepSuccess[Result]{call, step, result}
 		}
 		return result, err

@@ -10,6 +10,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
@@ -102,7 +103,9 @@ func (s *stepAttempt) invoke(fn wiring.Call) (output []byte, late <-chan returne
 	}
 	w.inStep.Store(true)
 	defer w.inStep.Store(false)
-	r, late := invoke(c.context(w.scope.ctx), time.Now().Add(s.timeout), a.io.Done(), fn)
+	ctx, span := a.core.begin(w.scope.ctx, telemetry.Step, a.run.Workflow, key.Name, c)
+	defer func() { span.End(outcomeOf(err), err) }()
+	r, late := invoke(ctx, time.Now().Add(s.timeout), a.io.Done(), fn)
 	switch {
 	case late != nil:
 		return nil, late, fault.New(fault.Timeout, "step %q timed out after %s, and ignores its context", key.Name, s.timeout)

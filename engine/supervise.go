@@ -99,7 +99,11 @@ func (a *activation) finish(ctx context.Context, d departure) error {
 		a.core.Log.Error("run blocked", zap.String("tenant", a.run.Tenant), zap.String("run", a.run.ID),
 			zap.String("workflow", a.run.Workflow), zap.Error(fault.Decode(d.Error)))
 	}
-	return a.core.depart(ctx, a.claim, d)
+	left, err := a.core.depart(ctx, a.claim, d)
+	if left && (d.Status.Finished() || d.Status == runs.Blocked) {
+		a.reportEnd(d.Exit)
+	}
+	return err
 }
 
 // nextDue is when time alone gives the run something to do, or zero. The caller holds mu.

@@ -33,7 +33,8 @@ func (wf *Workflow[In, Out]) Name() string { return wf.name }
 type workflowHandler struct {
 	terms
 
-	queue   string
+	route
+
 	patches sync.Map // the changes that its code has been seen to ask about
 	// body returns the run's result as JSON, or the reason why it cannot be stored.
 	body func(w *Context, input []byte) (output []byte, unstorable, err error)
@@ -45,7 +46,7 @@ type workflowHandler struct {
 // the world must come through durable calls such as [Step].
 func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error)) {
 	c := e.core
-	h := &workflowHandler{queue: wf.opts.queue, body: func(w *Context, input []byte) ([]byte, error, error) {
+	h := &workflowHandler{body: func(w *Context, input []byte) ([]byte, error, error) {
 		in, err := payload.Decode[In](input)
 		if err != nil {
 			w.undecodable("the run's input", err)
@@ -57,8 +58,8 @@ func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error
 		output, unstorable := payload.Encode(fmt.Sprintf("the result of workflow %q", wf.name), out, c.MaxPayload)
 		return output, unstorable, nil
 	}}
-	_, err := wf.opts.route(c.MaxPayload)
-	var termsErr error
+	var err, termsErr error
+	h.route, err = wf.opts.recorded(c.MaxPayload)
 	h.terms, termsErr = wf.opts.terms()
 	c.registry.change("workflow", wf.name, func() error {
 		return register(c.registry.workflows, wf.name, h, errors.Join(payload.CheckName("its name", wf.name), err, termsErr), fn == nil)
@@ -83,8 +84,10 @@ func (wf *Workflow[In, Out]) StartTx(ctx context.Context, e *Engine, tx Tx, id s
 	return wf.start(ctx, e, q, id, in, opts)
 }
 
-func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []StartOption) (*Run[Out], error) {
-	n, err := wf.prepare(e.core, id, in, gather(wf.opts, opts, StartOption.forStart))
+func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []StartOption) (_ *Run[Out], err error) {
+	o, done := e.core.submit(ctx, "start", wf.name, gather(wf.opts, opts, StartOption.forStart))
+	defer func() { done(err) }()
+	n, err := wf.prepare(e.core, id, in, o)
 	if err != nil {
 		return nil, err
 	}
@@ -163,12 +166,14 @@ func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, 
 	return wf.startMany(ctx, e, q, all, opts)
 }
 
-func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []NewRun[In], opts []StartOption) ([]*Run[Out], error) {
+func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []NewRun[In], opts []StartOption) (_ []*Run[Out], err error) {
 	tenant, err := wiring.Enter(ctx, e, q)
 	if err != nil {
 		return nil, err
 	}
-	o, view := gather(wf.opts, opts, StartOption.forStart), e.Tenant(tenant)
+	o, done := e.core.submit(ctx, "start", wf.name, gather(wf.opts, opts, StartOption.forStart))
+	defer func() { done(err) }()
+	view := e.Tenant(tenant)
 	news := make([]runs.New, len(all))
 	for i, run := range all {
 		if news[i], err = wf.prepare(e.core, run.ID, run.Input, o); err != nil {

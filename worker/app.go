@@ -16,7 +16,6 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // How long the stop hooks get, between them.
@@ -35,7 +34,7 @@ type App struct {
 	// usable by steps and handlers to the end.
 	Context context.Context
 
-	// Mux holds /healthz, adapters' webhooks, and any routes that the application adds. [Main] serves it.
+	// Mux holds /healthz, /readyz, /metrics, adapters' webhooks, and any routes that the application adds. [Main] serves it.
 	Mux *http.ServeMux
 
 	settings   settings
@@ -57,14 +56,19 @@ func New(pool *pgxpool.Pool, opts ...Option) (*App, error) {
 
 func newApp(pool *pgxpool.Pool, s settings) (*App, error) {
 	s.engine.Logger = cmp.Or(s.engine.Logger, zap.NewNop())
+	metrics, err := newMetrics(&s.engine)
+	if err != nil {
+		return nil, err
+	}
 	e, err := engine.New(pool, s.engine)
 	if err != nil {
 		return nil, err
 	}
 	a := &App{Pool: pool, Engine: e, Logger: s.engine.Logger, Adapters: adapters.New(e, s.host), Mux: http.NewServeMux(), settings: s}
 	a.Context, a.cancel = context.WithCancel(context.Background())
-	a.Mux.HandleFunc("GET /healthz", a.serveHealth)
-	return a, nil
+	a.Mux.HandleFunc("GET /healthz", serveAlive)
+	a.Mux.HandleFunc("GET /readyz", a.serveReady)
+	return a, a.observe(metrics)
 }
 
 // OnStop registers fn to run once the worker has drained, while the pool is
@@ -110,18 +114,4 @@ func (a *App) Stop(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// serveHealth asks nothing of the pool, which a busy worker may have used up.
-// Holding the lease shows that the database was reached.
-func (a *App) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	err := errors.New("the worker has not started")
-	if a.started.Load() {
-		err = wiring.Of(a.Engine).Healthy()
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = fmt.Fprintln(w, "ok")
 }

@@ -22,7 +22,7 @@ func TestAnEmbeddedAppWorksAndStopsInOrder(t *testing.T) {
 	require.NoError(t, err)
 	health := func() int {
 		recorder := httptest.NewRecorder()
-		app.Mux.ServeHTTP(recorder, httptest.NewRequestWithContext(w.Ctx, http.MethodGet, "/healthz", nil))
+		app.Mux.ServeHTTP(recorder, httptest.NewRequestWithContext(w.Ctx, http.MethodGet, "/readyz", nil))
 		return recorder.Code
 	}
 	var hooks []string

@@ -76,7 +76,7 @@ func TestAFrozenWorkersTransactionIsEndedAndItsSQLCommitsOnce(t *testing.T) {
 
 			requireResult(w, run, 1)
 			requireResult(w, start(w, counter, "", struct{}{}), 2)
-			w.Until("the worker is healthy", func() bool { return frozen.get("/healthz") == "200 OK: ok\n" })
+			w.Until("the worker is healthy", func() bool { return frozen.get("/readyz") == "200 OK: ok\n" })
 			frozen.stop()
 			require.Equal(t, 2, rigtest.Value[int](w.Rig, "SELECT n FROM towpath.counter"))
 		})

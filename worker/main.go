@@ -86,6 +86,11 @@ func (p *process) run() error {
 		fmt.Printf("export DATABASE_URL='%s'\n", url)
 	}
 
+	flushTraces, err := exportTraces(ctx, &p.settings.engine)
+	if err != nil {
+		return err
+	}
+	defer flushTraces()
 	app, err := newApp(pool, p.settings)
 	if err != nil {
 		return err
@@ -137,7 +142,7 @@ func (p *process) work(app *App, listener net.Listener) (err error) {
 	ctx, cancel := context.WithTimeout(p.hurrying, p.flags.drain)
 	defer cancel()
 
-	// HTTP outlasts the engine, so that /healthz tells of the drain, and ends
+	// HTTP outlasts the engine, so that /readyz tells of the drain, and ends
 	// before the hooks close what its handlers use.
 	err = errors.Join(err, app.Engine.Stop(ctx))
 	if server.Shutdown(ctx) != nil {

@@ -161,9 +161,10 @@ func (p *process) stop() {
 func (p *process) drain(s syscall.Signal) {
 	p.w.T.Helper()
 	p.signal(s)
-	p.w.Until("/healthz tells of the drain", func() bool {
-		return p.get("/healthz") == "503 Service Unavailable: the worker is stopping\n"
+	p.w.Until("/readyz tells of the drain", func() bool {
+		return p.get("/readyz") == "503 Service Unavailable: the worker is stopping\n"
 	})
+	require.Equal(p.w.T, "200 OK: ok\n", p.get("/healthz"), "a worker that drains is alive")
 }
 
 func (p *process) get(path string) string {

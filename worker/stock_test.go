@@ -5,7 +5,9 @@ package worker_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +32,10 @@ func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 	defer receiver.Close()
 	w := newWorld(t)
 	env := []string{"DATABASE_URL=" + url, "TOWPATH_SCHEMA=", "TOWPATH_SECRET_CRM=" + receiver.Secret, "TOWPATH_SECRET_RECEIPTS=" + receiver.ReceiptSecret}
+	var exported transcript
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&exported, r.Body) }))
+	defer collector.Close()
+	env = append(env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	run := func(program string, args ...string) string {
 		cmd := exec.CommandContext(w.Ctx, program, args...)
 		cmd.Env = append(w.env(), env...)
@@ -38,8 +44,10 @@ func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 		return strings.TrimSpace(string(output))
 	}
 	sql := func(statement string) string { return run(psql, "-XqtAc", statement, url) }
+	const traceID = "a trace from SQL"
 	enqueue := func(id, end string) {
-		sql(fmt.Sprintf(`BEGIN; SELECT towpath.enqueue_effect('http.crm', '%s', '{"payload": {"body": {"n": 9007199254740993}}}'); %s`, id, end))
+		sql(fmt.Sprintf(`BEGIN; SELECT towpath.enqueue_effect('http.crm', '%s', '{"payload": {"body": {"n": 9007199254740993}}}',
+			headers => '{"traceparent": "00-%x-0102030405060708-01"}'); %s`, id, traceID, end))
 	}
 	await := func(id, status string) {
 		w.Until(id+" is "+status, func() bool { return sql(`SELECT status FROM towpath.effects WHERE id = '`+id+`'`) == status })
@@ -91,6 +99,7 @@ func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 	}
 	await("lost", "succeeded")
 	second.stop()
+	require.Regexp(t, "(?s)"+traceID+".*effect http.crm", exported.String())
 	received, _ := receiver.Count(standin.Any)
 	require.Equal(t, 2, received)
 	require.NotContains(t, first.stderr.String()+second.stderr.String(), receiver.Secret[6:])

@@ -188,7 +188,7 @@ func withNobodyAt(ctx context.Context, to adapters.Destination, use func(adapter
 
 // timeout is a context whose deadline passes on a condition, so that no check depends on the machine's speed.
 type timeout struct {
-	context.Context //nolint:containedctx // it is one
+	context.Context
 
 	done chan struct{}
 }

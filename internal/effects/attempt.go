@@ -116,6 +116,9 @@ var attemptOutcomes = map[retry.Class]string{
 	retry.Unknown:    "unknown",
 }
 
+// Outcome is the word for how the attempt ended.
+func (r Report) Outcome() string { return attemptOutcomes[r.Class] }
+
 // Superseded reports whether a report of this attempt comes too late to change the status.
 func (s *State) Superseded(attempt int) bool {
 	return attempt != s.Attempt || s.Status.Final() || s.Status == Settling

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/telemetry"
+)
+
+// submit makes the caller's trace part of the options of a start or an enqueue.
+func (c *core) submit(ctx context.Context, verb, name string, o options) (_ options, done func(error)) {
+	o.headers, done = c.telemetry.Submit(ctx, verb, name, o.headers)
+	return o, done
+}
+
+// begin returns the context of a call of users' code, and its span.
+func (c *core) begin(ctx context.Context, kind telemetry.Kind, definition, step string, call *call) (context.Context, telemetry.Span) {
+	info := call.info
+	return c.telemetry.Begin(call.context(ctx), telemetry.Work{
+		Kind: kind, Definition: definition, Step: step,
+		Tenant: info.Tenant, RunID: info.RunID, ID: info.EffectID + info.PlanID, Attempt: info.Attempt, Headers: info.Headers,
+	})
+}
+
+func outcomeOf(err error) string {
+	if err != nil {
+		return "failed"
+	}
+	return "succeeded"
+}
+
+// reportEnd tells of a run whose end has committed. Its span is made only now, so there is one however often it was resumed.
+func (a *activation) reportEnd(exit runs.Exit) {
+	_, span := a.core.telemetry.Begin(context.Background(), telemetry.Work{
+		Kind: telemetry.Run, Definition: a.run.Workflow, Tenant: a.run.Tenant, RunID: a.run.ID, Headers: a.headers,
+		Age: max(a.now().Sub(latest(a.run.CreatedAt, a.run.ScheduledAt)), 0),
+	})
+	var err error
+	if exit.Error != nil {
+		err = fault.Decode(exit.Error)
+	}
+	span.End(string(exit.Status), err)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
