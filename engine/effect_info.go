@@ -132,7 +132,7 @@ func (e *Engine) ListEffects(ctx context.Context, f EffectFilter) (page []Effect
 	if err != nil {
 		return nil, "", fmt.Errorf("list effects: %w", err)
 	}
-	all, next = listing.Cut(p, all, func(e effects.Effect) int64 { return e.PK })
+	all, next = listing.Cut(p, all, func(e effects.Effect) (int64, time.Time) { return e.PK, e.CreatedAt })
 	return pg.Pluck(all, effectInfo), next, nil
 }
 

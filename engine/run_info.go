@@ -104,11 +104,11 @@ func (e *Engine) ListRuns(ctx context.Context, f RunFilter) (page []RunInfo, nex
 	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
-	filter.Before, filter.Limit = p.Before, p.Limit+1
+	filter.Before, filter.BeforeAt, filter.Limit = p.Before, p.BeforeAt, p.Limit+1
 	infos, err := e.core.Runs.List(ctx, filter)
 	if err != nil {
 		return nil, "", fmt.Errorf("list runs: %w", err)
 	}
-	infos, next = listing.Cut(p, infos, func(i runs.Info) int64 { return i.PK })
+	infos, next = listing.Cut(p, infos, func(i runs.Info) (int64, time.Time) { return i.PK, i.CreatedAt })
 	return pg.Pluck(infos, runInfo), next, nil
 }

@@ -26,13 +26,13 @@ type Filter struct {
 }
 
 func listSQL(keys string) string {
-	return `SELECT ` + columnsSQL("$10", "$10") + ` FROM towpath.effect e WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY pk DESC LIMIT $9`
+	return `SELECT ` + columnsSQL("$11", "$11") + ` FROM towpath.effect e WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
 }
 
 var (
-	pageSQL = listSQL(listing.Effects.Page(string(Succeeded)))
-	fewSQL  = listSQL(listing.Effects.Among(`($11::text = '' OR tenant = $1 AND id = $11) AND (NOT $13 OR flagged)
-		AND ($12::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $12))`))
+	pageSQL = listSQL(listing.Effects.Page())
+	fewSQL  = listSQL(listing.Effects.Among(`($12::text = '' OR tenant = $1 AND id = $12) AND (NOT $14 OR flagged)
+		AND ($13::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $13))`))
 )
 
 // List returns the effects that a filter selects.
@@ -59,7 +59,7 @@ func (s *Store) listDoubted(ctx context.Context, f Filter) ([]Effect, error) {
 	f.Statuses, f.Flagged = nil, true
 	flagged, err := s.List(ctx, f)
 	all := slices.Concat(unknown, flagged)
-	slices.SortFunc(all, func(a, b Effect) int { return cmp.Compare(b.PK, a.PK) })
+	slices.SortFunc(all, func(a, b Effect) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.PK, a.PK)) })
 	all = slices.CompactFunc(all, func(a, b Effect) bool { return a.PK == b.PK })
 	return all[:min(len(all), f.Limit)], err
 }

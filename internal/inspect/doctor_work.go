@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/towpath-dev/towpath/internal/listing"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -21,7 +22,7 @@ type stuck struct {
 
 func inStatus(check string, level Level, kind Kind, status, noun, advice string) stuck {
 	advice += fmt.Sprintf(" To list them: towpath %ss list --status %s", kind, status)
-	return stuck{check, level, kind, noun, advice, "status = '" + status + "'", "tenant, name, pk + 0"}
+	return stuck{check, level, kind, noun, advice, "status = '" + status + "' AND " + listing.Listed, "tenant, name, created_at"}
 }
 
 var stuckChecks = []stuck{
@@ -32,7 +33,7 @@ var stuckChecks = []stuck{
 	{
 		"held_effects", Problem, KindEffect, "held effect",
 		"`towpath effects show ID` says what to mend. Each then goes on by itself. Those that only wait under a limit are not counted.",
-		"status = 'held' AND turn IS NULL", "tenant, name, pk + 0",
+		"status = 'held' AND turn IS NULL AND " + listing.Listed, "tenant, name, created_at",
 	},
 	inStatus("failed_compensations", Problem, KindEffect, "compensation_failed", "failed compensation",
 		"These calls went through and were not undone. Fix the cause, then use `towpath effects retry`."),
@@ -96,9 +97,9 @@ func unhandledSQL(kind Kind, statuses string) string {
 		 ORDER BY status, pk LIMIT $5)
 		UNION ALL
 		(SELECT tenant, id, ` + name + `, status FROM ` + table + `
-		 WHERE status IN (` + statuses + `) AND ($1 = '' OR tenant = $1) AND EXISTS (SELECT FROM gone)
+		 WHERE status IN (` + statuses + `) AND ` + listing.Listed + ` AND ($1 = '' OR tenant = $1) AND EXISTS (SELECT FROM gone)
 		   AND ` + name + ` = ANY (ARRAY(SELECT name FROM gone))
-		 ORDER BY status, tenant, ` + name + `, pk + 0 LIMIT $5)) work
+		 ORDER BY status, tenant, ` + name + `, created_at LIMIT $5)) work
 	WHERE name <> ALL ($3) GROUP BY name) names ORDER BY name LIMIT 50`
 }
 

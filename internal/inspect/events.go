@@ -44,7 +44,7 @@ func (v *EventInfo) fields() []any {
 	return []any{&v.pk, &v.Tenant, &v.Event, &v.Key, pg.Time(&v.EmittedAt), &v.Delivered}
 }
 
-var eventsSQL = `SELECT ` + eventColumns + ` FROM towpath.event WHERE pk = ANY (ARRAY(` + listing.EventPage + `)) ORDER BY pk DESC`
+var eventsSQL = `SELECT ` + eventColumns + ` FROM towpath.event WHERE pk = ANY (ARRAY(` + listing.EventPage + `)) ORDER BY emitted_at DESC, pk DESC`
 
 // Events returns a page of the tenant's events, newest first, and the cursor of the next page if there is one.
 func Events(ctx context.Context, e *engine.Engine, f EventFilter) (page []EventInfo, next string, err error) {
@@ -53,13 +53,14 @@ func Events(ctx context.Context, e *engine.Engine, f EventFilter) (page []EventI
 		return nil, "", err
 	}
 	filter := listing.Filter{
-		Name: f.Event, IDPrefix: f.KeyPrefix, CreatedAfter: f.EmittedAfter, CreatedBefore: f.EmittedBefore, Before: p.Before, Limit: p.Limit + 1,
+		Name: f.Event, IDPrefix: f.KeyPrefix, CreatedAfter: f.EmittedAfter, CreatedBefore: f.EmittedBefore,
+		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
 	}
 	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
 	page, err = collect(ctx, reader(e), eventsSQL, listing.Args(filter, []string{}), (*EventInfo).fields)
-	page, next = listing.Cut(p, page, func(v EventInfo) int64 { return v.pk })
+	page, next = listing.Cut(p, page, func(v EventInfo) (int64, time.Time) { return v.pk, v.EmittedAt })
 	return page, next, err
 }
 

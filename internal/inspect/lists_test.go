@@ -87,6 +87,9 @@ func TestAnyFilterPagesThroughWhatAPlainQueryFinds(t *testing.T) {
 	r := rigtest.New(t)
 	seedtest.Fill(r, 1500)
 	r.Exec(`SELECT towpath.emit_event('name-1', 'key-1x', '1')`)
+	// Some rows tie, and some are older than their keys suggest.
+	r.Exec(`UPDATE towpath.run SET created_at = date_trunc('day', created_at), status = CASE WHEN pk % 2 = 0 THEN 'running' ELSE status END
+		WHERE pk % 5 = 1`)
 	var found int
 	for seed := range uint64(240) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -94,26 +97,39 @@ func TestAnyFilterPagesThroughWhatAPlainQueryFinds(t *testing.T) {
 		tenant := pick(random, seedtest.BigTenant, seedtest.BigTenant, seedtest.BigTenant, seedtest.SmallTenant, seedtest.OldTenant)
 		f := filter{
 			name: pick(random, "", "", seedtest.CommonName, seedtest.RareName), prefix: pick(random, "", "", l.table+"-1", l.table+"-14", "%"),
-			after: pick(random, time.Time{}, daysAgo(20)), before: pick(random, time.Time{}, daysAgo(10)), limit: pick(random, 40, 300),
+			after: pick(random, time.Time{}, daysAgo(20)), before: pick(random, time.Time{}, daysAgo(10)), limit: pick(random, 4, 40, 300),
 		}
 		for range random.IntN(4) * min(len(l.statuses), 1) {
 			f.statuses = append(f.statuses, pick(random, l.statuses...))
 		}
-		want := rigtest.Value[[]string](r, `SELECT array_agg(id ORDER BY pk DESC) FROM (`+l.view+`) t
+		want := rigtest.Value[[]string](r, `SELECT array_agg(id ORDER BY created_at DESC, pk DESC) FROM (`+l.view+`) t
 			WHERE tenant = $1 AND $2 IN ('', name) AND starts_with(id, $3) AND (status = ANY ($4)) IS NOT FALSE
 			  AND (created_at >= $5) IS NOT FALSE AND (created_at < $6) IS NOT FALSE`,
 			tenant, f.name, f.prefix, f.statuses, pg.NullTime(f.after), pg.NullTime(f.before))
 
 		var got []string
-		for more := true; more; more = f.cursor != "" {
+		for pages := 0; pages == 0 || (f.cursor != "" && pages < 4); pages++ {
 			page, next, err := l.fetch(r.Ctx, r.Client.Tenant(tenant), f)
 			require.NoError(t, err)
 			got, f.cursor = append(got, page...), next
 		}
-		require.Equal(t, want, got, "seed %d: %s of %s with %+v", seed, l.table, tenant, f)
+		require.Equal(t, len(want) > 4*f.limit, f.cursor != "", "seed %d", seed)
+		require.Equal(t, want[:min(len(want), 4*f.limit)], got, "seed %d: %s of %s with %+v", seed, l.table, tenant, f)
 		found += min(len(got), 1)
 	}
 	require.Greater(t, found, 80)
+}
+
+func TestAListGoesOnAfterItsCursorsRowIsDeleted(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	r.Exec(`SELECT towpath.start_workflow('w', n::text, '1') FROM generate_series(1, 3) n`)
+	_, next, err := r.Client.ListRuns(r.Ctx, engine.RunFilter{Limit: 2})
+	require.NoError(t, err)
+	r.Exec(`DELETE FROM towpath.run WHERE id = '2'`)
+	rest, _, err := lists[0].fetch(r.Ctx, r.Client, filter{cursor: next})
+	require.NoError(t, err)
+	require.Equal(t, []string{"1"}, rest)
 }
 
 // BenchmarkMillion fails if the median time of any list, or of the doctor, is over 200 ms with a million runs and a million effects stored.
@@ -143,7 +159,7 @@ func BenchmarkMillion(b *testing.B) {
 			filters := map[string]filter{
 				"newest": {}, "1000": {limit: 1000}, "deep": {cursor: "30000"},
 				"common-name": {name: seedtest.CommonName}, "rare-name": {name: seedtest.RareName},
-				"wide-prefix": {prefix: l.table + "-2"}, "narrow-prefix": {prefix: l.table + "-20011"},
+				"every-prefix": {prefix: l.table}, "wide-prefix": {prefix: l.table + "-2"}, "narrow-prefix": {prefix: l.table + "-20011"},
 				"long-ago": {before: daysAgo(29)}, "future": {after: daysAgo(-1)},
 				"all-filters": {name: seedtest.CommonName, prefix: l.table + "-3", statuses: l.statuses, after: daysAgo(29), before: daysAgo(28)},
 			}

@@ -34,7 +34,8 @@ func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.P
 		return nil, "", err
 	}
 	filter := listing.Filter{
-		Name: f.Plan, IDPrefix: f.IDPrefix, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: p.Before, Limit: p.Limit + 1,
+		Name: f.Plan, IDPrefix: f.IDPrefix, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore,
+		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
 	}
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, plans.Statuses); err != nil {
 		return nil, "", err
@@ -43,7 +44,7 @@ func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.P
 		return nil, "", err
 	}
 	all, err := wiring.Of(e).Plans.List(ctx, filter)
-	all, next = listing.Cut(p, all, func(p plans.Plan) int64 { return p.PK })
+	all, next = listing.Cut(p, all, func(p plans.Plan) (int64, time.Time) { return p.PK, p.CreatedAt })
 	return pg.Pluck(all, planInfo), next, err
 }
 

@@ -1,7 +1,7 @@
 // Package listing finds a page of runs, effects, plans or events, newest first,
 // in a time that hardly depends on how many are stored or how few of them match.
 //
-// One index serves every filter. It groups rows by status, tenant and name, so a
+// The indexes group rows by status, tenant and name, so a
 // page is the newest rows of each group that the filter allows, merged.
 // The statements are for pg.DB.Reader, whose plans drop the conditions that are not in use.
 package listing
@@ -23,11 +23,12 @@ type Filter struct {
 	IDPrefix      string
 	CreatedAfter  time.Time // at or after
 	CreatedBefore time.Time
-	Before        int64 // a PK
+	Before        int64     // the PK of the row that the page follows
+	BeforeAt      time.Time // when that was created; if zero, the row must still exist
 	Limit         int
 }
 
-// Args returns $1 to $9 of this package's statements, and then the caller's own. Known lists the table's statuses.
+// Args returns $1 to $10 of this package's statements, and then the caller's own. Known lists the table's statuses.
 func Args[Status ~string](f Filter, known []Status, more ...any) []any {
 	if len(f.Statuses) == 0 {
 		f.Statuses = pg.Pluck(known, func(s Status) string { return string(s) })
@@ -38,6 +39,7 @@ func Args[Status ~string](f Filter, known []Status, more ...any) []any {
 	}
 	return append([]any{
 		f.Tenant, f.Name, f.Statuses, f.IDPrefix, lastID, pg.NullTime(f.CreatedAfter), pg.NullTime(f.CreatedBefore), f.Before, f.Limit,
+		pg.NullTime(f.BeforeAt),
 	}, more...)
 }
 
@@ -52,55 +54,71 @@ var (
 	Events  = Table{"event", "name", "key", "emitted_at"}
 )
 
-func (t Table) sql(statement string) string {
-	statement = strings.ReplaceAll(statement, "{matches}", `tenant = $1 AND ($2::text = '' OR {name} = $2)
-		AND ($4::text = '' OR {id} COLLATE "C" BETWEEN $4 AND $5::text) AND ($8::bigint = 0 OR pk + 0 < $8)
-		AND ($6::timestamptz IS NULL OR {created} >= $6) AND ($7::timestamptz IS NULL OR {created} < $7)`)
+// Listed is the condition of the indexes, which a statement must spell out to use them.
+const Listed = `status || '' <> 'running'`
+
+// The row that a page ends before: the cursor's, or the end of the period if that is earlier.
+const boundSQL = `bound AS MATERIALIZED (
+	SELECT * FROM (VALUES (coalesce($7::timestamptz, 'infinity'), 0::bigint),
+	                      (coalesce($10::timestamptz, (SELECT {created} FROM {table} WHERE pk = $8::bigint)), $8)) b(at, pk)
+	ORDER BY at, pk LIMIT 1)`
+
+// sql completes a statement that selects pk and created from the rows of a page, and perhaps more.
+func (t Table) sql(with, rows string) string {
+	statement := strings.NewReplacer(
+		"{in group}", `status = g.status AND `+Listed+` AND tenant = $1 AND {name} = g.name`,
+		"{named}", `tenant = $1 AND ($2::text = '' OR {name} = $2)`,
+		"{prefixed}", `($4::text = '' OR {id} COLLATE "C" BETWEEN $4 AND $5::text)`,
+		"{in period}", `($6::timestamptz IS NULL OR {created} >= $6)
+			AND ($7 IS NULL AND $8 = 0 OR ({created}, pk) < ((SELECT at FROM bound), (SELECT pk FROM bound)))`,
+	).Replace(`WITH RECURSIVE ` + boundSQL + with + ` SELECT pk FROM (` + rows + `) page ORDER BY created DESC, pk DESC LIMIT $9`)
 	return strings.NewReplacer("{table}", "towpath."+t.table, "{name}", t.name, "{id}", t.id, "{created}", t.created).Replace(statement)
 }
 
-// Page returns a query for the keys of a page. Usual is the status that the table's status index leaves out.
-func (t Table) Page(usual string) string {
-	return t.sql(`
-		WITH RECURSIVE wanted AS (SELECT DISTINCT unnest($3::text[]) AS status),
-		groups AS (
-			SELECT status, '' AS name FROM wanted WHERE status NOT IN ('pending', 'running')
-			UNION ALL
-			SELECT g.status, next.name FROM groups g, LATERAL (
-				SELECT {name} AS name FROM {table}
-				WHERE status = g.status AND status NOT IN ('pending', 'running') AND tenant = $1
-				  AND {name} > g.name AND ($2 = '' OR {name} = $2)
-				ORDER BY {name} LIMIT 1) next)
-		SELECT newest.pk FROM groups g, LATERAL (
-			SELECT pk FROM {table}
-			WHERE status = g.status AND status NOT IN ('pending', 'running') AND {name} = g.name AND {matches}
-			ORDER BY pk + 0 DESC LIMIT $9) newest
-		WHERE g.name <> ''
+const groupsSQL = `, groups AS (
+	SELECT DISTINCT unnest($3::text[]) AS status, '' AS name
+	UNION ALL
+	SELECT g.status, next.name FROM groups g, LATERAL (
+		SELECT {name} AS name FROM {table} WHERE status = g.status AND ` + Listed + ` AND {named} AND {name} > g.name
+		ORDER BY {name} LIMIT 1) next)`
+
+// If most ids have the prefix, a group's newest rows fill the page. If they do not, it is
+// quicker to sort all that have it than to read on.
+const pageSQL = `
+	SELECT newest.* FROM groups g, LATERAL (
+		SELECT pk, {created} AS created FROM {table} WHERE {in group} AND {in period} ORDER BY {created} DESC, pk DESC LIMIT $9::integer) newest
+	WHERE $4::text = '' AND g.name <> ''
+	UNION ALL
+	SELECT newest.* FROM groups g, LATERAL (
+		WITH recent AS (
+			SELECT pk, {created}, {prefixed} AS fits FROM {table} WHERE {in group} AND {in period} ORDER BY {created} DESC, pk DESC LIMIT 3 * $9),
+		verdict AS MATERIALIZED (SELECT count(*) < 3 * $9 OR count(*) FILTER (WHERE fits) >= $9 AS enough FROM recent)
+		SELECT pk, {created} FROM recent WHERE fits AND (SELECT enough FROM verdict)
 		UNION ALL
-		SELECT newest.pk FROM wanted w, LATERAL (
-			SELECT pk FROM {table}
-			WHERE status BETWEEN w.status AND w.status AND status <> '` + usual + `' AND ($8 = 0 OR pk < $8) AND {matches}
-			ORDER BY status DESC, pk DESC LIMIT $9) newest
-		WHERE w.status IN ('pending', 'running')
-		ORDER BY 1 DESC LIMIT $9`)
-}
+		SELECT * FROM (SELECT pk, {created} FROM {table} WHERE {in group} AND {prefixed} ORDER BY {id} COLLATE "C" OFFSET 0) prefixed
+		WHERE {in period} AND NOT (SELECT enough FROM verdict)) newest
+	WHERE $4 <> '' AND g.name <> ''
+	UNION ALL
+	SELECT pk, {created} FROM (SELECT pk, tenant, {name}, {id}, {created} FROM {table} WHERE status = 'running' OFFSET 0) running
+	WHERE 'running' = ANY ($3) AND {named} AND {prefixed} AND {in period}`
+
+// Page returns a query for the keys of a page.
+func (t Table) Page() string { return t.sql(groupsSQL, pageSQL) }
 
 // Among is Page for the few rows that a condition finds through an index of its own.
 func (t Table) Among(condition string) string {
-	return t.sql(`
-		SELECT pk FROM (SELECT pk, tenant, status, {name}, {id}, {created} FROM {table} WHERE ` + condition + ` OFFSET 0) few
-		WHERE status = ANY ($3::text[]) AND {matches} ORDER BY pk DESC LIMIT $9`)
+	return t.sql("", `
+		SELECT pk, {created} AS created FROM (SELECT pk, tenant, status, {name}, {id}, {created} FROM {table} WHERE `+condition+` OFFSET 0) few
+		WHERE status = ANY ($3::text[]) AND {named} AND {prefixed} AND {in period}`)
 }
 
 // EventPage is Page for events, which have no status. Those not yet fanned out are in another index.
-var EventPage = Events.sql(`
-	WITH RECURSIVE groups AS (
-		SELECT '' AS name WHERE cardinality($3::text[]) = 0
-		UNION ALL
-		SELECT next.name FROM groups g, LATERAL (
-			SELECT name FROM towpath.event WHERE tenant = $1 AND name > g.name AND ($2 = '' OR name = $2) ORDER BY name LIMIT 1) next)
-	SELECT newest.pk FROM groups g, LATERAL (
-		SELECT pk FROM towpath.event WHERE due_at IS NULL AND name = g.name AND {matches} ORDER BY pk + 0 DESC LIMIT $9) newest
+var EventPage = Events.sql(`, groups AS (
+	SELECT '' AS name WHERE cardinality($3::text[]) = 0
 	UNION ALL
-	SELECT pk FROM towpath.event WHERE due_at IS NOT NULL AND {matches}
-	ORDER BY 1 DESC LIMIT $9`)
+	SELECT next.name FROM groups g, LATERAL (SELECT name FROM towpath.event WHERE {named} AND name > g.name ORDER BY name LIMIT 1) next)`, `
+	SELECT newest.* FROM groups g, LATERAL (
+		SELECT pk, emitted_at AS created FROM towpath.event WHERE due_at IS NULL AND tenant = $1 AND name = g.name AND {prefixed} AND {in period}
+		ORDER BY emitted_at DESC, pk DESC LIMIT $9) newest
+	UNION ALL
+	SELECT pk, emitted_at FROM towpath.event WHERE due_at IS NOT NULL AND {named} AND {prefixed} AND {in period}`)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
@@ -12,12 +14,14 @@ import (
 const (
 	defaultPage = 100
 	maxPage     = 1000
+	cursorTime  = "20060102150405.000000"
 )
 
 // Pager cuts a list by key, so a page costs the same however far in it is.
 type Pager struct {
-	Limit  int
-	Before int64
+	Limit    int
+	Before   int64
+	BeforeAt time.Time
 }
 
 // NewPager checks a filter's limit, its cursor and the names in it.
@@ -26,7 +30,12 @@ func NewPager(limit int, cursor string, names ...string) (p Pager, err error) {
 		return p, fault.New(fault.Invalid, "the limit is %d: use 1 to %d, and the cursor for more", limit, maxPage)
 	}
 	if cursor != "" {
-		if p.Before, err = strconv.ParseInt(cursor, 10, 64); err != nil || p.Before < 1 {
+		// It holds the row's time as well as its key, since retention may delete the row.
+		key, at, timed := strings.Cut(cursor, "_")
+		if p.Before, err = strconv.ParseInt(key, 10, 64); err == nil && timed {
+			p.BeforeAt, err = time.Parse(cursorTime, at)
+		}
+		if err != nil || p.Before < 1 {
 			return p, fault.New(fault.Invalid, "%.40q is not a cursor: pass the one that the page before gave", cursor)
 		}
 	}
@@ -42,11 +51,12 @@ func NewPager(limit int, cursor string, names ...string) (p Pager, err error) {
 }
 
 // Cut takes up to one row more than the limit, which shows whether there is a next page.
-func Cut[T any](p Pager, rows []T, pk func(T) int64) (page []T, next string) {
+func Cut[T any](p Pager, rows []T, place func(T) (pk int64, created time.Time)) (page []T, next string) {
 	if len(rows) <= p.Limit {
 		return rows, ""
 	}
-	return rows[:p.Limit], strconv.FormatInt(pk(rows[p.Limit-1]), 10)
+	pk, created := place(rows[p.Limit-1])
+	return rows[:p.Limit], strconv.FormatInt(pk, 10) + "_" + created.UTC().Format(cursorTime)
 }
 
 // CheckStatuses refuses a status that is not known.

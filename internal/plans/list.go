@@ -16,7 +16,7 @@ var Statuses = []checkpoint.Status{
 var listSQL = `
 	SELECT pk, tenant, id, name, steps, coalesce((SELECT id FROM towpath.run WHERE pk = run_pk), ''), coalesce(note, ''),
 	       state::text, epoch, due_at, created_at, finished_at
-	FROM towpath.plan WHERE pk = ANY (ARRAY(` + listing.Plans.Page(string(checkpoint.Completed)) + `)) ORDER BY pk DESC`
+	FROM towpath.plan WHERE pk = ANY (ARRAY(` + listing.Plans.Page() + `)) ORDER BY created_at DESC, pk DESC`
 
 // List returns the plans that a filter selects, without what only a runner needs.
 func (s *Store) List(ctx context.Context, f listing.Filter) (all []Plan, err error) {

@@ -90,30 +90,31 @@ type Filter struct {
 	IDPrefix      string
 	CreatedAfter  time.Time
 	CreatedBefore time.Time
-	Before        int64 // a PK
+	Before        int64 // as in listing.Filter
+	BeforeAt      time.Time
 	Limit         int
 	Payloads      bool
 }
 
 func listSQL(keys string) string {
 	return `
-	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $10 THEN input::text END, CASE WHEN $10 THEN output::text END,
+	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $11 THEN input::text END, CASE WHEN $11 THEN output::text END,
 	       error::text, headers::text, coalesce(note, ''), coalesce((SELECT id FROM towpath.run p WHERE p.pk = r.parent_pk), ''),
 	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline
-	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY pk DESC`
+	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
 }
 
 var (
-	pageSQL     = listSQL(listing.Runs.Page(string(Completed)))
-	byIDSQL     = listSQL(listing.Runs.Among(`tenant = $1 AND id = $11`))
-	childrenSQL = listSQL(listing.Runs.Among(`parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $11)`))
+	pageSQL     = listSQL(listing.Runs.Page())
+	byIDSQL     = listSQL(listing.Runs.Among(`tenant = $1 AND id = $12`))
+	childrenSQL = listSQL(listing.Runs.Among(`parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $12)`))
 )
 
 // List returns the runs that a filter selects.
 func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
 	statement, args := pageSQL, listing.Args(listing.Filter{
 		Tenant: f.Tenant, Name: f.Workflow, Statuses: f.Statuses, IDPrefix: f.IDPrefix,
-		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, Limit: f.Limit,
+		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, BeforeAt: f.BeforeAt, Limit: f.Limit,
 	}, Statuses, f.Payloads)
 	switch {
 	case f.ID != "":
