@@ -63,7 +63,9 @@ func TestACrashBetweenTheProvidersSuccessAndSettlementSettlesOnce(t *testing.T) 
 	require.NoError(t, err)
 	require.NoError(t, victim.Start())
 	lines := bufio.NewScanner(out)
-	require.True(t, lines.Scan() && lines.Scan(), "both settlements began")
+	for range 2 {
+		require.True(t, lines.Scan(), "a settlement began")
+	}
 	require.NoError(t, victim.Process.Kill())
 	require.Error(t, victim.Wait())
 	s.requireMandate(10, 100)

@@ -100,14 +100,14 @@ func (r redactor) error(err error) error {
 	// From cuts long text, and might have cut a secret in two.
 	flat.Message, flat.Details = fault.Text(r.text(fmt.Sprint(err))), r.json(flat.Details)
 	if errors.Is(err, ErrBadCredential) {
-		return retry.Mark(badCredential{flat}, class, after)
+		return retry.Mark(badCredentialError{flat}, class, after)
 	}
 	return retry.Mark(flat, class, after)
 }
 
-type badCredential struct{ error }
+type badCredentialError struct{ error }
 
-func (e badCredential) Unwrap() []error { return []error{e.error, ErrBadCredential} }
+func (e badCredentialError) Unwrap() []error { return []error{e.error, ErrBadCredential} }
 
 // shielded runs a driver's method, and lets no secret out through its error or its panic.
 func shielded[T any](r redactor, method func() (T, error)) (v T, err error) {

@@ -38,9 +38,9 @@ func TestLocalSecretsComeFromTheEnvironmentAndThenFromFiles(t *testing.T) {
 	require.Equal(t, "env earlier", fetch("default").Reveal()+" "+fetch("default").RevealPrevious())
 	require.Len(t, fetch("default").candidates(Rotation{Overlap: time.Hour}, time.Now()), 1)
 
-	encoded, err := json.Marshal(fetch("default"))
+	encoded, err := json.Marshal(Query{Secret: fetch("default")})
 	require.NoError(t, err)
-	require.Equal(t, "{}", string(encoded))
+	require.Contains(t, string(encoded), `"Secret":{}`)
 }
 
 func TestNoTwoTenantsShareTheNameOfASecret(t *testing.T) {

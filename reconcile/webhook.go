@@ -48,7 +48,7 @@ func (r *Reconciler) MountWebhooks(mux *http.ServeMux) (err error) {
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			w.WriteHeader(status)
-			_, _ = io.WriteString(w, text+"\n")
+			_, _ = io.WriteString(w, text+"\n") //nolint:gosec // it is served as plain text
 		})
 	}
 	return nil

@@ -104,7 +104,8 @@ func (g *gauges) read(ctx context.Context) []inspect.Reading {
 	ctx, cancel := context.WithTimeout(ctx, gaugeTimeout)
 	defer cancel()
 	readings, err := inspect.ReadGauges(ctx, g.app.Engine)
-	g.readAt, g.readings = time.Now(), append(readings, inspect.Reading{Gauge: gaugeUp, Value: 1})
+	readings = append(readings, inspect.Reading{Gauge: gaugeUp, Value: 1})
+	g.readAt, g.readings = time.Now(), readings
 	if err != nil {
 		g.readings = []inspect.Reading{{Gauge: gaugeUp}}
 		g.app.Logger.Warn("could not read the gauges", zap.Error(err))

@@ -133,14 +133,14 @@ func (h *Host) Ask() reconcile.Counts {
 // RequireHidden fails if a secret is in any table, log line or answer to a webhook.
 func (h *Host) RequireHidden(secrets ...string) {
 	h.T.Helper()
-	seen := h.answers.String() + Value[string](h.Rig, `
+	seen := bytes.NewBufferString(h.answers.String() + Value[string](h.Rig, `
 		SELECT string_agg(query_to_xml(format('SELECT t::text FROM %I.%I t', schemaname, tablename), false, false, '')::text, '')
-		FROM pg_tables WHERE schemaname = $1`, h.Schema)
+		FROM pg_tables WHERE schemaname = $1`, h.Schema))
 	for _, line := range h.Logs.All() {
-		seen += fmt.Sprint(line.Message, line.ContextMap())
+		fmt.Fprint(seen, line.Message, line.ContextMap())
 	}
-	require.Contains(h.T, seen, "towpath_effect", "the tables were not read")
+	require.Contains(h.T, seen.String(), "towpath_effect", "the tables were not read")
 	for _, secret := range secrets {
-		require.NotContains(h.T, seen, secret)
+		require.NotContains(h.T, seen.String(), secret)
 	}
 }

@@ -121,12 +121,12 @@ func Answer(w http.ResponseWriter, r *http.Request, scenario adaptertest.Scenari
 		<-r.Context().Done()
 	case CutReply:
 		w.WriteHeader(status)
-		_, _ = w.Write(body[:len(body)/2]) //nolint:gosec // JSON, for a driver
+		_, _ = w.Write(body[:len(body)/2])
 		_ = http.NewResponseController(w).Flush()
 	case adaptertest.LoseReply:
 	default:
 		w.WriteHeader(status)
-		_, _ = w.Write(body) //nolint:gosec // JSON, for a driver
+		_, _ = w.Write(body)
 		return
 	}
 	Cut()
