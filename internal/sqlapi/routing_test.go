@@ -11,15 +11,15 @@ import (
 )
 
 func handleOnOwnQueue(e *engine.Engine) {
-	engine.NewWorkflow[raw, raw]("order", engine.Queue("shop")).Handle(e, echoRun)
-	engine.NewEffect[raw, raw]("charge", engine.Queue("shop")).Handle(e, echoEffect)
+	queue, priority, headers := engine.Queue("shop"), engine.Priority(3), engine.Headers{"a": "1", "b": "1"}
+	engine.NewWorkflow[raw, raw]("order", queue, priority, headers, engine.RunTimeout(time.Hour)).Handle(e, echoRun)
+	engine.NewEffect[raw, raw]("charge", queue, priority, headers).Handle(e, echoEffect)
 }
 
 func TestWorkTakesItsDefinitionsSettingsUnlessTheCallerChooses(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)
 	require.NoError(t, r.Worker(handleOnOwnQueue).Stop(r.Ctx))
-	r.Exec(`UPDATE towpath.definition SET priority = 3, headers = '{"a":"1","b":"1"}', run_timeout = '1 h'`)
 	r.Exec(`SELECT towpath.start_workflow('order', 'plain', '1'), towpath.enqueue_effect('charge', 'plain', '1'),
 		towpath.start_workflow('order', 'chosen', '1', queue => 'rush', priority => 2, headers => '{"b": "2"}', start_at => '2999-01-01Z', run_timeout => '0'),
 		towpath.enqueue_effect('charge', 'chosen', '1', queue => 'rush', priority => 2, headers => '{"b": "2"}', start_at => '2999-01-01Z')`)
@@ -60,7 +60,8 @@ func TestWorkFromBeforeTheFirstWorkerReachesItsQueue(t *testing.T) {
 	require.Equal(t, "7", string(r.Run("waiter", engine.RunCompleted).Output))
 	for _, id := range []string{"early", "racing"} {
 		require.Equal(t, "shop", r.Run(id, engine.RunCompleted).Queue)
-		require.Equal(t, 1, r.Effect(id, engine.EffectSucceeded).Attempts)
+		require.Equal(t, engine.Headers{"a": "1", "b": "1"}, r.Effect(id, engine.EffectSucceeded).Headers)
+		require.Equal(t, time.Hour, rigtest.Value[time.Duration](r, `SELECT deadline - created_at FROM towpath.run WHERE id = $1`, id))
 	}
 	require.Equal(t, 4, r.Run("early", engine.RunCompleted).Priority)
 	require.Equal(t, "rush", r.Effect("chosen", engine.EffectPending).Queue)
