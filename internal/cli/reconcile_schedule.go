@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -21,7 +22,7 @@ func newReconcileEnableCommand(g *globals) *cobra.Command {
 		})
 	typed := cmd.Flags().String("every", "30s", "the interval, of 1s or more")
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		if every, err = readInterval("--every", *typed); err == nil && every < time.Second {
+		if every, err = cmdline.Duration("--every", *typed); err == nil && every < time.Second {
 			err = fmt.Errorf("--every is %s: use 1s or more", every)
 		}
 		return err

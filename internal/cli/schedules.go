@@ -116,3 +116,14 @@ func newSchedulesListCommand(g *globals) *cobra.Command {
 		},
 	}
 }
+
+func intervalText(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d == 0:
+		return ""
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return d.String()
+}

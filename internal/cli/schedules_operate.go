@@ -88,14 +88,14 @@ func newSchedulesTriggerCommand(g *globals) *cobra.Command {
 
 func newSchedulesBackfillCommand(g *globals) *cobra.Command {
 	var typedFrom, typedTo string
-	cmd := newScheduleOperation(g, "backfill ID --from TIME --to TIME", "Run the past ticks of a range that have had no run",
+	cmd := newScheduleOperation(g, "backfill ID --from TIME --to TIME", "Run the past ticks of a range that have no run",
 		func(ctx context.Context, cmd *cobra.Command, e *engine.Engine, id string, by []engine.OperatorOption) error {
 			info, err := scheduler.Get(ctx, e, id)
 			if err != nil {
 				return err
 			}
-			from, fromErr := readLocalTime("--from", typedFrom, info.Spec.Zone, false)
-			to, toErr := readLocalTime("--to", typedTo, info.Spec.Zone, true)
+			from, fromErr := timeInZone("--from", typedFrom, info.Spec.Zone, false)
+			to, toErr := timeInZone("--to", typedTo, info.Spec.Zone, true)
 			if err := errors.Join(fromErr, toErr); err != nil {
 				return err
 			}

@@ -11,9 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/cli/cmdline"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/schedules/cron"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/scheduler"
 )
@@ -48,21 +50,30 @@ func readSpec(cmd *cobra.Command) (spec scheduler.Spec, err error) {
 		Cron: text("cron"), Zone: text("zone"), Overlap: scheduler.Overlap(text("overlap")), CatchUp: scheduler.CatchUp(text("catch-up")),
 	}
 	for name, d := range map[string]*time.Duration{"every": &spec.Every, "jitter": &spec.Jitter, "catch-up-window": &spec.CatchUpWindow} {
-		if given(name) {
-			if *d, err = readInterval("--"+name, text(name)); err != nil {
+		if given(name) && text(name) != "0" { // none needs no unit
+			if *d, err = cmdline.Duration("--"+name, text(name)); err != nil {
 				return spec, err
 			}
 		}
 	}
 	for name, t := range map[string]*time.Time{"from": &spec.From, "until": &spec.Until} {
 		if given(name) {
-			if *t, err = readLocalTime("--"+name, text(name), spec.Zone, name == "until"); err != nil {
+			if *t, err = timeInZone("--"+name, text(name), spec.Zone, name == "until"); err != nil {
 				return spec, err
 			}
 		}
 	}
 	_, err = scheduler.Preview(spec, time.Now(), 1)
 	return spec, err
+}
+
+// timeInZone is cmdline.LocalTime in a schedule's zone.
+func timeInZone(flag, typed, zoneName string, end bool) (time.Time, error) {
+	zone, err := cron.Zone(zoneName)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("--zone is %.70q: %w", zoneName, err)
+	}
+	return cmdline.LocalTime(flag, typed, zone, end)
 }
 
 func newSchedulesSetCommand(g *globals) *cobra.Command {
@@ -76,7 +87,7 @@ func newSchedulesSetCommand(g *globals) *cobra.Command {
 	typedInput := cmd.Flags().String("input", "", "each run's input: JSON, @FILE, or - for standard input (default null)")
 	addTimingFlags(cmd)
 	cmd.Flags().String("jitter", "", "delay each run by up to this much")
-	cmd.Flags().String("overlap", "", "while the last run is unfinished: skip (the default), keep-one, keep-all, allow or cancel")
+	cmd.Flags().String("overlap", "", "while an earlier run is unfinished: skip (the default), keep-one, keep-all, allow or cancel")
 	cmd.Flags().String("catch-up", "", "which missed ticks to run: latest (the default), all or none")
 	cmd.Flags().String("catch-up-window", "", "how far back --catch-up all goes")
 	operator := addOperatorFlags(cmd)
@@ -121,7 +132,7 @@ func newSchedulesPreviewCommand(g *globals) *cobra.Command {
 	preview := func(spec scheduler.Spec) (err error) {
 		after := time.Now()
 		if cmd.Flags().Changed("after") {
-			if after, err = readLocalTime("--after", *typedAfter, spec.Zone, false); err != nil {
+			if after, err = timeInZone("--after", *typedAfter, spec.Zone, false); err != nil {
 				return err
 			}
 		}

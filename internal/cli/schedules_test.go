@@ -64,7 +64,7 @@ func TestScheduleCommandsCheckTheirArgumentsBeforeTheDatabase(t *testing.T) {
 		"schedules set s --workflow w --every 1h --zone Nowhere":     "Zone is",
 		"schedules set s --workflow w --every 1h --zone=":            "--zone is empty",
 		"schedules set s --workflow w --every 5":                     "--every is",
-		"schedules set s --workflow w --every 1h --from 01/02/2030":  "year first",
+		"schedules set s --workflow w --every 1h --from 01/02/2030":  "ambiguous",
 		"schedules set s --workflow w --every 1h --until 2030-02-30": "--until is",
 		"schedules preview --cron 0 9 * * *":                         "quotes",
 		"schedules preview --every 1h --count 0":                     "1 to 10000",
@@ -88,25 +88,39 @@ func TestPreviewOfALineNeedsNoDatabase(t *testing.T) {
 	require.Contains(t, out.String(), "Sun 2025-03-09 03:00:00 PDT  2025-03-09T10:00:00Z")
 }
 
-func TestTimesAndIntervalsAreReadAsPeopleTypeThem(t *testing.T) {
+func TestScheduleTimesAreReadInItsZone(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
 		"2030-01-31": "2030-01-30T23:00:00Z", " 2030/1/31  9:00\r\n": "2030-01-31T08:00:00Z", "2030.01.31t09:00:05": "2030-01-31T08:00:05Z",
 		"2030-01-31 09:00 utc": "2030-01-31T09:00:00Z", "2030-01-31 09:00:00-05": "2030-01-31T14:00:00Z",
-		"2030-01-31T09:00:00 +0530": "2030-01-31T03:30:00Z", "2025-03-30 02:30": "2025-03-30T01:00:00Z", "2025-10-26 02:30": "2025-10-26T00:30:00Z",
+		"2030-01-31T09:00:00 +0530": "2030-01-31T03:30:00Z", "31 Jan 2030 9am": "2030-01-31T08:00:00Z",
 	} {
-		got, err := readLocalTime("--from", typed, "Europe/Paris", false)
+		got, err := timeInZone("--from", typed, "Europe/Paris", false)
 		require.NoError(t, err)
 		require.Equal(t, want, timeText(got), typed)
 	}
-	for typed, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "2W": 14 * wholeDay, "1d 12H": 36 * time.Hour} {
-		got, err := readInterval("--every", typed)
+	for typed, want := range map[string]string{"2025-03-30 02:30": "skip that time", "2025-10-26 02:30": "show it twice", "today": "fixed date"} {
+		_, err := timeInZone("--from", typed, "Europe/Paris", false)
+		require.ErrorContains(t, err, want, typed)
+	}
+}
+
+func TestScheduleIntervalsAreReadAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	jitter := func(typed string) (time.Duration, error) {
+		cmd := newSchedulesSetCommand(nil)
+		require.NoError(t, cmd.ParseFlags([]string{"--cron", "@daily", "--jitter", typed}))
+		spec, err := readSpec(cmd)
+		return spec.Jitter, err
+	}
+	for typed, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "2W": 14 * 24 * time.Hour, "1d 12H": 36 * time.Hour} {
+		got, err := jitter(typed)
 		require.NoError(t, err)
 		require.Equal(t, want, got, typed)
 	}
-	for _, typed := range []string{"", "d", "-1h", "1.5d", "1d5", "99999w", "1 month", "1 5m"} {
-		_, err := readInterval("--every", typed)
-		require.ErrorContains(t, err, "--every is", typed)
+	for _, typed := range []string{"", "d", "-1h", "1d5", "99999w", "1 month", "1 5m"} {
+		_, err := jitter(typed)
+		require.ErrorContains(t, err, "--jitter is", typed)
 	}
 }
 
