@@ -17,8 +17,21 @@ import (
 // The rest wait, and occupy no worker.
 type AtOnce int
 
-func (n AtOnce) forWorkflow(o *options) { o.atOnce = new(int(n)) }
+// These mark an option that was given twice. To let the last one win would silently drop a limit.
+var (
+	repeatedAtOnce = new(int)
+	repeatedRate   = new(Rate)
+)
+
+func (n AtOnce) forWorkflow(o *options) { o.atOnce = once(o.atOnce, int(n), repeatedAtOnce) }
 func (n AtOnce) forEffect(o *options)   { n.forWorkflow(o) }
+
+func once[T any](earlier *T, value T, repeated *T) *T {
+	if earlier != nil {
+		return repeated
+	}
+	return &value
+}
 
 // Rate allows at most Attempts of an effect to begin in any stretch of time as long
 // as Per, in each tenant and across all workers. With [Effect.PerKey] it holds for each key.
@@ -27,7 +40,7 @@ type Rate struct {
 	Per      time.Duration
 }
 
-func (r Rate) forEffect(o *options) { o.rate = &r }
+func (r Rate) forEffect(o *options) { o.rate = once(o.rate, r, repeatedRate) }
 
 // PerKey returns the workflow with its [AtOnce] holding for each key apart. Runs with
 // the same key begin in the order in which they were due, however they were started.
@@ -37,7 +50,8 @@ func (wf *Workflow[In, Out]) PerKey(key func(In) string) *Workflow[In, Out] {
 	return &Workflow[In, Out]{wf.name, withKey(wf.opts, key)}
 }
 
-// PerKey returns the effect with its [AtOnce] and [Rate] holding for each key apart.
+// PerKey returns the effect with its [AtOnce] and [Rate] holding for each key apart,
+// so that nothing limits it overall.
 //
 // A worker calls key, perhaps more than once, so it must be quick and depend on the input alone.
 func (ef *Effect[In, Out]) PerKey(key func(In) string) *Effect[In, Out] {
@@ -65,6 +79,14 @@ const (
 )
 
 func (o *options) limit() (l limits.Limit, err error) {
+	const instead = "a definition takes one of each, and they hold either all overall or all per key: " +
+		"for both, give a workflow the limit per key and have it call an effect with the overall one"
+	switch {
+	case o.atOnce == repeatedAtOnce:
+		return l, errors.New("it has more than one AtOnce, but " + instead)
+	case o.rate == repeatedRate:
+		return l, errors.New("it has more than one Rate, but " + instead)
+	}
 	if o.atOnce != nil {
 		if l.AtOnce = *o.atOnce; l.AtOnce < 1 || l.AtOnce > maxAtOnce {
 			return l, fmt.Errorf("AtOnce is %d: use 1 to %d, or leave it out", l.AtOnce, maxAtOnce)

@@ -126,6 +126,32 @@ func TestRateHoldsInEveryWindowWithOneTimerForTheLine(t *testing.T) {
 	require.Zero(t, r.count(`towpath.line`)+r.count(`towpath.line_start`))
 }
 
+func TestChangedRateAppliesToTheEffectThatHasTheTimer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	p := r.Provider()
+	deploy := func(opts ...engine.EffectOption) *engine.Engine {
+		return r.Worker(func(e *engine.Engine) { engine.NewEffect[string, string]("call", opts...).Handle(e, p.Execute) })
+	}
+	timer := func() time.Duration {
+		return rigtest.Value[time.Duration](r.Rig, `SELECT due_at - towpath.clock() FROM towpath.effect WHERE id = '2'`).Round(time.Hour)
+	}
+	old := deploy(engine.AtOnce(1), engine.Rate{Attempts: 1, Per: time.Hour})
+	r.called(p, "1").Succeed("")
+	r.Effect("1", engine.EffectSucceeded)
+	r.held("2", "3")
+	require.Equal(t, time.Hour, timer())
+	require.NoError(t, old.Stop(r.Ctx))
+
+	old = deploy(engine.AtOnce(1), engine.Rate{Attempts: 1, Per: 24 * time.Hour})
+	require.Equal(t, 24*time.Hour, timer())
+	require.NoError(t, old.Stop(r.Ctx))
+
+	deploy(engine.AtOnce(1))
+	r.next(p, "2").Succeed("")
+	r.next(p, "3").Succeed("")
+}
+
 func TestApplicationsOpenTransactionStallsNoLine(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -142,9 +142,13 @@ func (s *Store) JoinEffect(ctx context.Context, m Member) error {
 
 // Advance gives out whatever turns a line has free.
 func (s *Store) Advance(ctx context.Context, line int64) error {
+	return s.advance(ctx, `SELECT towpath.advance_lines(ARRAY[$1::bigint], '{}')::text`, line)
+}
+
+func (s *Store) advance(ctx context.Context, statement string, line int64) error {
 	for retry := 0; ; retry++ {
 		var called Called
-		_, err := pg.One(ctx, s.db, `SELECT towpath.advance_lines(ARRAY[$1::bigint], '{}')::text`, []any{line}, &called)
+		_, err := pg.One(ctx, s.db, statement, []any{line}, &called)
 		if !pg.Contended(err) || pg.Pause(ctx, retry, time.Second) != nil {
 			called.Announce(ctx, s.jobs, s.db)
 			return err

@@ -23,25 +23,41 @@ const recordSQL = `
 	WHERE at_once <> 0 OR rate <> 0 OR (kind, name) IN (SELECT kind, name FROM towpath.work_limit) ORDER BY 1, 2
 	ON CONFLICT (kind, name) DO UPDATE SET at_once = excluded.at_once, rate = excluded.rate, period = excluded.period
 	WHERE old IS DISTINCT FROM excluded
-	RETURNING true`
+	RETURNING name`
 
 // Record stores a starting worker's limits. If any has changed, work that now fits is let go.
 func (s *Store) Record(ctx context.Context, rules []Rule) error {
-	var changed bool
-	err := s.db.Transact(ctx, func(tx *pg.Tx) error {
-		_, err := pg.One(ctx, tx, recordSQL, []any{
+	var changed []string
+	err := s.db.Transact(ctx, func(tx *pg.Tx) (err error) {
+		changed, err = pg.Column[string](ctx, tx, recordSQL,
 			pg.Pluck(rules, func(r Rule) string { return string(r.Kind) }),
 			pg.Pluck(rules, func(r Rule) string { return r.Name }),
 			pg.Pluck(rules, func(r Rule) int { return r.AtOnce }),
 			pg.Pluck(rules, func(r Rule) int { return r.Rate }),
-			pg.Pluck(rules, func(r Rule) int64 { return r.Period.Microseconds() }),
-		}, &changed)
+			pg.Pluck(rules, func(r Rule) int64 { return r.Period.Microseconds() }))
 		return err
 	})
-	if err != nil || !changed {
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	if err := s.retime(ctx, changed); err != nil {
 		return err
 	}
 	return s.Mend(ctx)
+}
+
+// retime works out afresh when the lines of some effects open. The first in each has a timer that was set under the old rate.
+func (s *Store) retime(ctx context.Context, names []string) error {
+	lines, err := pg.Column[int64](ctx, s.db, `
+		SELECT pk FROM towpath.line l WHERE kind = $1 AND name = ANY ($2::text[])
+		  AND EXISTS (SELECT FROM towpath.effect WHERE line_pk = l.pk AND turn IS NOT NULL AND status || '' = 'held' OFFSET 0)`,
+		string(jobs.KindEffect), names)
+	for _, line := range lines {
+		if err == nil {
+			err = s.advance(ctx, `SELECT towpath.advance_lines(ARRAY[towpath.recall_turn($1)], '{}')::text`, line)
+		}
+	}
+	return err
 }
 
 const mendAtOnce = 500

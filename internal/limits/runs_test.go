@@ -142,6 +142,51 @@ func TestHeldRunWhoseCancellationIsInterruptedStillRunsNoCode(t *testing.T) {
 	r.begin()
 }
 
+func TestLateRequestForATurnLeavesACancelledRunItsJob(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.start("a/1")
+	first := r.work(perKey(1))
+	r.begin("a/1")
+	require.NoError(t, first.Stop(r.Ctx))
+	// One worker read the run and stalled. Another claimed it to cancel it, and handed it back.
+	r.start("a/2")
+	r.Exec(`UPDATE towpath.run SET epoch = 1, cancelled = true WHERE id = 'a/2'`)
+	r.Exec(`SELECT towpath.join_lines(l.kind, ARRAY[r.pk], ARRAY[l.id], ARRAY[l.name], '{waiting}') FROM towpath.line l, towpath.run r WHERE r.id = 'a/2'`)
+	require.Equal(t, 1, r.count(liveJobs))
+	r.work(perKey(1))
+	r.Run("a/2", engine.RunCancelled)
+}
+
+func TestWorkThatIsRoutedWhileItWaitsGetsItsSettingsAndItsTimer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.start("a/1")
+	r.Enqueue(plainEffect, "b/1")
+	tx, err := pgtest.Pool(t).Begin(r.Ctx)
+	require.NoError(t, err)
+	defer tx.Rollback(r.Ctx)
+	_, err = tx.Exec(r.Ctx, r.SQL(`SELECT towpath.start_workflow('flow', 'a/2', '"a/2"'), towpath.enqueue_effect('call', 'b/2', '"b/2"')`))
+	require.NoError(t, err)
+	r.work(engine.NewWorkflow[string, string]("flow", engine.AtOnce(1), engine.RunTimeout(time.Hour)))
+	p := r.provide(limitedEffect(engine.AtOnce(1), engine.Priority(3)))
+	require.Equal(t, "a/1", rigtest.Receive(r.Rig, r.began))
+	first := r.next(p, "b/1")
+	require.NoError(t, tx.Commit(r.Ctx))
+	r.untilCount(1, `towpath.run WHERE turn = 'waiting'`)
+	r.Effect("b/2", engine.EffectHeld)
+
+	r.Exec(`SELECT towpath.reroute(10)`)
+	r.untilCount(0, `towpath.unrouted`)
+	require.Equal(t, 1, r.count(`towpath.effect WHERE id = 'b/2' AND priority = 3 AND job_id IS NULL`))
+	require.Equal(t, 1, r.count(`towpath.run WHERE id = 'a/2' AND due_at = deadline AND job_id IS NOT NULL`))
+	first.Succeed("")
+	r.next(p, "b/2").Succeed("")
+	r.Effect("b/2", engine.EffectSucceeded)
+	r.skip(2 * time.Hour)
+	require.ErrorIs(t, r.Run("a/2", engine.RunCancelled).Error, engine.ErrTimeout)
+}
+
 func TestBlockedOrContinuedRunKeepsItsTurnAndAFailedOneQueuesAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -269,10 +314,13 @@ func TestStartNamesABadLimit(t *testing.T) {
 	engine.NewEffect[string, string]("twice", engine.AtOnce(1)).PerKey(keyOf).PerKey(keyOf).Handle(e, call)
 	engine.NewEffect[string, string]("many", engine.AtOnce(10_001)).Handle(e, call)
 	engine.NewEffect[string, string]("unitless", engine.Rate{Attempts: 5, Per: 60}).Handle(e, call)
+	engine.NewEffect[string, string]("two rates", engine.Rate{Attempts: 5, Per: time.Second}, engine.Rate{Attempts: 99, Per: time.Hour}).Handle(e, call)
+	engine.NewWorkflow[string, string]("two numbers", engine.AtOnce(100), engine.AtOnce(1)).PerKey(keyOf).Handle(e, flow)
 	err = e.Start(t.Context())
 	for _, text := range []string{
 		`"zero": AtOnce is 0`, `"keyed": PerKey has no limit`, `"nil": PerKey takes a function`, `"twice": PerKey takes a function`,
 		`"many": AtOnce is 10001`, `"unitless": its Rate is 5 per 60ns`,
+		`"two rates": it has more than one Rate`, `"two numbers": it has more than one AtOnce`,
 	} {
 		require.ErrorContains(t, err, text)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,6 +99,83 @@ func TestWhatNeedsAnOperatorIsNeverDeleted(t *testing.T) {
 
 	require.NoError(t, r.Client.CancelEffect(r.Ctx, r.EffectOf("has a dead letter", engine.EffectDeadLetter).ID))
 	r.clean(0, engine.Cleaned{Runs: 1, Effects: 1})
+}
+
+func TestEffectThatIsStillSettlingIsKeptWithItsRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.work(bodies{"spends": func(w *engine.Context) (string, error) { return "", charge.Send(w, "charge", "card") }})
+	r.run("spends", engine.RunCompleted)
+	r.EffectOf("spends", engine.EffectSucceeded)
+	r.Exec(`UPDATE towpath.effect SET status = 'settling'`) // even with a time of finishing
+	r.clean(3650*day, engine.Cleaned{})
+	r.Exec(`UPDATE towpath.effect SET status = 'succeeded'`)
+	r.clean(0, engine.Cleaned{Runs: 1, Effects: 1})
+}
+
+func TestRetryOrCompensationThatRacesTheCleanUpWinsOrLosesWhole(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	const count = 16
+	var mended atomic.Bool
+	var charged, refunded atomic.Int32
+	r.Worker(func(e *engine.Engine) {
+		charge.Handle(e, func(_ context.Context, in string) (string, error) { charged.Add(1); return in, nil }).
+			Compensate(func(_ context.Context, in, receipt string) error {
+				assert.NotEmpty(t, receipt)
+				assert.Equal(t, in, receipt)
+				refunded.Add(1)
+				return nil
+			})
+		flow.Handle(e, func(w *engine.Context, in string) (string, error) {
+			receipt, err := charge.Call(w, "charge", in)
+			if !mended.Load() {
+				return "", errNo
+			}
+			return receipt, err
+		})
+	})
+	for i := range count {
+		_, err := flow.Start(r.Ctx, r.Client, strconv.Itoa(i), strconv.Itoa(i))
+		require.NoError(t, err)
+		r.Enqueue(charge, strconv.Itoa(i))
+	}
+	r.Until("all have failed", func() bool { return r.count(`towpath.run WHERE status = 'failed'`) == count })
+	r.skip(31 * day)
+	mended.Store(true)
+
+	var wg sync.WaitGroup
+	var retried, undone [count]error
+	for i := range count {
+		if i == count/2 {
+			wg.Go(func() {
+				_, err := r.Client.CleanUp(r.Ctx)
+				assert.NoError(t, err)
+			})
+		}
+		wg.Go(func() { retried[i] = r.Client.RetryRun(r.Ctx, strconv.Itoa(i)) })
+		wg.Go(func() { undone[i] = r.Client.CompensateEffect(r.Ctx, strconv.Itoa(i)) })
+	}
+	wg.Wait()
+	var refunds int32
+	for i := range count {
+		id := strconv.Itoa(i)
+		if retried[i] == nil {
+			receipt, err := flow.Attach(r.Client, id).Wait(r.Ctx)
+			require.NoError(t, err)
+			require.Equal(t, id, receipt)
+		} else {
+			require.ErrorIs(t, retried[i], engine.ErrNotFound)
+		}
+		if undone[i] == nil {
+			r.Effect(id, engine.EffectCompensated)
+			refunds++
+		} else {
+			require.ErrorContains(t, undone[i], "retention has deleted")
+		}
+	}
+	require.EqualValues(t, 2*count, charged.Load())
+	require.Equal(t, refunds, refunded.Load())
 }
 
 func TestLiveRunKeepsWhatItAwaitsOrMayCompensate(t *testing.T) {

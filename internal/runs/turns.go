@@ -108,6 +108,6 @@ func (s *Store) lineUp(ctx context.Context, g group, pks []int64) (deferred map[
 func (s *Store) blockKeyless(ctx context.Context, pk int64, why error) error {
 	return pg.Exec(ctx, s.db, `
 		UPDATE towpath.run SET status = 'blocked', error = $2::text::json, note = NULL, due_at = NULL, job_id = NULL
-		WHERE pk = $1 AND turn || '' = 'unasked' AND status || '' = 'pending'`,
+		WHERE pk = $1 AND turn || '' = 'unasked' AND status || '' = 'pending' AND NOT cancelled`,
 		pk, text(fault.Encode(fault.New(fault.Blocked, "%v. Fix that, then retry the run", why))))
 }

@@ -139,13 +139,30 @@ BEGIN
                   GROUP BY line ORDER BY line) changed, towpath.advance_line(line, n::integer)) job);
 END $$;
 
+-- Takes back a turn that was given for a later time, under a rate that has changed since. It returns the line.
+CREATE FUNCTION towpath.recall_turn(target bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    timed record;
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE;
+    FOR timed IN
+        SELECT pk, job_id FROM towpath.effect
+        WHERE line_pk = target AND turn = 'taken' AND status || '' = 'held' FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        UPDATE towpath.effect SET epoch = epoch + 1, turn = 'waiting', due_at = NULL, job_id = NULL WHERE pk = timed.pk;
+        PERFORM towpath.drop_job(timed.job_id);
+    END LOOP;
+    RETURN target;
+END $$;
+
 -- Puts a run in a line: with a turn it keeps its job, and without it only a timer for its deadline.
+-- One that is being cancelled stays out, since it needs its job and would never be given a turn.
 -- The result is whether it joined, or null if its row is locked.
 CREATE FUNCTION towpath.seat_run(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     r record;
 BEGIN
-    SELECT turn = 'unasked' AND status = 'pending' AS unasked, job_id INTO r
+    SELECT turn = 'unasked' AND status = 'pending' AND NOT cancelled AS unasked, job_id INTO r
     FROM towpath.run WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.run WHERE pk = member) THEN false END;

@@ -77,6 +77,7 @@ CREATE FUNCTION towpath.reroute(at_most integer) RETURNS SETOF text LANGUAGE plp
 DECLARE
     u record;
     old_job bigint;
+    due timestamptz;
 BEGIN
     FOR u IN
         SELECT w.kind, w.name, w.pk, coalesce(w.queue, d.queue) AS queue, coalesce(w.priority, d.priority) AS priority,
@@ -86,22 +87,25 @@ BEGIN
         LIMIT at_most
     LOOP
         IF u.kind = 'towpath_run' THEN
-            SELECT job_id INTO old_job FROM towpath.run WHERE pk = u.pk AND status = 'pending' AND started_at IS NULL FOR NO KEY UPDATE;
+            -- One that waits in a line has a job only for its deadline.
+            SELECT job_id, CASE WHEN turn = 'waiting' THEN greatest(scheduled_at, created_at) + u.timeout ELSE due_at END INTO old_job, due
+            FROM towpath.run WHERE pk = u.pk AND status = 'pending' AND started_at IS NULL FOR NO KEY UPDATE;
             IF FOUND THEN
                 UPDATE towpath.run
                 SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), timeout = u.timeout,
-                    deadline = greatest(scheduled_at, created_at) + u.timeout,
-                    job_id = CASE WHEN due_at IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due_at) END
+                    deadline = greatest(scheduled_at, created_at) + u.timeout, due_at = due,
+                    job_id = CASE WHEN due IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due) END
                 WHERE pk = u.pk;
                 PERFORM towpath.drop_job(old_job);
                 PERFORM towpath.move_wakes(ARRAY(SELECT pk FROM towpath.wake WHERE run_pk = u.pk));
             END IF;
         ELSE
-            SELECT job_id INTO old_job FROM towpath.effect WHERE pk = u.pk AND attempt = 0 AND due_at IS NOT NULL FOR NO KEY UPDATE;
+            SELECT job_id INTO old_job FROM towpath.effect
+            WHERE pk = u.pk AND attempt = 0 AND (due_at IS NOT NULL OR turn = 'waiting') FOR NO KEY UPDATE;
             IF FOUND THEN
                 UPDATE towpath.effect
                 SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), epoch = epoch + 1,
-                    job_id = towpath.add_job(u.kind, pk, u.queue, u.priority, due_at)
+                    job_id = CASE WHEN due_at IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due_at) END
                 WHERE pk = u.pk;
                 PERFORM towpath.drop_job(old_job);
             END IF;
