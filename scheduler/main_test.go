@@ -38,14 +38,14 @@ func hour(n int) time.Time { return epoch.Add(time.Duration(n) * time.Hour) }
 
 func runAt(n int) string { return "s@" + hour(n).Format(time.RFC3339) }
 
-func handleJob(e *engine.Engine) {
-	job.Handle(e, func(w *engine.Context, wait bool) (_ time.Time, err error) {
-		if wait {
-			_, err = release.Receive(w)
-		}
-		return w.ScheduledAt(), err
-	})
+func awaitRelease(w *engine.Context, wait bool) (_ time.Time, err error) {
+	if wait {
+		_, err = release.Receive(w)
+	}
+	return w.ScheduledAt(), err
 }
+
+func handleJob(e *engine.Engine) { job.Handle(e, awaitRelease) }
 
 // rig has a clock that can jump, with or without a worker up. Its schedule is called "s".
 type rig struct{ *rigtest.Rig }
@@ -60,13 +60,18 @@ func newRig(t *testing.T) rig {
 	return r
 }
 
+// jump first waits for whoever holds a schedule, since a timer that is not committed yet would be left behind.
 func (r rig) jump(to time.Time) {
 	r.T.Helper()
-	r.Exec(`
+	var all pgx.Batch // one transaction
+	all.Queue(r.SQL(`SELECT FROM towpath.schedule FOR UPDATE`))
+	all.Queue(r.SQL(`SELECT FROM towpath.reconcile_schedule FOR UPDATE`))
+	all.Queue(r.SQL(`
 		WITH jump AS (SELECT extract(epoch FROM $1::timestamptz - towpath.clock())::float8 * interval '1 s' + interval '1 ms' AS gap),
 		skipped AS (UPDATE towpath.skipped SET span = span + gap FROM jump)
-		UPDATE towpath.river_job SET scheduled_at = scheduled_at - gap, state = 'available' FROM jump WHERE state IN ('available', 'scheduled')`, to)
-	r.Exec(`SELECT pg_notify($1 || '.river_insert', '{"queue": "maintenance"}')`, r.Schema)
+		UPDATE towpath.river_job SET scheduled_at = scheduled_at - gap, state = 'available' FROM jump WHERE state IN ('available', 'scheduled')`), to)
+	all.Queue(`SELECT pg_notify($1 || '.river_insert', '{"queue": "maintenance"}')`, r.Schema)
+	require.NoError(r.T, r.Pool.SendBatch(r.Ctx, &all).Close())
 }
 
 // tick goes to an hour, and waits until a worker has dealt with its tick.

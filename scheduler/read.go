@@ -80,7 +80,7 @@ type SkipReason string
 
 // The reasons for a skip.
 const (
-	SkipOverlap   SkipReason = "overlap"   // the last run was unfinished
+	SkipOverlap   SkipReason = "overlap"   // an earlier run was unfinished
 	SkipMissed    SkipReason = "missed"    // no worker got to it in time, and the catch-up policy left it out
 	SkipPaused    SkipReason = "paused"    // the schedule was paused
 	SkipReplaced  SkipReason = "replaced"  // a newer tick took its place, under OverlapCancel

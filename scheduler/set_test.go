@@ -83,6 +83,37 @@ func TestANewTimingLosesNoTickThatWasDueUnderTheOld(t *testing.T) {
 	require.Equal(t, hour(24), r.info().NextAt)
 }
 
+func TestANewTimingLosesNoTickThatIsWaitingOutItsJitter(t *testing.T) {
+	r := newRig(t)
+	jittered := func(line string) scheduler.Spec { return scheduler.Spec{Cron: line, Jitter: 30 * time.Minute} }
+	r.set(false, jittered("@hourly"))
+	r.jump(hour(0).Add(time.Second))
+	r.set(false, jittered("@daily")) // which has that tick too
+	require.Empty(t, r.started())
+	require.Equal(t, hour(0), r.info().NextAt)
+
+	r.set(false, jittered("0 5 * * *"))
+	require.Equal(t, []int{0}, r.started())
+	require.Empty(t, r.skipped())
+	require.Equal(t, hour(5), r.info().NextAt)
+}
+
+func TestAClockThatGoesBackRepeatsNoTick(t *testing.T) {
+	r := newRig(t)
+	r.Worker(handleJob)
+	r.set(false, hourly)
+	r.tick(0)
+	r.Run(runAt(0), engine.RunCompleted)
+	r.jump(hour(-1).Add(30 * time.Minute))
+	r.set(false, hourly)
+	require.Equal(t, hour(1), r.info().NextAt)
+	r.set(false, scheduler.Spec{Every: time.Hour}) // a new timing looks ahead from now
+	r.tick(0)
+	r.tick(1)
+	require.Equal(t, []int{0, 1}, r.started())
+	require.Empty(t, r.skipped())
+}
+
 func TestRunsTakeTheirWorkflowsOptionsWhetherItIsGivenOrNamed(t *testing.T) {
 	r := newRig(t)
 	special := engine.NewWorkflow[json.RawMessage, int]("special",

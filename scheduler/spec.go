@@ -29,17 +29,17 @@ type Spec struct {
 	CatchUpWindow time.Duration
 }
 
-// Overlap says what becomes of a tick while the schedule's last run is
+// Overlap says what becomes of a tick while any run of the schedule is
 // unfinished, which includes waiting and blocked.
 type Overlap string
 
-// The overlap policies. Only OverlapAllow ever starts a run beside the last one.
+// The overlap policies. Only OverlapAllow ever starts a run beside another.
 const (
 	OverlapSkip    Overlap = "skip"     // the tick is skipped; the default
 	OverlapKeepOne Overlap = "keep_one" // it waits, unless another does already
 	OverlapKeepAll Overlap = "keep_all" // it waits behind the others
 	OverlapAllow   Overlap = "allow"    // its run starts at once
-	OverlapCancel  Overlap = "cancel"   // the last run is cancelled, and the newest tick starts once that has ended
+	OverlapCancel  Overlap = "cancel"   // unfinished runs are cancelled, and the newest tick starts once they have ended
 )
 
 // CatchUp says which missed ticks are run after an outage. A tick is missed once

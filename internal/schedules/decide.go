@@ -95,7 +95,7 @@ func (c calendar) catchUp(first, now time.Time) (missed, run []time.Time, next t
 
 // standing is what new ticks find ahead of them.
 type standing struct {
-	unfinished       bool // the last run
+	unfinished       bool // some run of the schedule
 	waiting, backlog int  // all the ticks that wait, and how many of them are backlog
 }
 
@@ -105,7 +105,7 @@ type admission struct {
 	backlog bool
 	skips   []Skip
 	replace bool // the waiting ticks that are not backlog
-	cancel  bool // the last run
+	cancel  bool // the unfinished runs
 }
 
 // admit applies the overlap policy to one or more new ticks.

@@ -74,8 +74,7 @@ func (s Store) Trigger(ctx context.Context, key Key, by runs.Operator) (tick Tic
 		}
 		a := ahead.admit(l.Overlap, []time.Time{l.now})
 		if len(a.wait) == 0 {
-			return fault.New(fault.Conflict, "schedule %q was not triggered: run %q is unfinished, %d ticks wait, and its overlap policy is %s",
-				l.ID, l.lastRunID, ahead.waiting, l.Overlap)
+			return l.refuseTrigger(ctx, ahead)
 		}
 		ticks, err := l.add(ctx, a, "trigger", l.RunID(l.now), by)
 		if err == nil {
@@ -84,6 +83,15 @@ func (s Store) Trigger(ctx context.Context, key Key, by runs.Operator) (tick Tic
 		return err
 	})
 	return tick, err
+}
+
+func (l *locked) refuseTrigger(ctx context.Context, ahead standing) error {
+	oldest := l.lastRunID // if it has ended this instant
+	if _, err := pg.One(ctx, l.tx, `SELECT id FROM `+unfinishedRuns+` ORDER BY pk + 0 LIMIT 1`, []any{l.Tenant, l.ID}, &oldest); err != nil {
+		return err
+	}
+	return fault.New(fault.Conflict, "schedule %q was not triggered: run %q is unfinished, %d ticks wait, and its overlap policy is %s",
+		l.ID, oldest, ahead.waiting, l.Overlap)
 }
 
 // Backfill adds the past ticks of a range, both ends included, that have no run.

@@ -52,16 +52,22 @@ func (l *locked) retime(ctx context.Context, c calendar) error {
 		return fault.New(fault.TooLarge, "CatchUpWindow is %s, which holds more than the limit of %d ticks: shorten it", c.CatchUpWindow, MaxTicks)
 	}
 	if l.timing() != c.timing() {
-		after := l.now
+		next := c.next(l.now)
 		if l.open() == nil { // a new row has no ticks, and nor has one that this build cannot read
 			if err := l.advanceFully(ctx); err != nil {
 				return err
 			}
-			if !l.nextTick.IsZero() && !l.nextTick.After(l.now) { // it is waiting out its jitter
-				after = l.nextTick.Add(-time.Nanosecond)
+			switch tick := l.nextTick; {
+			case tick.IsZero() || tick.After(l.now):
+			case c.next(tick.Add(-time.Nanosecond)).Equal(tick): // it goes on waiting out its jitter
+				next = tick
+			default: // the new timing has no such tick, so its jitter is cut short
+				if err := l.dealWith(ctx, nil, []time.Time{tick}); err != nil {
+					return err
+				}
 			}
 		}
-		l.nextTick = c.next(after)
+		l.nextTick = next
 	}
 	l.calendar = c
 	return nil

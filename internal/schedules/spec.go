@@ -158,7 +158,7 @@ type Key struct {
 	Tenant, ID string
 }
 
-// RunID returns the id of a tick's run. The trigger run_wakes_schedule relies on its shape.
+// RunID returns the id of a tick's run.
 func (k Key) RunID(tick time.Time) string {
 	suffix := "@" + tick.UTC().Format(time.RFC3339Nano)
 	if len(k.ID)+len(suffix) > payload.MaxName {

@@ -20,9 +20,13 @@ const ReadySQL = `
 	UNION
 	SELECT pk, id FROM towpath.schedule s
 	WHERE pk = ANY (ARRAY(SELECT DISTINCT schedule_pk FROM towpath.schedule_waiting WHERE NOT held))
-	  AND NOT EXISTS (SELECT FROM towpath.run WHERE pk = s.last_run_pk AND finished_at IS NULL)`
+	  AND NOT EXISTS (SELECT FROM towpath.run WHERE tenant = s.tenant AND schedule_id = s.id AND finished_at IS NULL OFFSET 0)`
 
-// work is a schedule's job: its timer, or the news that its last run has ended.
+// unfinishedRuns are those of the schedule with the tenant $1 and the id $2. There may be several
+// under any policy: the policy may have changed, or an operator may have retried an old run.
+const unfinishedRuns = `towpath.run WHERE tenant = $1 AND schedule_id = $2 AND finished_at IS NULL`
+
+// work is a schedule's job: its timer, or the news that one of its runs has ended.
 func (s Store) work(ctx context.Context, job jobs.Job) error {
 	if job.Periodic() {
 		return errors.Join(s.promptReady(ctx), s.forgetDeleted(ctx))
@@ -60,7 +64,12 @@ func (s Store) promptReady(ctx context.Context) error {
 // advance deals with the ticks that have come due: each waits for its turn, or is recorded as skipped.
 func (l *locked) advance(ctx context.Context) error {
 	missed, run, next := l.catchUp(l.nextTick, l.now)
-	if l.nextTick = next; l.paused {
+	l.nextTick = next
+	return l.dealWith(ctx, missed, run)
+}
+
+func (l *locked) dealWith(ctx context.Context, missed, run []time.Time) error {
+	if l.paused {
 		return l.recordSkips(ctx, skipAll(append(missed, run...), skipPaused))
 	}
 	if err := l.recordSkips(ctx, skipAll(missed, skipMissed)); err != nil || len(run) == 0 {
@@ -85,8 +94,8 @@ func (l *locked) advanceFully(ctx context.Context) error {
 
 func (l *locked) standing(ctx context.Context) (s standing, err error) {
 	_, err = pg.One(ctx, l.tx, `
-		SELECT EXISTS (SELECT FROM towpath.run WHERE pk = $2 AND finished_at IS NULL), count(*), count(*) FILTER (WHERE backlog)
-		FROM towpath.schedule_waiting WHERE schedule_pk = $1 AND NOT held`, []any{l.pk, l.lastRunPK}, &s.unfinished, &s.waiting, &s.backlog)
+		SELECT EXISTS (SELECT FROM `+unfinishedRuns+`), count(*), count(*) FILTER (WHERE backlog)
+		FROM towpath.schedule_waiting WHERE schedule_pk = $3 AND NOT held`, []any{l.Tenant, l.ID, l.pk}, &s.unfinished, &s.waiting, &s.backlog)
 	return s, err
 }
 
@@ -97,7 +106,7 @@ func (l *locked) apply(ctx context.Context, a admission) error {
 		}
 	}
 	if a.cancel {
-		if err := l.cancelLast(ctx, a.wait[0]); err != nil {
+		if err := l.cancelRuns(ctx, a.wait[0]); err != nil {
 			return err
 		}
 	}
@@ -119,20 +128,22 @@ func (l *locked) dropWaiting(ctx context.Context, reason string, backlogToo bool
 	return l.recordSkips(ctx, skipAll(dropped, reason))
 }
 
-func (l *locked) cancelLast(ctx context.Context, by time.Time) error {
-	live, err := pg.One(ctx, l.tx, `SELECT FROM towpath.run WHERE pk = $1 AND finished_at IS NULL AND NOT cancelled`, []any{l.lastRunPK})
-	if err != nil || !live {
+func (l *locked) cancelRuns(ctx context.Context, by time.Time) error {
+	live, err := pg.Column[string](ctx, l.tx, `SELECT id FROM `+unfinishedRuns+` AND NOT cancelled`, l.Tenant, l.ID)
+	if err != nil {
 		return err
 	}
-	err = l.Runs.Cancel(ctx, l.tx, runs.Key{Tenant: l.Tenant, ID: l.lastRunID},
-		runs.Operator{Actor: "schedule " + l.ID, Reason: "to make way for " + l.RunID(by)})
-	if refusal(err) { // it has just ended by itself
-		return nil
+	for _, id := range live {
+		err := l.Runs.Cancel(ctx, l.tx, runs.Key{Tenant: l.Tenant, ID: id},
+			runs.Operator{Actor: "schedule " + l.ID, Reason: "to make way for " + l.RunID(by)})
+		if err != nil && !refusal(err) { // a refusal says that it has just ended by itself
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// startWaiting starts the oldest waiting tick if the last run has ended, or many
+// startWaiting starts the oldest waiting tick if every run has ended, or many
 // if they may overlap. It reports whether to go on without waiting for a run's end.
 func (l *locked) startWaiting(ctx context.Context) (more bool, err error) {
 	allow, limit := l.Overlap == overlapAllow, 1
@@ -141,12 +152,12 @@ func (l *locked) startWaiting(ctx context.Context) (more bool, err error) {
 	}
 	ticks, err := pg.Column[time.Time](ctx, l.tx, `
 		WITH taken AS (
-			DELETE FROM towpath.schedule_waiting WHERE schedule_pk = $1 AND tick = ANY (ARRAY(
+			DELETE FROM towpath.schedule_waiting WHERE schedule_pk = $3 AND tick = ANY (ARRAY(
 				SELECT tick FROM towpath.schedule_waiting
-				WHERE schedule_pk = $1 AND NOT held AND ($2 OR NOT EXISTS (SELECT FROM towpath.run WHERE pk = $3 AND finished_at IS NULL))
-				ORDER BY tick LIMIT $4))
+				WHERE schedule_pk = $3 AND NOT held AND ($4 OR NOT EXISTS (SELECT FROM `+unfinishedRuns+`))
+				ORDER BY tick LIMIT $5))
 			RETURNING tick)
-		SELECT tick FROM taken ORDER BY tick`, l.pk, allow, l.lastRunPK, limit)
+		SELECT tick FROM taken ORDER BY tick`, l.Tenant, l.ID, l.pk, allow, limit)
 	if err != nil || len(ticks) == 0 {
 		return false, err
 	}
@@ -176,12 +187,17 @@ func (l *locked) start(ctx context.Context, ticks []time.Time) (created bool, er
 		return false, err
 	}
 	var taken []time.Time
+	var own []int64
 	for i, r := range results {
 		if r.Err != nil {
 			taken = append(taken, ticks[i])
 			continue
 		}
 		l.lastRunPK, l.lastRunID, created = r.Value.PK, news[i].ID, created || r.Value.Created
+		own = append(own, r.Value.PK)
+	}
+	if err := pg.Exec(ctx, l.tx, `UPDATE towpath.run SET schedule_id = $2 WHERE pk = ANY ($1::bigint[])`, own, l.ID); err != nil {
+		return false, err
 	}
 	return created, l.recordSkips(ctx, skipAll(taken, skipConflict))
 }

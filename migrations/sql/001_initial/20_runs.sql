@@ -15,6 +15,7 @@ CREATE TABLE towpath.run (
     generation   integer NOT NULL DEFAULT 1,
     journal_from bigint NOT NULL DEFAULT 0, -- this generation's entries have a higher seq
     parent_pk    bigint,
+    schedule_id  text, -- of the schedule whose tick it is; see 60_schedules.sql
     detached     boolean NOT NULL DEFAULT false,
     cancelled    boolean NOT NULL DEFAULT false,
     epoch        bigint NOT NULL DEFAULT 0,

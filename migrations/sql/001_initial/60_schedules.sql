@@ -29,7 +29,9 @@ CREATE TABLE towpath.schedule (
     UNIQUE (tenant, id)
 );
 CREATE INDEX schedule_due ON towpath.schedule (due_at, pk) WHERE due_at IS NOT NULL;
-CREATE INDEX schedule_last_run ON towpath.schedule (last_run_pk) WHERE last_run_pk IS NOT NULL;
+
+-- What a tick may overlap. A run names its schedule by id, so it still counts if that is deleted and set again.
+CREATE INDEX run_scheduled ON towpath.run (tenant, schedule_id, pk) WHERE schedule_id IS NOT NULL AND finished_at IS NULL;
 
 -- Ticks that will start a run once it is their turn.
 CREATE TABLE towpath.schedule_waiting (
@@ -66,20 +68,20 @@ CREATE TABLE towpath.schedule_action (
 CREATE INDEX schedule_action_schedule ON towpath.schedule_action (tenant, schedule_id, pk);
 CREATE INDEX schedule_action_deleted ON towpath.schedule_action (recorded_at) WHERE action = 'delete';
 
--- Has a schedule look at its waiting ticks when its last run ends, however that happens. It takes
+-- Has a schedule look at its waiting ticks when one of its runs ends, however that happens. It takes
 -- no lock, and adds the job even if it sees no tick waiting, since one may be about to commit.
 CREATE FUNCTION towpath.wake_schedule() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM towpath.add_job('towpath_schedule', s.pk, s.queue, s.priority, towpath.clock()),
             (SELECT pg_notify(TG_TABLE_SCHEMA || '.river_insert', json_build_object('queue', s.queue)::text)
              FROM towpath.schedule_waiting WHERE schedule_pk = s.pk LIMIT 1)
-    FROM towpath.schedule s WHERE s.last_run_pk = NEW.pk;
+    FROM towpath.schedule s WHERE s.tenant = NEW.tenant AND s.id = NEW.schedule_id AND s.overlap <> 'allow';
     RETURN NULL;
 END $$;
 
--- A tick's run id has this shape, which spares other runs the look-up.
+-- Any other run pays for one test for null.
 CREATE TRIGGER run_wakes_schedule AFTER UPDATE OF finished_at ON towpath.run
-FOR EACH ROW WHEN (NEW.finished_at IS NOT NULL AND NEW.id LIKE '%@%Z') EXECUTE FUNCTION towpath.wake_schedule();
+FOR EACH ROW WHEN (NEW.schedule_id IS NOT NULL AND NEW.finished_at IS NOT NULL) EXECUTE FUNCTION towpath.wake_schedule();
 
 -- The managed reconciliation schedule. Its one row is added by whoever first needs it.
 CREATE TABLE towpath.reconcile_schedule (
