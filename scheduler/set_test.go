@@ -127,7 +127,6 @@ func TestRunsTakeTheirWorkflowsOptionsWhetherItIsGivenOrNamed(t *testing.T) {
 	r.Worker(func(e *engine.Engine) {
 		special.Handle(e, func(*engine.Context, json.RawMessage) (int, error) { return 0, nil })
 	})
-	r.Exec(`UPDATE towpath.definition SET priority = 3, headers = '{"k":"v"}', run_timeout = '48 h' WHERE name = 'special'`)
 	r.tick(1)
 	r.Run(runAt(1), engine.RunCompleted)
 	require.NoError(t, scheduler.Set(r.Ctx, r.Client, "s", special, input, hourly))
