@@ -98,7 +98,9 @@ func TestWhatNeedsAnOperatorIsNeverDeleted(t *testing.T) {
 	require.Zero(t, cleaned)
 
 	require.NoError(t, r.Client.CancelEffect(r.Ctx, r.EffectOf("has a dead letter", engine.EffectDeadLetter).ID))
-	r.clean(0, engine.Cleaned{Runs: 1, Effects: 1})
+	r.clean(29*day, engine.Cleaned{Runs: 1})
+	require.Equal(t, 1, r.count(`towpath.action a JOIN towpath.effect e ON e.pk = a.effect_pk WHERE starts_with(e.id, 'has a dead letter')`), "who let it go, and why")
+	r.clean(2*day, engine.Cleaned{Effects: 1})
 }
 
 func TestEffectThatIsStillSettlingIsKeptWithItsRun(t *testing.T) {

@@ -44,10 +44,12 @@ var finishedRuns = newSubject("runs", jobs.KindRun, "run", "workflow", "finished
 // An effect's row stays, as the marker. So its id is never free for an instant, and an enqueue from any
 // source meets the same unique index as before. The new epoch fences a save that read the payloads.
 // An effect that was compensated is as old as its compensation. A cancelled compensation is a failed one.
+// One that an operator acted on is as old as that, or an old dead letter's cancellation would be forgotten at once.
 var finishedEffects = newSubject("effects", jobs.KindEffect, "effect", "name", "finished_at",
 	`status IN ('succeeded', 'cancelled', 'compensated') AND input IS NOT NULL`, `
 	NOT flagged AND (compensates IS NULL OR status = 'succeeded') AND NOT (called AND towpath.run_needs(run_pk, created_at))
-	AND NOT EXISTS (SELECT FROM towpath.effect u WHERE u.compensates = r.pk AND (u.flagged OR (u.finished_at < $1) IS NOT TRUE))`, `
+	AND NOT EXISTS (SELECT FROM towpath.effect u WHERE u.compensates = r.pk AND (u.flagged OR (u.finished_at < $1) IS NOT TRUE))
+	AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = r.pk AND a.taken_at >= $1)`, `
 	emptied AS (
 		UPDATE towpath.effect
 		SET epoch = epoch + 1, input = NULL, headers = NULL, unreadable = false,
