@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,6 +60,56 @@ func workUntilKilled(t *testing.T, schema string) {
 	os.Exit(1)
 }
 
+// spawn runs the calling test again, as a worker process.
+func (r rig) spawn() *exec.Cmd {
+	r.T.Helper()
+	cmd := exec.CommandContext(r.T.Context(), os.Args[0], "-test.run=^"+r.T.Name()+"$")
+	cmd.Env = append(os.Environ(), "DATABASE_URL="+pgtest.URL(), workerEnv+"="+r.Schema)
+	stdin, err := cmd.StdinPipe()
+	require.NoError(r.T, err)
+	require.NoError(r.T, cmd.Start())
+	r.T.Cleanup(func() { _, _ = stdin.Close(), cmd.Wait() })
+	return cmd
+}
+
+func TestFrozenWorkersTurnIsPassedOnOnceAndItsLateReportFreesNoOther(t *testing.T) {
+	t.Parallel()
+	one := limitedEffect(engine.AtOnce(1))
+	if schema := os.Getenv(workerEnv); schema != "" {
+		e, err := engine.New(pgtest.Pool(t), engine.Config{Schema: schema})
+		require.NoError(t, err)
+		thawed := make(chan os.Signal, 1)
+		signal.Notify(thawed, syscall.SIGCONT)
+		one.Handle(e, func(ctx context.Context, id string) (string, error) {
+			_ = engine.NewEvent[string]("called").Emit(ctx, e, id, "") // the test waits for it
+			<-thawed
+			return "late", nil
+		})
+		require.NoError(t, e.Start(t.Context()))
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(1)
+	}
+	r := newRig(t)
+	frozen := r.spawn()
+	r.Enqueue(plainEffect, "a/1")
+	r.untilCount(1, `towpath.event WHERE due_at IS NULL`)
+	r.held("a/2", "a/3")
+	require.NoError(t, frozen.Process.Signal(syscall.SIGSTOP))
+	r.Exec(`UPDATE towpath.lease SET expires_at = now()`) // rather than wait for that
+
+	p := r.provide(one)
+	second := r.next(p, "a/2")
+	r.Effect("a/1", engine.EffectUnknown)
+	require.NoError(t, frozen.Process.Signal(syscall.SIGCONT))
+	r.Until("it has reported", func() bool { return r.count(`towpath.attempt WHERE ended_at IS NOT NULL`) == 1 })
+	require.Equal(t, 1, r.count(`towpath.effect WHERE turn = 'taken'`))
+	require.Equal(t, 1, r.count(`towpath.effect WHERE turn = 'waiting' AND id = 'a/3'`))
+	require.NoError(t, frozen.Process.Kill())
+	r.untilCount(2, `towpath.lease`)
+	second.Succeed("")
+	r.next(p, "a/3").Succeed("")
+}
+
 func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
 	t.Parallel()
 	if schema := os.Getenv(workerEnv); schema != "" {
@@ -72,16 +124,7 @@ func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
 		CREATE TRIGGER note_end BEFORE UPDATE ON towpath.effect FOR EACH ROW
 		WHEN (OLD.status = 'running' AND NEW.status <> 'running') EXECUTE FUNCTION towpath.note_end()`)
 
-	spawn := func() *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), "DATABASE_URL="+pgtest.URL(), workerEnv+"="+r.Schema)
-		stdin, err := cmd.StdinPipe()
-		require.NoError(t, err)
-		require.NoError(t, cmd.Start())
-		t.Cleanup(func() { _, _ = stdin.Close(), cmd.Wait() })
-		return cmd
-	}
-	workers := []*exec.Cmd{spawn(), spawn(), spawn()}
+	workers := []*exec.Cmd{r.spawn(), r.spawn(), r.spawn()}
 	r.untilCount(3, `towpath.lease`)
 	var all []engine.NewRun[string]
 	for i := range crashKeys * runsPerKey {
@@ -100,7 +143,7 @@ func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
 		for i, worker := range workers {
 			if r.count(fmt.Sprintf(`towpath.effect WHERE name = 'call' AND attempt = 1 AND input::text LIKE '%%!"' AND owner LIKE '%%-%d-%%'`, worker.Process.Pid)) > 0 {
 				require.NoError(t, worker.Process.Kill())
-				workers[i] = spawn()
+				workers[i] = r.spawn()
 				kills++
 			}
 		}
