@@ -48,16 +48,27 @@ func awaitRelease(w *engine.Context, wait bool) (_ time.Time, err error) {
 func handleJob(e *engine.Engine) { job.Handle(e, awaitRelease) }
 
 // rig has a clock that can jump, with or without a worker up. Its schedule is called "s".
-type rig struct{ *rigtest.Rig }
+type rig struct {
+	*rigtest.Rig
+
+	tenant string
+}
 
 func newRig(t *testing.T) rig {
 	t.Helper()
 	t.Parallel()
-	r := rig{rigtest.New(t)}
+	r := rig{rigtest.New(t), "default"}
 	r.Exec(`CREATE TABLE towpath.skipped AS SELECT interval '0' AS span;
 		CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT span FROM towpath.skipped $$`)
 	r.jump(epoch.Add(-30 * time.Minute))
 	return r
+}
+
+// of is a tenant's view, so that several cases can share a schema, its clock and its workers.
+func (r rig) of(tenant string) rig {
+	view := *r.Rig
+	view.Client = r.Client.Tenant(tenant)
+	return rig{&view, tenant}
 }
 
 // jump first waits for whoever holds a schedule, since a timer that is not committed yet would be left behind.
@@ -111,7 +122,8 @@ func (r rig) history() *scheduler.History {
 // started returns the hours of the ticks that have runs, in the order of their starts.
 func (r rig) started() []int {
 	r.T.Helper()
-	return rigtest.Value[[]int](r.Rig, `SELECT ARRAY(SELECT (extract(epoch FROM scheduled_at - $1) / 3600)::integer FROM towpath.run ORDER BY pk)`, epoch)
+	return rigtest.Value[[]int](r.Rig, `
+		SELECT ARRAY(SELECT (extract(epoch FROM scheduled_at - $1) / 3600)::integer FROM towpath.run WHERE tenant = $2 ORDER BY pk)`, epoch, r.tenant)
 }
 
 // skipped returns the skip records as "hour reason".
@@ -133,7 +145,8 @@ func (r rig) finish(n int) {
 func (r rig) requireNoOverlap() {
 	r.T.Helper()
 	require.Zero(r.T, rigtest.Value[int](r.Rig, `
-		SELECT count(*) FROM towpath.run a JOIN towpath.run b ON a.pk < b.pk WHERE b.created_at < coalesce(a.finished_at, 'infinity')`))
+		SELECT count(*) FROM towpath.run a JOIN towpath.run b ON a.pk < b.pk
+		WHERE a.tenant = $1 AND b.tenant = $1 AND b.created_at < coalesce(a.finished_at, 'infinity')`, r.tenant))
 }
 
 // withoutLeader has a worker that is gone hold River's leadership.

@@ -33,36 +33,45 @@ func TestTicksNeedNoLeaderAndARunKnowsItsTick(t *testing.T) {
 }
 
 func TestOverlapPolicies(t *testing.T) {
-	t.Parallel()
-	for policy, want := range map[scheduler.Overlap]struct {
+	r := newRig(t)
+	cases := []struct {
+		rig
+
+		policy        scheduler.Overlap
 		during, after []int
-		skipped       []string
+		skips         []string
 	}{
-		"":                       {[]int{0}, []int{0}, []string{"1 overlap", "2 overlap"}},
-		scheduler.OverlapKeepOne: {[]int{0}, []int{0, 1}, []string{"2 overlap"}},
-		scheduler.OverlapKeepAll: {[]int{0}, []int{0, 1, 2}, nil},
-		scheduler.OverlapAllow:   {[]int{0, 1, 2}, []int{0, 1, 2}, nil},
-	} {
-		t.Run(string(policy), func(t *testing.T) {
-			r := newRig(t)
-			r.Worker(handleJob)
-			r.set(true, scheduler.Spec{Cron: "@hourly", Overlap: policy})
-			for n := range 3 {
-				r.tick(n)
-				r.Run(runAt(0), engine.RunWaiting)
-			}
-			require.Equal(t, want.during, r.started())
-			require.Equal(t, len(want.after)-len(want.during), r.info().Waiting)
-			for _, n := range want.after {
-				r.finish(n)
-			}
-			r.tick(3)
-			require.Equal(t, append(want.after, 3), r.started())
-			require.Equal(t, want.skipped, r.skipped())
-			if policy != scheduler.OverlapAllow {
-				r.requireNoOverlap()
-			}
-		})
+		{r, "", []int{0}, []int{0}, []string{"1 overlap", "2 overlap"}},
+		{r.of("one"), scheduler.OverlapKeepOne, []int{0}, []int{0, 1}, []string{"2 overlap"}},
+		{r.of("all"), scheduler.OverlapKeepAll, []int{0}, []int{0, 1, 2}, nil},
+		{r.of("allow"), scheduler.OverlapAllow, []int{0, 1, 2}, []int{0, 1, 2}, nil},
+	}
+	r.Worker(handleJob)
+	for _, c := range cases {
+		c.set(true, hourlyWith(c.policy))
+	}
+	for n := range 3 {
+		r.jump(hour(n))
+		for _, c := range cases {
+			c.awaitTick(hour(n))
+			c.Run(runAt(0), engine.RunWaiting)
+		}
+	}
+	for _, c := range cases {
+		require.Equal(t, c.during, c.started(), c.policy)
+		require.Equal(t, len(c.after)-len(c.during), c.info().Waiting, c.policy)
+		for _, n := range c.after {
+			c.finish(n)
+		}
+	}
+	r.jump(hour(3))
+	for _, c := range cases {
+		c.awaitTick(hour(3))
+		require.Equal(t, append(c.after, 3), c.started(), c.policy)
+		require.Equal(t, c.skips, c.skipped(), c.policy)
+		if c.policy != scheduler.OverlapAllow {
+			c.requireNoOverlap()
+		}
 	}
 }
 
@@ -109,31 +118,36 @@ func TestABlockedRunCountsAsUnfinishedAndADeletedOneDoesNot(t *testing.T) {
 }
 
 func TestCatchUpPolicies(t *testing.T) {
-	t.Parallel()
-	for policy, want := range map[scheduler.CatchUp]struct {
-		window  time.Duration
-		started []int
-		skipped []string
+	r := newRig(t)
+	cases := []struct {
+		rig
+
+		policy scheduler.CatchUp
+		window time.Duration
+		runs   []int
+		skips  []string
 	}{
-		"":                    {0, []int{3}, []string{"0 missed", "1 missed", "2 missed"}},
-		scheduler.CatchUpAll:  {3 * time.Hour, []int{1, 2, 3}, []string{"0 missed"}},
-		scheduler.CatchUpNone: {0, []int{}, []string{"0 missed", "1 missed", "2 missed", "3 missed"}},
-	} {
-		t.Run(string(policy), func(t *testing.T) {
-			r := newRig(t)
-			spec := scheduler.Spec{Cron: "@hourly", CatchUp: policy, CatchUpWindow: want.window}
-			r.set(false, spec)
-			r.jump(hour(3).Add(20 * time.Minute))
-			r.set(false, spec) // as the worker comes back
-			r.Worker(handleJob)
-			r.awaitTick(hour(3))
-			for _, n := range want.started {
-				r.Run(runAt(n), engine.RunCompleted)
-			}
-			require.Equal(t, want.started, r.started())
-			require.Equal(t, want.skipped, r.skipped())
-			r.requireNoOverlap()
-		})
+		{r, "", 0, []int{3}, []string{"0 missed", "1 missed", "2 missed"}},
+		{r.of("all"), scheduler.CatchUpAll, 3 * time.Hour, []int{1, 2, 3}, []string{"0 missed"}},
+		{r.of("none"), scheduler.CatchUpNone, 0, []int{}, []string{"0 missed", "1 missed", "2 missed", "3 missed"}},
+	}
+	setAll := func() {
+		for _, c := range cases {
+			c.set(false, scheduler.Spec{Cron: "@hourly", CatchUp: c.policy, CatchUpWindow: c.window})
+		}
+	}
+	setAll()
+	r.jump(hour(3).Add(20 * time.Minute))
+	setAll() // as the worker comes back
+	r.Worker(handleJob)
+	for _, c := range cases {
+		c.awaitTick(hour(3))
+		for _, n := range c.runs {
+			c.Run(runAt(n), engine.RunCompleted)
+		}
+		require.Equal(t, c.runs, c.started(), c.policy)
+		require.Equal(t, c.skips, c.skipped(), c.policy)
+		c.requireNoOverlap()
 	}
 }
 
