@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  build-tags: [long]
   # Several checkouts may lint on one machine at once.
   allow-parallel-runners: true
 

@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench
+.PHONY: test demo lint bench chaos mutants soak fuzz test-matrix
 
 # Go's test cache cannot see the database or the programs that tests start.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -22,3 +22,25 @@ lint:
 # One package at a time, so that benchmarks do not compete.
 bench:
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 30m ./...
+
+# The long suites, which docs/guarantees.md describes. Each starts servers of its own.
+SEEDS = 1,2,3,4,5
+CHAOS = go test -v -count=1 -tags long -timeout 3h ./internal/chaos
+
+chaos:
+	$(CHAOS) -run CommitBoundary -parallel 3 -stride 1
+	$(CHAOS) -run OrdersSurviveFaults -orders 10000 -faults 500 -seeds $(SEEDS)
+
+mutants:
+	$(CHAOS) -run CheckerCatches
+
+soak:
+	$(CHAOS) -run Soak
+
+FUZZTIME = 30s
+
+fuzz:
+	.ci/fuzz $(FUZZTIME)
+
+test-matrix:
+	.ci/matrix 14 18

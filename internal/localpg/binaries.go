@@ -24,14 +24,21 @@ var packagedDirs = []string{
 
 var versionOutput = regexp.MustCompile(`\(PostgreSQL\) (\d+)(?:\.(\d+))?`)
 
+// binVariable names the one folder to take the server from.
+const binVariable = "TOWPATH_POSTGRES_BIN"
+
 // A source says where server binaries come from.
 type source struct {
 	dirs       []string // installed binaries may be in any of these
+	chosen     bool     // the user named the only one, so nothing else will do
 	repository string   // to download from; empty for embedded-postgres's own
 	cacheDir   string   // keeps the download; empty to keep nothing
 }
 
 func defaultSource() source {
+	if dir := os.Getenv(binVariable); dir != "" {
+		return source{dirs: []string{dir}, chosen: true}
+	}
 	from := source{dirs: filepath.SplitList(os.Getenv("PATH"))}
 	for _, pattern := range packagedDirs {
 		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
@@ -51,6 +58,9 @@ func (from source) binaries(ctx context.Context, space *workspace) (string, erro
 	}
 	if dir != "" {
 		return dir, nil
+	}
+	if from.chosen {
+		return "", fmt.Errorf("$%s is %s, which holds no postgres of version %d or later that can be run", binVariable, from.dirs[0], oldestMajor)
 	}
 	dir, err := from.download(ctx, space)
 	if err != nil {

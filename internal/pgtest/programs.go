@@ -39,6 +39,9 @@ listen_port = %s
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = users.txt
+default_pool_size = 90
+max_client_conn = 400
+server_login_retry = 1
 pool_mode = %s
 server_round_robin = 1
 `

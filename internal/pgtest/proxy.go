@@ -26,6 +26,7 @@ type Proxy struct {
 	links   map[*link]struct{}
 	flowing chan struct{} // open while the proxy is stalled
 	trap    *Trap
+	refused atomic.Pointer[[]byte]
 }
 
 // NewProxy starts a proxy that lasts until the test ends.
@@ -87,6 +88,9 @@ func (p *Proxy) Stall() (resume func()) {
 	return sync.OnceFunc(func() { close(flowing) })
 }
 
+// Refuse cuts, from now on, every connection that sends the marker.
+func (p *Proxy) Refuse(marker string) { p.refused.Store(new([]byte(marker))) }
+
 // Trap catches one request on its way to the server, and holds it until the test decides its fate.
 type Trap struct {
 	markers []string
@@ -105,6 +109,16 @@ func (p *Proxy) Catch(markers ...string) *Trap {
 		l.matched = 0
 	}
 	return p.trap
+}
+
+// Disarm takes a trap away, and reports whether that was before it had caught anything.
+func (p *Proxy) Disarm(t *Trap) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.trap == t {
+		p.trap = nil
+	}
+	return t.link == nil
 }
 
 // Caught is closed once the trap holds a request. The other methods wait for that.
@@ -170,6 +184,9 @@ func (p *Proxy) connect(client net.Conn) {
 func (p *Proxy) requests(l *link) {
 	for buf := make([]byte, 64<<10); ; {
 		request, ok := p.read(l.client, buf)
+		if marker := p.refused.Load(); marker != nil && bytes.Contains(request, *marker) {
+			ok = false
+		}
 		if trap := p.match(l, request); trap != nil {
 			select {
 			case ok = <-trap.verdict:

@@ -1,0 +1,155 @@
+//go:build unix
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/scheduler"
+)
+
+// promises are what the customers were told, which is all that the checker knows of them.
+type promises struct {
+	accepted   []visit
+	rolledBack []string
+	scheduled  bool
+}
+
+// visit is an order, and what its customer does about it.
+type visit struct {
+	order
+
+	hesitates bool // places it once and rolls that back, under another id
+	cancels   bool
+	dawdle    time.Duration // between one thing and the next
+}
+
+func newVisit(r *rand.Rand, n int) visit {
+	one := func(in int) bool { return r.IntN(in) == 0 }
+	v := visit{
+		order:     order{ID: fmt.Sprint("order-", n), Customer: r.IntN(200), Amount: 1 + r.Int64N(10_000), Declined: one(20), Returned: one(7)},
+		hesitates: one(10), cancels: one(15), dawdle: time.Duration(r.IntN(150)) * time.Millisecond,
+	}
+	if one(10) {
+		v.Labels = 3
+	}
+	if one(5) {
+		v.Batch = fmt.Sprint("batch-", n/10)
+	}
+	return v
+}
+
+// counter is where customers are served: the application's pool, and its engine.
+type counter struct {
+	*world
+
+	pool   *pgxpool.Pool
+	client *engine.Engine
+}
+
+func (w *world) counterAt(pool *pgxpool.Pool) counter { return counter{w, pool, w.clientOn(pool)} }
+
+var errRollBack = errors.New("roll back")
+
+// transact repeats a transaction until its commit, or its rollback, is acknowledged.
+func (c counter) transact(commit bool, work func(context.Context, pgx.Tx) error) error {
+	return c.insist(func(ctx context.Context) error {
+		err := pgx.BeginFunc(ctx, c.pool, func(tx pgx.Tx) error {
+			if err := work(ctx, tx); err != nil || commit {
+				return err
+			}
+			return errRollBack
+		})
+		// The run has ended, as when its card was declined, and takes nothing more.
+		if errors.Is(err, errRollBack) || errors.Is(err, engine.ErrConflict) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (c counter) place(o order, commit bool) error {
+	return c.transact(commit, func(ctx context.Context, tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, c.schema.SQL(`INSERT INTO towpath.shop_order VALUES ($1) ON CONFLICT DO NOTHING`), o.ID)
+		if err == nil {
+			_, err = fulfil.StartTx(ctx, c.client, tx, o.ID, o)
+		}
+		return err
+	})
+}
+
+func (c counter) tell(id string, n int, commit bool) error {
+	return c.transact(commit, func(ctx context.Context, tx pgx.Tx) error {
+		return note.SendTx(ctx, c.client, tx, id, n, engine.DuplicateKey(fmt.Sprint(n)))
+	})
+}
+
+// serve does all that a customer does.
+func (c counter) serve(v visit) {
+	ghost := v.order
+	ghost.ID += "-ghost"
+	var steps []func() error
+	add := func(when bool, step func() error) {
+		if when {
+			steps = append(steps, step)
+		}
+	}
+	add(v.hesitates, func() error {
+		c.promise(func(p *promises) { p.rolledBack = append(p.rolledBack, ghost.ID) })
+		return c.place(ghost, false)
+	})
+	add(true, func() error {
+		err := c.place(v.order, true)
+		if err == nil {
+			c.promise(func(p *promises) { p.accepted = append(p.accepted, v) })
+		}
+		return err
+	})
+	add(v.hesitates, func() error { return c.tell(v.ID, -1, false) })
+	for n := range notesEach {
+		add(true, func() error { return c.tell(v.ID, n+1, true) })
+	}
+	add(v.cancels, func() error {
+		return c.transact(true, func(ctx context.Context, tx pgx.Tx) error { return c.client.CancelRunTx(ctx, tx, v.ID) })
+	})
+	add(v.Batch != "", func() error {
+		return c.transact(true, func(ctx context.Context, tx pgx.Tx) error { return packed.EmitTx(ctx, c.client, tx, v.Batch, v.Batch) })
+	})
+	for _, step := range steps {
+		if err := step(); err != nil && c.ctx.Err() == nil {
+			c.mishap("the customer of %s was never served: %v", v.ID, err)
+		}
+		c.pause(v.dawdle)
+	}
+}
+
+func (w *world) promise(add func(*promises)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	add(&w.promises)
+}
+
+// scheduleAudits has a run start every second, and returns how to stop that.
+func (w *world) scheduleAudits() (stop func()) {
+	require.NoError(w.t, scheduler.Set(w.ctx, w.client, "audit", audit, struct{}{}, scheduler.Spec{
+		Every: time.Second, Overlap: scheduler.OverlapAllow, CatchUp: scheduler.CatchUpAll, CatchUpWindow: time.Hour,
+	}))
+	w.promise(func(p *promises) { p.scheduled = true })
+	return func() {
+		// A tick from after the faults shows that the schedule has outlived them.
+		ended := value[time.Time](w, `SELECT now()`)
+		w.until("the schedule has caught up", func() bool {
+			return value[bool](w, `SELECT EXISTS (SELECT FROM towpath.runs WHERE workflow = 'audit' AND scheduled_at >= $1)`, ended)
+		})
+		require.NoError(w.t, w.insist(func(ctx context.Context) error { return scheduler.Pause(ctx, w.client, "audit") }))
+	}
+}
