@@ -49,6 +49,7 @@ func Decode(name string, data []byte, keys []Key) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // TOML has no other use for one
 	// Which keys there are depends on the program, so their struct is made here.
 	fields := make([]reflect.StructField, len(keys))
 	for i, key := range keys {
@@ -89,9 +90,12 @@ func (s source) explain(err error) error {
 		return fmt.Errorf("%s: %s", s.name, strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	message := strings.TrimPrefix(e.Error(), "toml: ")
+	line, _ := e.Position()
 	if m := mismatch.FindStringSubmatch(message); m != nil {
 		message = fmt.Sprintf("%s must be %s", cmp.Or(strings.Join(e.Key(), "."), "this"), wanted(m[1]))
-	} else if line, _ := e.Position(); unquoted.Match(s.line(line)) && syntax.MatchString(message) {
+	} else if oddSpace.Match(s.line(line)) {
+		message = "this line has a no-break or other unusual space: use a plain one"
+	} else if unquoted.Match(s.line(line)) && syntax.MatchString(message) {
 		message = `this value needs straight quotes around it, as in key = "30s"`
 	}
 	return s.at(e, message)
@@ -100,6 +104,7 @@ func (s source) explain(err error) error {
 var (
 	mismatch = regexp.MustCompile(`^cannot (?:decode TOML|store) .* (?:of type|into|in) (?:an? )?(\S+)$`)
 	syntax   = regexp.MustCompile(`^(strings must|unexpected|expected|incomplete)`)
+	oddSpace = regexp.MustCompile(`^[^#"']*[^\PZ ]`)
 	unquoted = regexp.MustCompile(`^[^=#"']*=\s*(\d[\d.]*\s*[a-zA-Z/]|[^\s"'\[{\d+-])`)
 )
 
