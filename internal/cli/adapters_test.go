@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -54,6 +55,12 @@ func TestAnOperatorTakesAnAdapterFromRegisteredToReady(t *testing.T) {
 	o.ok(acme("mandates", "set", "q1", "--currency", "usd", "--limit", "500", "--expires", "90d")...)
 	require.Regexp(t, `(?s)Status +ready.*up to 100 usd.* by ops`, o.ok(acme("installations", "enable", "pay", "--secrets-dir", dir, "--actor", "ops")...))
 	require.Regexp(t, `q1 +valid +usd +500 +0 +0`, o.ok(acme("mandates", "list")...))
+	expiry := func(flags ...string) time.Time {
+		set := acme("mandates", "set", "q1", "--currency", "usd", "--limit", "600", "--json")
+		return decode[adapters.MandateInfo](t, o.ok(append(set, flags...)...)).ExpiresAt
+	}
+	require.NotZero(t, expiry(), "raising the limit must not make it last for ever")
+	require.Zero(t, expiry("--expires", "never"))
 	require.Regexp(t, `pay +webhook +true`, o.ok(acme("adapters", "health")...))
 	require.Equal(t, "[]\n", o.ok("installations", "list", "--json"), "another tenant sees none of it")
 

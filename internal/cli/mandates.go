@@ -75,20 +75,28 @@ func newMandateCommand(g *globals, use, short string, act func(*adapters.Registr
 
 func newMandatesSetCommand(g *globals) *cobra.Command {
 	var m adapters.Mandate
-	cmd := newMandateCommand(g, "set ID --currency CODE --limit AMOUNT", "Make a mandate, or replace its limit and expiry",
+	var keepExpiry bool
+	cmd := newMandateCommand(g, "set ID --currency CODE --limit AMOUNT", "Make a mandate, or change its limit and expiry",
 		func(r *adapters.Registry, ctx context.Context, id string) error {
+			all, err := r.Mandates(ctx)
+			if err != nil {
+				return err
+			}
+			if i := slices.IndexFunc(all, func(old adapters.MandateInfo) bool { return old.ID == id }); i >= 0 && keepExpiry {
+				m.ExpiresAt = all[i].ExpiresAt
+			}
 			m.ID = id
 			return r.SetMandate(ctx, m)
 		})
 	cmd.Example = "  towpath mandates set q1 --tenant acme --currency usd --limit 1000000 --expires 90d"
 	cmd.Flags().StringVar(&m.Currency, "currency", "", "its currency, such as usd")
 	cmd.Flags().Var((*amount)(&m.Limit), "limit", "the most that may be spent in all, in the currency's smallest unit")
-	expires := cmd.Flags().String("expires", "", "when it ends: a time with its zone, or a duration (default never)")
+	expires := cmd.Flags().String("expires", "", "when it ends: a time with its zone, a duration, or never (default as it is, or never)")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if m.Currency == "" || !cmd.Flags().Changed("limit") {
 			return errors.New("give --currency and --limit")
 		}
-		if cmd.Flags().Changed("expires") {
+		if keepExpiry = !cmd.Flags().Changed("expires"); !keepExpiry && !strings.EqualFold(*expires, "never") {
 			m.ExpiresAt, err = cmdline.FutureTime("--expires", *expires, time.Now())
 		}
 		return err
