@@ -108,7 +108,7 @@ func (d driver) Execute(ctx context.Context, call adapters.Call) (adapters.Reply
 
 func (d driver) Compensate(ctx context.Context, call adapters.Call) (adapters.Reply, error) {
 	client := d.client(call.Destination, call.Secrets[SlotKey])
-	intent, err := chargeOf(ctx, client, *call.Undoes)
+	intent, err := d.chargeOf(ctx, client, *call.Undoes)
 	if err != nil {
 		return adapters.Reply{}, err
 	}
@@ -127,11 +127,11 @@ func (d driver) Compensate(ctx context.Context, call adapters.Call) (adapters.Re
 }
 
 // chargeOf looks for the PaymentIntent if whoever resolved the charge did not name it.
-func chargeOf(ctx context.Context, client *stripe.Client, charge adapters.Original) (string, error) {
+func (d driver) chargeOf(ctx context.Context, client *stripe.Client, charge adapters.Original) (string, error) {
 	if charge.ResourceID != "" {
 		return charge.ResourceID, nil
 	}
-	found, err := find(intentsIn(ctx, client, around(charge.FirstSentAt, charge.Deadline)), charge.Key)
+	found, err := find(intentsIn(ctx, client, d.createdFor(charge.FirstSentAt, charge.Deadline)), charge.Key)
 	switch {
 	case err != nil:
 		return "", engine.NotApplied(fmt.Errorf("look for the charge to refund: %w", err))

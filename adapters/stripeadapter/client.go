@@ -86,6 +86,9 @@ func classify(call adapters.Call, err error) error {
 		failure.Code = codeKept500
 		failure.Details, _ = json.Marshal(kept500{generation(call)})
 	case refusal.Type == stripe.ErrorTypeIdempotency: // another request with this key has been carried out
+	case refusal.Type == stripe.ErrorTypeAPI: // Stripe's own failure, whatever its status
+	case call.Undoes == nil && refusal.PaymentIntent != nil && ofIntent(refusal.PaymentIntent).outcome() != adapters.NotApplied:
+		// The request failed, but its PaymentIntent has not.
 	case status == http.StatusTooManyRequests, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return retry.Later(failure, 0)
 	case status == http.StatusBadRequest, status == http.StatusPaymentRequired, status == http.StatusNotFound:

@@ -53,12 +53,12 @@ func (driver) ReadWebhook(header http.Header, body []byte, secret adapters.Secre
 func (d driver) Query(ctx context.Context, q adapters.Query) (adapters.Answer, error) {
 	client := d.client(q.Destination, q.Secret)
 	if q.ResourceID != "" {
-		// That it failed would not settle the matter, since a later attempt may have made another.
+		// That it failed would not settle the matter, since an earlier request may have made another.
 		if o, err := retrieve(ctx, client, q); err == nil && o.Metadata[metaKey] == q.Key && o.outcome() != adapters.NotApplied {
 			return adapters.Answer{Outcome: o.outcome(), Reply: adapters.Reply{ResourceID: o.ID}}, nil
 		}
 	}
-	created := around(q.FirstSentAt, q.Deadline.Add(d.Descriptor().Query.Lag))
+	created := d.createdFor(q.FirstSentAt, q.Deadline)
 	if q.Compensation {
 		return find(refundsIn(ctx, client, created), q.Key)
 	}
@@ -74,9 +74,11 @@ func retrieve(ctx context.Context, client *stripe.Client, q adapters.Query) (obj
 	return ofIntent(pi), err
 }
 
-// around leaves room for a difference between the database's clock and Stripe's.
-func around(from, to time.Time) *stripe.RangeQueryParams {
+// createdFor is when Stripe may have made an object for requests that were sent between
+// two times. It leaves room for a difference between the database's clock and Stripe's.
+func (d driver) createdFor(from, to time.Time) *stripe.RangeQueryParams {
 	const margin = 10 * time.Minute
+	to = to.Add(d.Descriptor().Query.Lag)
 	return &stripe.RangeQueryParams{GreaterThanOrEqual: from.Add(-margin).Unix(), LesserThanOrEqual: to.Add(margin).Unix()}
 }
 

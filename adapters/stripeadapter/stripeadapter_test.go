@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/adapters"
@@ -155,6 +158,75 @@ func TestADeclineIsADeadLetterWithItsCode(t *testing.T) {
 	s.Vault.Put("key", "sk_planted_wrong")
 	require.ErrorContains(t, s.charge("b", engine.EffectDeadLetter).Error, "Invalid API Key provided: [secret]")
 	s.RequireHidden("sk_planted_wrong")
+}
+
+func TestARefusalCountsOnlyIfNothingInItSaysThatMoneyMayHaveMoved(t *testing.T) {
+	a, account := start(t)
+	intent := func(status string) string {
+		return fmt.Sprintf(`"type": "card_error", "payment_intent": {"id": "pi_1", "status": %q, "metadata": {"towpath_key": "key"}}`, status)
+	}
+	for _, c := range []struct {
+		status int
+		fields string
+		want   retry.Class
+	}{
+		{402, intent("requires_payment_method"), retry.Permanent},
+		{402, intent("processing"), retry.Unknown},
+		{402, intent("requires_action"), retry.Unknown},
+		{400, intent("succeeded"), retry.Unknown},
+		{429, intent("processing"), retry.Unknown},
+		{400, `"type": "api_error"`, retry.Unknown},
+		{400, `"type": "invalid_request_error", "code": "amount_too_small"`, retry.Permanent},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(c.status)
+			fmt.Fprintf(w, `{"error": {%s}}`, c.fields)
+		}))
+		call := adapters.Call{Key: "key"}
+		require.NoError(t, account.Prepare(adaptertest.Accept, &call))
+		call.Destination.URL = server.URL
+		_, err := a.Driver.Execute(t.Context(), call)
+		server.Close()
+		class, _ := retry.Classify(err)
+		assert.Equal(t, c.want, class, "%d %s", c.status, c.fields)
+	}
+}
+
+func TestAListThatIsNotReadToItsEndProvesNothing(t *testing.T) {
+	a, _ := start(t)
+	querier, _ := a.Driver.(adapters.Querier)
+	for _, secondPage := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("starting_after") {
+				http.Error(w, `{"error": {"type": "api_error"}}`, secondPage)
+				return
+			}
+			fmt.Fprint(w, `{"object": "list", "has_more": true, "data": [{"id": "pi_1", "status": "succeeded"}]}`)
+		}))
+		answer, err := querier.Query(t.Context(), adapters.Query{
+			Key: "key", Destination: adapters.Destination{URL: server.URL}, Secret: adapters.NewSecret("sk_test"),
+		})
+		server.Close()
+		require.ErrorContains(t, err, strconv.Itoa(secondPage))
+		require.Empty(t, answer.Outcome)
+	}
+}
+
+func TestARefundFindsAChargeThatStripeMadeLate(t *testing.T) {
+	_, account := start(t)
+	a, err := stripeadapter.New(stripeadapter.Config{Currencies: []string{"usd"}})
+	require.NoError(t, err)
+	call := adapters.Call{Key: "charge"}
+	require.NoError(t, account.Prepare(adaptertest.Accept, &call))
+	_, err = a.Driver.Execute(t.Context(), call)
+	require.NoError(t, err)
+
+	sent := time.Now().Add(-45 * time.Minute)
+	call.Key, call.Undoes = "refund", &adapters.Original{Key: "charge", FirstSentAt: sent, Deadline: sent}
+	compensator, _ := a.Driver.(adapters.Compensator)
+	_, err = compensator.Compensate(t.Context(), call)
+	require.NoError(t, err)
+	require.Zero(t, account.Balance())
 }
 
 func TestAPaymentThatIsProcessingWaitsForItsEnd(t *testing.T) {
