@@ -42,26 +42,26 @@ func (b *boundary) handle() {
 }
 
 // admit is the first four steps, none of which spends an attempt.
-func (b *boundary) admit(ctx context.Context, e effects.Effect) (wiring.Call, error) {
-	call, err := b.prepare(ctx, e)
+func (b *boundary) admit(ctx context.Context, e effects.Effect) (wiring.Admission, error) {
+	call, account, err := b.prepare(ctx, e)
 	if class, _ := retry.Classify(err); class == retry.Permanent || errors.Is(err, ErrPolicy) || errors.Is(err, ErrOverLimit) {
-		return nil, err
+		return wiring.Admission{}, err
 	}
 	if err != nil {
-		return nil, &wiring.Hold{Reason: err}
+		return wiring.Admission{}, &wiring.Hold{Reason: err}
 	}
-	return func(ctx context.Context) ([]byte, error) { return b.call(ctx, call) }, nil
+	return wiring.Admission{Account: account, Call: func(ctx context.Context) ([]byte, error) { return b.call(ctx, call) }}, nil
 }
 
-func (b *boundary) prepare(ctx context.Context, e effects.Effect) (Call, error) {
+func (b *boundary) prepare(ctx context.Context, e effects.Effect) (_ Call, account string, _ error) {
 	// 1. The input is the one that was accepted. The engine has compared it with an authorizer's digest.
 	if !bytes.Equal(payload.Digest(e.Input), e.Digest) {
-		return Call{}, fault.New(errPolicy, "the input has changed since it was accepted, so it is not sent")
+		return Call{}, "", fault.New(errPolicy, "the input has changed since it was accepted, so it is not sent")
 	}
 	// 2. The installation, and its mandate, agree to this very request.
 	r, err := b.consult(ctx, e)
 	if err != nil {
-		return Call{}, err
+		return Call{}, "", err
 	}
 	call := Call{
 		Tenant: e.Tenant, EffectID: e.ID, Effect: e.Name, Key: e.IdempotencyKey(),
@@ -70,24 +70,24 @@ func (b *boundary) prepare(ctx context.Context, e effects.Effect) (Call, error) 
 	if e.Compensates == 0 {
 		err = b.reserve(ctx, e, r)
 	} else {
-		call.Undoes, err = b.original(ctx, e)
+		call.Undoes, err = b.original(ctx, e, r.status.Descriptor)
 	}
 	if err != nil {
-		return Call{}, err
+		return Call{}, "", err
 	}
 	// 3. The driver here is the one that was certified.
 	if err := b.isCertified(r.status); err != nil {
-		return Call{}, err
+		return Call{}, "", err
 	}
 	// 4. Only now the secrets.
 	for _, slot := range b.d.Slots {
 		if slot.Destination == r.to.Name {
 			if call.Secrets[slot.Name], err = b.fetch(ctx, e.Tenant, r.posture.Secrets[slot.Name]); err != nil {
-				return Call{}, err
+				return Call{}, "", err
 			}
 		}
 	}
-	return call, nil
+	return call, r.account(), nil
 }
 
 // request is an envelope that its installation has agreed to, but for its spending.
@@ -122,6 +122,18 @@ func (b *boundary) consult(ctx context.Context, e effects.Effect) (r request, er
 	return r, err
 }
 
+// account stands for whoever gets the request: its URL, and the aliases of its secrets.
+func (r request) account() string {
+	parts := []string{r.to.URL}
+	for _, slot := range r.status.Descriptor.Slots {
+		if slot.Destination == r.to.Name {
+			parts = append(parts, r.posture.Secrets[slot.Name])
+		}
+	}
+	slices.Sort(parts[1:])
+	return payload.Hash(parts...)[:16]
+}
+
 func (r request) notReady(reasons []string) error {
 	return fmt.Errorf("installation %q is not ready: %s", r.Installation, strings.Join(reasons, "; "))
 }
@@ -135,8 +147,9 @@ func (b *boundary) isCertified(st Status) error {
 	return nil
 }
 
-func (b *boundary) original(ctx context.Context, compensation effects.Effect) (*Original, error) {
-	if !b.d.Compensates {
+// original goes by the current descriptor, so that an outdated worker holds a compensation and does not fail it.
+func (b *boundary) original(ctx context.Context, compensation effects.Effect, current Descriptor) (*Original, error) {
+	if !current.Compensates {
 		return nil, fault.New(errPolicy, "adapter %q offers no compensation", b.d.ID)
 	}
 	if b.d.Spends && b.cfg.Ledger.Refund == nil {

@@ -83,7 +83,7 @@ type Query struct {
 	Attempt       int
 	// Its attempts were sent between these times.
 	FirstSentAt, Deadline time.Time
-	// ResourceID is the last that an attempt returned, which may be an earlier attempt's.
+	// ResourceID is what the last attempt returned, if anything.
 	ResourceID   string
 	Compensation bool
 

@@ -24,6 +24,7 @@ const (
 	codeNoSecret         = "no_secret"
 	codeBadCredential    = "bad_credential" //nolint:gosec // a code, not a credential
 	codeForeignReference = "foreign_reference"
+	codeMoved            = "moved"
 	codeRefused          = "refused"
 	codeFailed           = "failed"
 )
@@ -35,7 +36,8 @@ type Health struct {
 	Successes int64  `json:"successes"`
 	Failures  int64  `json:"failures"`
 	// Code is how the last one went: ok, previous_secret (it worked, but only with that), not_ready,
-	// no_secret, bad_credential, foreign_reference, refused or failed. It is empty before the first.
+	// no_secret, bad_credential, foreign_reference, moved (the call went to another URL or under another
+	// alias than the query), refused or failed. It is empty before the first.
 	Code          string    `json:"code"`
 	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
 	// Stale means that the last success is older than the contract allows. A query is

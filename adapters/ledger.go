@@ -114,8 +114,11 @@ func (a account) save(ctx context.Context, state string) error {
 }
 
 func reserve(ctx context.Context, a account) error {
-	if err := a.usable(); err != nil || a.state != "" {
+	if err := a.usable(); err != nil || a.state == settled || a.state == refunded {
 		return err
+	}
+	if a.state == reserved { // it must still fit, since the limit may have been lowered
+		a.reserved -= a.spend.Amount
 	}
 	if a.left() < a.spend.Amount {
 		// Lapsed reservations are freed here, under the lock, and not when their effects end. An
@@ -124,9 +127,9 @@ func reserve(ctx context.Context, a account) error {
 		if _, err := pg.One(ctx, a.tx, `
 			WITH freed AS (
 				DELETE FROM towpath.ledger_entry WHERE tenant = $1 AND effect_id = ANY (ARRAY(
-					SELECT effect_id FROM towpath.lapsed_reservation WHERE tenant = $1 AND mandate = $2))
+					SELECT effect_id FROM towpath.lapsed_reservation WHERE tenant = $1 AND mandate = $2 AND effect_id <> $3))
 				RETURNING amount)
-			SELECT coalesce(sum(amount), 0)::bigint FROM freed`, []any{a.spend.Tenant, a.ID}, &freed); err != nil {
+			SELECT coalesce(sum(amount), 0)::bigint FROM freed`, []any{a.spend.Tenant, a.ID, a.spend.EffectID}, &freed); err != nil {
 			return err
 		}
 		a.reserved -= freed

@@ -86,6 +86,10 @@ func (p *payDriver) Execute(_ context.Context, call adapters.Call) (adapters.Rep
 	var behaviour string
 	_ = json.Unmarshal(call.Payload, &behaviour)
 	switch {
+	case behaviour == "fails, then nameless" && call.Attempt == 1:
+		return reply, engine.NotApplied(errors.New("it failed"))
+	case behaviour == "fails, then nameless":
+		return adapters.Reply{}, errors.New("no answer")
 	case call.Attempt > 1:
 	case behaviour == "vague":
 		return reply, fmt.Errorf("something about %s", key)

@@ -34,7 +34,7 @@ func noMandate(tenant, id string) error {
 	return fault.New(fault.NotFound, "tenant %q has no mandate %q", tenant, id)
 }
 
-// SetMandate makes a mandate, or changes its limit and expiry. What has been
+// SetMandate makes a mandate, or replaces its limit and expiry. What has been
 // spent stays, and so does a revocation. Its currency cannot be changed.
 func (r *Registry) SetMandate(ctx context.Context, m Mandate) error {
 	tenant, err := r.enter(ctx, "the mandate's id", m.ID)

@@ -79,6 +79,9 @@ func (b *boundary) query(ctx context.Context, e effects.Effect) (none effects.An
 		return none, code, err
 	}
 	if answer.Outcome == NotApplied {
+		if e.Policy.Account != r.account() {
+			return none, codeMoved, errors.New("it was sent to another URL or under another secret's alias, so not finding it proves nothing: resolve it by hand")
+		}
 		return effects.Answer{Outcome: effects.OutcomeNotApplied}, code, nil
 	}
 	output, reference := b.d.keep(answer.Reply, secrets, b.parts.MaxPayload)

@@ -85,5 +85,10 @@ func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets re
 	if n.Outcome == Succeeded {
 		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.parts.MaxPayload)
 	}
+	// A refund, say, can fail days after it succeeded. Naming the attempt makes that a contradiction, which is flagged.
+	wentThrough := e.Status.Applied() || e.Status == effects.Settling
+	if n.Outcome == NotApplied && n.Attempt == 0 && wentThrough && e.Reference != "" && e.Reference == b.d.stamp(n.ResourceID) {
+		v.Attempt = e.Attempt
+	}
 	return true, ingest(ctx, n.EffectID, v)
 }

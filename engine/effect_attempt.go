@@ -82,19 +82,25 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 		}
 	}
 	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any()}
-	started := false
+	started, outdated, admitted := false, false, e.State
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
 	startCtx, stop := outlast(ctx, grace)
 	e, err = c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
-		if refusal != nil {
+		// The boundary spoke of the effect as it was. One that has ended and been revived since may have lost its reservation.
+		switch outdated = h.boundary != nil && s.Status.Queued() && *s != admitted; {
+		case outdated:
+		case refusal != nil:
 			s.Refuse(now, refusal)
-		} else {
+		default:
 			started = s.Start(now, starter)
 		}
 		return nil
 	})
 	stop()
+	if err == nil && outdated && e.Due(e.ReadAt) {
+		return c.attemptEffect(jobCtx, ctx, term, h, e)
+	}
 	if err != nil || !started {
 		return e, err
 	}

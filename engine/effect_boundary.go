@@ -40,16 +40,16 @@ func askHost(ctx context.Context, e effects.Effect, timeout time.Duration, fn wi
 	return r, !r.panicked && (r.err == nil || !r.cut)
 }
 
-func admit(ctx context.Context, b *wiring.Boundary, e effects.Effect) (wiring.Call, error) {
-	var call wiring.Call
+func admit(ctx context.Context, b *wiring.Boundary, e effects.Effect) (wiring.Admission, error) {
+	var admission wiring.Admission
 	r, answered := askHost(ctx, e, boundaryTimeout, func(ctx context.Context) (_ []byte, err error) {
-		call, err = b.Admit(ctx, e)
+		admission, err = b.Admit(ctx, e)
 		return nil, err
 	})
 	if !answered {
-		return nil, &wiring.Hold{Reason: fmt.Errorf("the host could not be asked: %w", r.err)}
+		return wiring.Admission{}, &wiring.Hold{Reason: fmt.Errorf("the host could not be asked: %w", r.err)}
 	}
-	return call, r.err
+	return admission, r.err
 }
 
 // lookAgain is when to come back to an effect that is stuck: soon at first, and in the end about once a minute.

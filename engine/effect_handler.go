@@ -148,8 +148,9 @@ func (h *effectHandler) bind(ctx context.Context, e effects.Effect) (wiring.Call
 		bind, policy.NoResult = h.compensate, true
 	}
 	if h.boundary != nil {
-		call, err := admit(ctx, h.boundary, e)
-		return call, policy, err
+		admission, err := admit(ctx, h.boundary, e)
+		policy.Account = admission.Account
+		return admission.Call, policy, err
 	}
 	if bind == nil {
 		return nil, policy, noCompensation(e.Name)

@@ -29,7 +29,6 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 const token = "planted-token"
 
-// newOutbox has the adapter earn its certificate.
 func newOutbox(t *testing.T, cfg httpadapter.Config) (*rigtest.Host, *httpbox.Receiver) {
 	t.Helper()
 	t.Parallel()
@@ -39,7 +38,7 @@ func newOutbox(t *testing.T, cfg httpadapter.Config) (*rigtest.Host, *httpbox.Re
 	cfg.ID, cfg.URL, cfg.Bearer = "crm", receiver.URL+"/calls", true
 	a, err := httpadapter.New(cfg)
 	require.NoError(t, err)
-	h := rigtest.New(t).Host(adapters.Config{}, a)
+	h := rigtest.New(t).Host(adapters.Config{}, rigtest.Vouched(a))
 	h.Vault.Put("signing", receiver.Secret)
 	h.Vault.Put("token", token)
 	h.Vault.Put("receipts", receiver.ReceiptSecret)
@@ -48,6 +47,25 @@ func newOutbox(t *testing.T, cfg httpadapter.Config) (*rigtest.Host, *httpbox.Re
 }
 
 const hello = `{"payload": {"body": {"n": 9007199254740993}}}`
+
+func TestTheDriverEarnsItsCertificateInEachMode(t *testing.T) {
+	t.Parallel()
+	for name, cfg := range map[string]httpadapter.Config{
+		"manual":  {NotApplied: []int{http.StatusUnprocessableEntity}},
+		"webhook": {Bearer: true, ReceiptSecret: "receipts"},
+		"query":   {Bearer: true, StatusPath: "/calls/{key}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cfg.ID, cfg.URL = "crm", "https://crm.example"
+			a, err := httpadapter.New(cfg)
+			require.NoError(t, err)
+			c, err := a.Certify(t.Context())
+			require.NoError(t, err)
+			require.NoError(t, c.Err())
+		})
+	}
+}
 
 func TestACallIsSignedAndCarriesItsKeyAndItsExactBody(t *testing.T) {
 	h, receiver := newOutbox(t, httpadapter.Config{})

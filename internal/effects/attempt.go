@@ -52,6 +52,10 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	if s.ReportedAt.IsZero() {
 		s.StrayUntil = latest(s.StrayUntil, s.Deadline)
 	}
+	if s.DoubtFrom == 0 {
+		// It names a call that did not go through. A query about that one would wrongly release this one.
+		s.Reference = ""
+	}
 	s.moveTo(Running, now)
 	s.Attempt++
 	s.Owner, s.Token, s.Deadline, s.ReportedAt = by.Owner, by.Token, deadline, time.Time{}
@@ -178,7 +182,7 @@ func (s *State) fail(now time.Time, r Report) {
 	s.Error = r.Error
 	doubtful := r.Class >= retry.Doubtful
 	if doubtful && s.EarlyWord == OutcomeNotApplied && !s.Flagged {
-		s.release(now)
+		s.release(now, s.pause(r.Jitter))
 		return
 	}
 	if doubtful {
@@ -197,9 +201,18 @@ func (s *State) fail(now time.Time, r Report) {
 }
 
 // release allows another attempt, on evidence that none so far went through.
-func (s *State) release(now time.Time) {
+func (s *State) release(now time.Time, pause time.Duration) {
 	s.DoubtFrom = 0
-	s.tryAgain(now, s.earliest(now))
+	s.tryAgain(now, s.earliest(now.Add(pause)))
+}
+
+// pause is the wait after a webhook's "not applied": none the first time, and then the backoff.
+// Without it a provider that fails each call, and says so at once, would be called in a tight loop.
+func (s *State) pause(jitter float64) time.Duration {
+	if spent := s.Attempt - s.RevivedAfter; spent > 1 {
+		return s.Policy.Delay(spent-1, jitter)
+	}
+	return 0
 }
 
 // earliest is the first moment for another attempt. A handler that never

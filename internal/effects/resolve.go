@@ -149,8 +149,11 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 	switch {
 	case s.Flagged && !f.ByPerson: // only a person may overrule a late success
 		return Contradicts, nil
+	case s.Status == Unknown && !f.ByPerson && f.AskedAt.IsZero():
+		s.release(now, s.pause(0.5))
+		return Applied, nil
 	case s.Status == Unknown:
-		s.release(now)
+		s.release(now, 0)
 		return Applied, nil
 	case s.Status == DeadLetter && s.DoubtFrom != 0:
 		s.DoubtFrom = 0

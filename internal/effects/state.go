@@ -89,6 +89,8 @@ type Policy struct {
 	Window     time.Duration `json:"window,omitempty"` // 0 is for ever
 	NoResult   bool          `json:"no_result,omitempty"`
 	Settles    bool          `json:"settles,omitempty"`
+	// Account is a digest of where an adapter sent the attempt, and under which secrets' aliases.
+	Account string `json:"account,omitempty"`
 }
 
 // State is the part of an effect that changes.

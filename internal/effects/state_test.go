@@ -31,11 +31,12 @@ const (
 )
 
 var legalMoves = map[Status][]Status{
-	Pending:      {Held, Running, Succeeded, DeadLetter, Cancelled, Unknown},
-	Held:         {Pending, Running, Succeeded, DeadLetter, Cancelled, Unknown},
-	Retrying:     {Held, Running, Succeeded, DeadLetter, Cancelled, Unknown},
-	Running:      {Succeeded, Retrying, DeadLetter, Cancelled, Unknown},
-	Unknown:      {Succeeded, Retrying, DeadLetter, Cancelled},
+	Pending:      {Held, Running, Settling, Succeeded, DeadLetter, Cancelled, Unknown},
+	Held:         {Pending, Running, Settling, Succeeded, DeadLetter, Cancelled, Unknown},
+	Retrying:     {Held, Running, Settling, Succeeded, DeadLetter, Cancelled, Unknown},
+	Running:      {Settling, Succeeded, Retrying, DeadLetter, Cancelled, Unknown},
+	Unknown:      {Settling, Succeeded, Retrying, DeadLetter, Cancelled},
+	Settling:     {Succeeded},
 	DeadLetter:   {Cancelled, Pending},
 	Cancelled:    {Pending},
 	Succeeded:    {Compensating},
@@ -60,6 +61,7 @@ type world struct {
 	policy   Policy
 	requests []*request
 	charges  []time.Time
+	settled  bool
 	said     []Finding // delivered at any later time, any number of times
 }
 
@@ -155,7 +157,7 @@ func (w *world) hear(t *rapid.T, f Finding) {
 		return
 	}
 	if f.Outcome == OutcomeSucceeded && !before.Status.Final() {
-		require.True(t, w.Status == Succeeded || w.EarlyWord == OutcomeSucceeded, "a success did not win")
+		require.True(t, w.Status == Succeeded || w.Status == Settling || w.EarlyWord == OutcomeSucceeded, "a success did not win")
 	}
 	if f.Outcome == OutcomeNotApplied {
 		for _, r := range w.requests[:f.Attempt] {
@@ -172,6 +174,12 @@ func (w *world) operate(t *rapid.T) {
 		func(now time.Time) error { w.Refuse(now, os.ErrPermission); return nil },
 		func(now time.Time) error { w.Hold(now, now.Add(time.Second), "held"); return nil },
 		func(now time.Time) error { w.Approve(now, "action", "00"); return nil },
+		func(now time.Time) error { w.PutOffSettlement(now.Add(time.Second), "closed"); return nil },
+		func(now time.Time) error {
+			w.settled = w.settled || w.Status == Settling
+			w.Settle(now, `"settled"`)
+			return nil
+		},
 	}
 	if operations[rapid.IntRange(0, len(operations)-1).Draw(t, "operation")](w.now) != nil {
 		require.Equal(t, before, w.State, "a refusal changed the effect")
@@ -181,10 +189,11 @@ func (w *world) operate(t *rapid.T) {
 func (w *world) check(t *rapid.T, before Status) {
 	require.True(t, w.Status == before || slices.Contains(legalMoves[before], w.Status), "it moved from %s to %s", before, w.Status)
 	require.LessOrEqual(t, len(w.charges), 1, "the provider charged twice")
-	require.Equal(t, w.Status.Queued(), !w.DueAt.IsZero(), "only a queued effect has a job")
+	require.Equal(t, w.Status.Queued() || w.Status == Settling, !w.DueAt.IsZero(), "only a queued or settling effect has a job")
+	require.Equal(t, w.policy.Settles && w.Status.wentThrough(), w.Status == Settling || w.settled, "an effect settles if it spends, and only then")
 	require.Equal(t, w.Status == Running, w.Owner != "")
 	require.Equal(t, w.Status.Final(), !w.FinishedAt.IsZero())
-	if w.Status.Applied() {
+	if w.Status.wentThrough() {
 		require.Len(t, w.charges, 1, "it succeeded, but the provider has no charge")
 		require.NotEmpty(t, w.Output)
 	}
@@ -195,7 +204,9 @@ func (w *world) check(t *rapid.T, before Status) {
 
 func TestNoOrderOfEventsRepeatsACallThatMayHaveHappened(t *testing.T) {
 	t.Parallel()
-	for name, policy := range map[string]Policy{"plain": {}, "window": {RepeatSafe: true, Window: window}, "for ever": {RepeatSafe: true}} {
+	for name, policy := range map[string]Policy{
+		"plain": {}, "window": {RepeatSafe: true, Window: window}, "for ever": {RepeatSafe: true}, "spends": {Settles: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			policy.Policy = retry.Policy{Attempts: 3}.WithDefaults()
@@ -282,5 +293,26 @@ func TestASecondSuccessIsFlaggedWhenEvidenceOfTheFirstSettledTheEffect(t *testin
 		s.Report(now, Report{Attempt: 2, Class: retry.Succeeded, Output: `"paid"`, Reference: test.second})
 		require.Equal(t, Succeeded, s.Status)
 		assert.Equal(t, test.flagged, s.Flagged, name)
+	}
+}
+
+func TestAProviderThatDeniesEveryCallAtOnceIsNotCalledInATightLoop(t *testing.T) {
+	t.Parallel()
+	for _, duringTheAttempt := range []bool{true, false} {
+		now := time.Unix(1e9, 0)
+		s := State{Status: Pending, DueAt: now}
+		by := Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{Initial: time.Second, Factor: 2}.WithDefaults()}}
+		for _, wait := range []time.Duration{0, time.Second, 2 * time.Second, 4 * time.Second} {
+			require.True(t, s.Start(now, by))
+			report := Report{Attempt: s.Attempt, Class: retry.Doubtful, Jitter: 0.5}
+			if !duringTheAttempt {
+				s.Report(now, report)
+			}
+			_, err := s.Resolve(now, Finding{Outcome: OutcomeNotApplied, Attempt: s.Attempt})
+			require.NoError(t, err)
+			s.Report(now, report)
+			require.Equal(t, wait, s.DueAt.Sub(now).Round(time.Millisecond))
+			now = s.DueAt
+		}
 	}
 }

@@ -12,13 +12,19 @@ import (
 type Boundary struct {
 	// Admit is asked before each attempt, and returns its call. With a *Hold the
 	// effect waits, and with any other error it is a dead letter.
-	Admit func(ctx context.Context, e effects.Effect) (Call, error)
+	Admit func(ctx context.Context, e effects.Effect) (Admission, error)
 	// Settle records the spending of a call or a compensation that went through, and
 	// returns the final result. It may be repeated. It is nil where nothing is spent.
 	Settle func(ctx context.Context, e effects.Effect) (output []byte, err error)
 
 	Compensates bool
 	Checkers    map[effects.Subject]*effects.Checker
+}
+
+// Admission is the leave for one attempt.
+type Admission struct {
+	Call    Call
+	Account string // see effects.Policy
 }
 
 // Hold is a reason for an effect to wait without spending an attempt.
