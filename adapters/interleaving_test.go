@@ -2,7 +2,10 @@ package adapters_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -152,4 +155,55 @@ func TestAnOldWorkerHoldsACompensationThatOnlyTheNewDescriptorOffers(t *testing.
 		return status != "pending"
 	})
 	require.Equal(t, "held", status)
+}
+
+func TestASettlingEffectHoldsNoTurnAndItsCancelledRunWaitsToRefundIt(t *testing.T) {
+	t.Parallel()
+	var open atomic.Bool
+	booked := make(chan string, 100)
+	ledger := agreeableLedger()
+	ledger.Settle = func(_ context.Context, spend adapters.Spend) error {
+		if spend.EffectID != "next" && !open.Load() {
+			return errors.New("the books are closed")
+		}
+		booked <- "settled"
+		return nil
+	}
+	ledger.Refund = func(context.Context, adapters.Spend) error { booked <- "refunded"; return nil }
+	driver := newPayDriver()
+	h := rigtest.New(t).Host(adapters.Config{Ledger: ledger},
+		rigtest.Vouched(adapters.Adapter{Driver: driver, Options: []engine.EffectOption{engine.AtOnce(1)}}))
+	h.Vault.Put("pay_key", apiKey)
+	h.TurnOn(payInstallation())
+
+	order := engine.NewWorkflow[json.RawMessage, json.RawMessage]("order")
+	h.Worker(func(e *engine.Engine) {
+		order.Handle(e, func(w *engine.Context, in json.RawMessage) (json.RawMessage, error) {
+			return engine.NewEffect[json.RawMessage, json.RawMessage]("pay.charge").Call(w, "charge", in, engine.CompensateOnFailure)
+		})
+	})
+	_, err := order.Start(h.Ctx, h.Client, "order", json.RawMessage(chargeOf("", 100)))
+	require.NoError(t, err)
+	charge := h.EffectOf("order", engine.EffectSettling)
+	require.NoError(t, h.Client.CancelRun(h.Ctx, "order"))
+	h.Send("pay.charge", "next", chargeOf("", 100))
+	h.Effect("next", engine.EffectSucceeded)
+	h.Run("order", engine.RunWaiting)
+
+	open.Store(true)
+	h.Run("order", engine.RunCancelled)
+	h.Effect(charge.ID, engine.EffectCompensated)
+	require.Equal(t, []string{"settled", "settled", "refunded"}, []string{<-booked, <-booked, <-booked})
+	require.Len(t, driver.calls, 3)
+}
+
+func TestAWebhookDuringTheAttemptSettlesACallWhoseReplyIsLost(t *testing.T) {
+	s := newShop(t, adapters.Config{})
+	goOn := s.stall(s.driver.stalls, func() { s.Send("pay.charge", "a", chargeOf("nameless", 100)) })
+	require.Equal(t, "200 kept", s.notify("a", "evt_1", adapters.Succeeded, 0))
+	s.requireMandate(0, 100)
+	goOn()
+	require.Equal(t, "pay:payco:ch_a", s.Effect("a", engine.EffectSucceeded).Reference)
+	s.requireMandate(100, 0)
+	require.Len(t, s.driver.calls, 1)
 }

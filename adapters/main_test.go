@@ -66,11 +66,12 @@ type payDriver struct {
 	d       adapters.Descriptor
 	calls   chan adapters.Call
 	queries chan adapters.Query
+	stalls  chan func()
 	answer  atomic.Pointer[func(adapters.Query) (adapters.Answer, error)]
 }
 
 func newPayDriver(edits ...func(*adapters.Descriptor)) *payDriver {
-	p := &payDriver{d: payDescriptor(), calls: make(chan adapters.Call, 1000), queries: make(chan adapters.Query, 1000)}
+	p := &payDriver{d: payDescriptor(), calls: make(chan adapters.Call, 1000), queries: make(chan adapters.Query, 1000), stalls: make(chan func(), 1)}
 	for _, edit := range edits {
 		edit(&p.d)
 	}
@@ -81,6 +82,7 @@ func (p *payDriver) Descriptor() adapters.Descriptor { return p.d }
 
 func (p *payDriver) Execute(_ context.Context, call adapters.Call) (adapters.Reply, error) {
 	p.calls <- call
+	passStall(p.stalls)
 	key := call.Secrets["key"].Reveal()
 	reply := adapters.Reply{ResourceID: "ch_" + call.EffectID}
 	var behaviour string
