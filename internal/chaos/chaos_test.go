@@ -9,9 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/internal/localpg"
@@ -27,8 +29,8 @@ var (
 	showLogs   = flag.Bool("logs", false, "show the workers' logs")
 )
 
-// Customers wait while this much is unfinished, so that faults strike a moving system and not a backlog.
-const mostUnfinished = 1200
+// Customers wait while this many orders are open, so that faults strike a moving system and not a backlog.
+const mostOpen = 600
 
 func TestOrdersSurviveFaults(t *testing.T) {
 	t.Parallel()
@@ -40,7 +42,7 @@ func TestOrdersSurviveFaults(t *testing.T) {
 			w, server := newWorldOnOwnServer(t, seed)
 			struck := w.playRound(server, *orderCount, *faultCount)
 			v := w.requireNoRuleBroken()
-			require.Len(t, w.promises.accepted, *orderCount)
+			require.Equal(t, *orderCount, len(w.promises.accepted), "the orders stopped moving") //nolint:testifylint // Len would print them all
 			t.Logf("seed %d: %d orders broke no rule in %s, with %d late sends by frozen workers\nfaults: %v\n%s", seed, *orderCount,
 				time.Since(began).Round(time.Second), v.lateSends, struck, w.summary())
 		})
@@ -62,7 +64,7 @@ func (w *world) playRound(server *localpg.Server, orders, faults int) map[string
 	for range 3 {
 		s.seats = append(s.seats, w.hire(connect(), fmt.Sprint("--poll-only=", *pooler == "transaction")))
 	}
-	till := w.counterAt(pgtest.PoolAt(t, connect()))
+	till := w.counterAt(pgtest.PoolAt(t, connect(), func(c *pgxpool.Config) { c.MaxConns = 16 }))
 	var customers sync.WaitGroup
 	t.Cleanup(customers.Wait)
 	t.Cleanup(s.lasting.Wait)
@@ -72,13 +74,23 @@ func (w *world) playRound(server *localpg.Server, orders, faults int) map[string
 	}
 
 	habits, placed := rand.New(rand.NewPCG(seed, 2)), 0
-	for n := 1; n <= faults && w.settle(mostUnfinished); n++ {
+	var atCounter atomic.Int64
+	open := func() int {
+		return int(atCounter.Load()) + value[int](w, `SELECT count(*) FROM towpath.runs WHERE workflow = 'fulfil' AND status IN ('pending', 'running', 'waiting')`)
+	}
+	for n := 1; n <= faults && w.drain(mostOpen, open); n++ {
 		for ; placed < orders*n/faults; placed++ {
 			v := newVisit(habits, placed)
-			customers.Go(func() { till.serve(v) })
+			atCounter.Add(1)
+			customers.Go(func() {
+				defer atCounter.Add(-1)
+				till.serve(v)
+			})
 		}
 		w.pause(between(habits, 50*time.Millisecond, 500*time.Millisecond))
-		s.strike()
+		if s.strike(); n%100 == 0 {
+			t.Logf("%d faults and %d orders so far", n, placed)
+		}
 	}
 	s.lasting.Wait()
 	customers.Wait()

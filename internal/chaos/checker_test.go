@@ -218,7 +218,7 @@ func (y testimony) checkTicks(v *verdict) {
 // requireNoRuleBroken waits for the world to come to rest, and checks it.
 func (w *world) requireNoRuleBroken() *verdict {
 	w.t.Helper()
-	w.settle(0)
+	w.settle()
 	v := w.testimony().check()
 	if len(v.broken) > 0 {
 		w.t.Fatalf("with seed %d:\n%s", w.provider.seed, v)

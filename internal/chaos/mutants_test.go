@@ -43,8 +43,8 @@ func TestTheCheckerCatchesAWorkerThatLacks(t *testing.T) {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 					w, server := newWorldOnOwnServer(t, seed)
 					w.program, w.patience = program, 30*time.Second
-					w.playRound(server, 1000, 70)
-					w.settle(0)
+					w.playRound(server, 1500, 100)
+					w.settle()
 					v := w.testimony().check()
 					t.Log(v)
 					caught = len(v.broken[m.rule]) > 0

@@ -152,16 +152,21 @@ const unfinishedSQL = `
 	SELECT (SELECT count(*) FROM towpath.runs WHERE status IN ('pending', 'running', 'waiting', 'blocked'))
 	     + (SELECT count(*) FROM towpath.effects WHERE status IN ('pending', 'held', 'running', 'retrying', 'unknown', 'compensating'))`
 
-// settle waits until no more than some work is unfinished. It reports false once that has stopped shrinking.
-func (w *world) settle(atMost int) bool {
+// settle waits until nothing is unfinished, or until that has stopped shrinking.
+func (w *world) settle() {
+	w.drain(0, func() int { return value[int](w, unfinishedSQL) })
+}
+
+// drain waits until a count is down to a level. It reports false once it has stopped falling.
+func (w *world) drain(level int, count func() int) bool {
 	least, since := math.MaxInt, time.Now()
 	for {
-		left := value[int](w, unfinishedSQL)
+		left := count()
 		if left < least {
 			least, since = left, time.Now()
 		}
-		if left <= atMost || time.Since(since) > w.patience || !w.pause(50*time.Millisecond+time.Duration(left)*time.Millisecond/2) {
-			return left <= atMost
+		if left <= level || time.Since(since) > w.patience || !w.pause(50*time.Millisecond+time.Duration(left)*time.Millisecond/4) {
+			return left <= level
 		}
 	}
 }

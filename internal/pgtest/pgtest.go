@@ -59,7 +59,7 @@ func run(m *testing.M) (int, error) {
 	}
 	defer stop()
 	serverURL = ensured
-	return m.Run(), nil
+	return m.Run(), dropSpares(context.Background())
 }
 
 // URL connects to the package's database.
@@ -90,18 +90,39 @@ func PoolAt(t testing.TB, databaseURL string, opts ...func(*pgxpool.Config)) *pg
 	return pool
 }
 
-// Schema makes a migrated schema in the pool's database and returns its name. It
-// is dropped when the test ends.
+// Schema returns the name of a migrated, empty schema in the pool's database, which is the test's until it ends.
 func Schema(t testing.TB, pool *pgxpool.Pool) string {
 	t.Helper()
-	name := uniqueName()
-	config := pool.Config().ConnConfig
-	t.Cleanup(func() { require.NoError(t, execute(config, "DROP SCHEMA IF EXISTS "+name+" CASCADE")) })
-
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	require.NoError(t, migrations.Apply(ctx, pool, migrations.Config{Schema: name}))
-	return name
+	config := pool.Config().ConnConfig
+	shared := config.ConnString() == URL()
+	var s spare
+	t.Cleanup(func() {
+		if s.shape != "" && !t.Failed() {
+			s.free()
+		} else if s.name != "" {
+			require.NoError(t, execute(config, dropSQL(s.name)))
+		}
+	})
+	if shared {
+		var err error
+		s, err = takeSpare(ctx)
+		require.NoError(t, err)
+	}
+	if s.name != "" {
+		return s.name
+	}
+
+	s.name = uniqueName()
+	require.NoError(t, migrations.Apply(ctx, pool, migrations.Config{Schema: s.name}))
+	if shared {
+		require.NoError(t, withConn(ctx, func(conn *pgx.Conn) (err error) {
+			s.shape, err = shapeOf(ctx, conn, s.name)
+			return err
+		}))
+	}
+	return s.name
 }
 
 // Database makes an empty database and returns its URL. It is dropped when the

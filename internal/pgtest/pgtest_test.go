@@ -1,6 +1,7 @@
 package pgtest_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,16 +20,30 @@ func exists(t *testing.T, pool *pgxpool.Pool, query, name string) bool {
 	return found
 }
 
-func TestSchemaIsMigratedAndDroppedEvenIfItsPoolWasClosed(t *testing.T) {
-	var schema string
-	t.Run("use", func(t *testing.T) {
-		pool := pgtest.Pool(t)
-		schema = pgtest.Schema(t, pool)
-		require.NotEqual(t, schema, pgtest.Schema(t, pool))
-		require.NoError(t, migrations.Check(t.Context(), pool, migrations.Config{Schema: schema}))
-		pool.Close()
-	})
-	require.False(t, exists(t, pgtest.Pool(t), "SELECT FROM pg_namespace WHERE nspname = $1", schema))
+func TestASchemaIsUsedAgainOnlyEmptiedAndAsItWasMigrated(t *testing.T) {
+	use := func(statement string) (schema string) {
+		t.Run("use", func(t *testing.T) {
+			pool := pgtest.Pool(t)
+			schema = pgtest.Schema(t, pool)
+			require.NoError(t, migrations.Check(t.Context(), pool, migrations.Config{Schema: schema}))
+			require.False(t, exists(t, pool, "SELECT FROM "+schema+".run WHERE id = $1 UNION ALL SELECT FROM "+schema+".river_job", "b"))
+			_, err := pool.Exec(t.Context(), strings.ReplaceAll(statement, "towpath.", schema+"."))
+			require.NoError(t, err)
+			pool.Close()
+		})
+		pgtest.CoolOff()
+		return schema
+	}
+	last := use("SELECT towpath.start_workflow('a', 'b', '1')")
+	for _, change := range []string{
+		"CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql AS $$ SELECT interval '1 h' $$",
+		"ALTER TABLE towpath.run ADD CHECK (false)", "UPDATE towpath.towpath_migration SET name = 'other'",
+	} {
+		require.Equal(t, last, use(change))
+		next := use("SELECT")
+		require.False(t, exists(t, pgtest.Pool(t), "SELECT FROM pg_namespace WHERE nspname = $1", last), change)
+		last = next
+	}
 }
 
 func TestDatabaseIsEmptyAndDropped(t *testing.T) {

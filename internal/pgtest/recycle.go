@@ -1,0 +1,115 @@
+package pgtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Migrating a schema costs more than most tests do. So one that a passing test has
+// finished with is emptied and used again, if it is still as the migrations left it.
+type spare struct {
+	name, shape string
+	freedAt     time.Time
+}
+
+var spares struct {
+	sync.Mutex
+
+	waiting []spare
+}
+
+// By now the last user's pool has closed, and the statements of its killed workers have ended.
+const coolOff = time.Second
+
+// The shape changes with any DDL, and with the rows that say which version the schema is. A
+// schema that has grown is not used again either, since its statistics would change plans.
+const shapeSQL = `
+	SELECT md5(concat(
+		(SELECT string_agg(concat(oid, ' ', xmin, ' ', relpages > 8), ',' ORDER BY oid) FROM pg_class WHERE relnamespace = n.oid),
+		(SELECT string_agg(concat(oid, ' ', xmin), ',' ORDER BY oid) FROM pg_proc WHERE pronamespace = n.oid),
+		(SELECT count(*) FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (tables)),
+		(SELECT sum(xmin::text::bigint) FROM pg_trigger WHERE tgrelid = ANY (tables)),
+		(SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = ANY (tables)),
+		(SELECT max(pg_relation_size(t)) > 65536 FROM unnest(tables) t), n.xmin,
+		(SELECT sum(xmin::text::bigint) FROM %[1]s.towpath_migration), ' ', (SELECT sum(xmin::text::bigint) FROM %[1]s.river_migration)))
+	FROM pg_namespace n, LATERAL (SELECT ARRAY(SELECT oid FROM pg_class WHERE relnamespace = n.oid AND relkind = 'r')) AS t(tables)
+	WHERE nspname = '%[1]s'`
+
+// The lock fails if anybody is still at work there. The role keeps triggers from refusing, and needs a superuser.
+const emptySQL = `
+	DO $$
+	DECLARE r record;
+	BEGIN
+		SET LOCAL session_replication_role = replica;
+		SET LOCAL synchronous_commit = off;
+		FOR r IN SELECT oid::regclass AS name, relkind FROM pg_class
+		         WHERE relnamespace = '%s'::regnamespace AND relkind IN ('r', 'S') AND relname NOT LIKE '%%\_migration' LOOP
+			IF r.relkind = 'S' THEN
+				PERFORM setval(r.name, 1, false);
+			ELSE
+				EXECUTE format('LOCK %%s IN EXCLUSIVE MODE NOWAIT; DELETE FROM %%1$s', r.name);
+			END IF;
+		END LOOP;
+	END $$`
+
+func withConn(ctx context.Context, use func(*pgx.Conn) error) error {
+	conn, err := pgx.Connect(ctx, URL())
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return use(conn)
+}
+
+func shapeOf(ctx context.Context, conn *pgx.Conn, name string) (shape string, err error) {
+	err = conn.QueryRow(ctx, fmt.Sprintf(shapeSQL, name), pgx.QueryExecModeSimpleProtocol).Scan(&shape)
+	return shape, err
+}
+
+func (s spare) free() {
+	spares.Lock()
+	defer spares.Unlock()
+	s.freedAt = time.Now()
+	spares.waiting = append(spares.waiting, s)
+}
+
+// takeSpare returns an emptied schema, or one with no name if there is none to be had.
+func takeSpare(ctx context.Context) (spare, error) {
+	spares.Lock()
+	if len(spares.waiting) == 0 || time.Since(spares.waiting[0].freedAt) < coolOff {
+		spares.Unlock()
+		return spare{}, nil
+	}
+	s := spares.waiting[0]
+	spares.waiting = spares.waiting[1:]
+	spares.Unlock()
+
+	err := withConn(ctx, func(conn *pgx.Conn) error {
+		if shape, err := shapeOf(ctx, conn, s.name); err == nil && shape == s.shape {
+			if _, err := conn.Exec(ctx, fmt.Sprintf(emptySQL, s.name)); err == nil {
+				return nil
+			}
+		}
+		_, err := conn.Exec(ctx, dropSQL(s.name))
+		s = spare{}
+		return err
+	})
+	return s, err
+}
+
+func dropSQL(name string) string { return "DROP SCHEMA IF EXISTS " + name + " CASCADE" }
+
+func dropSpares(ctx context.Context) (err error) {
+	for _, s := range spares.waiting {
+		err = errors.Join(err, withConn(ctx, func(conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, dropSQL(s.name))
+			return err
+		}))
+	}
+	return err
+}
