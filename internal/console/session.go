@@ -1,0 +1,160 @@
+package console
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+)
+
+const (
+	minToken, maxToken = 16, 1024
+	sessionLife        = 12 * time.Hour
+	maxSignIn          = 16 << 10
+
+	sessionCookie = "towpath_session"
+	nameCookie    = "towpath_name" // only fills in a form
+	noticeCookie  = "towpath_notice"
+)
+
+// CheckToken refuses a token that could be guessed, or could not be typed. Space around it does not count.
+func CheckToken(token string) error {
+	switch token = strings.TrimSpace(token); {
+	case len(token) < minToken || len(token) > maxToken:
+		return fmt.Errorf("the console's token is %d bytes: use %d to %d, such as from `openssl rand -hex 24`", len(token), minToken, maxToken)
+	case strings.ContainsFunc(token, unicode.IsControl):
+		return errors.New("the console's token must be one line of text")
+	}
+	return nil
+}
+
+var errWrongToken = &fault.Error{Code: "wrong_token", Message: "that is not the console's token"}
+
+// admit finds out who is asking. It reports false if it has answered the request itself.
+func (v *visit) admit() bool {
+	switch {
+	case v.Actor != nil:
+		if v.Who = strings.TrimSpace(v.Actor(v.r)); v.Who == "" {
+			http.Error(v.w, "Sign in to the application first.", http.StatusForbidden)
+		}
+	case v.Token == "":
+		return true
+	case v.r.Method == http.MethodPost && v.Name == "sign-in":
+		v.signIn()
+	case v.r.Method == http.MethodPost && v.Name == "sign-out":
+		v.setCookie(sessionCookie, "", -time.Second)
+		v.redirect("./")
+	default:
+		if v.Who = v.readSession(time.Now()); v.Who == "" {
+			if v.r.Method == http.MethodPost {
+				v.Refusal = errors.New("you are not signed in, so nothing was done")
+			}
+			v.Data = address(v.Name, v.Tenant, v.query)
+			v.render("sign-in", http.StatusUnauthorized)
+		} else if v.Name == "sign-in" {
+			v.redirect("./")
+		}
+	}
+	return v.Who != "" && !v.answered
+}
+
+func (v *visit) signIn() {
+	var name string
+	if v.Refusal = v.readForm(maxSignIn); v.Refusal == nil {
+		name, v.Refusal = v.typedName()
+	}
+	// As digests, so that not even the length shows in the time taken.
+	given, wanted := sha256.Sum256([]byte(v.field("token"))), sha256.Sum256([]byte(v.Token))
+	if v.Refusal == nil && subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
+		v.Refusal = errWrongToken
+		v.log.Warn("a sign-in gave the wrong token", zap.String("from", v.r.RemoteAddr))
+	}
+	next := ownAddress(v.field("next"))
+	if v.Refusal != nil {
+		v.Data = next
+		v.render("sign-in", statusOf(v.Refusal))
+		return
+	}
+	v.log.Info("signed in", zap.String("actor", name), zap.String("from", v.r.RemoteAddr))
+	v.setCookie(sessionCookie, v.newSession(name, time.Now()), sessionLife)
+	v.rememberName(name)
+	v.redirect(next)
+}
+
+// ownAddress rebuilds an address from its parts, so that it can only be one of the console's.
+func ownAddress(given string) string {
+	name, rawQuery, _ := strings.Cut(given, "?")
+	query, _ := url.ParseQuery(rawQuery)
+	if _, known := pages[name]; !known {
+		name = "./"
+	}
+	return strings.TrimSuffix(name+"?"+query.Encode(), "?")
+}
+
+// A session is signed with the token and stored nowhere. So every worker with that token honours it, and a new token ends it.
+func (c *console) newSession(name string, now time.Time) string {
+	claim := strconv.FormatInt(now.Add(sessionLife).Unix(), 10) + " " + name
+	return c.signature(claim) + " " + claim
+}
+
+func (c *console) signature(claim string) string {
+	mac := hmac.New(sha256.New, []byte(c.Token))
+	mac.Write([]byte("towpath console session " + claim))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+func (v *visit) readSession(now time.Time) (name string) {
+	signature, claim, _ := strings.Cut(v.cookie(sessionCookie), " ")
+	until, name, _ := strings.Cut(claim, " ")
+	seconds, err := strconv.ParseInt(until, 10, 64)
+	if !hmac.Equal([]byte(signature), []byte(v.signature(claim))) || err != nil || now.Unix() >= seconds {
+		return ""
+	}
+	return name
+}
+
+func (v *visit) typedName() (string, error) {
+	name := v.field("actor")
+	if name == "" {
+		return "", fault.New(fault.Invalid, "give your name, for the record")
+	}
+	return name, payload.CheckName("your name", name)
+}
+
+func (v *visit) rememberName(name string) { v.setCookie(nameCookie, name, 365*24*time.Hour) }
+
+// LastName returns the name that this browser gave last.
+func (v *visit) LastName() string { return v.cookie(nameCookie) }
+
+// CanSignOut reports whether the session is the console's own.
+func (v *visit) CanSignOut() bool { return v.Token != "" }
+
+// With no Path, a cookie is sent only under the mount point. Lax lets a link in an alert open its page.
+func (v *visit) setCookie(name, value string, life time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{ //nolint:gosec // Secure wherever the browser uses HTTPS; elsewhere it would drop the cookie
+		Name: name, Value: base64.RawURLEncoding.EncodeToString([]byte(value)), MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https:"),
+	})
+}
+
+func (v *visit) cookie(name string) string {
+	cookie, err := v.r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	value, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
+	return string(value)
+}
