@@ -38,6 +38,8 @@ type flags struct {
 	auditRetention time.Duration
 	secretsDir     string
 	renew          bool
+
+	console consoleFlags
 }
 
 // A relative path in the config file starts from that file's folder.
@@ -89,6 +91,7 @@ func (f *flags) add(cmd *cobra.Command) {
 	set.StringVar(&f.secretsDir, "secrets-dir", "", "a folder with a file for each secret that the environment lacks")
 	_ = set.SetAnnotation("secrets-dir", pathAnnotation, nil) // the flag is there
 	set.BoolVar(&f.renew, "renew-certificates", true, "certify adapters again before their certificates expire")
+	f.console.add(set)
 }
 
 // resolve checks the flags, and lays them, the environment and the config file over the program's own settings.
@@ -118,6 +121,9 @@ func (f *flags) resolve(cmd *cobra.Command, s *settings) (err error) {
 		return fmt.Errorf("--listen is %q: use HOST:PORT, such as %s or :7420", f.listen, defaultListen)
 	}
 	f.anyPort = !given("listen")
+	if err := f.console.resolve(); err != nil {
+		return err
+	}
 	if err := f.database.Resolve(cmd, s.engine.Schema); err != nil {
 		return err
 	}

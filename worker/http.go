@@ -14,7 +14,7 @@ import (
 
 // listen binds the address. If that is taken and anyPort is set, it binds a free
 // port on the same host, so that a second worker on one machine needs no flag.
-func listen(ctx context.Context, address string, anyPort bool) (net.Listener, error) {
+func listen(ctx context.Context, flag, address string, anyPort bool) (net.Listener, error) {
 	var config net.ListenConfig
 	listener, err := config.Listen(ctx, "tcp", address)
 	if anyPort && errors.Is(err, syscall.EADDRINUSE) {
@@ -22,20 +22,19 @@ func listen(ctx context.Context, address string, anyPort bool) (net.Listener, er
 		listener, err = config.Listen(ctx, "tcp", net.JoinHostPort(host, "0"))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: give --listen another address, or port 0 for a free one", err)
+		return nil, fmt.Errorf("%w: give %s another address, or port 0 for a free one", err, flag)
 	}
 	return listener, nil
 }
 
-// serve answers requests in the background. The channel tells why it no longer does.
-func serve(app *App, listener net.Listener) (*http.Server, <-chan error) {
+// serve answers requests in the background, and tells ended why it no longer does.
+func serve(log *zap.Logger, listener net.Listener, handler http.Handler, ended chan<- error) *http.Server {
 	server := &http.Server{
-		Handler:           app.Mux,
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          zap.NewStdLog(app.Logger.Named("http")),
+		ErrorLog:          zap.NewStdLog(log.Named("http")),
 	}
-	ended := make(chan error, 1)
 	go func() { ended <- fmt.Errorf("serve HTTP: %w", server.Serve(listener)) }()
-	return server, ended
+	return server
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -54,11 +55,16 @@ type process struct {
 // run acquires whatever can be refused before the engine takes any work.
 func (p *process) run() error {
 	ctx := p.stopping
-	listener, err := listen(ctx, p.flags.listen, p.flags.anyPort)
+	listener, err := listen(ctx, "--listen", p.flags.listen, p.flags.anyPort)
 	if err != nil {
 		return p.unlessStopped(err)
 	}
 	defer listener.Close()
+	consoleListener, err := p.flags.console.listener(ctx, listener)
+	if err != nil {
+		return p.unlessStopped(err)
+	}
+	defer consoleListener.Close()
 
 	url, prepare := p.flags.database.URL, migrations.Check
 	if p.flags.dev {
@@ -98,7 +104,11 @@ func (p *process) run() error {
 	if err := p.start(app); err != nil {
 		return errors.Join(p.unlessStopped(err), app.Stop(p.hurrying))
 	}
-	return p.work(app, listener)
+	routes, err := p.flags.console.routes(app, listener, consoleListener)
+	if err != nil {
+		return errors.Join(err, app.Stop(p.hurrying))
+	}
+	return p.work(app, listener.Addr().String(), routes)
 }
 
 // unlessStopped drops the error of a start-up that a signal cut short.
@@ -125,12 +135,16 @@ func (p *process) start(app *App) error {
 	return app.Start(p.stopping)
 }
 
-func (p *process) work(app *App, listener net.Listener) (err error) {
-	log, address := app.Logger, listener.Addr().String()
+func (p *process) work(app *App, address string, routes map[net.Listener]http.Handler) (err error) {
+	log := app.Logger
 	if p.flags.anyPort && address != p.flags.listen {
 		log.Warn("the default address is taken, so this worker listens on another port", zap.String("taken", p.flags.listen))
 	}
-	server, serveEnded := serve(app, listener)
+	var servers []*http.Server
+	serveEnded := make(chan error, len(routes))
+	for listener, handler := range routes {
+		servers = append(servers, serve(log, listener, handler, serveEnded))
+	}
 	log.Info("worker started", zap.String("listen", address), zap.String("worker", app.Engine.River().ID()),
 		zap.String("schema", p.flags.database.Schema), zap.Int32("pool_size", app.Pool.Config().MaxConns))
 
@@ -145,8 +159,10 @@ func (p *process) work(app *App, listener net.Listener) (err error) {
 	// HTTP outlasts the engine, so that /readyz tells of the drain, and ends
 	// before the hooks close what its handlers use.
 	err = errors.Join(err, app.Engine.Stop(ctx))
-	if server.Shutdown(ctx) != nil {
-		_ = server.Close()
+	for _, server := range servers {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
 	}
 	cutShort := ctx.Err() != nil
 	err = errors.Join(err, app.Stop(ctx))

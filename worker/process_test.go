@@ -35,9 +35,9 @@ type process struct {
 }
 
 type logLine struct {
-	Msg, Logger, Listen, Worker, Schema string
-	PoolSize                            int `json:"pool_size"`
-	Drained                             bool
+	Msg, Logger, Listen, Worker, Schema, URL string
+	PoolSize                                 int `json:"pool_size"`
+	Drained                                  bool
 }
 
 type transcript struct {

@@ -70,6 +70,9 @@ func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 	require.Equal(t, 1, lacking.status())
 	require.Contains(t, lacking.stderr.String(), "set TOWPATH_SECRET_CRM")
 	first := start(env).ready()
+	// Webhooks reach a loopback address through a tunnel, which must not find the console there.
+	require.Contains(t, first.logged("the console is off").Msg, "also takes webhooks")
+	require.Contains(t, first.get("/console/"), "404 Not Found")
 	enqueue("rolled-back", "ROLLBACK")
 	enqueue("committed", "COMMIT")
 	await("committed", "succeeded")

@@ -101,7 +101,7 @@ func click(selector string) chromedp.Action[chromedp.Void] {
 }
 
 func fill(name, text string) chromedp.Action[chromedp.Void] {
-	return chromedp.SendKeys(chromedp.CSS("main [name="+name+"]"), text)
+	return chromedp.SendKeys(chromedp.CSS("form.card [name="+name+"]"), text)
 }
 
 func TestInChromiumAnOperatorFindsAStuckRunResolvesItsEffectAndSeesItFinish(t *testing.T) {
@@ -135,45 +135,51 @@ func TestInChromiumAnOperatorFindsAStuckRunResolvesItsEffectAndSeesItFinish(t *t
 	b.sees("#payload-Output", "ch_77")
 	require.JSONEq(t, `"ch_77"`, string(s.Run(id, engine.RunCompleted).Output))
 
-	t.Run("the theme is kept", func(t *testing.T) {
-		const ground = `getComputedStyle(document.body).backgroundColor`
-		before := b.eval(ground)
-		b.do(chromedp.KeyEvent("m"), chromedp.Reload())
-		require.NotEqual(t, before, b.eval(ground))
-	})
+	// These share the browser, which is slow to start.
+	b.themeIsKept()
+	b.pagesFitAPhone(s)
+	b.refreshKeepsTheFocusAndOpenRows(s)
+	b.refreshLeavesAFormWithTheAttemptThatWasLookedAt(s)
+}
 
-	t.Run("no page is wider than a phone", func(t *testing.T) {
-		b.do(chromedp.EmulateViewport(375, 700))
-		for _, page := range []string{"", "runs", "run?id=another", "effect?id=" + url.QueryEscape(s.EffectOf(id, engine.EffectSucceeded).ID), "queues"} {
-			b.do(chromedp.Navigate(s.address + page))
-			require.Equal(t, "true", b.eval(`document.documentElement.scrollWidth <= 375`), page)
-		}
-		b.do(chromedp.EmulateReset())
-	})
+func (b *browser) themeIsKept() {
+	const ground = `getComputedStyle(document.body).backgroundColor`
+	before := b.eval(ground)
+	b.do(chromedp.KeyEvent("m"), chromedp.Reload())
+	require.NotEqual(b.t, before, b.eval(ground))
+}
 
-	t.Run("a refresh keeps the focus and open rows", func(t *testing.T) {
-		b.do(chromedp.Navigate(s.address+"run?id=another"), chromedp.KeyEvent("jj"+kb.Enter))
-		require.NoError(t, shipped.For("box").Send(s.Ctx, s.Client, "another", 7))
-		s.Run("another", engine.RunCompleted)
-		b.refresh()
-		b.sees("#status", "completed")
-		b.sees("#lanes [open] > :focus", "invoice")
-	})
+func (b *browser) pagesFitAPhone(s *shop) {
+	b.do(chromedp.EmulateViewport(375, 700))
+	for _, page := range []string{"", "runs", "run?id=another", "effect?id=" + url.QueryEscape(s.EffectOf("another", engine.EffectSucceeded).ID), "queues"} {
+		b.do(chromedp.Navigate(s.address + page))
+		require.Equal(b.t, "true", b.eval(`document.documentElement.scrollWidth <= 375`), page)
+	}
+	b.do(chromedp.EmulateReset())
+}
 
-	t.Run("a refresh leaves a form as it is, with the attempt that was looked at", func(t *testing.T) {
-		s.charge("twice", order{Trouble: "timeout"}, engine.EffectUnknown)
-		b.do(chromedp.Navigate(s.address+"quarantine"), click(`[value="not_applied"]`), fill("actor", "dana"), fill("evidence", "log"), fill("note", "not th"))
-		s.user().open("effect", "id", "twice").do("Resolve", "outcome", "not_applied", "evidence", "log", "note", "somebody else was quicker")
-		s.Until("the second attempt is unknown", func() bool {
-			ef, err := s.Client.GetEffect(s.Ctx, "twice")
-			return err == nil && ef.Attempts == 2 && ef.Status == engine.EffectUnknown
-		})
-		b.refresh()
-		b.sees("#resolutions", "somebody else was quicker")
-		b.sees("#resolve", "This has changed since you opened the page")
-		b.leave(chromedp.KeyEvent("ere" + kb.Enter))
-		b.sees("#resolve", "about attempt 1, but the last attempt is 2")
-		require.Equal(t, "not there", b.eval(`document.querySelector("[name=note]").value`))
-		require.Equal(t, 2, s.Effect("twice", engine.EffectUnknown).Attempts)
+func (b *browser) refreshKeepsTheFocusAndOpenRows(s *shop) {
+	b.do(chromedp.Navigate(s.address+"run?id=another"), chromedp.KeyEvent("jj"+kb.Enter))
+	require.NoError(b.t, shipped.For("box").Send(s.Ctx, s.Client, "another", 7))
+	s.Run("another", engine.RunCompleted)
+	b.refresh()
+	b.sees("#status", "completed")
+	b.sees("#lanes [open] > :focus", "invoice")
+}
+
+func (b *browser) refreshLeavesAFormWithTheAttemptThatWasLookedAt(s *shop) {
+	s.charge("twice", order{Trouble: "timeout"}, engine.EffectUnknown)
+	b.do(chromedp.Navigate(s.address+"quarantine"), click(`[value="not_applied"]`), fill("actor", "dana"), fill("evidence", "log"), fill("note", "not th"))
+	s.user().open("effect", "id", "twice").do("Resolve", "outcome", "not_applied", "evidence", "log", "note", "somebody else was quicker")
+	s.Until("the second attempt is unknown", func() bool {
+		ef, err := s.Client.GetEffect(s.Ctx, "twice")
+		return err == nil && ef.Attempts == 2 && ef.Status == engine.EffectUnknown
 	})
+	b.refresh()
+	b.sees("#resolutions", "somebody else was quicker")
+	b.sees("#resolve", "This has changed since you opened the page")
+	b.leave(chromedp.KeyEvent("ere" + kb.Enter))
+	b.sees("#resolve", "about attempt 1, but the last attempt is 2")
+	require.Equal(b.t, "not there", b.eval(`document.querySelector("[name=note]").value`))
+	require.Equal(b.t, 2, s.Effect("twice", engine.EffectUnknown).Attempts)
 }

@@ -79,9 +79,9 @@ func drawChart(a inspect.Activity, s inspect.Series, title, tone string) chart {
 // roundUp returns a round number that is at least n, and at least 1.
 func roundUp(n int) int {
 	for power := 1; ; power *= 10 {
-		for _, digit := range []int{1, 2, 3, 4, 6, 8} {
-			if digit*power >= n {
-				return digit * power
+		for _, tenths := range []int{10, 12, 15, 20, 25, 30, 40, 50, 60, 80} {
+			if round := tenths * power / 10; round >= n {
+				return round
 			}
 		}
 	}

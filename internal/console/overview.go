@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -63,6 +64,9 @@ func showOverview(v *visit) (any, error) {
 		if f.Level == inspect.OK {
 			o.Passed = append(o.Passed, f)
 		} else {
+			if places[f.Check].page != "" {
+				f.Remedy, _, _ = strings.Cut(f.Remedy, " To list them: ") // its link does that
+			}
 			o.Findings = append(o.Findings, finding{f, v.linksOf(f)})
 		}
 	}

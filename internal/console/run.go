@@ -45,7 +45,7 @@ func showRun(v *visit) (any, error) {
 }
 
 var runActions = map[string]action{
-	"signal": {Label: "Send signal", Help: "The run receives it once, now or when it next waits for it.", do: signal},
+	"signal": {Label: "Send signal", Help: "The run receives it once, when it waits for it.", do: signal},
 	"retry": {
 		Label: "Retry", Tone: "primary", Help: "What failed is tried afresh. All that had finished is replayed, and not done again.",
 		do: onID("The run is being retried.", (*engine.Engine).RetryRun),

@@ -47,7 +47,8 @@ func exact(text string) template.HTML {
 // brief cuts text to fit a table's row.
 func brief(text string) string {
 	const most = 160
-	if cut := fmt.Sprintf("%.*s", most, text); len(cut) < len(text) {
+	line, _, _ := strings.Cut(text, "\n")
+	if cut := fmt.Sprintf("%.*s", most, line); len(cut) < len(text) {
 		return cut + "…"
 	}
 	return text
@@ -88,11 +89,11 @@ func tone(status any) string {
 		return "good"
 	case "failed", "blocked", "dead_letter", "compensation_failed", "terminated", "problem", "inactive", "flagged", "not ready":
 		return "bad"
-	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale", "not_applied":
+	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale":
 		return "warn"
 	case "running", "settling", "compensating", "started", "reopened":
 		return "busy"
-	case "waiting":
+	case "waiting", "timed out":
 		return "wait"
 	}
 	return "plain"

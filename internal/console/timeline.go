@@ -3,12 +3,14 @@ package console
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/inspect"
 )
 
@@ -89,6 +91,10 @@ func stateOf(s inspect.Span, runEnded bool) string {
 	switch {
 	case s.Ref != nil:
 		return s.Ref.Status
+	case slices.Contains(waits, s.Kind) && errors.Is(s.Error, fault.Timeout):
+		return "timed out"
+	case errors.Is(s.Error, fault.Cancelled):
+		return "cancelled"
 	case !s.EndedAt.IsZero():
 		return s.Status
 	case runEnded:
