@@ -41,7 +41,7 @@ func (a *App) Console(cfg ConsoleConfig) (http.Handler, error) {
 const (
 	consolePath = "/console/"
 	// The token has no flag, since any user of a machine can read a command line.
-	tokenVariable = "TOWPATH_CONSOLE_TOKEN" //nolint:gosec // the variable's name
+	tokenVariable = "TOWPATH_CONSOLE_TOKEN"
 	giveToken     = "set " + tokenVariable + " or --console-token-file"
 )
 

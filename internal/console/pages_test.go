@@ -91,8 +91,8 @@ func TestPages(t *testing.T) {
 	})
 	t.Run("an id leads to its page", func(t *testing.T) {
 		u := newUser(t, s.address)
-		for id, page := range map[string]string{" fine ": "run", "second": "effect", "poor": "plan", "nightly": "schedule", "fi": "runs"} {
-			require.Equal(t, mount+page, u.open("find", "id", id).url.Path)
+		for id, page := range map[string]string{"fine": "run", "second": "effect", "poor": "plan", "nightly": "schedule", "fi": "runs"} {
+			require.Equal(t, mount+page, u.open("find", "id", " "+id+" ").url.Path)
 		}
 		u.try("run", "id", "absent").is(http.StatusNotFound).says(`"absent" not found`)
 		u.try("nonsense").is(http.StatusNotFound)
@@ -208,7 +208,7 @@ func TestSearchingAndUsersText(t *testing.T) {
 		addJournal(s.Rig, "long", 1500)
 		page := newUser(t, s.address).open("run", "id", "long").says("1,401 earlier entries", `signal "early"`, "step-1500")
 		require.Len(t, page.rows(), 100)
-		require.Len(t, page.follow("Show more").says("501 earlier entries").rows(), 1000)
+		require.Len(t, page.follow("Show more").says("1,001 earlier entries").rows(), 500)
 	})
 }
 

@@ -14,7 +14,9 @@ import (
 )
 
 // How many of a run's latest entries are drawn: at first, and when more are asked for.
-const fewSpans, manySpans = 100, 1000
+const fewSpans, manySpans = 100, 500
+
+const maxWaits = 8
 
 type runView struct {
 	inspect.RunDetail
@@ -40,6 +42,9 @@ func showRun(v *visit) (any, error) {
 		if box, keyed := strings.CutSuffix(view.Signal, "]"); keyed && strings.Contains(box, "[") {
 			view.Signal, view.SignalKey, _ = strings.Cut(box, "[")
 		}
+	}
+	if more := len(d.WaitingFor) - maxWaits; more > 0 {
+		view.WaitingFor, view.MoreWaits = d.WaitingFor[:maxWaits], d.MoreWaits+more
 	}
 	return view, nil
 }

@@ -150,7 +150,7 @@ func TestSafety(t *testing.T) {
 	t.Run("it can be mounted at the root or behind StripPrefix", func(t *testing.T) {
 		for path, handler := range map[string]http.Handler{"/": local, "/a/b": http.StripPrefix("/a/b", local), "/c/": http.StripPrefix("/c/", local)} {
 			server := httptest.NewServer(handler)
-			page := newUser(t, server.URL).open(path).follow("Queues").do("Resume").says("was resumed").do("Pause")
+			page := newUser(t, server.URL).open(path).follow("Queues").do("Pause").says("is paused").do("Resume")
 			require.Equal(t, strings.TrimSuffix(path, "/")+"/queues", page.url.Path)
 			server.Close()
 		}

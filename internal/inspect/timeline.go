@@ -53,12 +53,12 @@ func (s *Span) open() bool { return s.EndedAt.IsZero() }
 
 // readTimeline fills in the latest spans, and returns all that are open.
 func (r *runReader) readTimeline(ctx context.Context, maxSpans int) (open []*Span, err error) {
-	all, err := r.readSpans(ctx)
+	all, total, err := r.readSpans(ctx, maxSpans)
 	if err != nil {
 		return nil, err
 	}
-	r.EarlierSpans = max(len(all)-maxSpans, 0)
-	shown := all[r.EarlierSpans:]
+	shown := all[max(len(all)-maxSpans, 0):]
+	r.EarlierSpans = total - len(shown)
 	open = slices.DeleteFunc(slices.Clone(all), func(s *Span) bool { return !s.open() })
 	if err := r.readTargets(ctx, slices.Concat(shown, open)); err != nil {
 		return nil, err
@@ -70,18 +70,26 @@ func (r *runReader) readTimeline(ctx context.Context, maxSpans int) (open []*Spa
 	return open, nil
 }
 
-// readSpans folds the journal's rows, and leaves their results in the database.
-func (r *runReader) readSpans(ctx context.Context) (all []*Span, err error) {
+// The server picks the entries, so that a long journal is not sent here whole.
+const spansSQL = `
+	WITH entry AS MATERIALIZED (
+		SELECT array_agg(seq) AS seqs, min(started_at) AS began, min(seq) AS first,
+		       max(seq) > coalesce(max(seq) FILTER (WHERE status IN ('completed', 'failed')), 0) AS open
+		FROM towpath.journal WHERE run_pk = $1 AND seq > $2 GROUP BY branch COLLATE "C", name COLLATE "C", occurrence),
+	wanted AS ((SELECT seqs FROM entry ORDER BY began DESC, first DESC LIMIT $3) UNION ALL SELECT seqs FROM entry WHERE open)
+	SELECT seq, branch, name, occurrence, kind, status, attempt, coalesce(ref, 0), error::text, coalesce(worker, ''),
+	       due_at, started_at, recorded_at, (SELECT count(*) FROM entry)
+	FROM towpath.journal WHERE run_pk = $1 AND seq = ANY (ARRAY(SELECT unnest(seqs) FROM wanted)) ORDER BY seq`
+
+// readSpans folds the rows of the latest entries and of those that are open, and leaves their results in the database.
+func (r *runReader) readSpans(ctx context.Context, latest int) (all []*Span, total int, err error) {
 	byKey := map[runs.EntryKey]*Span{}
-	err = reader(r.e).Query(ctx, `
-		SELECT seq, branch, name, occurrence, kind, status, attempt, coalesce(ref, 0), error::text, coalesce(worker, ''),
-		       due_at, started_at, recorded_at
-		FROM towpath.journal WHERE run_pk = $1 AND seq > $2 ORDER BY seq`, []any{r.pk, r.journalFrom}, func(row pg.Row) error {
+	err = reader(r.e).Query(ctx, spansSQL, []any{r.pk, r.journalFrom, latest}, func(row pg.Row) error {
 		var e runs.Entry
 		var worker string
 		var recordedAt time.Time
 		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, (*string)(&e.Status), &e.Attempt, &e.Ref, &e.Error, &worker,
-			pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&recordedAt))
+			pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&recordedAt), &total)
 		s := byKey[e.EntryKey]
 		if s == nil {
 			s = &Span{Kind: e.Kind, Name: e.Name, Branch: e.Branch, Occurrence: e.Occurrence, StartedAt: e.StartedAt}
@@ -91,7 +99,7 @@ func (r *runReader) readSpans(ctx context.Context) (all []*Span, err error) {
 		return err
 	})
 	slices.SortStableFunc(all, func(a, b *Span) int { return a.StartedAt.Compare(b.StartedAt) })
-	return all, err
+	return all, total, err
 }
 
 func (s *Span) add(e runs.Entry, worker string, recordedAt time.Time) {

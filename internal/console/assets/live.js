@@ -90,5 +90,10 @@
 	document.addEventListener("input", (event) => event.target.form?.setAttribute("data-keep", ""));
 	document.addEventListener("visibilitychange", refresh);
 	showState();
-	setInterval(refresh, interval);
+	// A page that is slow to read asks less often, to spare the database.
+	setTimeout(async function again() {
+		const began = performance.now();
+		await refresh();
+		setTimeout(again, Math.min(Math.max(interval, 10 * (performance.now() - began)), 60000));
+	}, interval);
 })();
