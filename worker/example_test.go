@@ -51,3 +51,18 @@ func ExampleNew() {
 		log.Print(err)
 	}
 }
+
+func ExampleApp_Console() {
+	var pool *pgxpool.Pool                   // the application's own
+	var adminName func(*http.Request) string // its signed-in operator, or ""
+
+	app, err := worker.New(pool)
+	if err != nil {
+		log.Fatal(err)
+	}
+	console, err := app.Console(worker.ConsoleConfig{Actor: adminName})
+	if err != nil {
+		log.Fatal(err)
+	}
+	http.Handle("/admin/towpath/", console)
+}

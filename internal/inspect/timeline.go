@@ -79,7 +79,10 @@ const spansSQL = `
 	wanted AS ((SELECT seqs FROM entry ORDER BY began DESC, first DESC LIMIT $3) UNION ALL SELECT seqs FROM entry WHERE open)
 	SELECT seq, branch, name, occurrence, kind, status, attempt, coalesce(ref, 0), error::text, coalesce(worker, ''),
 	       due_at, started_at, recorded_at, (SELECT count(*) FROM entry)
-	FROM towpath.journal WHERE run_pk = $1 AND seq = ANY (ARRAY(SELECT unnest(seqs) FROM wanted)) ORDER BY seq`
+	FROM (SELECT DISTINCT unnest(seqs) AS n FROM wanted) chosen, ` + journalRow + ` ORDER BY seq`
+
+// Row n by its key. The planner takes every journal for a short one, and would read it all to find a list of rows.
+const journalRow = `LATERAL (SELECT * FROM towpath.journal WHERE run_pk = $1 AND seq = n LIMIT 1) j`
 
 // readSpans folds the rows of the latest entries and of those that are open, and leaves their results in the database.
 func (r *runReader) readSpans(ctx context.Context, latest int) (all []*Span, total int, err error) {
@@ -168,7 +171,7 @@ func (r *runReader) readResults(ctx context.Context, spans []*Span) error {
 		}
 	}
 	return reader(r.e).Query(ctx, `
-		SELECT seq, left(output::text, 201) FROM towpath.journal WHERE run_pk = $1 AND seq = ANY ($2::bigint[]) AND output IS NOT NULL`,
+		SELECT seq, left(output::text, 201) FROM unnest($2::bigint[]) AS n, `+journalRow+` WHERE output IS NOT NULL`,
 		[]any{r.pk, pg.Pluck(spans, func(s *Span) int64 { return s.seq })}, func(row pg.Row) error {
 			var seq int64
 			var preview string
