@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -29,23 +28,6 @@ type Effect[In, Out any] struct {
 func NewEffect[In, Out any](name string, opts ...EffectOption) *Effect[In, Out] {
 	defaults := options{queue: jobs.QueueEffects, priority: 1, checkAfter: time.Minute}
 	return &Effect[In, Out]{name, gather(defaults, opts, EffectOption.forEffect)}
-}
-
-// LookupEffect returns an effect for a caller that knows its name but not its Go
-// types. It goes to the queue that its workers recorded. If no worker has ever
-// handled the name, it gives [ErrNotFound].
-func (e *Engine) LookupEffect(ctx context.Context, name string) (*Effect[json.RawMessage, json.RawMessage], error) {
-	if _, err := e.enter(ctx, nil, "the effect's name", name); err != nil {
-		return nil, err
-	}
-	d, err := effects.Defined(ctx, e.core.DB, name)
-	if err != nil {
-		return nil, err
-	}
-	if d.Queue == "" {
-		return nil, fault.New(fault.NotFound, "no worker has ever handled effect %q: check the name, or start one that does", name)
-	}
-	return NewEffect[json.RawMessage, json.RawMessage](name, Queue(d.Queue)), nil
 }
 
 // Name returns the name that the effect was declared with.

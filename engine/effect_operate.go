@@ -116,11 +116,11 @@ func (c *core) compensateEffect(ctx context.Context, tx pg.Querier, key effects.
 	case e.Compensates != 0:
 		return 0, fault.New(fault.Conflict, "effect %q is itself a compensation, so it cannot be compensated", e.ID)
 	}
-	d, err := effects.Defined(ctx, tx, e.Name)
+	offered, err := effects.OffersCompensation(ctx, tx, e.Name)
 	if err != nil {
 		return 0, err
 	}
-	if e.Status == effects.Succeeded && !d.Compensates {
+	if e.Status == effects.Succeeded && !offered {
 		return 0, noCompensation(e.Name)
 	}
 	_, err = c.Effects.Compensate(ctx, tx, effects.Selector{PK: e.PK})

@@ -247,13 +247,10 @@ func TestEffectDeadLetterIsADiscardedJobAndOutlivesIt(t *testing.T) {
 	require.Equal(t, engine.EffectAction{Action: "retry", Actor: "support", Reason: "new card", At: actions[0].At}, actions[0])
 }
 
-func TestEffectLookedUpByNameGoesToItsWorkersQueue(t *testing.T) {
-	r := newCardRig(t, engine.Queue("payments"))
-	_, err := r.Client.LookupEffect(r.Ctx, "charge")
-	require.ErrorIs(t, err, engine.ErrNotFound)
-	byName, err := r.start().Client.LookupEffect(r.Ctx, "charge")
-	require.NoError(t, err)
-	_, err = byName.Enqueue(r.Ctx, r.Client, "bad", json.RawMessage(`{`))
+func TestEffectDeclaredWithRawJSONIsTheSameEffect(t *testing.T) {
+	r := newCardRig(t).start()
+	byName := engine.NewEffect[json.RawMessage, json.RawMessage]("charge")
+	_, err := byName.Enqueue(r.Ctx, r.Client, "bad", json.RawMessage(`{`))
 	require.ErrorContains(t, err, "JSON")
 	ref, err := byName.Enqueue(r.Ctx, r.Client, "c", json.RawMessage(` "c" `))
 	require.NoError(t, err)

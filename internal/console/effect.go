@@ -43,8 +43,7 @@ func showEffect(v *visit) (any, error) {
 	if err != nil || view.Status != engine.EffectSucceeded || view.Compensates != "" {
 		return view, err
 	}
-	d, err := effects.Defined(v.ctx, wiring.Of(v.all).DB.Reader(), view.Effect)
-	view.CanCompensate = d.Compensates
+	view.CanCompensate, err = effects.OffersCompensation(v.ctx, wiring.Of(v.all).DB.Reader(), view.Effect)
 	return view, err
 }
 
