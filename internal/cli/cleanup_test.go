@@ -6,8 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/internal/cli/cmdline"
-	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 )
 
@@ -19,12 +18,8 @@ func TestCleanupSaysWhatItDeleted(t *testing.T) {
 	require.NoError(t, r.Client.CancelEffect(r.Ctx, "a"))
 	r.Exec(`UPDATE towpath.effect SET finished_at = finished_at - interval '31 days'`)
 
-	var g globals
-	var out strings.Builder
-	root := newGroup("towpath", "", newCleanupCommand(&g))
-	g.addFlags(root)
-	root.SetArgs([]string{"cleanup", "--database-url", pgtest.URL(), "--schema", r.Schema})
-	root.SetOut(&out)
-	require.Zero(t, cmdline.Execute(r.Ctx, root))
-	require.Equal(t, "Runs deleted 0 Effects deleted 1 Plans deleted 0 Events deleted 0", strings.Join(strings.Fields(out.String()), " "))
+	o := operator{Rig: r}
+	o.run(2, "cleanup", "--tenant", "acme")
+	require.Equal(t, "Runs deleted 0 Effects deleted 1 Plans deleted 0 Events deleted 0", strings.Join(strings.Fields(o.ok("cleanup")), " "))
+	require.Zero(t, decode[engine.Cleaned](t, o.ok("cleanup", "--json")))
 }
