@@ -197,25 +197,34 @@ func (r *PlanRef[Result]) results(ctx context.Context, p plans.Plan) ([]Result, 
 // Resume lets a paused plan go on, and its gate is asked again. The caller names
 // the revision that it saw in [Engine.GetPlan], and the reason that it has dealt
 // with. If either is not the plan's, nothing changes and the error is [ErrConflict].
-func (r *PlanRef[Result]) Resume(ctx context.Context, revision int64, reason string) error {
+func (r *PlanRef[Result]) Resume(ctx context.Context, revision int64, reason string, opts ...OperatorOption) error {
 	p, err := r.get(ctx, true)
 	if err != nil {
 		return err
 	}
 	plan, err := storedPlan[json.RawMessage](p)
-	if err == nil {
-		_, err = plan.Resume(ctx, r.engine.core.Plans.Checkpoints(nil, p), revision, reason)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.engine.core.Plans.Operate(ctx, p.PK, planAction("resume", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
+		return plan.Resume(ctx, store, revision, reason)
+	})
 }
 
 // Stop has the plan start no further step. A step that is running or unknown is settled first.
-func (r *PlanRef[Result]) Stop(ctx context.Context, reason string) error {
+func (r *PlanRef[Result]) Stop(ctx context.Context, reason string, opts ...OperatorOption) error {
 	p, err := r.get(ctx, false)
-	if err == nil {
-		_, err = checkpoint.AskToStop(ctx, r.engine.core.Plans.Checkpoints(nil, p), p.ID, reason)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.engine.core.Plans.Operate(ctx, p.PK, planAction("stop", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
+		return checkpoint.AskToStop(ctx, store, p.ID, reason)
+	})
+}
+
+func planAction(name, reason string, opts []OperatorOption) plans.Action {
+	by := gather(options{reason: reason}, opts, OperatorOption.forOperator)
+	return plans.Action{Name: name, Actor: by.actor, Reason: by.reason}
 }
 
 // storedPlan keeps the items as they were stored, so that a new build's types cannot change the plan's digest.

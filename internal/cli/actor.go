@@ -33,12 +33,14 @@ func (b byWhom) options() []engine.OperatorOption {
 // addByWhomFlags gives a command --actor and --reason, and returns a way to read them.
 func addByWhomFlags(cmd *cobra.Command) func() (byWhom, error) {
 	actor, reason := addActorFlag(cmd), cmd.Flags().String("reason", "", "why, for the record")
-	return func() (byWhom, error) {
-		if strings.TrimSpace(actor()) == "" {
-			return byWhom{}, errors.New("--actor is empty: give a name, or leave it out for the OS user")
-		}
-		return byWhom{actor(), *reason}, nil
+	return func() (byWhom, error) { return byWhom{actor(), *reason}, checkActor(actor()) }
+}
+
+func checkActor(name string) error {
+	if strings.TrimSpace(name) == "" {
+		return errors.New("--actor is empty: give a name, or leave it out for the OS user")
 	}
+	return nil
 }
 
 // osUser falls back on the number, since a container's user often has no name.

@@ -98,5 +98,6 @@ func writePlan(w io.Writer, d inspect.PlanDetail) error {
 	for _, r := range d.Resolutions {
 		t.row(append([]string{strconv.Itoa(r.Step)}, resolutionCells(r)...)...)
 	}
+	writeActions(t, d.Actions)
 	return t.flush()
 }

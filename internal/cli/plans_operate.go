@@ -53,13 +53,14 @@ func newPlansResumeCommand(g *globals) *cobra.Command {
 	}
 	revision := cmd.Flags().Int64("revision", 0, "the revision that you saw")
 	reason := cmd.Flags().String("reason", "", "the reason for the pause, which you have dealt with")
+	actor := addActorFlag(cmd)
 	return g.changesPlan(cmd, []string{"paused"}, completed, func() (planChange, error) {
 		if !cmd.Flags().Changed("revision") || !cmd.Flags().Changed("reason") {
 			return nil, errors.New("resuming needs the --revision and the --reason that `towpath plans show` gives")
 		}
 		return func(ctx context.Context, e *engine.Engine, p *engine.PlanInfo) error {
-			return attachPlan(e, p).Resume(ctx, *revision, *reason)
-		}, nil
+			return attachPlan(e, p).Resume(ctx, *revision, *reason, engine.Actor(actor()))
+		}, checkActor(actor())
 	})
 }
 
@@ -70,6 +71,7 @@ func newPlansStopCommand(g *globals) *cobra.Command {
 		Example: `  towpath plans stop batch-7 --reason "the customer left"`,
 	}
 	reason := cmd.Flags().String("reason", "", "why; it stays on the plan")
+	actor := addActorFlag(cmd)
 	return g.changesPlan(cmd, []string{"pending", "running", "paused", "unknown"}, []string{"stopped"}, func() (planChange, error) {
 		if strings.TrimSpace(*reason) == "" {
 			return nil, errors.New("stopping a plan needs --reason")
@@ -78,8 +80,8 @@ func newPlansStopCommand(g *globals) *cobra.Command {
 			if p.Status.Final() && p.Status != checkpoint.Stopped {
 				return fmt.Errorf("it is already %s", p.Status)
 			}
-			return attachPlan(e, p).Stop(ctx, *reason)
-		}, nil
+			return attachPlan(e, p).Stop(ctx, *reason, engine.Actor(actor()))
+		}, checkActor(actor())
 	})
 }
 

@@ -46,7 +46,10 @@ func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
 		require.NoError(t, err)
 	}
 	remedy("q", checkpoint.Paused)
-	require.Equal(t, "Plan q is now stopped, with 0 of 1 steps done.\n", o.ok("plans", "stop", "q", "--reason", "no longer wanted"))
+	require.Equal(t, "Plan q is now stopped, with 0 of 1 steps done.\n", o.ok("plans", "stop", "q", "--reason", "no longer wanted", "--actor", "dana"))
+	o.ok("plans", "stop", "q", "--reason", "again") // it changes nothing, and so is not recorded
+	o.run(2, "plans", "stop", "q", "--reason", "again", "--actor", " ")
+	require.Regexp(t, `\nActions\nACTION .*\nstop +\S+ +dana +no longer wanted\n$`, o.ok("plans", "show", "q"))
 
 	resolve := append(remedy("p", checkpoint.Unknown), "--as", "succeeded", "--result", "21")
 	require.Regexp(t, `^ID .*\np +batch +unknown +1 of 3 .* no answer\n$`, o.ok("plans", "list", "--status", "unknown"))
@@ -60,5 +63,6 @@ func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
 	stdout, _ := o.run(0, append(resume, "--wait")...)
 	require.Equal(t, "Plan p is now completed, with 3 of 3 steps done.\n", stdout)
 	require.Regexp(t, `\nResults\n0 +11\n1 +21\n2 +31\n\nResolutions\n.*\n1 +1 +succeeded +unknown -> pending `, o.ok("plans", "show", "p", "--results"))
+	require.Regexp(t, `\nActions\nACTION .*\nresume +\S+ +`+osUser()+` +funding\n$`, o.ok("plans", "show", "p"))
 	require.Contains(t, o.fails("plans", "stop", "p", "--reason", "late"), "already completed")
 }

@@ -64,11 +64,8 @@ func newQueueOperation(g *globals, name, short string, operate func(*engine.Engi
 			return fmt.Errorf("give the queue as the one argument, not %d arguments", len(args))
 		}
 		queue := strings.ToLower(strings.TrimSpace(args[0])) // no queue's name has a capital or a space
-		if err := errors.Join(jobs.CheckRoute(queue, 1), refuseTenant(cmd, "a queue")); err != nil {
+		if err := errors.Join(jobs.CheckRoute(queue, 1), refuseTenant(cmd, "a queue"), checkActor(actor())); err != nil {
 			return err
-		}
-		if strings.TrimSpace(actor()) == "" {
-			return errors.New("--actor is empty: give a name, or leave it out for the OS user")
 		}
 		return g.withUnfencedEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
 			if err := operate(e, ctx, queue, engine.Actor(actor()), engine.Reason(*reason)); err != nil {

@@ -69,6 +69,7 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 	}
 	s.charge("retried", order{Trouble: "decline"}, engine.EffectDeadLetter)
 	s.plan("poor", checkpoint.Paused, "a", "costly")
+	s.plan("unwanted", checkpoint.Paused, "costly")
 	s.plan("lost", checkpoint.Unknown, "a", "timeout", "c")
 	resolve := func(page *screen, outcome string, more ...string) *screen {
 		return page.submit("Resolve", append(more, "outcome", outcome, "evidence", "ticket 7", "note", "looked", "actor", "dana")...)
@@ -109,8 +110,11 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 
 	page = u.open("plan", "id", "poor")
 	page.submit("Resume", "revision", "1").is(http.StatusConflict).says("look at it again")
-	page.do("Resume")
+	page.do("Resume").says("resume dana funding")
 	s.planIs("poor", checkpoint.Completed)
+	page.submit("Stop", "actor", "dana").is(http.StatusConflict).says("already completed")
+	u.open("plan", "id", "unwanted").do("Stop", "reason", "the customer left").says("stop dana the customer left")
+	s.planIs("unwanted", checkpoint.Stopped)
 	page = u.open("plan", "id", "lost")
 	resolve(page, "succeeded", "result", `"b"`, "step", "0").is(http.StatusConflict)
 	resolve(page, "succeeded", "result", `"b"`).is(http.StatusOK).says("1 of step 1 dana console")

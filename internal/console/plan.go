@@ -1,11 +1,13 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/inspect"
 )
 
@@ -20,10 +22,18 @@ var planActions = map[string]action{
 		Label: "Resume", Tone: "primary", do: resumePlan,
 		Help: "Deal with the reason for the pause first. The plan's gate is asked again, and finished steps are not repeated.",
 	},
+	"stop": {
+		Label: "Stop", Tone: "danger", do: stopPlan,
+		Help: "The plan starts no further step, for good. One that is running or unknown is settled first.",
+	},
 	"resolve": {Label: "Resolve", Tone: "primary", do: resolvePlan},
 }
 
-func resumePlan(v *visit, _ operator) (string, error) {
+func (v *visit) attachPlan(p *engine.PlanInfo) *engine.PlanRef[json.RawMessage] {
+	return engine.NewPlan[json.RawMessage, json.RawMessage](p.Plan).Attach(v.engine, p.ID)
+}
+
+func resumePlan(v *visit, by operator) (string, error) {
 	revision, err := v.seen("revision", 0)
 	if err != nil {
 		return "", err
@@ -33,8 +43,18 @@ func resumePlan(v *visit, _ operator) (string, error) {
 		return "", err
 	}
 	// If the revision is the one that was seen, so is the reason.
-	ref := engine.NewPlan[json.RawMessage, json.RawMessage](plan.Plan).Attach(v.engine, v.ID)
-	return "The plan was resumed.", ref.Resume(v.ctx, int64(revision), plan.Reason)
+	return "The plan was resumed.", v.attachPlan(plan).Resume(v.ctx, int64(revision), plan.Reason, engine.Actor(by.actor))
+}
+
+func stopPlan(v *visit, by operator) (string, error) {
+	plan, err := v.engine.GetPlan(v.ctx, v.ID)
+	if err != nil {
+		return "", err
+	}
+	if plan.Status.Final() {
+		return "", fault.New(fault.Conflict, "plan %q is already %s", plan.ID, plan.Status)
+	}
+	return "The plan was asked to stop.", v.attachPlan(plan).Stop(v.ctx, cmp.Or(by.reason, "stopped by "+by.actor), engine.Actor(by.actor))
 }
 
 func resolvePlan(v *visit, by operator) (string, error) {

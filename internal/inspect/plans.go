@@ -64,6 +64,7 @@ type PlanDetail struct {
 	// Remedy is the command that moves a paused or unknown plan on.
 	Remedy      string             `json:"remedy,omitempty"`
 	Resolutions []reconcile.Record `json:"resolutions"`
+	Actions     []Action           `json:"actions"`
 	Results     []json.RawMessage  `json:"results,omitzero"` // only if asked for
 }
 
@@ -98,6 +99,9 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 			return d, err
 		}
 		d.Results = append([]json.RawMessage{}, results...)
+	}
+	if d.Actions, err = actions(ctx, e, KindPlan, p.PK); err != nil {
+		return d, err
 	}
 	d.Resolutions, err = reconcile.New(e, reconcile.Config{}).PlanRecords(ctx, id)
 	return d, err

@@ -40,12 +40,17 @@ type Mail struct {
 	Oldest time.Time `json:"oldest"`
 }
 
-// Action is something that an operator did to a run.
+// Action is something that an operator did to a run or a plan.
 type Action struct {
 	Action string    `json:"action"`
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
+}
+
+func actions(ctx context.Context, e *engine.Engine, kind Kind, pk int64) ([]Action, error) {
+	return collect(ctx, reader(e), `SELECT action, actor, reason, taken_at FROM towpath.action WHERE `+string(kind)+`_pk = $1 ORDER BY pk`, []any{pk},
+		func(a *Action) []any { return []any{&a.Action, &a.Actor, &a.Reason, pg.Time(&a.At)} })
 }
 
 const (
@@ -101,9 +106,7 @@ func (r *runReader) readRest(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.Actions, err = collect(ctx, q, `SELECT action, actor, reason, taken_at FROM towpath.action WHERE run_pk = $1 ORDER BY pk`, args,
-		func(a *Action) []any { return []any{&a.Action, &a.Actor, &a.Reason, pg.Time(&a.At)} })
-	if err != nil {
+	if r.Actions, err = actions(ctx, r.e, KindRun, r.pk); err != nil {
 		return err
 	}
 	r.State = map[string]json.RawMessage{}

@@ -40,6 +40,25 @@ func (s *Store) Admit(ctx context.Context, key Key, revision int64, w Word) erro
 	})
 }
 
+// Action is something that an operator does to a plan.
+type Action struct{ Name, Actor, Reason string }
+
+// Operate makes a change to a locked plan and, if that altered it, records the action in the same commit.
+func (s *Store) Operate(ctx context.Context, pk int64, a Action, change func(checkpoint.Store) (checkpoint.Info, error)) error {
+	return s.db.Transact(ctx, func(tx *pg.Tx) error {
+		p, err := Get(ctx, tx, Selector{PK: pk, Lock: true})
+		if err != nil {
+			return err
+		}
+		after, err := change(s.Checkpoints(tx, p))
+		if err != nil || after.Revision == p.Info.Revision {
+			return err
+		}
+		return pg.Exec(ctx, tx, `INSERT INTO towpath.action (plan_pk, action, actor, reason) VALUES ($1, $2, $3, $4)`,
+			pk, a.Name, a.Actor, fault.Text(a.Reason))
+	})
+}
+
 // Only a resolution lets a plan move on without an attempt's answer, so that is all that a success can contradict.
 const flagSQL = `
 	INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,

@@ -117,6 +117,7 @@ var dependents = []struct {
 	{jobs.KindRun, "run_state", "run_pk"},
 	{jobs.KindRun, "action", "run_pk"},
 	{jobs.KindPlan, "plan_result", "plan_pk"},
+	{jobs.KindPlan, "action", "plan_pk"},
 }
 
 // clearRemains deletes the other rows of deleted runs and plans.

@@ -138,6 +138,7 @@ CREATE TABLE towpath.action (
     pk        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     run_pk    bigint,
     effect_pk bigint,
+    plan_pk   bigint,
     action    text NOT NULL,
     actor     text NOT NULL,
     reason    text NOT NULL,
@@ -145,3 +146,4 @@ CREATE TABLE towpath.action (
 );
 CREATE INDEX action_run ON towpath.action (run_pk) WHERE run_pk IS NOT NULL;
 CREATE INDEX action_effect ON towpath.action (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX action_plan ON towpath.action (plan_pk) WHERE plan_pk IS NOT NULL;
