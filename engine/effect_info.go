@@ -45,6 +45,8 @@ type EffectInfo struct {
 	Note   string          `json:"note,omitempty"`
 	// Flagged means that evidence contradicts the status, and a person should look.
 	Flagged bool `json:"flagged,omitempty"`
+	// Acknowledged means that one has: see [Engine.AcknowledgeEffect].
+	Acknowledged bool `json:"acknowledged,omitempty"`
 
 	Attempts       int    `json:"attempts"`
 	IdempotencyKey string `json:"idempotency_key"`
@@ -67,7 +69,7 @@ type EffectInfo struct {
 func effectInfo(e effects.Effect) EffectInfo {
 	info := EffectInfo{
 		Tenant: e.Tenant, ID: e.ID, Effect: e.Name, Status: EffectStatus(e.Status), Input: e.Input,
-		Error: fault.Decode([]byte(e.Error)), Note: e.Note, Flagged: e.Flagged,
+		Error: fault.Decode([]byte(e.Error)), Note: e.Note, Flagged: e.Flagged, Acknowledged: e.Acknowledged,
 		Attempts: e.Attempt, IdempotencyKey: e.IdempotencyKey(), InputDigest: hex.EncodeToString(e.Digest),
 		Reference: e.Reference, ActionID: e.ActionID, RunID: e.RunID, Compensates: e.OriginalID,
 		Queue: e.Queue, Priority: e.Priority, Headers: decodeHeaders(e.Headers),
@@ -101,7 +103,7 @@ type EffectFilter struct {
 	Effect   string
 	Statuses []EffectStatus // any of these
 	RunID    string
-	Flagged  bool
+	Flagged  bool // and not acknowledged
 
 	IDPrefix      string
 	CreatedAfter  time.Time // at or after

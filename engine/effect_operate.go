@@ -54,6 +54,15 @@ func (e *Engine) CompensateEffectTx(ctx context.Context, tx Tx, id string, opts 
 	return e.operate(ctx, q, id, "compensate", opts, e.core.compensateEffect)
 }
 
+// AcknowledgeEffect says that a person has dealt with the evidence that flagged an effect. It then
+// no longer counts as needing one, until more evidence contradicts it. Its status and its flag
+// stay, so it is still never sent again.
+//
+// It gives [ErrConflict] if the effect is not flagged, or has no outcome yet.
+func (e *Engine) AcknowledgeEffect(ctx context.Context, id string, opts ...OperatorOption) error {
+	return e.operate(ctx, nil, id, "acknowledge", opts, e.core.acknowledgeEffect)
+}
+
 // effectOperation returns the effect that it acted on, or 0 if there was nothing left to do.
 type effectOperation func(ctx context.Context, tx pg.Querier, key effects.Key) (pk int64, err error)
 
@@ -127,15 +136,24 @@ func (c *core) compensateEffect(ctx context.Context, tx pg.Querier, key effects.
 	return e.PK, err
 }
 
+func (c *core) acknowledgeEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
+	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
+	if err != nil || e.Acknowledged {
+		return 0, err
+	}
+	_, err = c.Effects.ApplyIn(ctx, tx, e, func(_ time.Time, s *effects.State) error { return s.Acknowledge() })
+	return e.PK, err
+}
+
 // EffectAction is something that an operator did to an effect.
 type EffectAction struct {
-	Action string    `json:"action"` // "retry", "cancel" or "compensate"
+	Action string    `json:"action"` // "retry", "cancel", "compensate" or "acknowledge"
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
 }
 
-// EffectActions returns who retried, cancelled or compensated an effect, oldest first.
+// EffectActions returns who retried, cancelled, compensated or acknowledged an effect, oldest first.
 func (e *Engine) EffectActions(ctx context.Context, id string) ([]EffectAction, error) {
 	found, err := e.getEffect(ctx, id)
 	if err != nil {

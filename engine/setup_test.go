@@ -176,7 +176,7 @@ func TestViewsKeepTheirColumns(t *testing.T) {
 		"runs": "tenant id workflow status input output error note queue priority headers parent_id generation worker " +
 			"created_at scheduled_at started_at finished_at",
 		"effects": "tenant id effect status input output error note queue priority headers run_id compensates attempts " +
-			"reference action_id flagged created_at next_attempt_at unknown_since finished_at",
+			"reference action_id flagged acknowledged created_at next_attempt_at unknown_since finished_at",
 		"history": "tenant run_id generation seq branch name occurrence kind status attempt output error worker actor note " +
 			"due_at started_at recorded_at",
 	} {

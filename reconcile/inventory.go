@@ -34,8 +34,8 @@ type Item struct {
 
 const inventoryPage = 100
 
-// Inventory returns up to 100 of the tenant's effects that are unknown or flagged,
-// newest first, and the cursor of the next page if there is one. The first cursor is empty.
+// Inventory returns up to 100 of the tenant's effects that are unknown, or flagged and not
+// acknowledged, newest first, and the cursor of the next page if there is one. The first cursor is empty.
 func (r *Reconciler) Inventory(ctx context.Context, cursor string) (page []Item, next string, err error) {
 	filter := effects.Filter{Doubted: true, Limit: inventoryPage + 1}
 	if cursor != "" {

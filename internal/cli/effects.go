@@ -15,7 +15,7 @@ var effectKind = kind[engine.EffectInfo]{
 	of: inspect.KindEffect, nameFlag: "effect", statuses: convert[string](effects.Statuses),
 	ownFlags: func(cmd *cobra.Command, s *selection) []string {
 		cmd.Flags().StringVar(&s.owner, "run", "", "only the effects of this run")
-		cmd.Flags().BoolVar(&s.flagged, "flagged", false, "only effects whose evidence contradicts their status")
+		cmd.Flags().BoolVar(&s.flagged, "flagged", false, "only effects whose evidence contradicts their status, and that nobody has acknowledged")
 		return []string{"run"}
 	},
 	get: (*engine.Engine).GetEffect,
@@ -38,7 +38,7 @@ func newEffectsCommand(g *globals) *cobra.Command {
 		func(ef engine.EffectInfo) []string {
 			return []string{ef.ID, ef.Effect, effectStatus(ef), strconv.Itoa(ef.Attempts), ef.RunID, timeText(ef.CreatedAt)}
 		})
-	commands := []*cobra.Command{list, newEffectsShowCommand(g), newEffectsEnqueueCommand(g), newEffectsResolveCommand(g)}
+	commands := []*cobra.Command{list, newEffectsShowCommand(g), newEffectsEnqueueCommand(g), newEffectsResolveCommand(g), newEffectsAcknowledgeCommand(g)}
 	for _, o := range []operation[engine.EffectInfo]{{
 		verb: "retry", short: "Give a dead letter, or a failed compensation, a fresh set of attempts", apply: (*engine.Engine).RetryEffect,
 		from: []string{"dead_letter", "compensation_failed"}, good: applied,
@@ -57,6 +57,9 @@ func newEffectsCommand(g *globals) *cobra.Command {
 }
 
 func effectStatus(ef engine.EffectInfo) string {
+	if ef.Acknowledged {
+		return string(ef.Status) + " (flag acknowledged)"
+	}
 	if ef.Flagged {
 		return string(ef.Status) + " (flagged)"
 	}

@@ -90,3 +90,29 @@ func TestAnUnknownEffectCannotBeRetriedCancelledOrCompensated(t *testing.T) {
 	require.Equal(t, engine.EffectUnknown, detail.Status)
 	require.Empty(t, detail.Actions)
 }
+
+func TestAnAcknowledgedFlagNeedsNobodyUntilThereIsMoreEvidence(t *testing.T) {
+	t.Parallel()
+	o := withUnknown(t, "no answer", map[string]string{"e": "1"})
+	acknowledge := []string{"effects", "acknowledge", "e", "--reason", "refunded by hand", "--actor", "dana"}
+	contradict := func() { require.Contains(t, o.fails(resolving("e", "--as", "succeeded", "--result", "1")...), "flagged") }
+	require.Contains(t, o.fails(acknowledge...), "not flagged")
+	o.ok(resolving("e", "--as", "dead-letter")...)
+	o.ok(resolving("e", "--as", "not-applied")...)
+	contradict()
+	o.run(1, "doctor", "--strict")
+
+	o.run(2, "effects", "acknowledge", "e")
+	o.fails(append(acknowledge, "--tenant", "other")...)
+	for range 2 {
+		require.Equal(t, "Acknowledged. The effect stays dead_letter.\n", o.ok(acknowledge...))
+	}
+	require.Regexp(t, `(?s)dead_letter \(flag acknowledged\).*\nActions\nACTION [^\n]*\nacknowledge +\S+ +dana +refunded by hand\n$`, o.ok("effects", "show", "e"))
+	require.Equal(t, "[]\n", o.ok("effects", "list", "--flagged", "--json"))
+	o.ok("doctor", "--strict")
+	require.Contains(t, o.fails("effects", "retry", "e"), "went through after all")
+
+	contradict()
+	require.Contains(t, o.ok("effects", "list", "--flagged"), "dead_letter (flagged)")
+	o.run(1, "doctor", "--strict")
+}

@@ -45,6 +45,16 @@ func onID(notice string, apply func(*engine.Engine, context.Context, string, ...
 	}
 }
 
+// acknowledging insists on a reason, which is all that an acknowledgement leaves behind.
+func acknowledging(do func(*visit, operator) (string, error)) func(*visit, operator) (string, error) {
+	return func(v *visit, by operator) (string, error) {
+		if by.reason == "" {
+			return "", fault.New(fault.Invalid, "say what was done about it, for the record")
+		}
+		return do(v, by)
+	}
+}
+
 const maxReason = 4 << 10
 
 var errReadOnly = &fault.Error{Code: "read_only", Message: "this console is read-only, so nothing was done"}

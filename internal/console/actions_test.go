@@ -121,6 +121,27 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 	s.planIs("lost", checkpoint.Completed)
 }
 
+func TestAcknowledgingClearsTheQuarantineAndTheOverview(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	u := s.user()
+	s.order("r", "decline")
+	id := s.EffectOf("r", engine.EffectDeadLetter).ID
+	u.open("run", "id", "r").lacks("Acknowledge")
+	_, err := rigtest.Trusting(s.Client).Resolve(s.Ctx, rigtest.Resolution(id, reconcile.Succeeded, `{"id": "ch_1"}`))
+	require.ErrorIs(t, err, engine.ErrConflict)
+	s.Exec(`UPDATE towpath.run SET note = 'a compensation failed' WHERE id = 'r'`)
+	u.open("overview").says("1 flagged effect", "1 partly compensated run")
+
+	for _, page := range []*screen{u.open("quarantine").follow("Open with its payloads").lacks("Cancel effect"), u.open("run", "id", "r")} {
+		page.submit("Acknowledge", "actor", "dana").is(http.StatusBadRequest).says("what was done about it")
+		page.do("Acknowledge", "reason", "refunded by hand").says("acknowledge dana refunded by hand").lacks("What was done")
+	}
+	u.open("quarantine").says("Nothing is in doubt")
+	u.open("dead-letters").says("flag acknowledged")
+	u.open("overview").lacks("1 flagged effect").lacks("1 partly compensated run")
+}
+
 func TestActionsOnSchedulesAndQueues(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

@@ -61,6 +61,10 @@ var effectActions = map[string]action{
 		Label: "Compensate", Tone: "danger", Help: "Its handler undoes it, as with a refund. That cannot be taken back.",
 		do: onID("The effect is being compensated.", (*engine.Engine).CompensateEffect),
 	},
+	"acknowledge": {
+		Label: "Acknowledge", do: acknowledging(onID("The flag was acknowledged.", (*engine.Engine).AcknowledgeEffect)),
+		Help: "You have put right all that the evidence shows. It leaves the quarantine until there is more, and is still never sent again.",
+	},
 }
 
 // Whoever the console has let in has the authority, and vouches for the evidence.

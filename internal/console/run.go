@@ -23,6 +23,8 @@ type runView struct {
 
 	Drawing  timeline
 	CanWiden bool
+	// It ended with a compensation that failed, and nobody has acknowledged that.
+	Uncompensated bool
 	// The first mailbox that the run waits on, to fill in the form.
 	Signal, SignalKey string
 }
@@ -37,6 +39,8 @@ func showRun(v *visit) (any, error) {
 		return nil, err
 	}
 	view := runView{RunDetail: d, Drawing: drawTimeline(d), CanWiden: spans == fewSpans}
+	view.Uncompensated = d.Note != "" && !d.FinishedAt.IsZero() &&
+		!slices.ContainsFunc(d.Actions, func(a inspect.Action) bool { return a.Action == "acknowledge" && !a.At.Before(d.FinishedAt) })
 	if i := slices.IndexFunc(d.WaitingFor, func(w inspect.Wait) bool { return w.Kind == "signal" }); i >= 0 {
 		view.Signal = d.WaitingFor[i].Name
 		if box, keyed := strings.CutSuffix(view.Signal, "]"); keyed && strings.Contains(box, "[") {
@@ -62,6 +66,12 @@ var runActions = map[string]action{
 	"terminate": {
 		Label: "Terminate", Tone: "danger", Help: "The run stops at once and for good. Nothing is compensated, so what it has charged stays charged.",
 		do: onID("The run was terminated.", (*engine.Engine).TerminateRun),
+	},
+	"acknowledge": {
+		Label: "Acknowledge", Help: "You have undone what its failed compensations did not. The overview stops asking for that.",
+		do: acknowledging(func(v *visit, by operator) (string, error) {
+			return "The run was acknowledged.", operate.AcknowledgeRun(v.ctx, v.engine, v.ID, by.actor, by.reason)
+		}),
 	},
 }
 

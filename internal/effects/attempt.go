@@ -141,7 +141,7 @@ func (s *State) Report(now time.Time, r Report) {
 		failed := s.Status == DeadLetter || s.Status == Cancelled
 		repeated := (r.Attempt != s.Attempt && !s.Policy.RepeatSafe) || (s.Status.wentThrough() && differ(s.Reference, r.Reference))
 		if r.Class == retry.Succeeded && (failed || repeated) {
-			s.Flagged = true
+			s.flag()
 			if !s.Status.wentThrough() { // whatever comes of the later attempt, no further one may follow it
 				s.DoubtFrom = r.Attempt
 			}
@@ -149,7 +149,7 @@ func (s *State) Report(now time.Time, r Report) {
 		return
 	}
 	if s.EarlyWord == OutcomeSucceeded && r.Class == retry.Succeeded && differ(s.Reference, r.Reference) {
-		s.Flagged = true
+		s.flag()
 	}
 	s.Reference = cmp.Or(r.Reference, s.Reference)
 	if r.Class == retry.Succeeded {

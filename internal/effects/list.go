@@ -15,7 +15,7 @@ type Filter struct {
 	Name          string
 	Statuses      []string
 	RunID         string
-	Flagged       bool
+	Flagged       bool // and not acknowledged
 	Doubted       bool // unknown or flagged; it takes the place of Statuses
 	IDPrefix      string
 	CreatedAfter  time.Time
@@ -31,7 +31,7 @@ func listSQL(keys string) string {
 
 var (
 	pageSQL = listSQL(listing.Effects.Page())
-	fewSQL  = listSQL(listing.Effects.Among(`($12::text = '' OR tenant = $1 AND id = $12) AND (NOT $14 OR flagged)
+	fewSQL  = listSQL(listing.Effects.Among(`($12::text = '' OR tenant = $1 AND id = $12) AND (NOT $14 OR flagged AND NOT acknowledged)
 		AND ($13::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $13))`))
 )
 

@@ -29,7 +29,7 @@ func columnsSQL(withInput, withOutput string) string {
 		e.status, e.policy::text, coalesce(CASE WHEN ` + withOutput + ` THEN e.output::text END, ''), coalesce(e.error::text, ''),
 		coalesce(e.note, ''), coalesce(e.reference, ''), coalesce(e.action_id, ''), coalesce(encode(e.approved_digest, 'hex'), ''),
 		e.attempt, e.revived_after, e.doubt_from, coalesce(e.early_word, ''), coalesce(e.owner, ''), e.token,
-		e.given_up, e.acted_on, e.unreadable, e.flagged, e.input IS NULL, coalesce(e.line_pk, 0), coalesce(e.turn, ''),
+		e.given_up, e.acted_on, e.unreadable, e.flagged, e.acknowledged, e.input IS NULL, coalesce(e.line_pk, 0), coalesce(e.turn, ''),
 		e.due_at, e.first_sent_at, e.deadline, e.reported_at, e.stray_until, e.unknown_since, e.finished_at, towpath.clock()`
 }
 
@@ -41,7 +41,7 @@ func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
 		&e.RunID, &e.Called, &e.Compensates, &e.OriginalID, &e.OriginalOutput, &e.Input, pg.Time(&e.CreatedAt),
 		(*string)(&e.Status), &policy, &e.Output, &e.Error, &e.Note, &e.Reference, &e.ActionID, &e.ApprovedDigest,
 		&e.Attempt, &e.RevivedAfter, &e.DoubtFrom, (*string)(&e.EarlyWord), &e.Owner, &e.Token,
-		&e.GivenUp, &e.ActedOn, &e.Unreadable, &e.Flagged, &e.Marker, &e.Line, (*string)(&e.Turn),
+		&e.GivenUp, &e.ActedOn, &e.Unreadable, &e.Flagged, &e.Acknowledged, &e.Marker, &e.Line, (*string)(&e.Turn),
 		pg.Time(&e.DueAt), pg.Time(&e.FirstSentAt), pg.Time(&e.Deadline), pg.Time(&e.ReportedAt), pg.Time(&e.StrayUntil),
 		pg.Time(&e.UnknownSince), pg.Time(&e.FinishedAt), pg.Time(&e.ReadAt),
 	}, more...)...)

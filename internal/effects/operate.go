@@ -77,6 +77,19 @@ func (s *State) Reopen(now time.Time) error {
 	return nil
 }
 
+// Acknowledge notes that a person has dealt with what flagged the effect. The flag stays, since
+// the evidence does: a call that went through after all must still not be sent again.
+func (s *State) Acknowledge() error {
+	switch {
+	case !s.Flagged:
+		return fault.New(fault.Conflict, "it is not flagged, so there is nothing to acknowledge")
+	case !s.Status.Final():
+		return fault.New(fault.Conflict, "it is %s, so its outcome is still open: wait for it, or resolve it with evidence", s.Status)
+	}
+	s.Acknowledged = true
+	return nil
+}
+
 // BeginCompensation marks a succeeded effect as being undone.
 func (s *State) BeginCompensation(now time.Time) error {
 	if s.Status != Succeeded {

@@ -90,7 +90,7 @@ func (s *State) notUnknown() error {
 }
 
 func (s *State) contradicted() (Verdict, error) {
-	s.Flagged = true
+	s.flag()
 	return Contradicts, nil
 }
 
@@ -117,7 +117,7 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 	}
 	s.Reference = cmp.Or(f.Reference, s.Reference)
 	if (s.Status == Running || s.Status == Unknown) && f.Attempt != 0 && f.Attempt != s.Attempt && !s.Policy.RepeatSafe {
-		s.Flagged = true // an earlier attempt went through, so the unsettled one is a second call
+		s.flag() // an earlier attempt went through, so the unsettled one is a second call
 	}
 	if s.Status == Running {
 		s.EarlyWord, s.Output = OutcomeSucceeded, output

@@ -33,7 +33,7 @@ func (c change) movesLine() bool {
 }
 
 // One commit holds the status, the attempt's row, the next job, the wake of a waiting run and the
-// next turn in the effect's line. A save inside a longer transaction ($38), which may be an
+// next turn in the effect's line. A save inside a longer transaction ($39), which may be an
 // application's, must not lock the line: it adds a job for the effect, whose worker advances it.
 const saveSQL = `
 	WITH request AS (
@@ -42,13 +42,14 @@ const saveSQL = `
 		                     $16::bigint[], $17::boolean[], $18::boolean[], $19::boolean[], $20::boolean[], $21::timestamptz[],
 		                     $22::timestamptz[], $23::timestamptz[], $24::timestamptz[], $25::timestamptz[], $26::timestamptz[],
 		                     $27::timestamptz[], $28::integer[], $29::text[], $30::text[], $31::timestamptz[],
-		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[], $36::text[], $37::boolean[])
+		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[], $36::text[], $37::boolean[],
+		                     $38::boolean[])
 		WITH ORDINALITY AS r(pk, epoch, status, policy, output, error, note, reference,
 		                     action_id, approved, attempt, revived_after, doubt_from, early_word, owner,
 		                     token, given_up, acted_on, unreadable, flagged, due_at,
 		                     first_sent_at, deadline, reported_at, unknown_since, finished_at,
 		                     began_at, ended, ended_as, ended_with, ended_at,
-		                     rescheduled, wake, original_status, stray_until, turn, moves_line, n)),
+		                     rescheduled, wake, original_status, stray_until, turn, moves_line, acknowledged, n)),
 	fenced AS (
 		SELECT request.*, e.compensates, e.run_pk, e.queue, e.priority, e.job_id AS old_job,
 		       coalesce(e.epoch = request.epoch, false) AS fresh,
@@ -59,7 +60,7 @@ const saveSQL = `
 		FROM request LEFT JOIN LATERAL (
 			SELECT epoch, queue, priority, job_id, run_pk, compensates, line_pk FROM towpath.effect
 			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e
-		ON CASE WHEN moves_line AND NOT $38::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
+		ON CASE WHEN moves_line AND NOT $39::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
 	saved AS (
 		UPDATE towpath.effect e
 		SET epoch = e.epoch + 1, status = f.status, policy = nullif(f.policy, '')::json, output = nullif(f.output, '')::json,
@@ -68,7 +69,7 @@ const saveSQL = `
 		    attempt = f.attempt, revived_after = f.revived_after, doubt_from = f.doubt_from, early_word = nullif(f.early_word, ''),
 		    owner = nullif(f.owner, ''), token = f.token, given_up = f.given_up, acted_on = f.acted_on,
 		    unreadable = f.unreadable, flagged = f.flagged, job_id = f.job_id, due_at = f.due_at, first_sent_at = f.first_sent_at,
-		    deadline = f.deadline, reported_at = f.reported_at, stray_until = f.stray_until,
+		    deadline = f.deadline, reported_at = f.reported_at, stray_until = f.stray_until, acknowledged = f.acknowledged,
 		    unknown_since = f.unknown_since, finished_at = f.finished_at, turn = nullif(f.turn, '')
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh
 		RETURNING e.line_pk, f.moves_line, f.began_at),
@@ -85,9 +86,9 @@ const saveSQL = `
 	SELECT n, fresh, busy, towpath.clock(),
 	       coalesce(CASE WHEN fresh AND wake THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
 	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END,
-	       CASE WHEN fresh AND moves_line AND $38::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
+	       CASE WHEN fresh AND moves_line AND $39::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), array_agg(began_at IS NOT NULL))
-	        FROM saved WHERE moves_line AND NOT $38::boolean)::text
+	        FROM saved WHERE moves_line AND NOT $39::boolean)::text
 	FROM fenced`
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
@@ -191,5 +192,6 @@ func saveArgs(all []change) []any {
 		moment(func(c change) time.Time { return c.next.StrayUntil }),
 		pg.Pluck(all, func(c change) string { return string(c.next.Turn) }),
 		pg.Pluck(all, change.movesLine),
+		pg.Pluck(all, func(c change) bool { return c.next.Acknowledged }),
 	}
 }

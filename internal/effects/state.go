@@ -119,6 +119,8 @@ type State struct {
 	Flagged    bool // evidence contradicts Status
 	Marker     bool // retention has taken its payloads; loaded but never saved
 
+	Acknowledged bool // a person has dealt with all that has flagged it so far
+
 	DueAt        time.Time
 	FirstSentAt  time.Time
 	Deadline     time.Time // of the last attempt
@@ -189,5 +191,8 @@ func (s *State) tryAgain(now, due time.Time) {
 	s.moveTo(Retrying, now)
 	s.DueAt = due
 }
+
+// flag asks for a person, even if one has dealt with earlier evidence.
+func (s *State) flag() { s.Flagged, s.Acknowledged = true, false }
 
 func encode(err error) string { return string(fault.Encode(err)) }

@@ -293,7 +293,19 @@ func TestASecondSuccessIsFlaggedWhenEvidenceOfTheFirstSettledTheEffect(t *testin
 		s.Report(now, Report{Attempt: 2, Class: retry.Succeeded, Output: `"paid"`, Reference: test.second})
 		require.Equal(t, Succeeded, s.Status)
 		assert.Equal(t, test.flagged, s.Flagged, name)
+		assert.Equal(t, test.flagged, s.Acknowledge() == nil, name)
 	}
+}
+
+func TestOnlyAFinalEffectIsAcknowledgedAndALateSuccessRaisesItAgain(t *testing.T) {
+	t.Parallel()
+	s := State{Status: Unknown, Attempt: 2, Flagged: true}
+	require.ErrorContains(t, s.Acknowledge(), "still open")
+	s.Status = Succeeded
+	require.NoError(t, s.Acknowledge())
+	require.True(t, s.Flagged && s.Acknowledged)
+	s.Report(time.Unix(1e9, 0), Report{Attempt: 1, Class: retry.Succeeded, Output: `"paid"`})
+	require.False(t, s.Acknowledged)
 }
 
 func TestAProviderThatDeniesEveryCallAtOnceIsNotCalledInATightLoop(t *testing.T) {

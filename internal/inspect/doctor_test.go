@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,9 +14,11 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/inspect"
+	"github.com/towpath-dev/towpath/internal/operate"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pgtest"
 	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/reconcile"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -75,6 +78,44 @@ func TestTheDoctorFindsStuckWorkInItsTenant(t *testing.T) {
 		found := troubles(r, r.Client, inspect.Thresholds{})["reconciliation"]
 		return len(found) == 1 && strings.Contains(found[0].Summary, "no worker can check")
 	})
+}
+
+func TestARefundThatWentThroughAfterAllCanBeAcknowledged(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	r.Worker(func(e *engine.Engine) {
+		handleCharge(e)
+		order.Handle(e, func(w *engine.Context, _ string) (string, error) {
+			return "", errors.Join(ignore(charge.Call(w, "pay", "fine", engine.CompensateOnFailure)), errors.New("out of stock"))
+		})
+	})
+	start(r, "r")
+	r.Run("r", engine.RunFailed)
+	refund := rigtest.Value[string](r, `SELECT id FROM towpath.effects WHERE compensates IS NOT NULL`)
+	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(refund, reconcile.Succeeded, ""))
+	require.ErrorContains(t, err, "flagged")
+	needs := func() (checks []string, inbox int, stuck float64) {
+		in, err := inspect.CountInbox(r.Ctx, r.Client)
+		require.NoError(t, err)
+		readings, err := inspect.ReadGauges(r.Ctx, r.Client)
+		require.NoError(t, err)
+		for _, reading := range readings {
+			if reading.Gauge == "towpath.effects.stuck" {
+				stuck += reading.Value
+			}
+		}
+		return slices.Sorted(maps.Keys(troubles(r, r.Client, inspect.Thresholds{}))), in.DeadLetters, stuck
+	}
+	require.Equal(t, "[dead_letters failed_compensations flagged_effects uncompensated_runs] 2 3", fmt.Sprint(needs()))
+	require.NoError(t, r.Client.AcknowledgeEffect(r.Ctx, refund))
+	require.Equal(t, "[uncompensated_runs] 0 0", fmt.Sprint(needs()))
+
+	require.ErrorIs(t, operate.AcknowledgeRun(r.Ctx, r.Client.Tenant("acme"), "r", "dana", "checked"), engine.ErrNotFound)
+	for range 2 {
+		require.NoError(t, operate.AcknowledgeRun(r.Ctx, r.Client, "r", "dana", "checked"))
+	}
+	require.Equal(t, "[] 0 0", fmt.Sprint(needs()))
+	require.Len(t, detail(r, "r", 0).Actions, 1)
 }
 
 func TestWorkThatWaitsUnderALimitNeedsNobody(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/towpath-dev/towpath/internal/listing"
+	"github.com/towpath-dev/towpath/internal/operate"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -25,6 +26,16 @@ func inStatus(check string, level Level, kind Kind, status, noun, advice string)
 	return stuck{check, level, kind, noun, advice, "status = '" + status + "' AND " + listing.Listed, "tenant, name, created_at"}
 }
 
+// unacknowledged leaves out the dead letters and failed compensations that went through after all, once
+// a person has dealt with that. They can be neither retried nor cancelled, so nothing else would.
+const unacknowledged = `NOT (acknowledged AND status = 'dead_letter') AND (status <> 'compensation_failed' OR NOT EXISTS (
+	SELECT FROM towpath.effect u WHERE u.compensates = effect.pk AND u.acknowledged OFFSET 0))`
+
+func (s stuck) and(condition string) stuck {
+	s.where += " AND " + condition
+	return s
+}
+
 var stuckChecks = []stuck{
 	inStatus("blocked_runs", Problem, KindRun, "blocked", "blocked run",
 		"`towpath runs show ID` gives the cause. Deploy a fix, then use `towpath runs retry`."),
@@ -36,22 +47,24 @@ var stuckChecks = []stuck{
 		"status = 'held' AND turn IS NULL AND " + listing.Listed, "tenant, name, created_at",
 	},
 	inStatus("failed_compensations", Problem, KindEffect, "compensation_failed", "failed compensation",
-		"These calls went through and were not undone. Fix the cause, then use `towpath effects retry`."),
+		"These calls went through and were not undone. Fix the cause, then use `towpath effects retry`.").and(unacknowledged),
 	inStatus("unknown_plans", Problem, KindPlan, "unknown", "unknown plan",
 		"Look each one's step up at the provider, then use `towpath plans resolve`."),
 	inStatus("paused_plans", Warning, KindPlan, "paused", "paused plan",
 		"Deal with the reason that `towpath plans show ID` gives, then use `towpath plans resume`."),
 	inStatus("dead_letters", Warning, KindEffect, "dead_letter", "dead letter",
-		"Fix the cause and use `towpath effects retry`, or dismiss them with `towpath effects cancel`."),
+		"Fix the cause and use `towpath effects retry`, or dismiss them with `towpath effects cancel`.").and(unacknowledged),
 	{
 		"flagged_effects", Warning, KindEffect, "flagged effect",
-		"Evidence contradicts their status: compare `towpath effects show ID` with the provider's records. To list them: towpath effects list --flagged",
-		"flagged", "pk",
+		"Evidence contradicts their status: compare `towpath effects show ID` with the provider's records, put that right, " +
+			"then use `towpath effects acknowledge`. To list them: towpath effects list --flagged",
+		"flagged AND NOT acknowledged", "pk",
 	},
 	{
 		"uncompensated_runs", Warning, KindRun, "partly compensated run",
-		"The note in `towpath runs show ID` names the compensations that failed. Check that their work has been undone since.",
-		"note IS NOT NULL AND finished_at IS NOT NULL", "tenant, pk",
+		"The note in `towpath runs show ID` names the compensations that failed. Check that their work has been undone since, " +
+			"then use `towpath runs acknowledge`.",
+		"note IS NOT NULL AND finished_at IS NOT NULL AND NOT " + operate.RunAcknowledged, "tenant, pk",
 	},
 }
 

@@ -37,8 +37,8 @@ var Gauges = []Gauge{
 	},
 	{
 		"towpath.effects.stuck", "", "Effects that may need a person, up to 10,000", "status",
-		countByStatus("effect", "unknown,held,settling,dead_letter,compensation_failed", listed+` AND (s <> 'held' OR turn IS NULL)`) + `
-		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.effect WHERE flagged LIMIT 10000) found`,
+		countByStatus("effect", "unknown,held,settling,dead_letter,compensation_failed", listed+` AND (s <> 'held' OR turn IS NULL) AND `+unacknowledged) + `
+		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.effect WHERE flagged AND NOT acknowledged LIMIT 10000) found`,
 	},
 	{"towpath.runs.stuck", "", "Runs that need a person, up to 10,000", "status", countByStatus("run", "blocked", listed)},
 	{"towpath.plans.stuck", "", "Plans that need a person, up to 10,000", "status", countByStatus("plan", "unknown,paused", listed)},

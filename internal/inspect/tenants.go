@@ -38,6 +38,7 @@ const inboxSQL = `
 	            SELECT FROM towpath.effect WHERE status = 'unknown' AND tenant = $1 AND ` + listing.Listed + ` ORDER BY name LIMIT $2) e),
 	       (SELECT count(*) FROM (
 	            SELECT FROM towpath.effect WHERE status IN ('dead_letter', 'compensation_failed') AND tenant = $1 AND ` + listing.Listed + `
+	              AND ` + unacknowledged + `
 	            ORDER BY status, tenant, name LIMIT $2) e),
 	       towpath.clock()`
 

@@ -27,6 +27,7 @@ CREATE TABLE towpath.effect (
     acted_on        boolean NOT NULL DEFAULT false, -- its run has recorded its failure
     unreadable      boolean NOT NULL DEFAULT false, -- a reader could not decode the output
     flagged         boolean NOT NULL DEFAULT false, -- evidence contradicts the status
+    acknowledged    boolean NOT NULL DEFAULT false, -- a person has dealt with all of that so far
     line_pk         bigint, -- the line that it last joined; see 70_limits.sql
     turn            text,   -- waiting or taken, while it is in that line
     epoch           bigint NOT NULL DEFAULT 0,
@@ -51,7 +52,7 @@ CREATE INDEX effect_status ON towpath.effect (status, pk) WHERE status <> 'succe
 CREATE INDEX effect_due ON towpath.effect (due_at, pk) WHERE due_at IS NOT NULL;
 CREATE INDEX effect_run ON towpath.effect (run_pk) WHERE run_pk IS NOT NULL;
 CREATE INDEX effect_unchecked ON towpath.effect (name, greatest(checked_at, unknown_since)) WHERE status = 'unknown';
-CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged;
+CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged AND NOT acknowledged;
 CREATE INDEX effect_line ON towpath.effect (line_pk, turn, priority, pk) WHERE turn IS NOT NULL;
 CREATE UNIQUE INDEX effect_compensates ON towpath.effect (compensates) WHERE compensates IS NOT NULL;
 

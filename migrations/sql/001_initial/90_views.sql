@@ -8,7 +8,7 @@ CREATE VIEW towpath.effects AS
 SELECT e.tenant, e.id, e.name AS effect, e.status, e.input, e.output, e.error, e.note, e.queue, e.priority,
        e.headers, (SELECT r.id FROM towpath.run r WHERE r.pk = e.run_pk) AS run_id,
        (SELECT o.id FROM towpath.effect o WHERE o.pk = e.compensates) AS compensates,
-       e.attempt AS attempts, e.reference, e.action_id, e.flagged,
+       e.attempt AS attempts, e.reference, e.action_id, e.flagged, e.acknowledged,
        e.created_at, e.due_at AS next_attempt_at, e.unknown_since, e.finished_at
 FROM towpath.effect e;
 
