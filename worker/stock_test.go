@@ -20,6 +20,7 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/internal/standin"
 	"github.com/towpath-dev/towpath/internal/standin/httpbox"
 )
@@ -106,6 +107,38 @@ func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 	received, _ := receiver.Count(standin.Any)
 	require.Equal(t, 2, received)
 	require.NotContains(t, first.stderr.String()+second.stderr.String(), receiver.Secret[6:])
+}
+
+func TestAScheduleInTheStockWorkersConfigTicks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	type input struct{ N int64 }
+	type tick struct {
+		tenant string
+		in     input
+		at     time.Time
+	}
+	ticks := make(chan tick, 100)
+	config := filepath.Join(t.TempDir(), "towpath.toml")
+	require.NoError(t, os.WriteFile(config, []byte(`
+		[schedules.often]
+		workflow = "report"
+		tenant = "acme"
+		input = { N = 9007199254740993 }
+		every = "1s"`), 0o600))
+	stock := w.spawnProgram(build(t, "worker"), nil, "--config", config, "--listen", "127.0.0.1:0").ready()
+	w.Until("the stock worker alone has started a run", func() bool { return rigtest.Value[bool](w.Rig, `SELECT EXISTS (SELECT FROM towpath.runs)`) })
+
+	w.Worker(func(e *engine.Engine) {
+		engine.NewWorkflow[input, bool]("report").Handle(e, func(c *engine.Context, in input) (bool, error) {
+			ticks <- tick{c.Tenant(), in, c.ScheduledAt()}
+			return true, nil
+		})
+	})
+	first, second := rigtest.Receive(w.Rig, ticks), rigtest.Receive(w.Rig, ticks)
+	require.Equal(t, tick{"acme", input{9007199254740993}, first.at}, first)
+	require.True(t, second.at.After(first.at))
+	stock.stop()
 }
 
 func TestEngineAndWorkerImportNoProviderSDK(t *testing.T) {
