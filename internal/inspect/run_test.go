@@ -50,6 +50,9 @@ func TestARunSaysWhatItIsWaitingFor(t *testing.T) {
 	call := func(ef *engine.Effect[string, string], in string) func(*engine.Context) error {
 		return func(w *engine.Context) error { return ignore(ef.Call(w, "pay", in)) }
 	}
+	parked := engine.NewEffect[string, string]("post", engine.Queue("parked"))
+	r.Enqueue(parked, "first")
+	require.NoError(t, r.Client.PauseQueue(r.Ctx, "parked"))
 	cases := map[string]struct {
 		body          func(*engine.Context) error
 		summary       string
@@ -68,6 +71,7 @@ func TestARunSaysWhatItIsWaitingFor(t *testing.T) {
 		"unknown": {call(charge, "unknown"), `(charge), which is unknown`, true, false},
 		"retry":   {call(charge, "retry"), `(charge), which is retrying`, false, true},
 		"orphan":  {call(engine.NewEffect[string, string]("fax"), ""), `no worker that handles it`, true, false},
+		"paused":  {call(parked, ""), `is pending, and queue "parked" is paused`, true, false},
 		"panic":   {func(*engine.Context) error { panic("a bug") }, `its code to be repaired`, true, false},
 		"child": {func(w *engine.Context) error {
 			return ignore(order.Child(w, "part", "panic", engine.ChildID("part")).Get(w))
@@ -75,6 +79,7 @@ func TestARunSaysWhatItIsWaitingFor(t *testing.T) {
 	}
 	worker := r.Worker(func(e *engine.Engine) {
 		handleCharge(e)
+		parked.Handle(e, func(_ context.Context, in string) (string, error) { return in, nil })
 		order.Handle(e, func(w *engine.Context, name string) (string, error) { return "", cases[name].body(w) })
 	})
 	for name := range cases {

@@ -44,6 +44,8 @@ type target struct {
 	note     string
 	dueAt    time.Time
 	inLine   bool // under a limit
+	queue    string
+	paused   bool // its queue is
 }
 
 // The kinds of entry that point to other work.
@@ -122,11 +124,12 @@ func (s *Span) add(e runs.Entry, worker string, recordedAt time.Time) {
 }
 
 const targetsSQL = `
-	SELECT 'effect', pk, id, name, status, attempt, coalesce(note, ''), due_at, turn IS NOT NULL FROM towpath.effect WHERE pk = ANY ($1::bigint[])
+	SELECT *, EXISTS (SELECT FROM towpath.river_queue q WHERE q.name = t.queue AND paused_at IS NOT NULL) FROM (
+	SELECT 'effect', pk, id, name, status, attempt, coalesce(note, ''), due_at, turn IS NOT NULL, queue FROM towpath.effect WHERE pk = ANY ($1::bigint[])
 	UNION ALL
-	SELECT 'run', pk, id, workflow, status, 0, coalesce(note, ''), due_at, false FROM towpath.run WHERE pk = ANY ($2::bigint[])
+	SELECT 'run', pk, id, workflow, status, 0, coalesce(note, ''), due_at, false, queue FROM towpath.run WHERE pk = ANY ($2::bigint[])
 	UNION ALL
-	SELECT 'plan', pk, id, name, status, 0, coalesce(note, ''), due_at, false FROM towpath.plan WHERE pk = ANY ($3::bigint[])`
+	SELECT 'plan', pk, id, name, status, 0, coalesce(note, ''), due_at, false, queue FROM towpath.plan WHERE pk = ANY ($3::bigint[])) t`
 
 func (r *runReader) readTargets(ctx context.Context, spans []*Span) error {
 	type key struct {
@@ -139,7 +142,7 @@ func (r *runReader) readTargets(ctx context.Context, spans []*Span) error {
 	}
 	targets, err := collect(ctx, reader(r.e), targetsSQL, []any{pks[KindEffect], pks[KindRun], pks[KindPlan]}, func(t *target) []any {
 		t.Tenant = r.Tenant
-		return []any{(*string)(&t.Kind), &t.pk, &t.ID, &t.Name, &t.Status, &t.attempts, &t.note, pg.Time(&t.dueAt), &t.inLine}
+		return []any{(*string)(&t.Kind), &t.pk, &t.ID, &t.Name, &t.Status, &t.attempts, &t.note, pg.Time(&t.dueAt), &t.inLine, &t.queue, &t.paused}
 	})
 	for _, t := range targets {
 		byKey[key{t.Kind, t.pk}] = t

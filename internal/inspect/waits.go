@@ -155,6 +155,8 @@ func (w *Wait) describeWork(t target, workers []Worker) {
 		state, w.NeedsPerson = strings.TrimSuffix(state+": "+t.note, ": "), true
 	case t.Status != "running" && !handled(workers, t.Kind, t.Name):
 		state, w.NeedsPerson, w.Remedy = state+", and no worker that handles it is up", true, "Start one, or check the name."
+	case t.Status != "running" && t.paused:
+		state, w.NeedsPerson, w.Remedy = fmt.Sprintf("%s, and queue %q is paused", state, t.queue), true, "towpath queues resume "+t.queue
 	case t.Status == "pending", t.Status == "retrying", t.Status == "held":
 		state, w.Until = strings.TrimSuffix(state+": "+t.note, ": "), t.dueAt
 	}
