@@ -95,7 +95,9 @@ func TestAnAcknowledgedFlagNeedsNobodyUntilThereIsMoreEvidence(t *testing.T) {
 	t.Parallel()
 	o := withUnknown(t, "no answer", map[string]string{"e": "1"})
 	acknowledge := []string{"effects", "acknowledge", "e", "--reason", "refunded by hand", "--actor", "dana"}
-	contradict := func() { require.Contains(t, o.fails(resolving("e", "--as", "succeeded", "--result", "1")...), "flagged") }
+	contradict := func() {
+		require.Contains(t, o.fails(resolving("e", "--as", "succeeded", "--result", "1")...), "flagged")
+	}
 	require.Contains(t, o.fails(acknowledge...), "not flagged")
 	o.ok(resolving("e", "--as", "dead-letter")...)
 	o.ok(resolving("e", "--as", "not-applied")...)

@@ -57,18 +57,18 @@ func newQueueOperation(g *globals, name, short string, operate func(*engine.Engi
 		Short:   short,
 		Example: "  towpath queues " + name + ` effects --reason "ticket 7"`,
 	}
-	actor := addActorFlag(cmd)
-	reason := cmd.Flags().String("reason", "", "why, for the record")
+	readBy := addByWhomFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return fmt.Errorf("give the queue as the one argument, not %d arguments", len(args))
 		}
 		queue := strings.ToLower(strings.TrimSpace(args[0])) // no queue's name has a capital or a space
-		if err := errors.Join(jobs.CheckRoute(queue, 1), refuseTenant(cmd, "a queue"), checkActor(actor())); err != nil {
+		by, err := readBy()
+		if err := errors.Join(jobs.CheckRoute(queue, 1), refuseTenant(cmd, "a queue"), err); err != nil {
 			return err
 		}
 		return g.withUnfencedEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			if err := operate(e, ctx, queue, engine.Actor(actor()), engine.Reason(*reason)); err != nil {
+			if err := operate(e, ctx, queue, by.options()...); err != nil {
 				return fmt.Errorf("%s %q: %w", name, queue, err)
 			}
 			all, err := e.ListQueues(ctx)

@@ -41,13 +41,13 @@ func newReconcileResetCommand(g *globals) *cobra.Command {
 
 func newReconcileSetting(g *globals, name, short string, change func(context.Context, *engine.Engine, ...engine.OperatorOption) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
-	operator := addOperatorFlags(cmd)
+	operator := addByWhomFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		by, err := operator()
 		if err != nil {
 			return err
 		}
-		return g.reportReconciliation(cmd, func(ctx context.Context, e *engine.Engine) error { return change(ctx, e, by...) })
+		return g.reportReconciliation(cmd, func(ctx context.Context, e *engine.Engine) error { return change(ctx, e, by.options()...) })
 	}
 	return cmd
 }

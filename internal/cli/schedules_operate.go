@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,30 +12,18 @@ import (
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
-// addOperatorFlags gives a command --actor and --reason, and returns a way to read them once they are parsed.
-func addOperatorFlags(cmd *cobra.Command) func() ([]engine.OperatorOption, error) {
-	actor := addActorFlag(cmd)
-	reason := cmd.Flags().String("reason", "", "why, for the record")
-	return func() ([]engine.OperatorOption, error) {
-		if strings.TrimSpace(actor()) == "" {
-			return nil, errors.New("--actor is empty: give a name, or leave it out for the OS user")
-		}
-		return []engine.OperatorOption{engine.Actor(actor()), engine.Reason(*reason)}, nil
-	}
-}
-
 type scheduleOperation func(ctx context.Context, cmd *cobra.Command, e *engine.Engine, id string, by []engine.OperatorOption) error
 
 // newScheduleOperation returns a command that acts on one schedule in an operator's name.
 func newScheduleOperation(g *globals, use, short string, operate scheduleOperation) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: oneID("the schedule id")}
-	operator := addOperatorFlags(cmd)
+	operator := addByWhomFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		by, err := operator()
 		if err != nil {
 			return err
 		}
-		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error { return operate(ctx, cmd, e, args[0], by) })
+		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error { return operate(ctx, cmd, e, args[0], by.options()) })
 	}
 	return cmd
 }

@@ -90,7 +90,7 @@ func newSchedulesSetCommand(g *globals) *cobra.Command {
 	cmd.Flags().String("overlap", "", "while an earlier run is unfinished: skip (the default), keep-one, keep-all, allow or cancel")
 	cmd.Flags().String("catch-up", "", "which missed ticks to run: latest (the default), all or none")
 	cmd.Flags().String("catch-up-window", "", "how far back --catch-up all goes")
-	operator := addOperatorFlags(cmd)
+	operator := addByWhomFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, specErr := readSpec(cmd)
 		by, err := operator()
@@ -111,7 +111,7 @@ func newSchedulesSetCommand(g *globals) *cobra.Command {
 			if !handled {
 				return fmt.Errorf("no worker has ever handled workflow %q: check the name, or start one that does", *workflow)
 			}
-			if err := scheduler.SetByName(ctx, e, args[0], *workflow, input, spec, by...); err != nil {
+			if err := scheduler.SetByName(ctx, e, args[0], *workflow, input, spec, by.options()...); err != nil {
 				return err
 			}
 			return g.reportSchedule(ctx, cmd, e, args[0])
