@@ -16,7 +16,8 @@ func TestCleanupSaysWhatItDeleted(t *testing.T) {
 	_, err := charge.Enqueue(r.Ctx, r.Client, "a", []byte(`1`))
 	require.NoError(t, err)
 	require.NoError(t, r.Client.CancelEffect(r.Ctx, "a"))
-	r.Exec(`UPDATE towpath.effect SET finished_at = finished_at - interval '31 days'`)
+	r.Exec(`UPDATE towpath.effect SET finished_at = finished_at - interval '31 days';
+		UPDATE towpath.action SET taken_at = taken_at - interval '31 days'`)
 
 	o := operator{Rig: r}
 	o.run(2, "cleanup", "--tenant", "acme")

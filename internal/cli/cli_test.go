@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,7 +19,10 @@ import (
 	"github.com/towpath-dev/towpath/internal/rigtest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	completionPatience = time.Hour
+	pgtest.Main(m)
+}
 
 var charge = engine.NewEffect[json.RawMessage, json.RawMessage]("charge", engine.Retry{Initial: 1})
 

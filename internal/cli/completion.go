@@ -22,13 +22,16 @@ func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // it fails only for a flag that is not there
 }
 
+// A variable, so that tests do not depend on the machine's speed.
+var completionPatience = 2 * time.Second
+
 // completeFrom completes from the database. If that is slow or away, the shell gets nothing.
 func (g *globals) completeFrom(find func(ctx context.Context, e *engine.Engine, typed string) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
 		if len(args) > 0 || g.database.Resolve(cmd, "") != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 		defer cancel()
 		cmd.SetContext(ctx)
 		_ = g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) (err error) {
