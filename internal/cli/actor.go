@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/inspect"
 )
 
 // addActorFlag gives a command --actor, and returns a way to read it once it is parsed.
@@ -49,4 +50,14 @@ func osUser() string {
 		return u.Username
 	}
 	return fmt.Sprintf("uid %d", os.Getuid())
+}
+
+func writeActions(t table, all []inspect.Action) {
+	if len(all) > 0 {
+		t.section("Actions")
+		t.row("ACTION", "AT", "ACTOR", "REASON")
+	}
+	for _, a := range all {
+		t.row(a.Action, timeText(a.At), a.Actor, a.Reason)
+	}
 }

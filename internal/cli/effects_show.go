@@ -84,13 +84,7 @@ func writeEffectHistory(t table, d inspect.EffectDetail) {
 	for _, r := range d.Resolutions {
 		t.row(resolutionCells(r)...)
 	}
-	if len(d.Actions) > 0 {
-		t.section("Actions")
-		t.row("ACTION", "AT", "ACTOR", "REASON")
-	}
-	for _, a := range d.Actions {
-		t.row(a.Action, timeText(a.At), a.Actor, a.Reason)
-	}
+	writeActions(t, d.Actions)
 }
 
 func resolutionCells(r reconcile.Record) []string {

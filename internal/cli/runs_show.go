@@ -88,13 +88,7 @@ func writeRun(w io.Writer, d inspect.RunDetail) error {
 	for _, m := range d.Mail {
 		t.row(m.Kind, m.Name, m.Key, strconv.Itoa(m.Count), timeText(m.Oldest))
 	}
-	if len(d.Actions) > 0 {
-		t.section("Actions")
-		t.row("ACTION", "AT", "ACTOR", "REASON")
-	}
-	for _, a := range d.Actions {
-		t.row(a.Action, timeText(a.At), a.Actor, a.Reason)
-	}
+	writeActions(t, d.Actions)
 	return t.flush()
 }
 

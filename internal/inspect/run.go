@@ -40,13 +40,8 @@ type Mail struct {
 	Oldest time.Time `json:"oldest"`
 }
 
-// Action is something that an operator did to a run or a plan.
-type Action struct {
-	Action string    `json:"action"`
-	Actor  string    `json:"actor"`
-	Reason string    `json:"reason"`
-	At     time.Time `json:"at"`
-}
+// Action is something that an operator did to a run, an effect or a plan.
+type Action = engine.EffectAction
 
 func actions(ctx context.Context, e *engine.Engine, kind Kind, pk int64) ([]Action, error) {
 	return collect(ctx, reader(e), `SELECT action, actor, reason, taken_at FROM towpath.action WHERE `+string(kind)+`_pk = $1 ORDER BY pk`, []any{pk},
