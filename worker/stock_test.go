@@ -119,6 +119,13 @@ func TestAScheduleInTheStockWorkersConfigTicks(t *testing.T) {
 		at     time.Time
 	}
 	ticks := make(chan tick, 100)
+	handle := func(e *engine.Engine) {
+		engine.NewWorkflow[input, bool]("report").Handle(e, func(c *engine.Context, in input) (bool, error) {
+			ticks <- tick{c.Tenant(), in, c.ScheduledAt()}
+			return true, nil
+		})
+	}
+	require.NoError(t, w.Worker(handle).Stop(w.Ctx)) // ticks are skipped until some worker has recorded the workflow
 	config := filepath.Join(t.TempDir(), "towpath.toml")
 	require.NoError(t, os.WriteFile(config, []byte(`
 		[schedules.often]
@@ -129,12 +136,7 @@ func TestAScheduleInTheStockWorkersConfigTicks(t *testing.T) {
 	stock := w.spawnProgram(build(t, "worker"), nil, "--config", config, "--listen", "127.0.0.1:0").ready()
 	w.Until("the stock worker alone has started a run", func() bool { return rigtest.Value[bool](w.Rig, `SELECT EXISTS (SELECT FROM towpath.runs)`) })
 
-	w.Worker(func(e *engine.Engine) {
-		engine.NewWorkflow[input, bool]("report").Handle(e, func(c *engine.Context, in input) (bool, error) {
-			ticks <- tick{c.Tenant(), in, c.ScheduledAt()}
-			return true, nil
-		})
-	})
+	w.Worker(handle)
 	first, second := rigtest.Receive(w.Rig, ticks), rigtest.Receive(w.Rig, ticks)
 	require.Equal(t, tick{"acme", input{9007199254740993}, first.at}, first)
 	require.True(t, second.at.After(first.at))
