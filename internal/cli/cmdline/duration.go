@@ -10,10 +10,13 @@ import (
 	"time"
 )
 
-const day = 24 * time.Hour
+const (
+	day     = 24 * time.Hour
+	longest = 100 * 366 * day
+)
 
 var (
-	durationPart = regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-z]+),?`)
+	durationPart = regexp.MustCompile(`^\s*(\d+)(\.\d+)?\s*([a-z]+),?`)
 	units        = map[time.Duration][]string{
 		time.Millisecond: {"ms", "millisecond", "milliseconds"},
 		time.Second:      {"s", "sec", "secs", "second", "seconds"},
@@ -34,7 +37,7 @@ func Duration(flag, typed string) (time.Duration, error) {
 }
 
 func readDuration(typed string) (time.Duration, bool) {
-	var total float64
+	var total time.Duration
 	for rest := strings.ToLower(strings.TrimSpace(typed)); ; {
 		m := durationPart.FindStringSubmatch(rest)
 		if m == nil {
@@ -42,16 +45,21 @@ func readDuration(typed string) (time.Duration, bool) {
 		}
 		var unit time.Duration
 		for length, names := range units {
-			if slices.Contains(names, m[2]) {
+			if slices.Contains(names, m[3]) {
 				unit = length
 			}
 		}
-		n, _ := strconv.ParseFloat(m[1], 64) // too many digits give infinity
-		if total += n * float64(unit); unit == 0 || total > float64(100*366*day) {
+		// Only the fraction is a float, which cannot hold a year to the nanosecond.
+		whole, _ := strconv.ParseInt(m[1], 10, 64) // too many digits give the largest
+		fraction, _ := strconv.ParseFloat("0"+m[2], 64)
+		if unit == 0 || whole > int64(longest/unit) {
+			return 0, false
+		}
+		if total += time.Duration(whole)*unit + time.Duration(math.Round(fraction*float64(unit))); total > longest {
 			return 0, false
 		}
 		if rest = rest[len(m[0]):]; rest == "" {
-			return time.Duration(math.Round(total)), true
+			return total, true
 		}
 	}
 }

@@ -23,6 +23,10 @@ func FutureTime(flag, typed string, now time.Time) (time.Time, error) {
 
 func explain(flag, typed string) func(time.Time, error) (time.Time, error) {
 	return func(t time.Time, err error) (time.Time, error) {
+		// The year 1 holds the zero time, which callers take for no bound at all.
+		if year := t.UTC().Year(); err == nil && (year < 2 || year > 9999) {
+			err = errors.New("give a time in the years 2 to 9999")
+		}
 		if err != nil {
 			return time.Time{}, fmt.Errorf("%s is %.60q: %w", flag, typed, err)
 		}
