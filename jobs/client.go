@@ -59,7 +59,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 	}
 	c.registerKinds()
 	var err error
-	c.River, err = river.NewClient(riverpgxv5.New(db.Pool), &river.Config{
+	c.River, err = river.NewClient(driver{riverpgxv5.New(db.Pool), db}, &river.Config{
 		ID:                  id,
 		Schema:              string(db.Schema),
 		Workers:             c.Workers,

@@ -15,11 +15,18 @@ import (
 const startAtOnce = 100
 
 // ReadySQL selects the pk and id of each schedule that has work to do now.
+// It reads one waiting tick of each, however long their backlogs are.
 const ReadySQL = `
 	SELECT pk, id FROM towpath.schedule WHERE due_at <= (SELECT towpath.clock())
 	UNION
 	SELECT pk, id FROM towpath.schedule s
-	WHERE pk = ANY (ARRAY(SELECT DISTINCT schedule_pk FROM towpath.schedule_waiting WHERE NOT held))
+	WHERE pk = ANY (ARRAY(
+		WITH RECURSIVE waiting(pk) AS (
+			SELECT 0::bigint
+			UNION ALL
+			SELECT next.schedule_pk FROM waiting, LATERAL (
+				SELECT schedule_pk FROM towpath.schedule_waiting WHERE NOT held AND schedule_pk > waiting.pk ORDER BY schedule_pk LIMIT 1) next)
+		SELECT pk FROM waiting))
 	  AND NOT EXISTS (SELECT FROM towpath.run WHERE tenant = s.tenant AND schedule_id = s.id AND finished_at IS NULL OFFSET 0)`
 
 // unfinishedRuns are those of the schedule with the tenant $1 and the id $2. There may be several

@@ -141,5 +141,6 @@ CREATE TABLE towpath.pass (
     due_at        timestamptz, -- null once it is over
     created_at    timestamptz NOT NULL
 );
-CREATE INDEX pass_due ON towpath.pass (due_at, pk) WHERE due_at IS NOT NULL;
+-- Not partial: it would mostly be empty, and so look cheaper to walk than the primary key is to probe.
+CREATE INDEX pass_due ON towpath.pass (due_at, pk);
 CREATE INDEX pass_over ON towpath.pass (created_at) WHERE due_at IS NULL;

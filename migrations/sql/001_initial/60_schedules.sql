@@ -41,6 +41,7 @@ CREATE TABLE towpath.schedule_waiting (
     held        boolean NOT NULL DEFAULT false, -- by a pause
     PRIMARY KEY (schedule_pk, tick)
 );
+CREATE INDEX schedule_waiting_free ON towpath.schedule_waiting (schedule_pk, tick) WHERE NOT held;
 
 -- These two outlive their schedule for a while, so they name it by its id.
 CREATE TABLE towpath.schedule_skip (
