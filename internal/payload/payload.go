@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,6 +28,10 @@ func Encode[T any](what string, v T, maxBytes int) (data []byte, err error) {
 			data, err = nil, fault.New(fault.Invalid, "%s cannot be encoded as JSON: panic: %v", what, p)
 		}
 	}()
+	if size, over := farOver(reflect.ValueOf(&v).Elem(), maxBytes); over {
+		return nil, fault.New(fault.TooLarge, "%s is at least %d bytes, over the limit of %d: store it elsewhere and pass a reference",
+			what, size, maxBytes)
+	}
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)

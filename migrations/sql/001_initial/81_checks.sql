@@ -51,6 +51,9 @@ BEGIN
     max_bytes := coalesce(max_bytes, 4194304);
     IF doc IS NULL THEN
         PERFORM towpath.refuse('TP400', '%s is NULL: pass JSON, such as ''{}'' or ''null''', what);
+    ELSIF size > 8 * greatest(max_bytes, 4194304)::bigint THEN -- more than indentation explains, so it is not even read
+        PERFORM towpath.refuse('TP413', '%s is %s bytes, over the limit of %s: store it elsewhere and pass a reference',
+                               what, size::text, max_bytes::text);
     ELSIF ascii(doc) = 65279 THEN -- a byte order mark
         doc := substr(doc, 2);
     END IF;
