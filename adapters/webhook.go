@@ -58,6 +58,9 @@ func (b *boundary) verify(ctx context.Context, tenant string, header http.Header
 	case code == codeBadCredential:
 		err = fmt.Errorf("%w: %w", wiring.ErrUnverified, err)
 	case err != nil:
+		if deep := payload.Check("it", body, len(body)); errors.Is(deep, fault.TooLarge) { // a decoder does not name the limit
+			err = deep
+		}
 		err = fault.New(fault.Invalid, "the delivery cannot be read: %v", err)
 	}
 	return n, secrets, code, err

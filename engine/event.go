@@ -20,7 +20,7 @@ func NewEvent[T any](name string) *Event[T] { return &Event[T]{name} }
 
 func (ev *Event[T]) key(key string) (runs.EventKey, error) {
 	return runs.EventKey{Name: ev.name, Key: key}, errors.Join(
-		payload.CheckName("the name of an event", ev.name), payload.CheckName(fmt.Sprintf("the key of event %q", ev.name), key))
+		payload.CheckName("the name of an event", ev.name), payload.CheckName(fmt.Sprintf("the key of event %.255q", ev.name), key))
 }
 
 func (ev *Event[T]) prepare(c *core, key string, v T) (event runs.Event, err error) {

@@ -22,7 +22,7 @@ func newMailbox(kind, name string) mailbox {
 }
 
 func (m mailbox) forKey(key string) mailbox {
-	m.Key, m.err = key, errors.Join(m.err, payload.CheckName(fmt.Sprintf("the key of %s %q", m.Kind, m.Name), key))
+	m.Key, m.err = key, errors.Join(m.err, payload.CheckName(fmt.Sprintf("the key of %s %.255q", m.Kind, m.Name), key))
 	return m
 }
 

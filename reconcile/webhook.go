@@ -56,7 +56,9 @@ func (r *Reconciler) MountWebhooks(mux *http.ServeMux) (err error) {
 
 func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook wiring.Webhook) (status int, text string) {
 	tenant := req.PathValue("tenantId")
-	if err := payload.CheckName("the tenant", tenant); err != nil {
+	if err := payload.CheckName("the tenant", tenant); errors.Is(err, fault.TooLarge) {
+		return http.StatusNotFound, err.Error()
+	} else if err != nil {
 		return http.StatusNotFound, "no such tenant"
 	}
 	tooLarge := fmt.Sprintf("the body is over the limit of %d bytes", maxWebhookBody)

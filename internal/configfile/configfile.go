@@ -14,6 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
@@ -93,6 +94,8 @@ func (s source) explain(err error) error {
 	line, _ := e.Position()
 	if m := mismatch.FindStringSubmatch(message); m != nil {
 		message = fmt.Sprintf("%s must be %s", cmp.Or(strings.Join(e.Key(), "."), "this"), wanted(m[1]))
+	} else if strings.Contains(message, "levels deep") { // the parser's own limit, which is far beyond ours
+		message = fmt.Sprintf("this is nested more than the limit of %d levels deep: flatten it", payload.MaxDepth)
 	} else if oddSpace.Match(s.line(line)) {
 		message = "this line has a no-break or other unusual space: use a plain one"
 	} else if unquoted.Match(s.line(line)) && syntax.MatchString(message) {
