@@ -61,14 +61,11 @@ func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook
 	} else if err != nil {
 		return http.StatusNotFound, "no such tenant"
 	}
-	tooLarge := fmt.Sprintf("the body is over the limit of %d bytes", maxWebhookBody)
-	if req.ContentLength > maxWebhookBody {
-		return http.StatusRequestEntityTooLarge, tooLarge
-	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(webhookTimeout)) // not every server can
+	// It is read even if its declared length is too much. Left unread, the sender could get a reset in place of the answer.
 	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxWebhookBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return http.StatusRequestEntityTooLarge, tooLarge
+		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d bytes", maxWebhookBody)
 	}
 	if err != nil {
 		return http.StatusBadRequest, "the body could not be read"
