@@ -131,7 +131,7 @@ func TestAcknowledgingClearsTheQuarantineAndTheOverview(t *testing.T) {
 	_, err := rigtest.Trusting(s.Client).Resolve(s.Ctx, rigtest.Resolution(id, reconcile.Succeeded, `{"id": "ch_1"}`))
 	require.ErrorIs(t, err, engine.ErrConflict)
 	s.Exec(`UPDATE towpath.run SET note = 'a compensation failed' WHERE id = 'r'`)
-	u.open("overview").says("1 flagged effect", "1 partly compensated run")
+	u.open("overview").says("Quarantine1", "1 flagged effect", "1 partly compensated run")
 
 	for _, page := range []*screen{u.open("quarantine").follow("Open with its payloads").lacks("Cancel effect"), u.open("run", "id", "r")} {
 		page.submit("Acknowledge", "actor", "dana").is(http.StatusBadRequest).says("what was done about it")
@@ -139,7 +139,7 @@ func TestAcknowledgingClearsTheQuarantineAndTheOverview(t *testing.T) {
 	}
 	u.open("quarantine").says("Nothing is in doubt")
 	u.open("dead-letters").says("flag acknowledged")
-	u.open("overview").lacks("1 flagged effect").lacks("1 partly compensated run")
+	u.open("overview").lacks("Quarantine1", "1 flagged effect", "1 partly compensated run")
 }
 
 func TestActionsOnSchedulesAndQueues(t *testing.T) {

@@ -29,13 +29,20 @@ func Tenants(ctx context.Context, e *engine.Engine, after string, limit int) ([]
 // Inbox counts a tenant's effects that wait for a person, each up to CountLimit.
 type Inbox struct {
 	Unknown     int
+	Flagged     int       // and neither unknown nor acknowledged
 	DeadLetters int       // and failed compensations
 	ReadAt      time.Time // by the database's clock
 }
 
+// Quarantined returns how many are unknown or flagged.
+func (in Inbox) Quarantined() int { return in.Unknown + in.Flagged }
+
 const inboxSQL = `
 	SELECT (SELECT count(*) FROM (
 	            SELECT FROM towpath.effect WHERE status = 'unknown' AND tenant = $1 AND ` + listing.Listed + ` ORDER BY name LIMIT $2) e),
+	       (SELECT count(*) FROM (
+	            SELECT FROM (SELECT tenant, status FROM towpath.effect WHERE flagged AND NOT acknowledged ORDER BY pk OFFSET 0) few
+	            WHERE tenant = $1 AND status <> 'unknown' LIMIT $2) e),
 	       (SELECT count(*) FROM (
 	            SELECT FROM towpath.effect WHERE status IN ('dead_letter', 'compensation_failed') AND tenant = $1 AND ` + listing.Listed + `
 	              AND ` + unacknowledged + `
@@ -46,7 +53,7 @@ const inboxSQL = `
 func CountInbox(ctx context.Context, e *engine.Engine) (in Inbox, err error) {
 	tenant, err := wiring.Enter(ctx, e, nil)
 	if err == nil {
-		_, err = pg.One(ctx, reader(e), inboxSQL, []any{tenant, CountLimit}, &in.Unknown, &in.DeadLetters, pg.Time(&in.ReadAt))
+		_, err = pg.One(ctx, reader(e), inboxSQL, []any{tenant, CountLimit}, &in.Unknown, &in.Flagged, &in.DeadLetters, pg.Time(&in.ReadAt))
 	}
 	return in, err
 }
