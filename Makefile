@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench chaos mutants soak fuzz test-matrix
+.PHONY: test demo lint bench chaos mutants soak limits scale fuzz test-matrix
 
 # Go's test cache cannot see the database or the programs that tests start.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -36,6 +36,14 @@ mutants:
 
 soak:
 	$(CHAOS) -run Soak
+
+BOUNDS = go test -v -count=1 -tags long -timeout 1h ./internal/bounds
+
+limits:
+	$(BOUNDS) -run ^TestLimit
+
+scale:
+	$(BOUNDS) -run '^$$' -bench TenTimes -benchtime 1x
 
 FUZZTIME = 30s
 
