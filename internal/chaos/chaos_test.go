@@ -43,6 +43,9 @@ func TestOrdersSurviveFaults(t *testing.T) {
 			struck := w.playRound(server, *orderCount, *faultCount)
 			v := w.requireNoRuleBroken()
 			require.Equal(t, *orderCount, len(w.promises.accepted), "the orders stopped moving") //nolint:testifylint // Len would print them all
+			if *faultCount >= 10*len(faults) {                                                   // in a short round, one may never find a target
+				require.Len(t, struck, len(faults), "a kind of fault never struck")
+			}
 			t.Logf("seed %d: %d orders broke no rule in %s, with %d late sends by frozen workers\nfaults: %v\n%s", seed, *orderCount,
 				time.Since(began).Round(time.Second), v.lateSends, struck, w.summary())
 		})

@@ -42,7 +42,7 @@ type testimony struct {
 }
 
 type runRow struct {
-	ID, Status, Output, Error string
+	ID, Workflow, Status, Output, Error string
 }
 
 func rows[T any](w *world, statement string) (all []T) {
@@ -67,7 +67,7 @@ func (w *world) testimony() testimony {
 		}
 		y.facts[f.Subject][f.Fact] = append(y.facts[f.Subject][f.Fact], f.Value)
 	}
-	for _, r := range rows[runRow](w, `SELECT id, status, coalesce(output #>> '{}', ''), coalesce(error ->> 'message', '') FROM towpath.runs`) {
+	for _, r := range rows[runRow](w, `SELECT id, workflow, status, coalesce(output #>> '{}', ''), coalesce(error ->> 'message', '') FROM towpath.runs`) {
 		y.runs[r.ID] = r
 	}
 	for _, s := range rows[struct{ What string }](w, `
@@ -202,13 +202,19 @@ func (y testimony) checkOrder(v *verdict, o visit, bought map[string]tally) {
 		// A charge that went through only as a late send may never be heard of.
 		owed, refunded := bought["charge"].onTime > 0, made("refund")
 		v.require(refunded == owed || (refunded && made("charge")), ruleMoney, "%s is %s with %v", o.ID, run.Status, bought)
+		v.require(!made("charge") || bought["charge"].amount == o.Amount, ruleMoney, "%s was charged %d", o.ID, bought["charge"].amount)
 		v.require(!refunded || bought["refund"].amount == -o.Amount, ruleMoney, "%s was refunded %d", o.ID, bought["refund"].amount)
+	case "terminated": // nobody does that
+		v.require(false, ruleOutcome, "%s is terminated: %s", o.ID, run.Error)
 	}
 }
 
 func (y testimony) checkTicks(v *verdict) {
 	ticks := slices.Sorted(maps.Keys(y.facts["schedule"]))
 	v.require(len(ticks) > 0 || !y.scheduled, ruleTicks, "no tick ran")
+	for id, run := range y.runs { // a failure of the first or the last would leave no gap
+		v.require(run.Workflow != "audit" || (run.Status != "failed" && run.Status != "cancelled"), ruleTicks, "%s is %s: %s", id, run.Status, run.Error)
+	}
 	for i := 1; i < len(ticks); i++ {
 		before, _ := strconv.Atoi(ticks[i-1])
 		v.require(ticks[i] == strconv.Itoa(before+1), ruleTicks, "none ran between %s and %s", ticks[i-1], ticks[i])

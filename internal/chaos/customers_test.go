@@ -30,6 +30,7 @@ type visit struct {
 
 	hesitates bool // places it once and rolls that back, under another id
 	cancels   bool
+	walksOut  bool          // if it cancels: holds back the last note, so that only the cancellation can end the run
 	dawdle    time.Duration // between one thing and the next
 }
 
@@ -37,7 +38,7 @@ func newVisit(r *rand.Rand, n int) visit {
 	one := func(in int) bool { return r.IntN(in) == 0 }
 	v := visit{
 		order:     order{ID: fmt.Sprint("order-", n), Customer: r.IntN(200), Amount: 1 + r.Int64N(10_000), Declined: one(20), Returned: one(7)},
-		hesitates: one(10), cancels: one(15), dawdle: time.Duration(r.IntN(150)) * time.Millisecond,
+		hesitates: one(10), cancels: one(15), walksOut: one(2), dawdle: time.Duration(r.IntN(150)) * time.Millisecond,
 	}
 	if one(10) {
 		v.Labels = 3
@@ -116,7 +117,7 @@ func (c counter) serve(v visit) {
 	})
 	add(v.hesitates, func() error { return c.tell(v.ID, -1, false) })
 	for n := range notesEach {
-		add(true, func() error { return c.tell(v.ID, n+1, true) })
+		add(n+1 < notesEach || !v.cancels || !v.walksOut, func() error { return c.tell(v.ID, n+1, true) })
 	}
 	add(v.cancels, func() error {
 		return c.transact(true, func(ctx context.Context, tx pgx.Tx) error { return c.client.CancelRunTx(ctx, tx, v.ID) })

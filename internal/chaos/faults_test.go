@@ -69,7 +69,7 @@ var faults = []fault{
 	}},
 }
 
-// strike deals the next fault that finds a target. They come from a shuffled deck, so a short round has every kind.
+// strike deals the next fault that finds a target. They come from a shuffled deck, so a short round tries every kind.
 func (s *saboteur) strike() {
 	for {
 		if len(s.deck) == 0 {

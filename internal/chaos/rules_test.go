@@ -53,8 +53,14 @@ func TestTheCheckerNoticesEachRuleBeingBroken(t *testing.T) {
 		{[]string{ruleMoney}, func(y *testimony) { y.ledger["k"] = y.ledger["k"][:2] }},
 		{[]string{ruleMoney}, func(y *testimony) { y.accepted[0].cancels, y.runs["a"] = true, runRow{Status: "cancelled"} }},
 		{[]string{ruleMoney, ruleOutcome}, func(y *testimony) { y.runs["a"] = runRow{Status: "failed", Error: "connection reset"} }},
+		{[]string{ruleMoney}, func(y *testimony) { // the refund is of the price, but the charge was not
+			y.accepted[0].cancels, y.accepted[0].Amount, y.runs["a"] = true, 4, runRow{Status: "cancelled"}
+			y.ledger["r"] = []line{{purchase: purchase{Order: "a", What: "refund", Amount: -4}, Attempt: 1, Fate: answered}}
+		}},
+		{[]string{ruleOutcome}, func(y *testimony) { y.runs["a"] = runRow{Status: "terminated"} }},
 		{[]string{ruleFinished}, func(y *testimony) { y.stuck = []string{"run a is waiting"} }},
 		{[]string{ruleTicks}, func(y *testimony) { delete(y.facts["schedule"], "11") }},
+		{[]string{ruleTicks}, func(y *testimony) { y.runs["13"] = runRow{Workflow: "audit", Status: "failed"} }},
 		{[]string{ruleWorkers}, func(y *testimony) { y.mishaps = []string{"panic"} }},
 	} {
 		y := honest()

@@ -150,7 +150,8 @@ func (w *world) mishap(format string, args ...any) {
 
 const unfinishedSQL = `
 	SELECT (SELECT count(*) FROM towpath.runs WHERE status IN ('pending', 'running', 'waiting', 'blocked'))
-	     + (SELECT count(*) FROM towpath.effects WHERE status IN ('pending', 'held', 'running', 'retrying', 'unknown', 'compensating'))`
+	     + (SELECT count(*) FROM towpath.effects WHERE status IN ('pending', 'held', 'running', 'retrying', 'unknown', 'compensating'))
+	     + (SELECT count(*) FROM towpath.plan WHERE finished_at IS NULL)`
 
 // settle waits until nothing is unfinished, or until that has stopped shrinking.
 func (w *world) settle() {
