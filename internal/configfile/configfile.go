@@ -14,7 +14,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
@@ -51,6 +50,9 @@ func Decode(name string, data []byte, keys []Key) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // TOML has no other use for one
+	if err := checkNesting(name, text); err != nil {
+		return err
+	}
 	// Which keys there are depends on the program, so their struct is made here.
 	fields := make([]reflect.StructField, len(keys))
 	for i, key := range keys {
@@ -95,7 +97,7 @@ func (s source) explain(err error) error {
 	if m := mismatch.FindStringSubmatch(message); m != nil {
 		message = fmt.Sprintf("%s must be %s", cmp.Or(strings.Join(e.Key(), "."), "this"), wanted(m[1]))
 	} else if strings.Contains(message, "levels deep") { // the parser's own limit, which is far beyond ours
-		message = fmt.Sprintf("this is nested more than the limit of %d levels deep: flatten it", payload.MaxDepth)
+		message = tooDeep
 	} else if oddSpace.Match(s.line(line)) {
 		message = "this line has a no-break or other unusual space: use a plain one"
 	} else if unquoted.Match(s.line(line)) && syntax.MatchString(message) {
