@@ -61,10 +61,10 @@ func (w stockWorker) startWith(path string, s declared) error {
 		return len(exited) > 0 || errOf(scheduler.Get(ctx, w.Client.Tenant(s.tenant), s.id)) == nil
 	})
 	stop()
-	<-exited
+	failure := <-exited
 	assert.LessOrEqual(w.T, peakRSS(w.T, cmd), int64(mostForAWorker), "the worker's memory, for %.200q", s.more)
 	if !cmd.ProcessState.Success() {
-		return errors.New(stderr.String())
+		return errors.Join(failure, errors.New(stderr.String()))
 	}
 	return nil
 }

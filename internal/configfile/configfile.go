@@ -94,13 +94,14 @@ func (s source) explain(err error) error {
 	}
 	message := strings.TrimPrefix(e.Error(), "toml: ")
 	line, _ := e.Position()
-	if m := mismatch.FindStringSubmatch(message); m != nil {
+	switch m := mismatch.FindStringSubmatch(message); {
+	case m != nil:
 		message = fmt.Sprintf("%s must be %s", cmp.Or(strings.Join(e.Key(), "."), "this"), wanted(m[1]))
-	} else if strings.Contains(message, "levels deep") { // the parser's own limit, which is far beyond ours
+	case strings.Contains(message, "levels deep"): // the parser's own limit, which is far beyond ours
 		message = tooDeep
-	} else if oddSpace.Match(s.line(line)) {
+	case oddSpace.Match(s.line(line)):
 		message = "this line has a no-break or other unusual space: use a plain one"
-	} else if unquoted.Match(s.line(line)) && syntax.MatchString(message) {
+	case unquoted.Match(s.line(line)) && syntax.MatchString(message):
 		message = `this value needs straight quotes around it, as in key = "30s"`
 	}
 	return s.at(e, message)

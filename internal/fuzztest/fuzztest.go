@@ -12,7 +12,7 @@ var awkward = []string{"0", "1", "9", "-", " ", ",", ".", `"`, `\`, "\x00", "\n"
 
 // Corpus returns the seeds, and then a few hundred mutations of them.
 func Corpus(seeds ...string) []string {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // it must repeat
+	random := rand.New(rand.NewPCG(1, 2))
 	corpus := append(make([]string, 0, len(seeds)+mutants), seeds...)
 	for i := range mutants {
 		text := seeds[i%len(seeds)]
