@@ -42,10 +42,10 @@ type trial struct {
 
 const trialTime = 5 * time.Minute
 
-// amount is how much of some work this trial does. Warming up is a tenth.
+// amount is how much of some work this trial does. Warming up is half as much.
 func (t *trial) amount(whole int) int {
 	if t.warming {
-		whole /= 10
+		whole /= 2
 	}
 	return max(whole/t.share, 1)
 }
