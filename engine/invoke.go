@@ -83,10 +83,12 @@ func invoke(ctx context.Context, deadline time.Time, abandon <-chan struct{}, fn
 	defer cancel()
 	done := make(chan returned, 1)
 	go func() {
-		r := returned{panicked: true, err: fault.New(fault.Panic, "the function called runtime.Goexit")}
+		r := returned{panicked: true}
 		defer func() {
 			if p := recover(); p != nil {
 				r.err = fault.New(fault.Panic, "panic: %v\n\n%s", p, debug.Stack())
+			} else if r.panicked {
+				r.err = fault.New(fault.Panic, "the function called runtime.Goexit")
 			}
 			// A timeout that the code set from this deadline can fire before the context's own.
 			r.timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded) || !time.Now().Before(deadline)

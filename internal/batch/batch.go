@@ -1,7 +1,7 @@
 // Package batch commits concurrent writes together.
 //
-// There is no timer. A request that finds the batcher idle goes at once, and
-// those that arrive while it is in flight form the next batch.
+// A request that finds the batcher idle goes at once, and those that arrive while
+// it is in flight form the next batch. Only after a crowd does one wait for company.
 package batch
 
 import (
@@ -17,6 +17,11 @@ import (
 // request is tried again in a later batch.
 var ErrBusy = errors.New("the row is locked")
 
+// Final is a request's result that no repeat can change.
+type Final string //nolint:errname // it reads as batch.Final("why")
+
+func (f Final) Error() string { return string(f) }
+
 const (
 	maxItems = 512
 	maxBytes = 8 << 20
@@ -25,6 +30,12 @@ const (
 	timeout = 30 * time.Second
 
 	longestPause = 100 * time.Millisecond
+
+	// Writers that shared a commit tend to come back together, but not at the same instant. For a
+	// while after there were this many, a batch waits a moment until there are as many again.
+	crowd       = 4
+	crowdMemory = 50 * time.Millisecond
+	gatherFor   = time.Millisecond
 )
 
 // Result is the outcome of one request.
@@ -44,6 +55,10 @@ type Batcher[In, Out any] struct {
 	mu      sync.Mutex
 	queue   []*call[In, Out]
 	running bool
+
+	expected int // requests that were under way when the last batch ended
+	ended    time.Time
+	gathered chan struct{} // closed once as many are queued; nil unless that is awaited
 }
 
 type call[In, Out any] struct {
@@ -91,7 +106,7 @@ func (b *Batcher[In, Out]) Do(ctx context.Context, in In) (Out, error) {
 func (b *Batcher[In, Out]) Insist(ctx context.Context, in In) (Out, error) {
 	for retry := 3; ; retry++ {
 		out, err := b.Do(ctx, in)
-		if err == nil || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
+		if _, final := errors.AsType[Final](err); err == nil || final || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
 			return out, err
 		}
 	}
@@ -115,6 +130,10 @@ func (b *Batcher[In, Out]) together(ctx context.Context, in In) Result[Out] {
 		b.running = true
 		go b.work()
 	}
+	if b.gathered != nil && len(b.queue) >= b.expected {
+		close(b.gathered)
+		b.gathered = nil
+	}
 	b.mu.Unlock()
 	select {
 	case <-c.done:
@@ -132,6 +151,9 @@ func (b *Batcher[In, Out]) work() {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		err := b.run(ctx, requests, results)
 		cancel()
+		b.mu.Lock()
+		b.expected, b.ended = min(len(calls)+len(b.queue), maxItems), time.Now()
+		b.mu.Unlock()
 		for i, c := range calls {
 			if c.result = results[i]; err != nil {
 				c.result = Result[Out]{Err: err}
@@ -145,6 +167,7 @@ func (b *Batcher[In, Out]) work() {
 func (b *Batcher[In, Out]) next() (calls []*call[In, Out]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.gather()
 	taken, bytes := 0, 0
 	for ; taken < len(b.queue) && len(calls) < maxItems && bytes < maxBytes; taken++ {
 		if c := b.queue[taken]; c.ctx.Err() == nil {
@@ -156,6 +179,22 @@ func (b *Batcher[In, Out]) next() (calls []*call[In, Out]) {
 	b.queue = b.queue[taken:]
 	b.running = len(calls) > 0
 	return calls
+}
+
+// gather is called with mu held, and lets go of it while it waits.
+func (b *Batcher[In, Out]) gather() {
+	if len(b.queue) == 0 || len(b.queue) >= b.expected || b.expected < crowd || time.Since(b.ended) > crowdMemory {
+		return
+	}
+	gathered := make(chan struct{})
+	b.gathered = gathered
+	b.mu.Unlock()
+	select {
+	case <-gathered:
+	case <-time.After(gatherFor):
+	}
+	b.mu.Lock()
+	b.gathered = nil
 }
 
 // Chunks runs a Func over any number of requests, a batch's worth at a time.
@@ -187,8 +226,9 @@ func Single[In, Out any](ctx context.Context, in In, run Func[In, Out]) (Out, er
 
 // Distinct returns the first request for each row, and where each stands among
 // all. The others are marked busy, since one statement cannot update a row twice.
-func Distinct[In, Out any](all []In, results []Result[Out], row func(In) int64) (firsts []In, from []int) {
-	seen := make(map[int64]bool, len(all))
+func Distinct[In, Out any, Row comparable](all []In, results []Result[Out], row func(In) Row) (firsts []In, from []int) {
+	seen := make(map[Row]bool, len(all))
+	firsts, from = make([]In, 0, len(all)), make([]int, 0, len(all))
 	for i, request := range all {
 		if seen[row(request)] {
 			results[i].Err = ErrBusy

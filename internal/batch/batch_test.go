@@ -72,6 +72,30 @@ func TestFirstRequestGoesAtOnceAndThoseBehindItTogether(t *testing.T) {
 	})
 }
 
+func TestAfterACrowdABatchWaitsAMomentForAsManyAgain(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		r := &recorder{}
+		b := batch.New(r.run, nil)
+		takes := func(n int) time.Duration {
+			r.batches = nil
+			began := time.Now()
+			submit(t.Context(), n, b.Do)
+			return time.Since(began)
+		}
+		takes(9)
+		require.Equal(t, []int{1, 8}, sizes(r.batches))
+		require.Equal(t, time.Millisecond, takes(8), "it goes as soon as they are there")
+		require.Equal(t, []int{8}, sizes(r.batches))
+		require.Equal(t, 2*time.Millisecond, takes(1), "it waits no longer than a moment")
+		require.Equal(t, time.Millisecond, takes(1), "and only once")
+
+		takes(9)
+		time.Sleep(time.Second)
+		require.Equal(t, time.Millisecond, takes(1), "a crowd is soon forgotten")
+	})
+}
+
 func TestBatchIsBoundedInItemsAndBytes(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
@@ -117,7 +141,7 @@ func TestCallerWhoGivesUpFailsNoOtherAndIsNotSent(t *testing.T) {
 			return errors.Join(r.run(ctx, in, out), ctx.Err())
 		}, nil)
 		out := submit(t.Context(), 4, func(ctx context.Context, n int) (int, error) {
-			ctx, cancel := context.WithTimeout(ctx, []time.Duration{time.Hour, 1500 * time.Microsecond, time.Microsecond, time.Hour}[n])
+			ctx, cancel := context.WithTimeout(ctx, []time.Duration{time.Hour, 2500 * time.Microsecond, time.Microsecond, time.Hour}[n])
 			defer cancel()
 			return b.Do(ctx, n)
 		})

@@ -18,8 +18,8 @@ import (
 // Each mutant is Towpath with one of its safeguards taken out, and the rule that should notice.
 var mutants = []struct{ name, file, safeguard, without, rule string }{
 	{
-		"the fence", "internal/runs/store.go",
-		"run.epoch = request.epoch AND run.owner = request.owner", "run.epoch IS NOT NULL", ruleTxStep,
+		"the fence", "internal/runs/fence.go",
+		" AND epoch = request.epoch AND owner = request.owner", "", ruleTxStep,
 	},
 	{
 		"the attempt's commit before the call", "engine/effect_attempt.go", "	starter := effects.Starter{", `

@@ -88,7 +88,7 @@ const saveSQL = `
 	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END,
 	       CASE WHEN fresh AND moves_line AND $39::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), array_agg(began_at IS NOT NULL))
-	        FROM saved WHERE moves_line AND NOT $39::boolean)::text
+	        FROM saved WHERE moves_line AND NOT $39::boolean HAVING count(*) > 0)::text
 	FROM fenced`
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// Hints that follow a NOTIFY this closely are gathered into the next.
-	cooldown = time.Millisecond
+	// Hints that follow a NOTIFY closely are gathered into the next. The more jobs it spoke of, the longer
+	// that is held back: a busy worker then fetches many at once, and they share each commit from there on.
+	pausePerJob  = time.Millisecond
+	longestPause = 20 * time.Millisecond
 	// Postgres refuses a payload of 8,000 bytes.
 	maxPayload = 7000
 )
@@ -37,6 +39,7 @@ type Bus struct {
 	mu          sync.Mutex
 	queues      map[string]struct{} // to be sent
 	topics      map[string]struct{} // to be sent
+	jobs        int                 // that the queues to be sent have gained
 	sending     bool
 	subscribers map[string]map[*Subscription]struct{}
 	listening   bool
@@ -61,10 +64,11 @@ func (b *Bus) Close() {
 	b.wg.Wait()
 }
 
-// Fetch tells every River client that a queue has work.
+// Fetch tells every River client that a queue has gained a job.
 func (b *Bus) Fetch(queue string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.jobs++
 	b.post(b.queues, queue)
 }
 
@@ -96,7 +100,7 @@ func (b *Bus) post(outbox map[string]struct{}, hint string) {
 
 func (b *Bus) send() {
 	for {
-		channels, payloads := b.takeOutbox()
+		channels, payloads, jobs := b.takeOutbox()
 		if len(channels) == 0 {
 			return
 		}
@@ -106,11 +110,11 @@ func (b *Bus) send() {
 		if err != nil {
 			b.log.Debug("could not notify; polling will find the work", zap.Error(err))
 		}
-		time.Sleep(cooldown)
+		time.Sleep(min(time.Duration(max(jobs, 1))*pausePerJob, longestPause))
 	}
 }
 
-func (b *Bus) takeOutbox() (channels, payloads []string) {
+func (b *Bus) takeOutbox() (channels, payloads []string, jobs int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for queue := range b.queues {
@@ -128,8 +132,8 @@ func (b *Bus) takeOutbox() (channels, payloads []string) {
 	}
 	clear(b.queues)
 	clear(b.topics)
-	b.sending = len(channels) > 0
-	return channels, payloads
+	jobs, b.jobs, b.sending = b.jobs, 0, len(channels) > 0
+	return channels, payloads, jobs
 }
 
 func (b *Bus) channel() string { return string(b.db.Schema) + ".news" }

@@ -98,6 +98,10 @@ func Decode[T any](data []byte) (v T, err error) {
 			v, err = zero, fault.New(fault.Invalid, "it does not decode as %T: %v", zero, err)
 		}
 	}()
+	if kind := reflect.TypeFor[T]().Kind(); kind <= reflect.Float64 || kind == reflect.String {
+		err = json.Unmarshal(data, &v) // it holds no interface, and this takes no buffer
+		return v, err
+	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()
 	err = dec.Decode(&v)

@@ -26,9 +26,18 @@ type borrowed struct {
 
 // Borrow returns a Querier for an application's pgx transaction.
 func (db *DB) Borrow(tx pgx.Tx) Querier {
-	return &borrowed{db: db, run: func(ctx context.Context, statement string, args []any, each func(Row) error) error {
-		return query(ctx, tx, statement, args, each)
-	}}
+	b := &borrowed{db: db}
+	b.run = func(ctx context.Context, statement string, args []any, each func(Row) error) error {
+		if b.xid != "" {
+			return query(ctx, tx, statement, args, each)
+		}
+		// Asking for the id now saves After a round trip.
+		var both pgx.Batch
+		both.Queue(statement, args...).Query(func(rows pgx.Rows) error { return drain(rows, each) })
+		both.Queue(`SELECT coalesce(pg_current_xact_id_if_assigned()::text, '')`).QueryRow(func(row pgx.Row) error { return row.Scan(&b.xid) })
+		return tx.SendBatch(ctx, &both).Close()
+	}
+	return b
 }
 
 // BorrowSQL returns a Querier for an application's database/sql transaction, on any Postgres driver.

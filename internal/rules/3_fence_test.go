@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"strconv"
 	"testing"
 	"time"
 
@@ -40,10 +41,27 @@ func TestEveryWriteChecksEpochAndOwner(t *testing.T) {
 		require.ErrorIs(t, err, runs.ErrFenced, name)
 		_, err = h.Runs.Leave(r.Ctx, runs.Exit{Claim: stale, Status: runs.Completed, Output: []byte("1")})
 		require.ErrorIs(t, err, runs.ErrFenced, name)
+		_, err = h.Runs.Leave(r.Ctx, runs.Exit{Claim: stale, Status: runs.Waiting})
+		require.ErrorIs(t, err, runs.ErrFenced, name)
 	}
 	require.Zero(t, r.count(`towpath.journal`))
-	_, err = h.Runs.Append(r.Ctx, firstStep(current, "1"))
-	require.NoError(t, err)
+
+	// The same row under both claims, often in one batch.
+	for seq := range int64(20) {
+		var done []<-chan error
+		for _, claim := range []lease.Claim{old, old, current, old} {
+			write := firstStep(claim, strconv.FormatInt(claim.Epoch, 10))
+			write.Entry.Seq = seq + 1
+			done = append(done, background(func() error {
+				_, err := h.Runs.Append(r.Ctx, write)
+				return err
+			}))
+		}
+		for i, want := range []error{runs.ErrFenced, runs.ErrFenced, nil, runs.ErrFenced} {
+			require.Equal(t, want, rigtest.Receive(r.Rig, done[i]))
+		}
+	}
+	require.Equal(t, 20, r.count(`towpath.journal WHERE output::text = $1`, strconv.FormatInt(current.Epoch, 10)))
 }
 
 // The reaper must also pass over the locked row, and come back to it.

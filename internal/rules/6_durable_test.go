@@ -2,9 +2,11 @@ package rules_test
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -114,7 +116,9 @@ func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {
 
 func TestLostMessageRepeatsNoStep(t *testing.T) {
 	t.Parallel()
-	for write, marker := range map[string]string{"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "finish": "woken = d.marks"} {
+	for write, marker := range map[string]string{
+		"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "park": "woken = d.marks", "finish": "WITH finished AS",
+	} {
 		for loss, lose := range map[string]func(rig, *pgtest.Trap){
 			"request": func(_ rig, trap *pgtest.Trap) { trap.LoseRequest() },
 			"answer":  func(_ rig, trap *pgtest.Trap) { trap.LoseAnswer() },
@@ -128,13 +132,20 @@ func TestLostMessageRepeatsNoStep(t *testing.T) {
 				t.Parallel()
 				r := newRig(t)
 				var calls atomic.Int32
-				trap := r.workBehindProxy(engine.Config{}, counted(&calls)).Catch(marker)
+				fn, rows := counted(&calls), 1
+				if write == "park" {
+					fn, rows = func(w *engine.Context, in int) (int, error) {
+						out, err := counted(&calls)(w, in)
+						return out, errors.Join(err, engine.Sleep(w, "nap", 200*time.Millisecond))
+					}, 3
+				}
+				trap := r.workBehindProxy(engine.Config{}, fn).Catch(marker)
 				r.start("a", 7)
 				rigtest.Receive(r.Rig, trap.Caught())
 				lose(r, trap)
 				require.Equal(t, 7, r.result("a"))
 				require.EqualValues(t, 1, calls.Load())
-				require.Equal(t, 1, r.count(`towpath.journal`))
+				require.Equal(t, rows, r.count(`towpath.journal`))
 			})
 		}
 	}

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
@@ -67,21 +68,12 @@ func (w Write) size() int { return len(w.Entry.Output) + len(w.Entry.Error) }
 type Written struct {
 	Entry Entry
 	Clock pg.Clock
-
-	fenced bool
-}
-
-func unlessFenced(w Written, err error) (Written, error) {
-	if err == nil && w.fenced {
-		err = ErrFenced
-	}
-	return w, err
 }
 
 // Append adds a row. A try whose answer was lost is simply repeated: the repeat
 // waits for the same lock, and then finds the row there or adds it.
 func (s *Store) Append(ctx context.Context, w Write) (Written, error) {
-	return unlessFenced(s.appends.Insist(ctx, w))
+	return s.appends.Insist(ctx, w)
 }
 
 // AppendIn adds a row as the last statement of tx. The run is locked only from then on.
@@ -89,7 +81,7 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w Write) (Written, erro
 	for retry := 0; ; retry++ {
 		written, err := batch.Single(ctx, w, s.appendOn(tx))
 		if !errors.Is(err, batch.ErrBusy) {
-			return unlessFenced(written, err)
+			return written, err
 		}
 		if err := pg.Pause(ctx, retry, 20*time.Millisecond); err != nil {
 			return written, err
@@ -97,58 +89,62 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w Write) (Written, erro
 	}
 }
 
-const appendSQL = `
-	WITH request AS (
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
-		                     $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
-		                     $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[], $20::bigint[])
-		WITH ORDINALITY AS r(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
-		                     output, error, started_at, due_at, due_in, consume, n)),` + fenceSQL + `,
-	added AS (
-		INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-		                                  ref, digest, output, error, worker, started_at, recorded_at, due_at)
-		SELECT pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-		       nullif(ref, 0), digest, nullif(output, '')::json, nullif(error, '')::json, owner, coalesce(started_at, now), now,
-		       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
-		FROM fenced, towpath.clock() AS now WHERE owned
-		ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
-		RETURNING run_pk, seq, due_at),
+var appendSQL = `
+	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
+	                                  ref, digest, output, error, worker, started_at, recorded_at, due_at)
+	SELECT pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
+	       nullif(ref, 0), digest, nullif(output, '')::json, nullif(error, '')::json, owner, coalesce(started_at, now), now,
+	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
+	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
+	            $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
+	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[])
+	     AS request(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
+	                output, error, started_at, due_at, due_in),
+	     ` + fenceSQL("generation") + `, towpath.clock() AS now
+	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
+	RETURNING run_pk, seq, due_at, towpath.clock()`
+
+var appendAndConsumeSQL = `
+	WITH added AS (` + appendSQL + `),
 	consumed AS (
 		UPDATE towpath.signal SET consumed_at = coalesce(consumed_at, towpath.clock())
-		WHERE pk = ANY (ARRAY(SELECT consume FROM fenced WHERE owned AND consume <> 0)))
-	SELECT n, owned, busy, towpath.clock(),
-	       CASE WHEN due_in < 0 THEN due_at ELSE (SELECT due_at FROM added WHERE run_pk = f.pk AND seq = f.seq) END
-	FROM fenced f`
+		WHERE pk = ANY (ARRAY(
+			SELECT pk FROM unnest($1::bigint[], $4::bigint[], $20::bigint[]) AS taken(run_pk, seq, pk)
+			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
+	SELECT * FROM added`
 
 func (s *Store) appendOn(q pg.Querier) batch.Func[Write, Written] {
-	return func(ctx context.Context, writes []Write, results []batch.Result[Written]) error {
-		return q.Query(ctx, appendSQL, appendArgs(writes), func(row pg.Row) error {
-			var n int
-			var owned, busy bool
-			var now, due time.Time
-			if err := row.Scan(&n, &owned, &busy, &now, pg.Time(&due)); err != nil {
-				return err
-			}
-			w := Written{Entry: writes[n-1].Entry, Clock: pg.ClockAt(now, time.Now()), fenced: !owned}
-			w.Entry.DueAt = due
-			if results[n-1].Value = w; busy {
-				results[n-1].Err = batch.ErrBusy
-			}
-			return nil
-		})
-	}
-}
-
-func claimArgs[T any](items []T, claim func(T) lease.Claim) []any {
-	return []any{
-		pg.Pluck(items, func(item T) int64 { return claim(item).PK }),
-		pg.Pluck(items, func(item T) int64 { return claim(item).Epoch }),
-		pg.Pluck(items, func(item T) string { return claim(item).Owner }),
+	type place struct{ pk, seq int64 }
+	placeOf := func(w Write) place { return place{w.Claim.PK, w.Entry.Seq} }
+	return func(ctx context.Context, all []Write, results []batch.Result[Written]) error {
+		// A run's last owner and its next can both be in this process, and only one of them has written.
+		writes, from := batch.Distinct(all, results, placeOf)
+		numbers := make(map[place]int, len(writes))
+		for i, w := range writes {
+			numbers[placeOf(w)] = i + 1
+		}
+		statement, args := appendSQL, appendArgs(writes)
+		if slices.ContainsFunc(writes, func(w Write) bool { return w.Consume != 0 }) {
+			statement, args = appendAndConsumeSQL, append(args, pg.Pluck(writes, func(w Write) int64 { return w.Consume }))
+		}
+		var at place
+		var due, now time.Time
+		return fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w Write) lease.Claim { return w.Claim }), args,
+			func(row pg.Row) (int, error) {
+				if err := row.Scan(&at.pk, &at.seq, pg.Time(&due), &now); err != nil {
+					return 0, err
+				}
+				n := numbers[at]
+				w := &results[from[n-1]].Value
+				w.Entry, w.Clock = writes[n-1].Entry, pg.ClockAt(now, time.Now())
+				w.Entry.DueAt = due
+				return n, nil
+			}, func(i int, why error) { results[from[i]].Err = why })
 	}
 }
 
 func appendArgs(writes []Write) []any {
-	return append(claimArgs(writes, func(w Write) lease.Claim { return w.Claim }),
+	return []any{
 		pg.Pluck(writes, func(w Write) int64 { return w.Entry.Seq }),
 		pg.Pluck(writes, func(w Write) string { return w.Entry.Branch }),
 		pg.Pluck(writes, func(w Write) string { return w.Entry.Name }),
@@ -170,8 +166,7 @@ func appendArgs(writes []Write) []any {
 			}
 			return max(w.DueIn.Microseconds(), 0)
 		}),
-		pg.Pluck(writes, func(w Write) int64 { return w.Consume }),
-	)
+	}
 }
 
 const entryColumns = `seq, branch, name, occurrence, kind, position, status, attempt, choice, coalesce(ref, 0), digest,

@@ -2,14 +2,12 @@ package runs
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"errors"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
-	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -44,37 +42,30 @@ type Left struct {
 	// any, a run is not parked, and is still its owner's.
 	Marks []string
 	Clock pg.Clock
-
-	fenced bool
 }
 
 // Leave applies an Exit.
 func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
-	left, err := s.leaves.Insist(ctx, e)
-	if err == nil && left.fenced {
-		err = ErrFenced
+	if e.Status.Finished() {
+		return s.finishes.Insist(ctx, e)
 	}
-	return left, err
+	return s.leaves.Insist(ctx, e)
 }
 
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
 // An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
-// A run in a line finishes only with that line's lock, and passes its turn on in the same commit.
 // A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
-const leaveSQL = `
-	WITH request AS (
+var leaveSQL = `
+	WITH fenced AS MATERIALIZED (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
-		                     $8::text[], $9::text[], $10::text[], $11::text[], $12::bigint[], $13::integer[])
-		WITH ORDINALITY AS r(pk, epoch, owner, wanted, note, seen, due, output, error, reopen, input, last_seq, crashes, n)),` +
-	fenceIfSQL + `
-		CASE WHEN run.line_pk IS NOT NULL AND wanted IN ('completed', 'failed', 'cancelled')
-		     THEN towpath.try_line(run.line_pk) ELSE true END),
+		                     $8::text[], $9::text[], $10::bigint[], $11::integer[])
+		WITH ORDINALITY AS request(pk, epoch, owner, wanted, note, seen, due, error, input, last_seq, crashes, n),
+		` + fenceSQL("woken, woken_seen, queue, priority") + `),
 	news AS (
-		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE owned AND wanted = 'running'))
+		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE wanted = 'running'))
 		RETURNING run_pk, topic),
 	decided AS (
-		SELECT f.*, marks, status, due_at, now,
-		       CASE WHEN owned AND due_at IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, due_at) END AS job_id
+		SELECT f.*, marks, status, due_at, now, CASE WHEN due_at IS NOT NULL THEN towpath.next_job_id() END AS job_id
 		FROM fenced f, towpath.clock() AS now,
 		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]
 		                || ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = f.pk) OFFSET 0) AS m(marks),
@@ -83,93 +74,66 @@ const leaveSQL = `
 	stayed AS (
 		UPDATE towpath.run r
 		SET woken = d.marks, woken_seen = greatest(d.seen, d.woken_seen), cancelled = r.cancelled OR 'cancel' = ANY (d.marks)
-		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status = 'running'
-		                 AND (d.seen > d.woken_seen OR d.marks <> d.woken)),
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.status = 'running' AND (d.seen > d.woken_seen OR d.marks <> d.woken)),
 	moved AS (
 		UPDATE towpath.run r
 		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, note = nullif(d.note, ''),
-		    output = nullif(d.output, '')::json, error = nullif(d.error, '')::json, reopen = nullif(d.reopen, '')::bigint[],
+		    output = NULL, error = nullif(d.error, '')::json, reopen = NULL,
 		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
 		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
 		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,
 		    journal_from = CASE WHEN d.input <> '' THEN d.last_seq ELSE r.journal_from END,
-		    continued_at = CASE WHEN d.input <> '' THEN d.now ELSE r.continued_at END,
-		    finished_at = CASE WHEN d.status IN ('completed', 'failed', 'cancelled') THEN d.now END
-		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.owned AND d.status <> 'running'
-		RETURNING d.n, r.pk, r.tenant, r.id, r.queue, r.due_at, r.finished_at, r.parent_pk, r.line_pk, d.now)
-	SELECT n, true, false, NULL, now, tenant, id, queue, due_at,
-	       CASE WHEN finished_at IS NOT NULL AND parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END,
-	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM moved WHERE line_pk IS NOT NULL AND finished_at IS NOT NULL)::text
-	FROM moved
-	UNION ALL
-	SELECT n, owned, busy, marks, now, '', '', '', NULL, NULL, NULL FROM decided WHERE NOT owned OR status = 'running'`
+		    continued_at = CASE WHEN d.input <> '' THEN d.now ELSE r.continued_at END
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.status <> 'running')
+	SELECT n, CASE WHEN status = 'running' THEN marks END, now, queue, due_at, CASE WHEN job_id IS NOT NULL THEN (
+		SELECT towpath.add_jobs('towpath_run', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
+		FROM decided WHERE job_id IS NOT NULL) END
+	FROM decided`
 
 func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Left]) error {
 	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
 	var after []func()
-	var called limits.Called
-	err := s.db.Query(ctx, leaveSQL, leaveArgs(exits), func(row pg.Row) error {
-		var n int
-		var left Left
-		var owned, busy bool
-		var key Key
-		var queue string
-		var parentQueue *string
-		var now, due time.Time
-		if err := row.Scan(&n, &owned, &busy, &left.Marks, &now, &key.Tenant, &key.ID, &queue, pg.Time(&due), &parentQueue, &called); err != nil {
-			return err
-		}
-		left.Clock, left.fenced = pg.ClockAt(now, time.Now()), !owned
-		if results[from[n-1]].Value = left; busy {
-			results[from[n-1]].Err = batch.ErrBusy
-		}
-		finished := owned && exits[n-1].Status.Finished()
-		after = append(after, func() {
-			if finished {
-				s.bus.Publish(key.Hint())
-			}
-			if !due.IsZero() {
-				s.jobs.Announce(queue, due.Sub(now))
-			}
-			if parentQueue != nil {
-				s.jobs.Announce(*parentQueue, 0)
-			}
-		})
-		return nil
-	})
-	for _, fn := range after {
-		fn()
-	}
-	called.Announce(ctx, s.jobs, s.db)
-	return err
-}
-
-func leaveArgs(exits []Exit) []any {
-	return append(claimArgs(exits, func(e Exit) lease.Claim { return e.Claim }),
+	err := fencedQuery(ctx, s.db, leaveSQL, pg.Pluck(exits, func(e Exit) lease.Claim { return e.Claim }), []any{
 		pg.Pluck(exits, func(e Exit) string { return string(e.Status) }),
 		pg.Pluck(exits, func(e Exit) string { return fault.Text(e.Note) }),
 		pg.Pluck(exits, func(e Exit) int64 { return e.Seen }),
 		pg.Pluck(exits, func(e Exit) *time.Time { return pg.NullTime(e.DueAt) }),
-		pg.Pluck(exits, func(e Exit) string { return text(e.Output) }),
 		pg.Pluck(exits, func(e Exit) string { return text(e.Error) }),
-		pg.Pluck(exits, func(e Exit) string {
-			if e.Reopen == nil {
-				return ""
-			}
-			return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(e.Reopen))
-		}),
 		pg.Pluck(exits, func(e Exit) string { return text(e.NextInput) }),
 		pg.Pluck(exits, func(e Exit) int64 { return e.LastSeq }),
 		pg.Pluck(exits, func(e Exit) int { return e.crashes }),
-	)
+	}, func(row pg.Row) (n int, err error) {
+		var left Left
+		var queue string
+		var now, due time.Time
+		if err := row.Scan(&n, &left.Marks, &now, &queue, pg.Time(&due), nil); err != nil {
+			return n, err
+		}
+		left.Clock = pg.ClockAt(now, time.Now())
+		if results[from[n-1]].Value = left; !due.IsZero() {
+			after = append(after, func() { s.jobs.Announce(queue, time.Until(left.Clock.Local(due))) })
+		}
+		return n, nil
+	}, func(i int, why error) { results[from[i]].Err = why })
+	for _, fn := range after {
+		fn()
+	}
+	return err
 }
 
 func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
 	if crashed {
 		return s.Crashed(ctx, c, "worker "+c.Owner+" died")
 	}
-	_, err := s.leaves.Do(ctx, Exit{Claim: c, Status: Pending})
-	return err
+	return s.handOn(ctx, Exit{Claim: c, Status: Pending})
+}
+
+// handOn is content if somebody else has done so.
+func (s *Store) handOn(ctx context.Context, e Exit) error {
+	if _, err := s.leaves.Do(ctx, e); !errors.Is(err, ErrFenced) {
+		return err
+	}
+	return nil
 }
 
 // Crashed hands a run on after a crash, or blocks it if crashing is all that it does.
@@ -187,6 +151,5 @@ func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
 		exit.Error = fault.Encode(fault.New(fault.Blocked,
 			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, how))
 	}
-	_, err = s.leaves.Do(ctx, exit)
-	return err
+	return s.handOn(ctx, exit)
 }

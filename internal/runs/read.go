@@ -30,7 +30,13 @@ func (s *Store) OutcomeOf(ctx context.Context, pk int64) (Outcome, error) {
 
 // Await waits until a run has finished. It outlasts lost connections.
 func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (o Outcome, err error) {
+	told, remove := s.waiters.add(key)
+	defer remove()
 	err = s.bus.Await(ctx, key.Hint(), func() (bool, error) {
+		if known := told.Load(); known != nil {
+			o = *known
+			return true, check(o)
+		}
 		switch o, err = s.outcomes.Insist(ctx, outcomeRequest{key: key}); {
 		case ctx.Err() != nil && err != nil:
 			return true, ctx.Err()

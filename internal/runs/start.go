@@ -77,11 +77,7 @@ func (s *Store) startOn(q pg.Querier) batch.Func[New, Started] {
 		for i, n := range slices.Backward(news) {
 			first[n.Key] = i
 		}
-		type alarm struct {
-			queue string
-			wait  time.Duration
-		}
-		alarms := map[alarm]struct{}{}
+		waits := make([]time.Duration, len(news))
 		err := q.Query(ctx, startSQL, startArgs(news), func(row pg.Row) error {
 			var key Key
 			var pk int64
@@ -89,15 +85,16 @@ func (s *Store) startOn(q pg.Querier) batch.Func[New, Started] {
 			if err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, new(bool)); err != nil {
 				return err
 			}
-			results[first[key]].Value = Started{PK: pk, Created: true}
-			alarms[alarm{news[first[key]].Queue, due.Sub(now)}] = struct{}{}
+			results[first[key]].Value, waits[first[key]] = Started{PK: pk, Created: true}, due.Sub(now)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		for a := range alarms {
-			s.jobs.AnnounceAfter(ctx, q, a.queue, a.wait)
+		for i, n := range news {
+			if results[i].Value.Created {
+				s.jobs.AnnounceAfter(ctx, q, n.Queue, waits[i])
+			}
 		}
 		return compareExisting(ctx, q, news, results)
 	}

@@ -7,8 +7,8 @@
 //	(new)                pending                        start.go
 //	pending, waiting     running                        claim.go
 //	pending              blocked, if it has no key      turns.go
-//	running              waiting, pending, blocked,     leave.go
-//	                     completed, failed, cancelled
+//	running              waiting, pending, blocked      leave.go
+//	running              completed, failed, cancelled   finish.go
 //	any unfinished       terminated                     operate.go
 //	blocked, failed      pending                        retry.go
 //	cancelled (a child)  pending                        retry.go
@@ -16,7 +16,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/towpath-dev/towpath/internal/batch"
@@ -51,9 +50,6 @@ var Statuses = []Status{Pending, Running, Waiting, Blocked, Completed, Failed, C
 func (s Status) Finished() bool {
 	return s == Completed || s == Failed || s == Cancelled || s == Terminated
 }
-
-// ErrFenced means that a write was refused because its claim has ended.
-var ErrFenced = errors.New("the run is no longer this worker's")
 
 // Key names a run from outside.
 type Key struct {
@@ -93,6 +89,7 @@ type Store struct {
 	appends   *batch.Batcher[Write, Written]
 	transacts *batch.Batcher[transaction, Written]
 	leaves    *batch.Batcher[Exit, Left]
+	finishes  *batch.Batcher[Exit, Left]
 	sends     *batch.Batcher[Message, int64]
 	emits     *batch.Batcher[Event, struct{}]
 	heads     *batch.Batcher[mailboxOf, Found]
@@ -100,6 +97,7 @@ type Store struct {
 	outcomes  *batch.Batcher[outcomeRequest, Outcome]
 	turns     *batch.Batcher[turnRequest, struct{}]
 
+	waiters waiters
 	handled []string
 	limited []string
 	keys    map[string]limits.KeyFunc
@@ -113,6 +111,7 @@ func NewStore(db *pg.DB, bus *notify.Bus, client *jobs.Client) *Store {
 	s.appends = batch.New(s.appendOn(db), Write.size)
 	s.transacts = batch.New(s.transact, nil)
 	s.leaves = batch.New(s.leave, Exit.size)
+	s.finishes = batch.New(s.finish, Exit.size)
 	s.sends = batch.New(s.sendOn(db), func(m Message) int { return len(m.Payload) })
 	s.emits = batch.New(s.emitOn(db), func(e Event) int { return len(e.Payload) })
 	s.heads = batch.New(s.readHeads, nil)
@@ -145,20 +144,5 @@ func (s *Store) announce(ctx context.Context, q pg.Querier, statement string, ar
 	}
 	return nil
 }
-
-// fenceSQL follows a CTE named request with the columns pk, epoch and owner. It
-// locks each run until the commit. A mere test of the epoch would not do: the
-// write could still commit after a new owner had read the journal.
-const fenceSQL = fenceIfSQL + `true)`
-
-// fenceIfSQL is followed by a condition, without which a run counts as busy, and a closing bracket.
-const fenceIfSQL = `
-	fenced AS (
-		SELECT request.*, run.woken, run.woken_seen, run.generation, run.queue, run.priority,
-		       coalesce(run.epoch = request.epoch AND run.owner = request.owner, false) AS owned,
-		       run.epoch IS NULL AND (SELECT true FROM towpath.run WHERE pk = request.pk) IS NOT NULL AS busy
-		FROM request LEFT JOIN LATERAL (
-			SELECT epoch, owner, woken, woken_seen, generation, queue, priority, line_pk FROM towpath.run
-			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) run ON `
 
 func text(b []byte) string { return string(b) }

@@ -23,33 +23,20 @@ type transaction struct {
 // than ErrFenced nobody knows whether that happened. The caller then gives the
 // run up, which settles it, and the next owner reads the journal.
 func (s *Store) Transact(ctx context.Context, w Write, deed Deed) (Written, error) {
-	return unlessFenced(s.transacts.Do(ctx, transaction{w, deed}))
+	return s.transacts.Do(ctx, transaction{w, deed})
 }
 
-const lockSQL = `
-	WITH request AS (SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS r(pk, epoch, owner, n)),` +
-	fenceSQL + `
-	SELECT n, owned, busy FROM fenced`
+var lockSQL = `SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS request(pk, epoch, owner, n), ` + fenceSQL("pk")
 
 func (s *Store) transact(ctx context.Context, all []transaction, results []batch.Result[Written]) error {
 	return s.db.TransactOrYield(ctx, func(tx *pg.Tx) error {
 		var mine []int
-		err := tx.Query(ctx, lockSQL, claimArgs(all, func(t transaction) lease.Claim { return t.write.Claim }), func(row pg.Row) error {
-			var n int
-			var owned, busy bool
-			if err := row.Scan(&n, &owned, &busy); err != nil {
-				return err
-			}
-			switch {
-			case busy:
-				results[n-1].Err = batch.ErrBusy
-			case owned:
+		err := fencedQuery(ctx, tx, lockSQL, pg.Pluck(all, func(t transaction) lease.Claim { return t.write.Claim }), nil,
+			func(row pg.Row) (n int, err error) {
+				err = row.Scan(&n)
 				mine = append(mine, n-1)
-			default:
-				results[n-1].Value.fenced = true
-			}
-			return nil
-		})
+				return n, err
+			}, func(i int, why error) { results[i].Err = why })
 		if err != nil {
 			return err
 		}
