@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
 
@@ -59,7 +59,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 	}
 	c.registerKinds()
 	var err error
-	c.River, err = river.NewClient(driver{riverpgxv5.New(db.Pool), db}, &river.Config{
+	c.River, err = river.NewClient(newDriver(db), &river.Config{
 		ID:                  id,
 		Schema:              string(db.Schema),
 		Workers:             c.Workers,
@@ -68,6 +68,9 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		FetchCooldown:       fetchCooldown,
 		FetchPollInterval:   pollEvery,
 		SkipUnknownJobCheck: true, // a process may insert plain jobs that another one works
+		ReindexerIndexNames: slices.DeleteFunc(river.ReindexerIndexNamesDefault(), func(name string) bool {
+			return name == "river_job_args_index" || name == "river_job_metadata_index" // the migrations drop them
+		}),
 		// A client built with no queue can never be given one.
 		Queues: map[string]river.QueueConfig{QueueMaintenance: {
 			MaxWorkers: cmp.Or(maintenanceAtOnce, maintenanceJobs), FetchPollInterval: pollMaintenance,

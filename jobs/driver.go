@@ -1,38 +1,34 @@
 package jobs
 
 import (
-	"context"
+	"regexp"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
-// driver is River's own, but for how a fetch is planned. Left to itself the planner expects a job for
-// every free slot, and so reads all of a table of tens of thousands to mark the one or two that it finds.
+// driver is River's own, but for how its fetch, its completion and its leader's scheduling are planned.
+// Left to itself the planner plans them again and again, and will read the whole table to mark a few jobs.
 type driver struct {
 	*riverpgxv5.Driver
 
-	db *pg.DB
+	executor riverdriver.Executor
 }
 
-func (d driver) GetExecutor() riverdriver.Executor { return executor{d.Driver.GetExecutor(), d} }
-
-type executor struct {
-	riverdriver.Executor
-
-	driver driver
+func newDriver(db *pg.DB) driver {
+	d := riverpgxv5.New(db.Pool)
+	return driver{d, d.UnwrapExecutor(db.Steered(steer))}
 }
 
-func (e executor) JobGetAvailable(ctx context.Context, params *riverdriver.JobGetAvailableParams) (*riverdriver.JobGetAvailableResult, error) {
-	var fetched *riverdriver.JobGetAvailableResult
-	if err := e.driver.db.Probing(ctx, func(conn pgx.Tx) (err error) {
-		fetched, err = e.driver.UnwrapExecutor(conn).JobGetAvailable(ctx, params)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	return fetched, nil
+func (d driver) GetExecutor() riverdriver.Executor { return d.executor }
+
+// joins are where those statements join the few jobs in hand to the table.
+var joins = regexp.MustCompile(`river_job\.id = ((?:locked_jobs|job_input|job_updates|updated_jobs)\.id)`)
+
+// steer goes by the text, so a River that words them otherwise simply runs them in its own way.
+func steer(statement string) (string, bool) {
+	reworded := joins.ReplaceAllString(statement, "river_job.id = ANY (ARRAY[$1])")
+	return reworded, len(reworded) != len(statement)
 }

@@ -162,13 +162,14 @@ var (
 	upkeep = map[string]string{
 		"the sweep": "WITH overdue AS", "the reaper": "SELECT pk, epoch, owner FROM", "promotion": "SET state = 'available'",
 		"River's fetch": "locked_jobs", "the schedules' backstop": "WITH RECURSIVE waiting",
+		"River's completion": "job_input", "River's scheduling": "jobs_to_schedule",
 	}
 )
 
-// judged leaves out what is River's to plan: its leader's upkeep, and its completions until autovacuum has analyzed.
-func judged(finding, round string) bool {
+// judged leaves out what is River's to plan: all but its fetch, its completions and its scheduling.
+func judged(finding string) bool {
 	_, rivers, ok := strings.Cut(finding, "-- name: ")
-	return !ok || strings.HasPrefix(rivers, "JobGetAvailable") || (round == "analyzed" && strings.HasPrefix(rivers, "JobSetState"))
+	return !ok || strings.HasPrefix(rivers, "JobGetAvailable") || strings.HasPrefix(rivers, "JobSetState") || strings.HasPrefix(rivers, "JobSchedule")
 }
 
 func TestNoWorkingStatementScansALargeTable(t *testing.T) {
@@ -199,7 +200,7 @@ func TestNoWorkingStatementScansALargeTable(t *testing.T) {
 		statements, scans := x.findings()
 		t.Logf("with %s statistics, %d distinct statements ran", round, statements)
 		for finding, plan := range scans {
-			if judged(finding, round) {
+			if judged(finding) {
 				t.Errorf("with %s statistics: %s\n%s", round, finding, plan)
 			}
 		}

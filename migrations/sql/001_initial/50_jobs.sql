@@ -1,3 +1,10 @@
+-- These serve only searches of jobs by args or metadata, which still work without them, and
+-- would be written three times for every job.
+DROP INDEX IF EXISTS towpath.river_job_args_index, towpath.river_job_metadata_index;
+
+-- River's leader looks for jobs that are nearly due every 5 s, and would otherwise walk past every sleeping run's.
+CREATE INDEX river_job_later ON towpath.river_job (scheduled_at) WHERE state IN ('retryable', 'scheduled');
+
 CREATE FUNCTION towpath.next_job_id() RETURNS bigint LANGUAGE sql
 AS $$ SELECT nextval('towpath.river_job_id_seq') $$;
 
