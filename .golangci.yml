@@ -149,7 +149,7 @@ linters:
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/runs, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/effects, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry, desc: it is a higher layer}
+            - {pkg: github.com/towpath-dev/towpath/internal/plans, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/schedules, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/limits, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/retention, desc: it is a higher layer}

@@ -3,24 +3,30 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench chaos mutants soak limits scale fuzz test-matrix
+.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix
 
-# Go's test cache cannot see the database or the programs that tests start.
+# Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
 test:
-	go test -race -count=1 -parallel 6 -timeout 14m ./...
+	go test -race -vet=off -count=1 -parallel 6 -timeout 14m ./...
 
 demo:
 	go run ./examples/order
 
 # The linter is installed by version, which keeps its dependencies out of go.mod.
+# With -race it shares compiled packages with the tests.
 lint:
 	@"$(GOLANGCI_LINT)" version --short 2>/dev/null | grep -qxF $(GOLANGCI_LINT_VERSION) || \
 		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
-	"$(GOLANGCI_LINT)" run ./...
+	GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+	cd bench && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+
+# The tables of docs/performance.md. `make bench BENCH=-h` lists its options.
+bench:
+	cd bench && go run . $(BENCH)
 
 # One package at a time, so that benchmarks do not compete.
-bench:
+microbench:
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 30m ./...
 
 # The long suites, which docs/guarantees.md describes. Each starts servers of its own.
