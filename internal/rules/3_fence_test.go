@@ -3,8 +3,8 @@ package rules_test
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
