@@ -56,15 +56,17 @@ func killMidStep(ctx context.Context, client *towpath, pause time.Duration) (tim
 }
 
 // tripCounter counts what is sent to the server, on every connection that is made from a pool's settings.
-type tripCounter struct{ atomic.Int64 }
+type tripCounter struct{ trips, statements atomic.Int64 }
 
 func (c *tripCounter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	c.Add(1)
+	c.trips.Add(1)
+	c.statements.Add(1)
 	return ctx
 }
 
-func (c *tripCounter) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
-	c.Add(1)
+func (c *tripCounter) TraceBatchStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
+	c.trips.Add(1)
+	c.statements.Add(int64(data.Batch.Len()))
 	return ctx
 }
 
@@ -75,8 +77,8 @@ func (*tripCounter) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndD
 func (b *bench) idle(ctx context.Context) error {
 	const window = 5 * time.Second
 	return b.withWorkers(ctx, 0, func(client *towpath, _ []*process) error {
-		var trips tripCounter
-		pool, err := newPool(ctx, client.db.url, &trips)
+		var sent tripCounter
+		pool, err := newPool(ctx, client.db.url, &sent)
 		if err != nil {
 			return err
 		}
@@ -87,13 +89,16 @@ func (b *bench) idle(ctx context.Context) error {
 		}
 		defer worker.close()
 		time.Sleep(window)
-		var rates samples
+		var trips, statements samples
 		for range b.rounds {
-			trips.Store(0)
+			sent.trips.Store(0)
+			sent.statements.Store(0)
 			time.Sleep(window)
-			rates = append(rates, float64(trips.Load())/window.Seconds())
+			trips = append(trips, float64(sent.trips.Load())/window.Seconds())
+			statements = append(statements, float64(sent.statements.Load())/window.Seconds())
 		}
-		b.report.add("An idle worker", "queries/s", rates, atMost(20))
+		b.report.add("An idle worker", "queries/s", trips, atMost(20))
+		b.report.add("The same, counting the planner settings that are sent with most", "statements/s", statements, goal{})
 		return ctx.Err()
 	})
 }

@@ -93,7 +93,7 @@ type (
 	}
 	// outbox has work with no steps: effects, or plain jobs.
 	outbox interface {
-		enqueue(ctx context.Context, id string) error
+		enqueue(ctx context.Context, tx pgx.Tx, id string) error
 		// drainOutbox returns once all are stored as done.
 		drainOutbox(ctx context.Context) error
 		// checkOutbox checks that so many were done, each once.
@@ -113,7 +113,7 @@ var entrants = []entrant{
 	{"towpath", "Towpath", 1, openTowpath},
 	{"dbos", "DBOS", 1, openDBOS(true)},
 	{"dbos-direct", "DBOS, no queue", 1, openDBOS(false)},
-	{"temporal", "Temporal (SQLite)", 10, openTemporal},
+	{"temporal", "Temporal (SQLite, a tenth of the work)", 10, openTemporal},
 	{"river", "River", 1, openRiver},
 	{"insert", "INSERT", 1, openInserts},
 }

@@ -15,7 +15,7 @@ import (
 
 // These two are no workflow engines. They show what the parts beneath one can do.
 
-// rawRiver is River with the settings that Towpath gives it.
+// rawRiver is River's own schema and driver, with the queue settings that Towpath uses.
 type rawRiver struct {
 	db     *database
 	client *river.Client[pgx.Tx]
@@ -52,8 +52,8 @@ func openRiver(ctx context.Context, db *database) (contender, error) {
 	return r, r.client.Start(ctx)
 }
 
-func (r *rawRiver) enqueue(ctx context.Context, id string) error {
-	_, err := r.client.Insert(ctx, emptyJob{id}, nil)
+func (r *rawRiver) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
+	_, err := r.client.InsertTx(ctx, tx, emptyJob{id}, nil)
 	return err
 }
 

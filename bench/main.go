@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
 	"slices"
@@ -76,6 +77,11 @@ func run() error {
 	}
 	if min(b.rounds, b.runs, b.asleep) < 1 || b.steady <= 0 {
 		return errors.New("-rounds, -runs, -asleep and -steady must be above zero")
+	}
+
+	if _, err := exec.LookPath("temporal"); err != nil && slices.Contains(b.engines, "temporal") {
+		fmt.Println("Temporal is left out, since its command, `temporal`, is not on the PATH.")
+		b.engines = slices.DeleteFunc(b.engines, func(key string) bool { return key == "temporal" })
 	}
 
 	server, stopServer, err := localpg.Ensure(ctx)

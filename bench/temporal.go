@@ -55,7 +55,7 @@ func temporalWorkflow(ctx flow.Context, in task) (answer, error) {
 func openTemporal(ctx context.Context, _ *database) (contender, error) {
 	program, err := exec.LookPath("temporal")
 	if err != nil {
-		return nil, errors.New("put Temporal's command, `temporal`, on the PATH, or leave it out with -engines")
+		return nil, err
 	}
 	t := &temporal{}
 	if t.folder, err = os.MkdirTemp("", "bench-temporal-"); err != nil {

@@ -86,8 +86,8 @@ func (t *towpath) drain(ctx context.Context) error {
 	return t.db.awaitNone(ctx, `SELECT FROM towpath.runs WHERE status IN ('pending', 'running')`)
 }
 
-func (t *towpath) enqueue(ctx context.Context, id string) error {
-	_, err := emptyEffect.Enqueue(ctx, t.engine, id, struct{}{})
+func (t *towpath) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
+	_, err := emptyEffect.EnqueueTx(ctx, t.engine, tx, id, struct{}{})
 	return err
 }
 

@@ -57,7 +57,7 @@ var (
 		trial:    as(signalWaiting),
 	}
 	emptyEffects = event{
-		title: "Empty effects, or River jobs", unit: "a second", goal: timesRival(0.5),
+		title: "Empty effects or jobs, each from a transaction", unit: "a second", goal: timesRival(0.5),
 		entrants: []string{"towpath", "river"},
 		trial:    as(fillOutbox),
 	}
@@ -156,7 +156,9 @@ func fillOutbox(ctx context.Context, t *trial, o outbox) (rate float64, err erro
 	n := t.amount(5 * t.bench.runs)
 	if err = t.measure(ctx, n, func() error {
 		began := time.Now()
-		err := fanOut(ctx, n, func(ctx context.Context, _ int) error { return o.enqueue(ctx, newID()) })
+		err := fanOut(ctx, n, func(ctx context.Context, _ int) error {
+			return pgx.BeginFunc(ctx, t.db.pool, func(tx pgx.Tx) error { return o.enqueue(ctx, tx, newID()) })
+		})
 		if err == nil {
 			err = o.drainOutbox(ctx)
 		}
