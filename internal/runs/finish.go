@@ -34,6 +34,7 @@ func (s *Store) finish(ctx context.Context, all []Exit, results []batch.Result[L
 	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
 	var after []func()
 	var called limits.Called
+	tell := s.waiters.present()
 	err := fencedQuery(ctx, s.db, finishSQL, pg.Pluck(exits, func(e Exit) lease.Claim { return e.Claim }), []any{
 		pg.Pluck(exits, func(e Exit) string { return string(e.Status) }),
 		pg.Pluck(exits, func(e Exit) string { return fault.Text(e.Note) }),
@@ -51,7 +52,7 @@ func (s *Store) finish(ctx context.Context, all []Exit, results []batch.Result[L
 		o.Status, o.Output, o.Error = e.Status, e.Output, e.Error
 		results[from[n-1]].Value.Clock = pg.ClockAt(o.FinishedAt, time.Now())
 		after = append(after, func() {
-			s.waiters.tell(key, o)
+			tell(key, o)
 			if s.bus.Publish(key.Hint()); parentQueue != nil {
 				s.jobs.Announce(*parentQueue, 0)
 			}

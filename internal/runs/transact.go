@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 
 	"github.com/towpath-dev/towpath/internal/batch"
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -54,7 +55,9 @@ func (s *Store) transact(ctx context.Context, all []transaction, results []batch
 		}
 		written, err := batch.Chunks(ctx, writes, Write.size, s.appendOn(tx))
 		for j, w := range written {
-			results[from[j]] = w
+			if results[from[j]] = w; w.Err != nil { // the deed must not commit without its row
+				return errors.New("record a deed: " + w.Err.Error())
+			}
 		}
 		return err
 	})

@@ -7,35 +7,43 @@ import (
 
 // waiters hands a run's outcome to those in this process who await it, which spares them reading it back.
 type waiters struct {
+	tickets atomic.Int64
+
 	mu    sync.Mutex
-	byRun map[Key]map[*atomic.Pointer[Outcome]]struct{}
+	byRun map[Key]map[int64]*atomic.Pointer[Outcome] // by ticket
 }
 
 func (w *waiters) add(key Key) (told *atomic.Pointer[Outcome], remove func()) {
-	told = new(atomic.Pointer[Outcome])
+	told, ticket := new(atomic.Pointer[Outcome]), w.tickets.Add(1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byRun == nil {
-		w.byRun = map[Key]map[*atomic.Pointer[Outcome]]struct{}{}
+		w.byRun = map[Key]map[int64]*atomic.Pointer[Outcome]{}
 	}
 	if w.byRun[key] == nil {
-		w.byRun[key] = map[*atomic.Pointer[Outcome]]struct{}{}
+		w.byRun[key] = map[int64]*atomic.Pointer[Outcome]{}
 	}
-	w.byRun[key][told] = struct{}{}
+	w.byRun[key][ticket] = told
 	return told, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.byRun[key], told); len(w.byRun[key]) == 0 {
+		if delete(w.byRun[key], ticket); len(w.byRun[key]) == 0 {
 			delete(w.byRun, key)
 		}
 	}
 }
 
-// tell is for an outcome that has committed.
-func (w *waiters) tell(key Key, o Outcome) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for told := range w.byRun[key] {
-		told.Store(&o)
+// present is called before runs are finished, and returns what to call for each once that has committed.
+// Whoever comes later is not told: by then the run may have ended, and been retried.
+func (w *waiters) present() (tell func(Key, Outcome)) {
+	last := w.tickets.Load()
+	return func(key Key, o Outcome) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		for ticket, told := range w.byRun[key] {
+			if ticket <= last {
+				told.Store(&o)
+			}
+		}
 	}
 }
