@@ -19,7 +19,8 @@ type driver struct {
 
 func newDriver(db *pg.DB) driver {
 	d := riverpgxv5.New(db.Pool)
-	return driver{d, d.UnwrapExecutor(db.Steered(steer))}
+	// The struct hides Commit. If River saw one, it would begin no transaction of its own.
+	return driver{d, struct{ riverdriver.Executor }{d.UnwrapExecutor(db.Steered(steer))}}
 }
 
 func (d driver) GetExecutor() riverdriver.Executor { return d.executor }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 	"github.com/stretchr/testify/require"
@@ -45,6 +46,13 @@ func TestRiverFetchHonoursAnAvailableJobsTimeAndPriority(t *testing.T) {
 	})
 	require.Equal(t, []int64{first, last}, []int64{rigtest.Receive(r, order), rigtest.Receive(r, order)})
 	require.Equal(t, "available", jobState(r, future))
+}
+
+// Otherwise a plain job's Insert could fail after the job had committed.
+func TestRiverDoesNotTakeOurPoolForATransaction(t *testing.T) {
+	t.Parallel()
+	_, taken := rigtest.New(t).Client.River().Driver().GetExecutor().(riverdriver.ExecutorTx)
+	require.False(t, taken)
 }
 
 func TestRiverFetchesOnOurNotify(t *testing.T) {
