@@ -37,7 +37,7 @@ func machineCPU() (busy time.Duration, known bool) {
 	stat, _ := os.ReadFile("/proc/stat") // only Linux has it
 	var user, nice, system, idle, waiting, irq, softIRQ int64
 	_, err := fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &waiting, &irq, &softIRQ)
-	return time.Duration(user + nice + system + irq + softIRQ) * 10 * time.Millisecond, err == nil
+	return time.Duration(user+nice+system+irq+softIRQ) * 10 * time.Millisecond, err == nil
 }
 
 func (c cost) per(runs int, since cost) cost {
