@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -56,8 +57,15 @@ func showOverview(v *visit) (any, error) {
 	if err != nil || !slices.Contains(o.Periods, o.Period) {
 		return nil, fault.New(fault.Invalid, "the period is %.20q: use one of %v", o.Period, o.Periods)
 	}
+	// On a large database the charts take as long as the checks.
+	var a inspect.Activity
+	var chartsErr error
+	var charts sync.WaitGroup
+	now := v.now()
+	charts.Go(func() { a, chartsErr = inspect.RecentActivity(v.ctx, v.all, now, period) })
 	findings, err := inspect.Doctor(v.ctx, v.all, inspect.Thresholds{})
-	if err != nil {
+	charts.Wait()
+	if err = cmp.Or(err, chartsErr); err != nil {
 		return nil, err
 	}
 	for _, f := range findings {
@@ -73,13 +81,12 @@ func showOverview(v *visit) (any, error) {
 	if o.Reconciliation, err = scheduler.GetReconciliation(v.ctx, v.all); err != nil {
 		return nil, err
 	}
-	a, err := inspect.RecentActivity(v.ctx, v.all, v.now(), period)
 	o.Charts = []chart{
 		throughputChart(a, a.Runs, "Runs finished", "good"),
 		throughputChart(a, a.Effects, "Effects succeeded", "busy"),
 		backlogChart(a),
 	}
-	return o, err
+	return o, nil
 }
 
 // linksOf gives a link for each tenant among the examples, since a list shows one tenant.

@@ -12,7 +12,7 @@ const (
 	// Buckets is how many equal parts a series has.
 	Buckets = 60
 	// SeriesLimit is how many rows of a kind a series reads, newest first, so that it is quick however busy things are.
-	SeriesLimit = 20_000
+	SeriesLimit = 10_000
 )
 
 // Series is a count over time, oldest first.
