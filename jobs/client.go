@@ -59,7 +59,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 	}
 	c.registerKinds()
 	var err error
-	c.River, err = river.NewClient(newDriver(db), &river.Config{
+	c.River, err = river.NewClient(newDriver(db, bus), &river.Config{
 		ID:                  id,
 		Schema:              string(db.Schema),
 		Workers:             c.Workers,

@@ -8,6 +8,7 @@ package notify
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,9 @@ const (
 	longestPause = 20 * time.Millisecond
 	// Postgres refuses a payload of 8,000 bytes.
 	maxPayload = 7000
+
+	// FetchTopic is where River listens for new jobs.
+	FetchTopic = "river_insert"
 )
 
 // Bus sends and receives the hints of one schema.
@@ -31,6 +35,7 @@ type Bus struct {
 	log      *zap.Logger
 	pollOnly bool
 	id       string // lets the listener pass over this bus's own hints
+	fetches  chan string
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -48,7 +53,7 @@ type Bus struct {
 // New returns a Bus. With pollOnly it sends, but listens to this process alone.
 func New(db *pg.DB, log *zap.Logger, pollOnly bool) *Bus {
 	b := &Bus{
-		db: db, log: log, pollOnly: pollOnly, id: rand.Text(),
+		db: db, log: log, pollOnly: pollOnly, id: rand.Text(), fetches: make(chan string, 256),
 		queues: map[string]struct{}{}, topics: map[string]struct{}{},
 		subscribers: map[string]map[*Subscription]struct{}{},
 	}
@@ -71,6 +76,12 @@ func (b *Bus) Fetch(queue string) {
 	b.jobs++
 	b.post(b.queues, queue)
 }
+
+// OwnFetches gives the payload of each NOTIFY for Fetch, just before it is sent.
+func (b *Bus) OwnFetches() <-chan string { return b.fetches }
+
+// IsOwnFetch reports whether a payload came from this bus.
+func (b *Bus) IsOwnFetch(payload string) bool { return strings.Contains(payload, b.id) }
 
 // Publish tells a topic's subscribers in every process. A topic holds no space.
 func (b *Bus) Publish(topic string) {
@@ -118,8 +129,12 @@ func (b *Bus) takeOutbox() (channels, payloads []string, jobs int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for queue := range b.queues {
-		channels = append(channels, string(b.db.Schema)+".river_insert")
-		payloads = append(payloads, `{"queue":"`+queue+`"}`)
+		fetch := `{"queue":"` + queue + `","from":"` + b.id + `"}`
+		channels, payloads = append(channels, string(b.db.Schema)+"."+FetchTopic), append(payloads, fetch)
+		select {
+		case b.fetches <- fetch:
+		default: // no River is listening here
+		}
 	}
 	payload, left := []byte(b.id), len(b.topics)
 	for topic := range b.topics {
