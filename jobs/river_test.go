@@ -17,7 +17,9 @@ import (
 	"github.com/riverqueue/river/rivertype"
 	"github.com/stretchr/testify/require"
 
+	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -60,11 +62,11 @@ func TestRiverFetchesOnOurNotify(t *testing.T) {
 	r := rigtest.New(t)
 	c := startClient(r, func(context.Context, jobs.Job) error { return nil })
 	require.NoError(t, c.River.Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 10, FetchPollInterval: time.Hour}))
-	// The first job may be found by the fetch with which a queue starts.
-	for range 2 {
+	// The first job may be found by the fetch with which a queue starts. The last is announced by another process.
+	for _, from := range []*jobs.Client{c, c, wiring.Of(r.Engine(engine.Config{})).Jobs} {
 		id := rigtest.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
 		r.Until("the job is done", func() bool {
-			c.Announce("unpolled", time.Millisecond)
+			from.Announce("unpolled", time.Millisecond)
 			return jobState(r, id) == "completed"
 		})
 	}
