@@ -129,22 +129,24 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/jobs, desc: it is a higher layer}
+            - {pkg: github.com/towpath-dev/towpath/internal/dispatch, desc: it is a higher layer}
         below-lease-and-batch:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/lease, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/batch, desc: it is a higher layer}
+            - {pkg: github.com/towpath-dev/towpath/internal/intake, desc: it is a higher layer}
         below-checkpoint:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/checkpoint, desc: it is a higher layer}
         below-runs-and-effects:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/runs, desc: it is a higher layer}
@@ -157,38 +159,38 @@ linters:
             - {pkg: github.com/towpath-dev/towpath/internal/wiring, desc: it is a higher layer}
         below-engine:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/engine, desc: it is a higher layer}
         below-adapters:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/adapters, desc: it is a higher layer}
         below-reconcile:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/reconcile, desc: it is a higher layer}
         below-scheduler:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/scheduler, desc: it is a higher layer}
         below-console-and-cli:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/internal/console, desc: it is a higher layer}
             - {pkg: github.com/towpath-dev/towpath/internal/cli, desc: it is a higher layer}
         below-worker:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler,internal/console,internal/cli}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler,internal/console,internal/cli}/**"
             - "!$test"
           deny:
             - {pkg: github.com/towpath-dev/towpath/worker, desc: it is a higher layer}
@@ -202,7 +204,7 @@ linters:
             - {pkg: github.com/towpath-dev/towpath/examples, desc: it is the top layer}
         light-engine:
           files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/lease,internal/batch,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
+            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
             - "!$test"
           deny:
             - {pkg: github.com/spf13, desc: importing engine must not pull in a CLI library}

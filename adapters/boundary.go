@@ -82,7 +82,7 @@ func (b *boundary) prepare(ctx context.Context, e effects.Effect) (_ Call, accou
 	// 4. Only now the secrets.
 	for _, slot := range b.d.Slots {
 		if slot.Destination == r.to.Name {
-			if call.Secrets[slot.Name], err = b.fetch(ctx, e.Tenant, r.posture.Secrets[slot.Name]); err != nil {
+			if call.Secrets[slot.Name], err = b.fetch(ctx, e.Tenant, r.installation.Secrets[slot.Name]); err != nil {
 				return Call{}, "", err
 			}
 		}
@@ -94,9 +94,9 @@ func (b *boundary) prepare(ctx context.Context, e effects.Effect) (_ Call, accou
 type request struct {
 	envelope
 
-	posture Posture
-	status  Status
-	to      Destination
+	installation InstallationInfo
+	status       AdapterInfo
+	to           Destination
 }
 
 func (b *boundary) consult(ctx context.Context, e effects.Effect) (r request, err error) {
@@ -106,19 +106,19 @@ func (b *boundary) consult(ctx context.Context, e effects.Effect) (r request, er
 	if r.status, err = b.status(ctx, b.d.ID); err != nil {
 		return r, err
 	}
-	r.posture, err = b.installation(ctx, e.Tenant, r.Installation)
+	r.installation, err = b.installation(ctx, e.Tenant, r.Installation)
 	switch {
 	case errors.Is(err, fault.NotFound):
 		return r, fault.New(errPolicy, "%v: install it, and then retry the effect", err)
 	case err != nil:
 		return r, err
-	case r.posture.Adapter != b.d.ID:
-		return r, fault.New(errPolicy, "installation %q is of adapter %q, not %q", r.Installation, r.posture.Adapter, b.d.ID)
+	case r.installation.Adapter != b.d.ID:
+		return r, fault.New(errPolicy, "installation %q is of adapter %q, not %q", r.Installation, r.installation.Adapter, b.d.ID)
 	}
-	if reasons := b.obstacles(ctx, e.Tenant, r.posture, r.status); len(reasons) > 0 {
+	if reasons := b.obstacles(ctx, e.Tenant, r.installation, r.status); len(reasons) > 0 {
 		return r, r.notReady(reasons)
 	}
-	r.to, err = r.posture.route(r.status.Descriptor, e.Name, r.envelope)
+	r.to, err = r.installation.route(r.status.Descriptor, e.Name, r.envelope)
 	return r, err
 }
 
@@ -127,7 +127,7 @@ func (r request) account() string {
 	parts := []string{r.to.URL}
 	for _, slot := range r.status.Descriptor.Slots {
 		if slot.Destination == r.to.Name {
-			parts = append(parts, r.posture.Secrets[slot.Name])
+			parts = append(parts, r.installation.Secrets[slot.Name])
 		}
 	}
 	slices.Sort(parts[1:])
@@ -139,7 +139,7 @@ func (r request) notReady(reasons []string) error {
 }
 
 // isCertified compares the whole descriptor, which covers its id, version and capabilities.
-func (b *boundary) isCertified(st Status) error {
+func (b *boundary) isCertified(st AdapterInfo) error {
 	if st.digest != b.digest {
 		return fmt.Errorf("this worker's driver for adapter %q (version %s) is not the certified one (version %s): "+
 			"run a worker of the current build", b.d.ID, b.d.Version, st.Descriptor.Version)

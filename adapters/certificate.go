@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
@@ -49,7 +50,7 @@ func (c Certificate) Err() error {
 	return nil
 }
 
-func (s *shared) certificateProblem(ctx context.Context, st Status) string {
+func (s *shared) certificateProblem(ctx context.Context, st AdapterInfo) string {
 	switch c := st.Certificate; {
 	case c == nil:
 		return "it has no certificate for its descriptor"
@@ -150,12 +151,12 @@ func (r *Registry) Renew(ctx context.Context) error {
 
 // Withdraw takes back the evidence for an adapter. Every worker holds its next
 // call, for all tenants, until [Registry.Reinstate]. No new certificate undoes it.
-func (r *Registry) Withdraw(ctx context.Context, adapter, actor, reason string) error {
+func (r *Registry) Withdraw(ctx context.Context, adapter string, actor engine.Actor, reason engine.Reason) error {
 	var f faults
-	if f.name("the actor", actor); len(f) > 0 {
+	if f.name("the actor", string(actor)); len(f) > 0 {
 		return f[0]
 	}
-	return r.setWithdrawn(ctx, adapter, actor, fault.Text(reason))
+	return r.setWithdrawn(ctx, adapter, string(actor), fault.Text(string(reason)))
 }
 
 // Reinstate undoes [Registry.Withdraw].

@@ -27,9 +27,9 @@ func (s *shop) requireHeldUntil(id, reason string, mend func() error) {
 	<-s.driver.calls
 }
 
-func (s *shop) status() adapters.Status {
+func (s *shop) status() adapters.AdapterInfo {
 	s.T.Helper()
-	all, err := s.Adapters(s.Ctx)
+	all, err := s.ListAdapters(s.Ctx)
 	require.NoError(s.T, err)
 	return all[0]
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -31,8 +32,8 @@ type Installation struct {
 	MaxAmount int64  `json:"max_amount,omitempty"`
 }
 
-// Posture is an installation as it stands.
-type Posture struct {
+// InstallationInfo is an installation as it stands.
+type InstallationInfo struct {
 	Installation
 
 	// Version and Digest are those of the descriptor that it was made for.
@@ -75,7 +76,7 @@ func (r *Registry) Install(ctx context.Context, in Installation) error {
 
 // Enable turns an installation on, having checked it against the adapter as it is
 // now and asked the host about its secrets and its mandate. So does each later use.
-func (r *Registry) Enable(ctx context.Context, id, actor string) error {
+func (r *Registry) Enable(ctx context.Context, id string, actor engine.Actor) error {
 	tenant, err := r.enter(ctx, "the installation's id", id)
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (r *Registry) Enable(ctx context.Context, id, actor string) error {
 }
 
 // Disable turns an installation off. Its effects are held until it is turned on again.
-func (r *Registry) Disable(ctx context.Context, id, actor string) error {
+func (r *Registry) Disable(ctx context.Context, id string, actor engine.Actor) error {
 	tenant, err := r.enter(ctx, "the installation's id", id)
 	if err != nil {
 		return err
@@ -107,13 +108,13 @@ func (r *Registry) Disable(ctx context.Context, id, actor string) error {
 	return r.turn(ctx, tenant, id, actor, false)
 }
 
-func (r *Registry) turn(ctx context.Context, tenant, id, actor string, on bool) error {
-	if err := payload.CheckName("the actor", actor); err != nil {
+func (r *Registry) turn(ctx context.Context, tenant, id string, actor engine.Actor, on bool) error {
+	if err := payload.CheckName("the actor", string(actor)); err != nil {
 		return err
 	}
 	return r.change(ctx, noInstallation(tenant, id), `
 		UPDATE towpath.installation SET enabled = $3, switched_by = $4, switched_at = towpath.clock()
-		WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id, on, actor)
+		WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id, on, string(actor))
 }
 
 // Uninstall removes an installation. Its effects that have not been sent become dead letters.
@@ -129,21 +130,24 @@ func noInstallation(tenant, id string) error {
 	return fault.New(fault.NotFound, "tenant %q has no installation %q", tenant, id)
 }
 
-// Installation returns one of the tenant's installations.
-func (r *Registry) Installation(ctx context.Context, id string) (Posture, error) {
+// GetInstallation returns one of the tenant's installations.
+func (r *Registry) GetInstallation(ctx context.Context, id string) (*InstallationInfo, error) {
 	tenant, err := r.enter(ctx, "the installation's id", id)
 	if err != nil {
-		return Posture{}, err
+		return nil, err
 	}
 	p, err := r.installation(ctx, tenant, id)
 	if err == nil {
 		err = r.assess(ctx, tenant, &p)
 	}
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return &p, nil
 }
 
-// Installations returns the tenant's installations, by id.
-func (r *Registry) Installations(ctx context.Context) ([]Posture, error) {
+// ListInstallations returns the tenant's installations, by id.
+func (r *Registry) ListInstallations(ctx context.Context) ([]InstallationInfo, error) {
 	tenant, err := wiring.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return nil, err
@@ -157,22 +161,22 @@ func (r *Registry) Installations(ctx context.Context) ([]Posture, error) {
 	return all, err
 }
 
-func (s *shared) installation(ctx context.Context, tenant, id string) (Posture, error) {
+func (s *shared) installation(ctx context.Context, tenant, id string) (InstallationInfo, error) {
 	all, err := s.installations(ctx, `AND id = $2`, tenant, id)
 	switch {
 	case err != nil:
-		return Posture{}, err
+		return InstallationInfo{}, err
 	case len(all) == 0:
-		return Posture{}, noInstallation(tenant, id)
+		return InstallationInfo{}, noInstallation(tenant, id)
 	}
 	return all[0], nil
 }
 
-func (s *shared) installations(ctx context.Context, rest string, args ...any) (all []Posture, err error) {
+func (s *shared) installations(ctx context.Context, rest string, args ...any) (all []InstallationInfo, err error) {
 	err = s.parts.DB.Query(ctx, `
 		SELECT terms::text, version, digest, enabled, coalesce(switched_by, ''), switched_at
 		FROM towpath.installation WHERE tenant = $1 `+rest, args, func(row pg.Row) error {
-		var p Posture
+		var p InstallationInfo
 		var terms []byte
 		if err := row.Scan(&terms, &p.Version, &p.Digest, &p.Enabled, &p.SwitchedBy, pg.Time(&p.SwitchedAt)); err != nil {
 			return err
@@ -185,7 +189,7 @@ func (s *shared) installations(ctx context.Context, rest string, args ...any) (a
 }
 
 // assess fills in the reasons why an installation is not ready.
-func (s *shared) assess(ctx context.Context, tenant string, p *Posture) error {
+func (s *shared) assess(ctx context.Context, tenant string, p *InstallationInfo) error {
 	st, err := s.status(ctx, p.Adapter)
 	switch {
 	case errors.Is(err, fault.NotFound):

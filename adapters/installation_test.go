@@ -32,18 +32,18 @@ func TestAnInstallationMustFitItsAdapter(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), apiKey)
 	}
-	stored, err := s.Installation(s.Ctx, "pay")
+	stored, err := s.GetInstallation(s.Ctx, "pay")
 	require.NoError(t, err)
 	require.Empty(t, stored.Reasons)
 	require.EqualValues(t, 500, stored.MaxAmount)
 	require.Equal(t, s.driver.d.Digest(), stored.Digest)
 }
 
-func TestANewInstallationIsOffAndItsPostureSaysWhatItLacks(t *testing.T) {
+func TestANewInstallationIsOffAndSaysWhatItLacks(t *testing.T) {
 	s := newShop(t, adapters.Config{})
 	acme := s.Tenant("acme")
 	require.NoError(t, acme.Install(s.Ctx, payInstallation()))
-	all, err := acme.Installations(s.Ctx)
+	all, err := acme.ListInstallations(s.Ctx)
 	require.NoError(t, err)
 	require.Len(t, all, 1)
 	require.Equal(t, []string{"it is off", `secret "pay_key" is missing: not found`, `tenant "acme" has no mandate "budget"`}, all[0].Reasons)

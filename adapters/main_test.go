@@ -171,7 +171,7 @@ func (s *shop) charge(id, behaviour string, status engine.EffectStatus) *engine.
 
 func (s *shop) requireMandate(spent, reserved int64) {
 	s.T.Helper()
-	all, err := s.Mandates(s.Ctx)
+	all, err := s.ListMandates(s.Ctx)
 	require.NoError(s.T, err)
 	require.Equal(s.T, [2]int64{spent, reserved}, [2]int64{all[0].Spent, all[0].Reserved}, "spent and reserved")
 }

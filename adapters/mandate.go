@@ -63,8 +63,8 @@ func (r *Registry) RevokeMandate(ctx context.Context, id string) error {
 	return r.change(ctx, noMandate(tenant, id), `UPDATE towpath.mandate SET revoked = true WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id)
 }
 
-// Mandates returns the tenant's mandates, by id.
-func (r *Registry) Mandates(ctx context.Context) (all []MandateInfo, err error) {
+// ListMandates returns the tenant's mandates, by id.
+func (r *Registry) ListMandates(ctx context.Context) (all []MandateInfo, err error) {
 	tenant, err := wiring.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return nil, err

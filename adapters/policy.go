@@ -60,7 +60,7 @@ func (in Installation) faults(d Descriptor) (f faults) {
 }
 
 // obstacles lists what keeps an installation from any use, and an operator can mend.
-func (s *shared) obstacles(ctx context.Context, tenant string, p Posture, st Status) []string {
+func (s *shared) obstacles(ctx context.Context, tenant string, p InstallationInfo, st AdapterInfo) []string {
 	reasons := []string{}
 	if st.Problem != "" {
 		reasons = append(reasons, fmt.Sprintf("adapter %q is not active: %s", p.Adapter, st.Problem))
@@ -83,7 +83,7 @@ func (s *shared) obstacles(ctx context.Context, tenant string, p Posture, st Sta
 }
 
 // mandateObstacles lists what keeps an installation from spending. It may still refund, and ask.
-func (s *shared) mandateObstacles(ctx context.Context, tenant string, p Posture) []string {
+func (s *shared) mandateObstacles(ctx context.Context, tenant string, p InstallationInfo) []string {
 	switch ledger := s.cfg.Ledger; {
 	case p.Mandate == "":
 	case ledger.Check == nil:

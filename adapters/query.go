@@ -61,7 +61,7 @@ func (b *boundary) query(ctx context.Context, e effects.Effect) (none effects.An
 	case e.Reference != "" && !unstamped:
 		return none, codeForeignReference, errors.New("its reference is not this adapter's")
 	}
-	secret, err := b.fetch(ctx, e.Tenant, r.posture.Secrets[slot.Name])
+	secret, err := b.fetch(ctx, e.Tenant, r.installation.Secrets[slot.Name])
 	if err != nil {
 		return none, codeNoSecret, err
 	}

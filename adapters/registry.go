@@ -168,8 +168,8 @@ func noAdapter(id string) error {
 	return fault.New(fault.NotFound, "adapter %q is not registered: check the id, or start a worker that has it", id)
 }
 
-// Status is an adapter as it stands.
-type Status struct {
+// AdapterInfo is an adapter as it stands.
+type AdapterInfo struct {
 	Descriptor Descriptor `json:"descriptor"`
 	// Certificate is the last one for this descriptor, if there is one.
 	Certificate *Certificate `json:"certificate,omitempty"`
@@ -183,29 +183,29 @@ type Status struct {
 	readAt time.Time
 }
 
-// Adapters returns every adapter that a worker has registered, by id.
-func (r *Registry) Adapters(ctx context.Context) ([]Status, error) {
+// ListAdapters returns every adapter that a worker has registered, by id.
+func (r *Registry) ListAdapters(ctx context.Context) ([]AdapterInfo, error) {
 	if _, err := wiring.Enter(ctx, r.engine, nil); err != nil {
 		return nil, err
 	}
 	return r.statuses(ctx, "")
 }
 
-func (s *shared) status(ctx context.Context, adapter string) (Status, error) {
+func (s *shared) status(ctx context.Context, adapter string) (AdapterInfo, error) {
 	all, err := s.statuses(ctx, adapter)
 	if err != nil || len(all) == 0 {
-		return Status{}, cmp.Or(err, noAdapter(adapter))
+		return AdapterInfo{}, cmp.Or(err, noAdapter(adapter))
 	}
 	return all[0], nil
 }
 
-func (s *shared) statuses(ctx context.Context, adapter string) (all []Status, err error) {
+func (s *shared) statuses(ctx context.Context, adapter string) (all []AdapterInfo, err error) {
 	err = s.parts.DB.Query(ctx, `
 		SELECT a.digest, a.descriptor::text, coalesce(c.certificate::text, 'null'), c.expires_at, towpath.clock(),
 		       coalesce(a.withdrawn_by, ''), coalesce(a.reason, '')
 		FROM towpath.adapter a LEFT JOIN towpath.certificate c ON c.adapter = a.id AND c.digest = a.digest
 		WHERE $1 = '' OR a.id = $1 ORDER BY a.id`, []any{adapter}, func(row pg.Row) error {
-		var st Status
+		var st AdapterInfo
 		var descriptor, certificate []byte
 		var withdrawnBy, reason string
 		if err := row.Scan(&st.digest, &descriptor, &certificate, pg.Time(&st.ExpiresAt), pg.Time(&st.readAt), &withdrawnBy, &reason); err != nil {

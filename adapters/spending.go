@@ -52,14 +52,14 @@ func spendOf(e effects.Effect, v envelope) Spend {
 }
 
 func (b *boundary) reserve(ctx context.Context, e effects.Effect, r request) error {
-	if err := r.posture.afford(r.envelope); err != nil || r.Mandate == "" {
+	if err := r.installation.afford(r.envelope); err != nil || r.Mandate == "" {
 		return err
 	}
 	ledger := b.cfg.Ledger
 	if ledger.Reserve == nil || ledger.Settle == nil {
 		return fault.New(errPolicy, "the host has no Ledger.Reserve and Ledger.Settle, so nothing may be spent")
 	}
-	if reasons := b.mandateObstacles(ctx, e.Tenant, r.posture); len(reasons) > 0 {
+	if reasons := b.mandateObstacles(ctx, e.Tenant, r.installation); len(reasons) > 0 {
 		return r.notReady(reasons)
 	}
 	return ledger.Reserve(ctx, spendOf(e, r.envelope))

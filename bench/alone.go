@@ -162,9 +162,9 @@ func (b *bench) sleepers(ctx context.Context) error {
 func putToSleep(ctx context.Context, client *towpath, n int) error {
 	const atOnce = 10_000
 	for made := 0; made < n; made += atOnce {
-		runs := make([]engine.NewRun[task], min(atOnce, n-made))
+		runs := make([]engine.RunInput[task], min(atOnce, n-made))
 		for i := range runs {
-			runs[i] = engine.NewRun[task]{ID: newID(), Input: task{Sleep: 30 * 24 * time.Hour}}
+			runs[i] = engine.RunInput[task]{ID: newID(), Input: task{Sleep: 30 * 24 * time.Hour}}
 		}
 		if _, err := workflow.StartMany(ctx, client.engine, runs); err != nil {
 			return err

@@ -133,7 +133,7 @@ func TestAStepThatHadBegunMakesThePlanUnknownUntilItIsResolved(t *testing.T) {
 	}{
 		checkpoint.Succeeded:  {checkpoint.Completed, []string{"A", "found", "C"}, []string{"c"}},
 		checkpoint.NotApplied: {checkpoint.Completed, []string{"A", "B", "C"}, []string{"b", "c"}},
-		checkpoint.GivenUp:    {checkpoint.Failed, []string{"A"}, nil},
+		checkpoint.DeadLetter: {checkpoint.Failed, []string{"A"}, nil},
 	} {
 		// What the store holds while a step runs is what a crash would leave.
 		live, crashed, first := newMemory(), newMemory(), newBatch("a", "b", "c")

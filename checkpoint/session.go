@@ -107,7 +107,7 @@ type Outcome string
 const (
 	Succeeded  Outcome = "succeeded"
 	NotApplied Outcome = "not_applied" // the only road from unknown to another attempt
-	GivenUp    Outcome = "dead_letter" // nobody will ever know, and the plan fails
+	DeadLetter Outcome = "dead_letter" // nobody will ever know, and the plan fails
 )
 
 // Finding is evidence about the step that made a plan unknown.

@@ -179,11 +179,11 @@ func (s *state) resolve(f Finding) error {
 		// A step that never reported back may send until its deadline.
 		s.Begun = false
 		s.restUntil(s.Deadline)
-	case GivenUp:
+	case DeadLetter:
 		s.moveTo(Failed)
-		s.Error = &fault.Error{Code: string(GivenUp), Message: "a step was given up with its outcome unknown"}
+		s.Error = &fault.Error{Code: string(DeadLetter), Message: "a step was given up with its outcome unknown"}
 	default:
-		return fault.New(fault.Invalid, "%.40q is not an outcome: use %s, %s or %s", f.Outcome, Succeeded, NotApplied, GivenUp)
+		return fault.New(fault.Invalid, "%.40q is not an outcome: use %s, %s or %s", f.Outcome, Succeeded, NotApplied, DeadLetter)
 	}
 	return nil
 }

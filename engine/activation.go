@@ -10,12 +10,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runs"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // activation is one pass over a workflow function, from the top.
@@ -70,7 +70,7 @@ type departure struct {
 }
 
 // workRun is the job of a run: claim it, and take it as far as it goes.
-func (c *core) workRun(ctx context.Context, job jobs.Job) error {
+func (c *core) workRun(ctx context.Context, job dispatch.Job) error {
 	term, err := c.keeper.Term(ctx)
 	if err != nil {
 		return err

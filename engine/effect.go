@@ -109,6 +109,11 @@ func (r *EffectRef[Out]) ID() string { return r.id }
 // Created reports whether the call that returned this handle made the effect, rather than found it.
 func (r *EffectRef[Out]) Created() bool { return r.created }
 
+// Info returns the effect as it stands now.
+func (r *EffectRef[Out]) Info(ctx context.Context) (*EffectInfo, error) {
+	return r.engine.GetEffect(ctx, r.id)
+}
+
 // Wait returns the effect's result, or the [*Error] of a dead letter or a
 // cancellation. It keeps waiting while the effect is unknown, until ctx ends.
 func (r *EffectRef[Out]) Wait(ctx context.Context) (Out, error) {

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -17,7 +18,6 @@ import (
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/internal/wiring"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // A worker that lost its lease keeps trying this long to tell what its handler
@@ -25,7 +25,7 @@ import (
 const reportFor = 10 * time.Minute
 
 // workEffect is the job of an effect: make one attempt, if one is due.
-func (c *core) workEffect(jobCtx context.Context, job jobs.Job) error {
+func (c *core) workEffect(jobCtx context.Context, job dispatch.Job) error {
 	term, err := c.keeper.Term(jobCtx)
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 	return (&attempt{core: c, e: e, number: e.Attempt, strict: h.strict, term: term}).run(jobCtx, ctx, call)
 }
 
-func (c *core) putBackEffect(ctx context.Context, job jobs.Job, e effects.Effect) error {
+func (c *core) putBackEffect(ctx context.Context, job dispatch.Job, e effects.Effect) error {
 	handled, snooze := job.PutBack(ctx, e.Name)
 	if !handled {
 		_, _ = c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error { // the next delivery tries again

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/jobs"
@@ -16,7 +17,7 @@ import (
 const longestCheck = time.Minute
 
 // workPass is the job of a reconciliation pass.
-func (c *core) workPass(ctx context.Context, job jobs.Job) error {
+func (c *core) workPass(ctx context.Context, job dispatch.Job) error {
 	term, err := c.keeper.Term(ctx)
 	if err != nil {
 		return err

@@ -87,6 +87,9 @@ func TestEffectIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
 	require.Equal(t, engine.Headers{"trace": "t1"}, call.Headers)
 	_, err := ref.Result(r.Ctx)
 	require.ErrorIs(t, err, engine.ErrPending)
+	info, err := ref.Info(r.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, engine.EffectRunning, info.Status)
 	require.False(t, r.Enqueue(r.charge, "c").Created())
 	call.Succeed("paid")
 
@@ -95,6 +98,8 @@ func TestEffectIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
 	require.Equal(t, "paid", got)
 	r.charges.NoMore()
 
+	_, err = r.charge.Enqueue(r.Ctx, r.Client, "c\n", "c")
+	require.ErrorIs(t, err, engine.ErrInvalid)
 	_, err = r.charge.Enqueue(r.Ctx, r.Client, "c", "another input")
 	require.ErrorIs(t, err, engine.ErrConflict)
 	_, err = engine.NewEffect[string, string]("other").Enqueue(r.Ctx, r.Client, "c", "c")

@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/limits"
@@ -104,7 +105,7 @@ func (c Config) check() error {
 		return fmt.Errorf("Config.MaxJournal is %d: use a positive number", c.MaxJournal)
 	}
 	for queue, atOnce := range c.Queues {
-		if err := jobs.CheckRoute(queue, 1); err != nil {
+		if err := dispatch.CheckRoute(queue, 1); err != nil {
 			return fmt.Errorf("Config.Queues: %w", err)
 		}
 		if atOnce < 1 || atOnce > river.QueueNumWorkersMax {
@@ -158,7 +159,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 
 	p := &wiring.Parts{DB: pg.New(pool, schema, cfg.Lease), Log: cfg.Logger, MaxPayload: cfg.MaxPayload}
 	p.Bus = notify.New(p.DB, p.Log, cfg.PollOnly)
-	if p.Jobs, err = jobs.New(p.DB, p.Bus, p.Log, workerID(), cfg.PollOnly, cfg.Queues[jobs.QueueMaintenance]); err != nil {
+	if p.Jobs, err = dispatch.New(p.DB, p.Bus, p.Log, workerID(), cfg.PollOnly, cfg.Queues[jobs.QueueMaintenance]); err != nil {
 		return nil, err
 	}
 	p.Runs = runs.NewStore(p.DB, p.Bus, p.Jobs)

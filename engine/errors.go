@@ -25,6 +25,8 @@ var (
 	ErrConflict error = fault.Conflict
 	// ErrTooLarge means that a value or a name is past a limit.
 	ErrTooLarge error = fault.TooLarge
+	// ErrInvalid means that an id, a name, an option or a value cannot be used as it is.
+	ErrInvalid error = fault.Invalid
 	// ErrTimeout means that a wait, a step's last attempt or a whole run ran out of time.
 	ErrTimeout error = fault.Timeout
 	// ErrCancelled means that the run, the branch or the effect was cancelled.

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // The kinds of option. Each option compiles only where it means something.
@@ -240,7 +240,7 @@ func (r Reason) forOperator(o *options) { o.reason = fault.Text(string(r)) }
 
 // route checks where work goes, and returns its headers as JSON.
 func (o *options) route(maxPayload int) ([]byte, error) {
-	if err := errors.Join(jobs.CheckRoute(o.queue, o.priority), checkTime("StartAt", o.startAt)); err != nil {
+	if err := errors.Join(dispatch.CheckRoute(o.queue, o.priority), checkTime("StartAt", o.startAt)); err != nil {
 		return nil, err
 	}
 	if o.runTimeout < 0 {

@@ -41,6 +41,9 @@ func NewPlan[Item, Result any](name string, opts ...PlanOption) *Plan[Item, Resu
 	return &Plan[Item, Result]{name, gather(options{queue: jobs.QueueEffects, priority: 1}, opts, PlanOption.forPlan)}
 }
 
+// Name returns the name that the plan was declared with.
+func (p *Plan[Item, Result]) Name() string { return p.name }
+
 // Start starts a plan, with a generated id if id is empty. The items together are one payload.
 //
 // Starting an id again with the same plan and items returns the same plan. Any other gives [ErrConflict].
@@ -71,8 +74,9 @@ func (p *Plan[Item, Result]) start(ctx context.Context, e *Engine, q pg.Querier,
 		return nil, err
 	}
 	ref := p.Attach(e.Tenant(n.Tenant), id)
-	start := func(q pg.Querier) (err error) {
-		_, ref.created, err = e.core.Plans.Start(ctx, q, n)
+	start := func(q pg.Querier) error {
+		plan, err := e.core.Plans.Start(ctx, q, n)
+		ref.created = plan.Created
 		return err
 	}
 	if q != nil {
@@ -143,6 +147,11 @@ func (r *PlanRef[Result]) get(ctx context.Context, withItems bool) (plans.Plan, 
 		err = fault.New(fault.Conflict, "plan %q is a %q, not a %q", r.id, p.Name, r.name)
 	}
 	return p, err
+}
+
+// Info returns the plan as it stands now.
+func (r *PlanRef[Result]) Info(ctx context.Context) (*PlanInfo, error) {
+	return r.engine.GetPlan(ctx, r.id)
 }
 
 // Wait returns the plan's results, in order, once it has ended. It keeps waiting

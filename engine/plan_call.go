@@ -36,12 +36,12 @@ func (p *Plan[Item, Result]) Call(w *Context, name, id string, items []Item, opt
 	if !e.Done() && e.Ref == 0 {
 		n.Tenant, n.RunPK, row.StartedAt = a.run.Tenant, a.pk, a.now()
 		w.act(e, row, err, func(ctx context.Context, tx *pg.Tx, row *runs.Entry) error {
-			pk, created, err := a.core.Plans.Start(ctx, tx, n)
-			if err == nil && !created {
+			plan, err := a.core.Plans.Start(ctx, tx, n)
+			if err == nil && !plan.Created {
 				return fault.New(fault.Conflict, "call %q cannot have the id %q, which another plan has: choose another", name, id)
 			}
 			if err == nil {
-				row.Ref = pk
+				row.Ref = plan.PK
 			}
 			return err
 		})

@@ -11,12 +11,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/telemetry"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 type planHandler struct {
@@ -67,7 +67,7 @@ func (h *PlanHandler[Item, Result]) Gate(
 }
 
 // workPlan is the job of a plan: work through it until it has ended or must wait.
-func (c *core) workPlan(jobCtx context.Context, job jobs.Job) error {
+func (c *core) workPlan(jobCtx context.Context, job dispatch.Job) error {
 	term, err := c.keeper.Term(jobCtx)
 	if err != nil {
 		return err

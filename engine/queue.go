@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/wiring"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // QueueInfo is a queue as it stands.
@@ -41,7 +41,7 @@ func (e *Engine) ResumeQueue(ctx context.Context, queue string, opts ...Operator
 }
 
 func (e *Engine) setPaused(ctx context.Context, queue string, paused bool, opts []OperatorOption) error {
-	if err := jobs.CheckRoute(queue, 1); err != nil {
+	if err := dispatch.CheckRoute(queue, 1); err != nil {
 		return err
 	}
 	if err := e.enterForAll(ctx, "a queue"); err != nil {

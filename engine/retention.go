@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retention"
 	"github.com/towpath-dev/towpath/jobs"
@@ -81,7 +82,7 @@ func (c *core) cleanUp(ctx context.Context) (Cleaned, error) {
 }
 
 // workCleanup is the periodic job. A long one is not joined by the next, and does not hold up a shutdown.
-func (c *core) workCleanup(ctx context.Context, _ jobs.Job) error {
+func (c *core) workCleanup(ctx context.Context, _ dispatch.Job) error {
 	// A test that skips a month must not lose its runs to a tick of the real clock.
 	if c.Kit != nil || !c.cleaning.TryLock() {
 		return nil

@@ -75,9 +75,9 @@ func BenchmarkSleepingRuns(b *testing.B) {
 			return goroutines, float64(stats.HeapAlloc) / 1e6
 		}
 		sleep := func(from, to int) {
-			var all []engine.NewRun[string]
+			var all []engine.RunInput[string]
 			for n := from; n < to; n++ {
-				all = append(all, engine.NewRun[string]{ID: strconv.Itoa(n)})
+				all = append(all, engine.RunInput[string]{ID: strconv.Itoa(n)})
 			}
 			_, err := flowWorkflow.StartMany(r.Ctx, r.Client, all)
 			require.NoError(b, err)

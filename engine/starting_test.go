@@ -19,13 +19,13 @@ func TestStartManyStartsAllInOneCommitAndReportsConflictsByPlace(t *testing.T) {
 	f := newFlow(t)
 	f.start("same")
 	f.start("taken")
-	all := []engine.NewRun[string]{{ID: "same", Input: "same"}, {ID: "taken", Input: "other"}, {Input: "generated"}, {ID: "twice"}, {ID: "twice"}}
+	all := []engine.RunInput[string]{{ID: "same", Input: "same"}, {ID: "taken", Input: "other"}, {Input: "generated"}, {ID: "twice"}, {ID: "twice"}}
 	for n := range 1200 {
-		all = append(all, engine.NewRun[string]{ID: strconv.Itoa(n)})
+		all = append(all, engine.RunInput[string]{ID: strconv.Itoa(n)})
 	}
 	count := func() int { return rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.runs`) }
 
-	_, err := flowWorkflow.StartMany(f.Ctx, f.Client, append(all, engine.NewRun[string]{ID: "bad\n"}))
+	_, err := flowWorkflow.StartMany(f.Ctx, f.Client, append(all, engine.RunInput[string]{ID: "bad\n"}))
 	require.ErrorContains(t, err, "run 1206 of 1206")
 	tx, err := f.Pool.Begin(f.Ctx)
 	require.NoError(t, err)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/runs"
@@ -33,20 +32,14 @@ func outcomeOf(err error) string {
 
 // reportEnd tells of a run whose end has committed. Its span is made only now, so there is one however often it was resumed.
 func (a *activation) reportEnd(exit runs.Exit) {
+	now := a.now()
 	_, span := a.core.telemetry.Begin(context.Background(), telemetry.Work{
 		Kind: telemetry.Run, Definition: a.run.Workflow, Tenant: a.run.Tenant, RunID: a.run.ID, Headers: a.headers,
-		Age: max(a.now().Sub(latest(a.run.CreatedAt, a.run.ScheduledAt)), 0),
+		Age: max(min(now.Sub(a.run.CreatedAt), now.Sub(a.run.ScheduledAt)), 0),
 	})
 	var err error
 	if exit.Error != nil {
 		err = fault.Decode(exit.Error)
 	}
 	span.End(string(exit.Status), err)
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

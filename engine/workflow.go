@@ -123,8 +123,8 @@ func (wf *Workflow[In, Out]) prepare(c *core, id string, in In, o options) (n ru
 	return n, nil
 }
 
-// NewRun is one of the runs that [Workflow.StartMany] starts.
-type NewRun[In any] struct {
+// RunInput is one of the runs that [Workflow.StartMany] starts.
+type RunInput[In any] struct {
 	ID    string // generated if empty
 	Input In
 }
@@ -133,7 +133,7 @@ type NewRun[In any] struct {
 //
 // An id or input that is not valid starts none. A run whose id is in conflict is
 // nil in the result, and named in the error, while the others are started.
-func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []NewRun[In], opts ...StartOption) ([]*Run[Out], error) {
+func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []RunInput[In], opts ...StartOption) ([]*Run[Out], error) {
 	if _, err := wiring.Enter(ctx, e, nil); err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []New
 
 // StartManyTx is [Workflow.StartMany] inside the application's transaction. Like any
 // inserts, two transactions that start the same ids in different orders can deadlock.
-func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, all []NewRun[In], opts ...StartOption) ([]*Run[Out], error) {
+func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, all []RunInput[In], opts ...StartOption) ([]*Run[Out], error) {
 	q, err := e.borrow(tx)
 	if err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, 
 	return wf.startMany(ctx, e, q, all, opts)
 }
 
-func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []NewRun[In], opts []StartOption) (_ []*Run[Out], err error) {
+func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []RunInput[In], opts []StartOption) (_ []*Run[Out], err error) {
 	tenant, err := wiring.Enter(ctx, e, q)
 	if err != nil {
 		return nil, err

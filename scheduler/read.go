@@ -13,17 +13,17 @@ import (
 
 // Info is a schedule as it stands.
 type Info struct {
-	Tenant   string
-	ID       string
-	Workflow string
-	Input    json.RawMessage // left out of a list
-	Spec     Spec            // with its defaults filled in
-	Paused   bool
-	NextAt   time.Time // the next tick, without jitter; zero after the last
-	Waiting  int       // ticks that are waiting for their turn
+	Tenant   string          `json:"tenant"`
+	ID       string          `json:"id"`
+	Workflow string          `json:"workflow"`
+	Input    json.RawMessage `json:"input,omitzero"` // left out of a list
+	Spec     Spec            `json:"spec"`           // with its defaults filled in
+	Paused   bool            `json:"paused"`
+	NextAt   time.Time       `json:"next_at,omitzero"` // the next tick, without jitter; zero after the last
+	Waiting  int             `json:"waiting"`          // ticks that are waiting for their turn
 
-	LastRunID     string
-	LastRunStatus engine.RunStatus // empty once retention has deleted that run
+	LastRunID     string           `json:"last_run_id,omitzero"`
+	LastRunStatus engine.RunStatus `json:"last_run_status,omitzero"` // empty once retention has deleted that run
 }
 
 func infoOf(i schedules.Info) Info {

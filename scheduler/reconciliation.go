@@ -18,20 +18,21 @@ import (
 // tenant's unknown effects at an interval. It is off until someone turns it on,
 // and begins no pass until its last one has ended.
 type Reconciliation struct {
-	Enabled bool
-	Every   time.Duration
-	NextAt  time.Time
+	Enabled bool          `json:"enabled"`
+	Every   time.Duration `json:"every"`
+	NextAt  time.Time     `json:"next_at,omitzero"`
 
 	// ChosenAt is when an operator made this setting. It is zero if starting workers make it.
-	ChosenAt      time.Time
-	Actor, Reason string // of the last operator to enable, disable or reset it
+	ChosenAt time.Time `json:"chosen_at,omitzero"`
+	Actor    string    `json:"actor,omitzero"` // the last operator to enable, disable or reset it
+	Reason   string    `json:"reason,omitzero"`
 
 	// Holder is the worker that began the pass under way, if there is one.
-	Holder    string
-	HeldSince time.Time
+	Holder    string    `json:"holder,omitzero"`
+	HeldSince time.Time `json:"held_since,omitzero"`
 
-	LastPass *Pass
-	Unknown  int // effects that are unknown now
+	LastPass *Pass `json:"last_pass,omitzero"`
+	Unknown  int   `json:"unknown"` // effects that are unknown now
 }
 
 // Pass is how one of the managed schedule's passes went.

@@ -9,24 +9,24 @@ import (
 // Spec says when a schedule ticks. It needs either Cron or Every.
 type Spec struct {
 	// Cron is a crontab line: five fields, six with the seconds first, or a name such as @daily.
-	Cron string
+	Cron string `json:"cron,omitzero"`
 	// Every is an interval of a second or more, counted from From. Whole days keep their time of day in Zone.
-	Every time.Duration
+	Every time.Duration `json:"every,omitzero"`
 	// From is the earliest that a tick may be. With Every it is the first tick,
 	// and the default is midnight in Zone on Monday 1 January 2001.
-	From time.Time
+	From time.Time `json:"from,omitzero"`
 	// Zone is an IANA name, such as "Europe/Paris". The default is UTC.
-	Zone string
+	Zone string `json:"zone,omitzero"`
 
 	// Until is the latest that a tick may be. The default is no end.
-	Until time.Time
+	Until time.Time `json:"until,omitzero"`
 	// Jitter delays each run by up to this much, but never as far as the next tick.
-	Jitter time.Duration
+	Jitter time.Duration `json:"jitter,omitzero"`
 
-	Overlap Overlap
-	CatchUp CatchUp
+	Overlap Overlap `json:"overlap,omitzero"`
+	CatchUp CatchUp `json:"catch_up,omitzero"`
 	// CatchUpWindow is how far back [CatchUpAll] goes. That policy needs it, and no other takes it.
-	CatchUpWindow time.Duration
+	CatchUpWindow time.Duration `json:"catch_up_window,omitzero"`
 }
 
 // Overlap says what becomes of a tick while any run of the schedule is

@@ -65,7 +65,7 @@ func (a *App) install(ctx context.Context, tenant string, in adapters.Installati
 	if err := registry.Install(ctx, in); err != nil {
 		return err
 	}
-	p, err := registry.Installation(ctx, in.ID)
+	p, err := registry.GetInstallation(ctx, in.ID)
 	switch {
 	case err != nil:
 		return err

@@ -57,7 +57,7 @@ func newShop(t *testing.T) shop {
 	t.Cleanup(func() {
 		s.Ctx = context.WithoutCancel(s.Ctx)
 		s.RequireHidden(account.Key, account.WebhookSecret[6:], "_secret_")
-		mandates, err := s.Mandates(s.Ctx)
+		mandates, err := s.ListMandates(s.Ctx)
 		require.NoError(t, err)
 		require.Equal(t, account.Balance(), mandates[0].Spent, "the ledger agrees with Stripe")
 	})

@@ -156,7 +156,7 @@ func (t story) refund(ctx context.Context) error {
 func (t story) audit(ctx context.Context) error {
 	var spent int64
 	for tenant := range limits {
-		mandates, err := t.app.Adapters.Tenant(tenant).Mandates(ctx)
+		mandates, err := t.app.Adapters.Tenant(tenant).ListMandates(ctx)
 		if err != nil {
 			return err
 		}

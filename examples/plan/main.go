@@ -34,7 +34,7 @@ func run(ctx context.Context, s *sandbox.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	first, err := untilPaused(ctx, e, provider)
+	first, err := untilPaused(ctx, batch, provider)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func run(ctx context.Context, s *sandbox.Sandbox) error {
 	if err := batch.Resume(ctx, first.Revision, funding); err != nil {
 		return err
 	}
-	second, err := untilPaused(ctx, e, provider)
+	second, err := untilPaused(ctx, batch, provider)
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ func run(ctx context.Context, s *sandbox.Sandbox) error {
 	return nil
 }
 
-func untilPaused(ctx context.Context, e *engine.Engine, provider *Provider) (*engine.PlanInfo, error) {
+func untilPaused(ctx context.Context, batch *engine.PlanRef[Transcript], provider *Provider) (*engine.PlanInfo, error) {
 	for {
-		plan, err := e.GetPlan(ctx, "march")
+		plan, err := batch.Info(ctx)
 		switch {
 		case err != nil:
 			return nil, err

@@ -204,7 +204,7 @@ func (d *desk) routesFromOutside() map[string]route {
 		},
 		"StartMany": func(doc raw) (raw, error) {
 			return d.started(func(id string) error {
-				return errOf(echo.StartMany(ctx, e, []engine.NewRun[raw]{{ID: id, Input: doc}}))
+				return errOf(echo.StartMany(ctx, e, []engine.RunInput[raw]{{ID: id, Input: doc}}))
 			})
 		},
 		"Enqueue": func(doc raw) (raw, error) {

@@ -113,9 +113,9 @@ func newBench(b *testing.B, history int) bench {
 
 // finish starts runs at once, and waits for them all.
 func (s bench) finish(wf *engine.Workflow[int, int], runs, input int) {
-	all := make([]engine.NewRun[int], runs)
+	all := make([]engine.RunInput[int], runs)
 	for i := range all {
-		all[i] = engine.NewRun[int]{ID: rand.Text(), Input: input}
+		all[i] = engine.RunInput[int]{ID: rand.Text(), Input: input}
 	}
 	started, err := wf.StartMany(s.Ctx, s.Client, all)
 	require.NoError(s.T, err)

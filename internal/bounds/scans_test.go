@@ -72,7 +72,7 @@ func handleShop(e *engine.Engine) {
 func trade(r *rigtest.Rig, round string) {
 	t, ctx, e := r.T, r.Ctx, r.Client
 	ids := []string{round + "-go", round + "-sql", round + "-tx", round + "-cancelled"}
-	_, err := order.StartMany(ctx, e, []engine.NewRun[int]{{ID: ids[0]}, {ID: ids[3]}})
+	_, err := order.StartMany(ctx, e, []engine.RunInput[int]{{ID: ids[0]}, {ID: ids[3]}})
 	require.NoError(t, err)
 	for range 2 { // the second time, each finds a duplicate
 		r.Exec(`SELECT towpath.start_workflow('order', $1, '0'), towpath.enqueue_effect('charge', $1, '0')`, ids[1])

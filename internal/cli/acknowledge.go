@@ -26,6 +26,13 @@ func newRunsAcknowledgeCommand(g *globals) *cobra.Command {
 		})
 }
 
+func newPlansAcknowledgeCommand(g *globals) *cobra.Command {
+	return planKind.newAcknowledgeCommand(g, "Say that you have dealt with a step that succeeded after it was resolved otherwise",
+		func(ctx context.Context, e *engine.Engine, id string, by byWhom) error {
+			return operate.AcknowledgePlan(ctx, e, id, by.actor, by.reason)
+		})
+}
+
 // It takes no filters, since each case is money that somebody has to have looked at.
 func (k kind[Info]) newAcknowledgeCommand(g *globals, short string, apply func(context.Context, *engine.Engine, string, byWhom) error) *cobra.Command {
 	cmd := &cobra.Command{

@@ -33,7 +33,7 @@ func (g *globals) withAdapters(cmd *cobra.Command, work func(context.Context, *a
 	})
 }
 
-func adapterState(st adapters.Status) string {
+func adapterState(st adapters.AdapterInfo) string {
 	switch {
 	case st.Problem != "":
 		return "inactive"
@@ -46,11 +46,11 @@ func adapterState(st adapters.Status) string {
 func newAdaptersListCommand(g *globals) *cobra.Command {
 	return &cobra.Command{Use: "list", Short: "List the adapters that workers have registered", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return g.withAdapters(cmd, func(ctx context.Context, r *adapters.Registry) error {
-			all, err := r.Adapters(ctx)
+			all, err := r.ListAdapters(ctx)
 			if err != nil {
 				return err
 			}
-			return printAll(g, cmd, all, []string{"ID", "VERSION", "STATUS", "CERTIFIED UNTIL", "EFFECTS", "PROBLEM"}, func(st adapters.Status) []string {
+			return printAll(g, cmd, all, []string{"ID", "VERSION", "STATUS", "CERTIFIED UNTIL", "EFFECTS", "PROBLEM"}, func(st adapters.AdapterInfo) []string {
 				d := st.Descriptor
 				return []string{d.ID, d.Version, adapterState(st), timeText(st.ExpiresAt), strings.Join(d.Effects, " "), st.Problem}
 			})
@@ -70,11 +70,11 @@ func newAdaptersShowCommand(g *globals) *cobra.Command {
 }
 
 func (g *globals) showAdapter(ctx context.Context, cmd *cobra.Command, r *adapters.Registry, id string) error {
-	all, err := r.Adapters(ctx)
+	all, err := r.ListAdapters(ctx)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(all, func(st adapters.Status) bool { return st.Descriptor.ID == id })
+	i := slices.IndexFunc(all, func(st adapters.AdapterInfo) bool { return st.Descriptor.ID == id })
 	if i < 0 {
 		return fmt.Errorf("adapter %q is not registered: check the id, or start a worker that has it", id)
 	}
@@ -177,7 +177,7 @@ func newAdaptersWithdrawCommand(g *globals) *cobra.Command {
 	var reason string
 	cmd := newAdapterOperation(g, "withdraw", "Take back an adapter's evidence, so that every worker holds its calls",
 		func(r *adapters.Registry, ctx context.Context, id string) error {
-			return r.Withdraw(ctx, id, actor(), reason)
+			return r.Withdraw(ctx, id, engine.Actor(actor()), engine.Reason(reason))
 		})
 	actor = addActorFlag(cmd)
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")

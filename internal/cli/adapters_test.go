@@ -46,7 +46,7 @@ func TestAnOperatorTakesAnAdapterFromRegisteredToReady(t *testing.T) {
 	require.Contains(t, o.fails(set...), "the most that one effect may cost")
 	_, usage := o.run(2, append(set, "--max-amount", "19.99")...)
 	require.Contains(t, usage, "such as 1999")
-	require.Equal(t, []string{"it is off"}, decode[adapters.Posture](t, o.ok(append(set, "--max-amount", "0100", "--json")...)).Reasons)
+	require.Equal(t, []string{"it is off"}, decode[adapters.InstallationInfo](t, o.ok(append(set, "--max-amount", "0100", "--json")...)).Reasons)
 
 	refusal := o.fails(acme("installations", "enable", "pay")...)
 	require.Contains(t, refusal, `set TOWPATH_SECRET_A_20B__PAY_KEY; tenant "a b" has no mandate "q1"`)

@@ -32,7 +32,7 @@ func unasked(e *engine.Engine) *adapters.Registry {
 	own := adapters.New(e, adapters.Config{})
 	return adapters.New(e, adapters.Config{Secrets: leftToWorkers{}, Ledger: &adapters.Ledger{
 		Check: func(ctx context.Context, _, id, _ string) error {
-			all, err := own.Mandates(ctx)
+			all, err := own.ListMandates(ctx)
 			if i := slices.IndexFunc(all, func(m adapters.MandateInfo) bool { return m.ID == id }); i >= 0 && mandateState(all[i]) != "valid" {
 				return fmt.Errorf("mandate %q is %s", id, mandateState(all[i]))
 			}
@@ -41,7 +41,7 @@ func unasked(e *engine.Engine) *adapters.Registry {
 	}})
 }
 
-func readiness(p adapters.Posture) string {
+func readiness(p adapters.InstallationInfo) string {
 	if len(p.Reasons) == 0 {
 		return "ready"
 	}
@@ -51,11 +51,11 @@ func readiness(p adapters.Posture) string {
 func newInstallationsListCommand(g *globals) *cobra.Command {
 	return &cobra.Command{Use: "list", Short: "List the tenant's installations", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			all, err := unasked(e).Installations(ctx)
+			all, err := unasked(e).ListInstallations(ctx)
 			if err != nil {
 				return err
 			}
-			return printAll(g, cmd, all, []string{"ID", "ADAPTER", "STATUS", "MANDATE", "REASONS"}, func(p adapters.Posture) []string {
+			return printAll(g, cmd, all, []string{"ID", "ADAPTER", "STATUS", "MANDATE", "REASONS"}, func(p adapters.InstallationInfo) []string {
 				return []string{p.ID, p.Adapter, readiness(p), p.Mandate, strings.Join(p.Reasons, "; ")}
 			})
 		})
@@ -71,16 +71,16 @@ func newInstallationCommand(g *globals, use, short string, act func(ctx context.
 					return err
 				}
 			}
-			p, err := unasked(e).Installation(ctx, args[0])
+			p, err := unasked(e).GetInstallation(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return g.printInstallation(cmd, p)
+			return g.printInstallation(cmd, *p)
 		})
 	}}
 }
 
-func (g *globals) printInstallation(cmd *cobra.Command, p adapters.Posture) error {
+func (g *globals) printInstallation(cmd *cobra.Command, p adapters.InstallationInfo) error {
 	if g.json {
 		return writeJSON(cmd.OutOrStdout(), p)
 	}
@@ -141,9 +141,9 @@ func newInstallationsEnableCommand(g *globals) *cobra.Command {
 	var leave bool
 	cmd := newInstallationCommand(g, "enable ID", "Check an installation and turn it on", func(ctx context.Context, e *engine.Engine, id string) error {
 		if leave {
-			return unasked(e).Enable(ctx, id, actor())
+			return unasked(e).Enable(ctx, id, engine.Actor(actor()))
 		}
-		err := adapters.New(e, adapters.Config{Secrets: local}).Enable(ctx, id, actor())
+		err := adapters.New(e, adapters.Config{Secrets: local}).Enable(ctx, id, engine.Actor(actor()))
 		if errors.Is(err, engine.ErrConflict) {
 			err = fmt.Errorf("%w\nIf only the workers can see its secrets or its mandate, add --leave-to-workers.", err) //nolint:revive,staticcheck // a line for a person
 		}
@@ -159,7 +159,7 @@ func newInstallationsDisableCommand(g *globals) *cobra.Command {
 	var actor func() string
 	cmd := newInstallationCommand(g, "disable ID", "Turn an installation off, so that its effects are held",
 		func(ctx context.Context, e *engine.Engine, id string) error {
-			return unasked(e).Disable(ctx, id, actor())
+			return unasked(e).Disable(ctx, id, engine.Actor(actor()))
 		})
 	actor = addActorFlag(cmd)
 	return cmd

@@ -57,7 +57,7 @@ func newMandateCommand(g *globals, use, short string, act func(*adapters.Registr
 					return err
 				}
 			}
-			all, err := r.Mandates(ctx)
+			all, err := r.ListMandates(ctx)
 			if err != nil {
 				return err
 			}
@@ -78,7 +78,7 @@ func newMandatesSetCommand(g *globals) *cobra.Command {
 	var keepExpiry bool
 	cmd := newMandateCommand(g, "set ID --currency CODE --limit AMOUNT", "Make a mandate, or change its limit and expiry",
 		func(r *adapters.Registry, ctx context.Context, id string) error {
-			all, err := r.Mandates(ctx)
+			all, err := r.ListMandates(ctx)
 			if err != nil {
 				return err
 			}

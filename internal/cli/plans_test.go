@@ -12,7 +12,9 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/inspect"
+	"github.com/towpath-dev/towpath/internal/operate"
 	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
@@ -65,4 +67,36 @@ func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
 	require.Regexp(t, `\nResults\n0 +11\n1 +21\n2 +31\n\nResolutions\n.*\n1 +1 +succeeded +unknown -> pending `, o.ok("plans", "show", "p", "--results"))
 	require.Regexp(t, `\nActions\nACTION .*\nresume +\S+ +`+osUser()+` +funding\n$`, o.ok("plans", "show", "p"))
 	require.Contains(t, o.fails("plans", "stop", "p", "--reason", "late"), "already completed")
+}
+
+func TestTheDoctorWarnsOfAFlaggedPlanUntilItIsAcknowledged(t *testing.T) {
+	t.Parallel()
+	o := operator{Rig: rigtest.New(t)}
+	batch := engine.NewPlan[int, int]("batch")
+	o.Worker(func(e *engine.Engine) {
+		batch.Handle(e, func(context.Context, int) (int, error) { return 0, engine.Unknown(errors.New("no answer")) })
+	})
+	plan, err := batch.Start(o.Ctx, o.Client, "p", []int{1})
+	require.NoError(t, err)
+	o.Until("the plan is unknown", func() bool {
+		info, err := plan.Info(o.Ctx)
+		return err == nil && info.Status == checkpoint.Unknown
+	})
+	o.ok("plans", "resolve", "p", "--step", "0", "--as", "dead-letter", "--evidence", "none", "--note", "given up")
+	require.ErrorIs(t, operate.AcknowledgePlan(o.Ctx, o.Client, "p", "dana", "early"), engine.ErrConflict)
+	require.NotContains(t, o.ok("doctor"), "1 flagged plan")
+
+	flagged, err := wiring.Of(o.Client).Plans.FlagSuccess(o.Ctx, rigtest.Value[int64](o.Rig, `SELECT pk FROM towpath.plan`), 0, 1, "inv-7")
+	require.NoError(t, err)
+	require.True(t, flagged)
+	require.Contains(t, o.ok("doctor"), "1 flagged plan")
+	readings, err := inspect.ReadGauges(o.Ctx, o.Client)
+	require.NoError(t, err)
+	require.Contains(t, readings, inspect.Reading{Gauge: "towpath.plans.stuck", Label: "status", Of: "flagged", Value: 1})
+
+	for range 2 {
+		o.ok("plans", "acknowledge", "p", "--reason", "credited")
+	}
+	require.NotContains(t, o.ok("doctor"), "1 flagged plan")
+	require.Len(t, decode[inspect.PlanDetail](t, o.ok("plans", "show", "p", "--json")).Actions, 1)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/jobs"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 )
 
 func newQueuesCommand(g *globals) *cobra.Command {
@@ -64,7 +64,7 @@ func newQueueOperation(g *globals, name, short string, operate func(*engine.Engi
 		}
 		queue := strings.ToLower(strings.TrimSpace(args[0])) // no queue's name has a capital or a space
 		by, err := readBy()
-		if err := errors.Join(jobs.CheckRoute(queue, 1), refuseTenant(cmd, "a queue"), err); err != nil {
+		if err := errors.Join(dispatch.CheckRoute(queue, 1), refuseTenant(cmd, "a queue"), err); err != nil {
 			return err
 		}
 		return g.withUnfencedEngine(cmd, func(ctx context.Context, e *engine.Engine) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/operate"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // addWorkFlags gives a command what starting a run and enqueueing an effect both take, and returns a way to read it.
@@ -32,7 +32,7 @@ func addWorkFlags(cmd *cobra.Command) func(name string) (operate.Work, error) {
 			w.StartAt, err = cmdline.FutureTime("--start-at", *startAt, time.Now())
 		}
 		if given("queue") {
-			err = errors.Join(err, jobs.CheckRoute(w.Queue, 1))
+			err = errors.Join(err, dispatch.CheckRoute(w.Queue, 1))
 		}
 		w.Name, w.Headers = name, map[string]string{}
 		for _, header := range *headers {

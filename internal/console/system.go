@@ -51,19 +51,19 @@ var queueActions = map[string]action{
 }
 
 type adapterView struct {
-	adapters.Status
+	adapters.AdapterInfo
 
 	State         string
-	Installations []adapters.Posture // the tenant's
+	Installations []adapters.InstallationInfo // the tenant's
 	Health        []adapters.Health
 }
 
 func showAdapters(v *visit) (any, error) {
-	all, err := v.adapters.Adapters(v.ctx)
+	all, err := v.adapters.ListAdapters(v.ctx)
 	if err != nil {
 		return nil, err
 	}
-	installations, err := v.adapters.Tenant(v.Tenant).Installations(v.ctx)
+	installations, err := v.adapters.Tenant(v.Tenant).ListInstallations(v.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func showAdapters(v *visit) (any, error) {
 	views := make([]adapterView, len(all))
 	for i, a := range all {
 		views[i] = adapterView{
-			Status: a, State: "active",
-			Installations: slices.DeleteFunc(slices.Clone(installations), func(p adapters.Posture) bool { return p.Adapter != a.Descriptor.ID }),
+			AdapterInfo: a, State: "active",
+			Installations: slices.DeleteFunc(slices.Clone(installations), func(p adapters.InstallationInfo) bool { return p.Adapter != a.Descriptor.ID }),
 			Health:        slices.DeleteFunc(slices.Clone(health), func(h adapters.Health) bool { return h.Adapter != a.Descriptor.ID }),
 		}
 		if a.Problem != "" {

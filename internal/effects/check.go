@@ -11,9 +11,9 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 const (
@@ -45,7 +45,7 @@ type Answer struct {
 
 // WorkPass is the job of one share of a pass. Find returns this worker's checker
 // for a subject, or nil. Once draining is closed, the rest is left to another worker.
-func (s *Store) WorkPass(ctx context.Context, job jobs.Job, draining <-chan struct{}, find func(Subject) *Checker) error {
+func (s *Store) WorkPass(ctx context.Context, job dispatch.Job, draining <-chan struct{}, find func(Subject) *Checker) error {
 	sh, open, err := s.openShare(ctx, job.Row)
 	if err != nil || !open {
 		return err

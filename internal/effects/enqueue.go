@@ -1,13 +1,11 @@
 package effects
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
-	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/intake"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -29,15 +27,9 @@ type New struct {
 	ApprovedDigest []byte
 }
 
-// Enqueued is an effect that exists, whether or not this call made it.
-type Enqueued struct {
-	PK      int64
-	Created bool
-}
-
 // Enqueue adds an effect and its job; with a nil q, in a commit of its own. An
 // id that is taken by the same name and input gives that effect, and any other gives a conflict.
-func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (Enqueued, error) {
+func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (intake.Accepted, error) {
 	if q == nil {
 		return s.enqueues.Do(ctx, n)
 	}
@@ -61,14 +53,12 @@ const enqueueSQL = `
 		FROM added)
 	FROM added`
 
-func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
-	return func(ctx context.Context, news []New, results []batch.Result[Enqueued]) error {
-		first := make(map[Key]int, len(news))
-		for i, n := range slices.Backward(news) {
-			first[n.Key] = i
-		}
-		waits := make([]time.Duration, len(news))
-		err := q.Query(ctx, enqueueSQL, []any{
+func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, intake.Accepted] {
+	return func(ctx context.Context, news []New, results []batch.Result[intake.Accepted]) error {
+		requests := pg.Pluck(news, func(n New) intake.Request {
+			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Name, Digest: n.Digest, Queue: n.Queue}
+		})
+		return intake.Table{Name: "effect", NameColumn: "name", Insert: enqueueSQL}.Accept(ctx, q, s.jobs, requests, []any{
 			pg.Pluck(news, func(n New) string { return n.Tenant }),
 			pg.Pluck(news, func(n New) string { return n.ID }),
 			pg.Pluck(news, func(n New) string { return n.Name }),
@@ -82,25 +72,7 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, Enqueued] {
 			pg.Pluck(news, func(n New) *time.Time { return pg.NullTime(n.StartAt) }),
 			pg.Pluck(news, func(n New) string { return n.ActionID }),
 			pg.Pluck(news, func(n New) []byte { return n.ApprovedDigest }),
-		}, func(row pg.Row) error {
-			var key Key
-			var pk int64
-			var due, now time.Time
-			err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, new(bool))
-			results[first[key]].Value, waits[first[key]] = Enqueued{PK: pk, Created: true}, due.Sub(now)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for i, n := range news {
-			if results[i].Value.Created {
-				s.jobs.AnnounceAfter(ctx, q, n.Queue, waits[i])
-				continue
-			}
-			results[i].Value.PK, results[i].Err = existing(ctx, q, n)
-		}
-		return nil
+		}, results)
 	}
 }
 
@@ -110,23 +82,4 @@ func (s *Store) Exists(ctx context.Context, q pg.Querier, key Key) (bool, error)
 		q = s.db
 	}
 	return pg.One(ctx, q, `SELECT true FROM towpath.effect WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID}, new(bool))
-}
-
-// existing is a statement of its own, since the insert's snapshot cannot see a row that it waited for.
-func existing(ctx context.Context, q pg.Querier, n New) (pk int64, err error) {
-	var name string
-	var digest []byte
-	found, err := pg.One(ctx, q, `SELECT pk, name, digest FROM towpath.effect WHERE tenant = $1 AND id = $2`,
-		[]any{n.Tenant, n.ID}, &pk, &name, &digest)
-	switch {
-	case err != nil:
-		return 0, err
-	case !found:
-		return 0, fault.New(fault.Conflict, "effect %q was removed while it was being enqueued again", n.ID)
-	case name != n.Name:
-		return 0, fault.New(fault.Conflict, "effect %q already exists as %q, not %q: use another id", n.ID, name, n.Name)
-	case !bytes.Equal(digest, n.Digest):
-		return 0, fault.New(fault.Conflict, "effect %q already exists with another input: use another id, or attach to that effect", n.ID)
-	}
-	return pk, nil
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/intake"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/payload"
@@ -72,15 +74,15 @@ type Effect struct {
 type Store struct {
 	db   *pg.DB
 	bus  *notify.Bus
-	jobs *jobs.Client
+	jobs *dispatch.Client
 
-	enqueues *batch.Batcher[New, Enqueued]
+	enqueues *batch.Batcher[New, intake.Accepted]
 	loads    *batch.Batcher[Selector, Effect]
 	saves    *batch.Batcher[change, bool]
 }
 
 // NewStore returns a Store.
-func NewStore(db *pg.DB, bus *notify.Bus, client *jobs.Client) *Store {
+func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s := &Store{db: db, bus: bus, jobs: client}
 	s.enqueues = batch.New(s.enqueueOn(db), func(n New) int { return len(n.Input) })
 	s.loads = batch.New(s.load, nil)

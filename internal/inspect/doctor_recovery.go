@@ -34,7 +34,7 @@ func (d *doctor) reconciliation(ctx context.Context) ([]Finding, error) {
 
 // The host's word on a certificate's evidence is not asked, since only its workers have that.
 func (d *doctor) certificates(ctx context.Context) (findings []Finding, err error) {
-	all, err := adapters.New(d.e, adapters.Config{}).Adapters(ctx)
+	all, err := adapters.New(d.e, adapters.Config{}).ListAdapters(ctx)
 	for _, a := range all {
 		f := Finding{Check: "certificates", Count: 1}
 		switch id := a.Descriptor.ID; {

@@ -61,6 +61,12 @@ var stuckChecks = []stuck{
 		"flagged AND NOT acknowledged", "pk",
 	},
 	{
+		"flagged_plans", Warning, KindPlan, "flagged plan",
+		"A step succeeded after it had been resolved otherwise, and may have been paid for twice: compare `towpath plans show ID` " +
+			"with the provider's records, put that right, then use `towpath plans acknowledge`.",
+		operate.PlanFlagged, "pk",
+	},
+	{
 		"uncompensated_runs", Warning, KindRun, "partly compensated run",
 		"The note in `towpath runs show ID` names the compensations that failed. Check that their work has been undone since, " +
 			"then use `towpath runs acknowledge`.",

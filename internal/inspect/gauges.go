@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/operate"
 )
 
 // Gauge is a figure for monitoring, over all tenants.
@@ -41,7 +42,10 @@ var Gauges = []Gauge{
 		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.effect WHERE flagged AND NOT acknowledged LIMIT 10000) found`,
 	},
 	{"towpath.runs.stuck", "", "Runs that need a person, up to 10,000", "status", countByStatus("run", "blocked", listed)},
-	{"towpath.plans.stuck", "", "Plans that need a person, up to 10,000", "status", countByStatus("plan", "unknown,paused", listed)},
+	{
+		"towpath.plans.stuck", "", "Plans that need a person, up to 10,000", "status", countByStatus("plan", "unknown,paused", listed) + `
+		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.plan WHERE ` + operate.PlanFlagged + ` LIMIT 10000) found`,
+	},
 	{"towpath.workers", "", "Workers that hold a lease", "", `SELECT '', count(*) FROM towpath.lease WHERE expires_at > clock_timestamp()`},
 	{
 		"towpath.reconciliation.enabled", "", "1 while the managed reconciliation schedule is on", "",

@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -152,4 +153,13 @@ func TestACommandSurvivesTheShell(t *testing.T) {
 	require.Equal(t, `towpath runs show --tenant 'a b' 'it'\''s $x'`, ref.Command("show"))
 	ref.Tenant, ref.ID = "default", "-1"
 	require.Equal(t, `towpath runs signal --key k -- -1 go`, ref.Command("signal", "go", "--key", "k"))
+}
+
+func TestADeadlinePastTheYear9999CanStillBeShownAsJSON(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	start(r, "late", engine.StartAt(time.Date(9999, 6, 1, 0, 0, 0, 0, time.UTC)), engine.RunTimeout(400*24*time.Hour))
+	shown, err := json.Marshal(detail(r, "late", 0))
+	require.NoError(t, err)
+	require.Contains(t, string(shown), `"deadline":"9999-12-31T23:59:59Z"`)
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // ErrLost is the cause with which a term ends.
@@ -27,7 +27,7 @@ var ErrLost = errors.New("the worker lost its lease")
 // Config describes a process's lease.
 type Config struct {
 	DB       *pg.DB
-	Jobs     *jobs.Client
+	Jobs     *dispatch.Client
 	Log      *zap.Logger
 	Duration time.Duration
 	NoLock   bool     // behind a transaction pooler, where a session's lock means nothing

@@ -126,13 +126,13 @@ func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
 
 	workers := []*exec.Cmd{r.spawn(), r.spawn(), r.spawn()}
 	r.untilCount(3, `towpath.lease`)
-	var all []engine.NewRun[string]
+	var all []engine.RunInput[string]
 	for i := range crashKeys * runsPerKey {
 		id := fmt.Sprintf("%d/%d", i%crashKeys, i)
 		if i%10 == 9 {
 			id += "!"
 		}
-		all = append(all, engine.NewRun[string]{ID: id, Input: id})
+		all = append(all, engine.RunInput[string]{ID: id, Input: id})
 	}
 	_, err := plainFlow.StartMany(r.Ctx, r.Client, all)
 	require.NoError(t, err)

@@ -56,7 +56,7 @@ func BenchmarkRunsHeldBehindOneKey(b *testing.B) {
 				return id, nil
 			})
 			require.NoError(b, s.e.Start(s.Ctx))
-			all := make([]engine.NewRun[string], 1+waiting)
+			all := make([]engine.RunInput[string], 1+waiting)
 			for i := range all {
 				all[i].Input = fmt.Sprint("busy/", i)
 			}

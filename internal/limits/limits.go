@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -85,7 +86,7 @@ func (c *Called) Scan(src any) error {
 }
 
 // Announce tells workers of the jobs, once q has committed.
-func (c *Called) Announce(ctx context.Context, client *jobs.Client, q pg.Querier) {
+func (c *Called) Announce(ctx context.Context, client *dispatch.Client, q pg.Querier) {
 	for _, job := range *c {
 		client.AnnounceAfter(ctx, q, job.Queue, job.Wait)
 	}
@@ -93,7 +94,7 @@ func (c *Called) Announce(ctx context.Context, client *jobs.Client, q pg.Querier
 
 // Join puts members in their lines, in order. It returns the PKs of those that met
 // a lock, and must ask again. A row that is no longer due for a turn is left alone.
-func Join(ctx context.Context, db *pg.DB, client *jobs.Client, kind jobs.Kind, members []Member) (deferred []int64, err error) {
+func Join(ctx context.Context, db *pg.DB, client *dispatch.Client, kind jobs.Kind, members []Member) (deferred []int64, err error) {
 	if len(members) == 0 {
 		return nil, nil
 	}
@@ -115,12 +116,12 @@ func Join(ctx context.Context, db *pg.DB, client *jobs.Client, kind jobs.Kind, m
 // Store reads and writes limits.
 type Store struct {
 	db      *pg.DB
-	jobs    *jobs.Client
+	jobs    *dispatch.Client
 	effects *batch.Batcher[Member, struct{}]
 }
 
 // NewStore returns a Store.
-func NewStore(db *pg.DB, client *jobs.Client) *Store {
+func NewStore(db *pg.DB, client *dispatch.Client) *Store {
 	s := &Store{db: db, jobs: client}
 	s.effects = batch.New(func(ctx context.Context, members []Member, results []batch.Result[struct{}]) error {
 		deferred, err := Join(ctx, db, client, jobs.KindEffect, members)

@@ -47,10 +47,10 @@ func TestRunsOfAKeyBeginInTheOrderOfTheirStarts(t *testing.T) {
 	r := newRig(t)
 	var mu sync.Mutex
 	got, want := map[string][]string{}, map[string][]string{}
-	var all []engine.NewRun[string]
+	var all []engine.RunInput[string]
 	for i := range 300 { // more than a worker lines up at once
 		id := fmt.Sprintf("%d/%d", i%10, i)
-		all, want[keyOf(id)] = append(all, engine.NewRun[string]{ID: id, Input: id}), append(want[keyOf(id)], id)
+		all, want[keyOf(id)] = append(all, engine.RunInput[string]{ID: id, Input: id}), append(want[keyOf(id)], id)
 	}
 	for range 2 {
 		r.Worker(func(e *engine.Engine) {

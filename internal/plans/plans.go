@@ -3,7 +3,6 @@
 package plans
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/notify"
@@ -46,11 +46,13 @@ func Topic(pk int64) string { return topicPrefix + strconv.FormatInt(pk, 10) }
 type Store struct {
 	db   *pg.DB
 	bus  *notify.Bus
-	jobs *jobs.Client
+	jobs *dispatch.Client
 }
 
 // NewStore returns a Store.
-func NewStore(db *pg.DB, bus *notify.Bus, client *jobs.Client) *Store { return &Store{db, bus, client} }
+func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
+	return &Store{db, bus, client}
+}
 
 // Table describes the plan table to the reaper.
 func (s *Store) Table() lease.Table {
@@ -61,52 +63,6 @@ func (s *Store) Table() lease.Table {
 		}
 		return err
 	}}
-}
-
-// New is a plan to be started.
-type New struct {
-	Key
-
-	Name     string
-	Queue    string
-	Priority int
-	Items    []byte
-	Steps    int
-	Digest   []byte
-	Headers  []byte
-	StartAt  time.Time
-	RunPK    int64
-}
-
-const startSQL = `
-	WITH added AS (
-		INSERT INTO towpath.plan (tenant, id, name, queue, priority, items, steps, digest, headers, run_pk, job_id, created_at, due_at)
-		SELECT $1, $2, $3, $4, $5::smallint, $6::text::json, $7::integer, $8::bytea, nullif($9, '')::json, nullif($10::bigint, 0),
-		       towpath.next_job_id(), now, greatest($11::timestamptz, now)
-		FROM towpath.clock() AS now
-		ON CONFLICT (tenant, id) DO NOTHING
-		RETURNING pk, queue, priority, job_id, due_at, created_at)
-	SELECT pk, due_at, created_at, towpath.add_job('towpath_plan', pk, queue, priority, due_at, job_id) FROM added`
-
-// Start adds a plan and its job. An id that is taken by the same name and items
-// gives that plan, and any other gives a conflict.
-func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (pk int64, created bool, err error) {
-	var due, now time.Time
-	created, err = pg.One(ctx, q, startSQL, []any{
-		n.Tenant, n.ID, n.Name, n.Queue, n.Priority, string(n.Items), n.Steps, n.Digest, string(n.Headers), n.RunPK, pg.NullTime(n.StartAt),
-	}, &pk, &due, &now, new(int64))
-	if err != nil {
-		return 0, false, err
-	}
-	if created {
-		s.jobs.AnnounceAfter(ctx, q, n.Queue, due.Sub(now))
-		return pk, true, nil
-	}
-	p, err := Get(ctx, q, Selector{Key: n.Key})
-	if err == nil && (p.Name != n.Name || !bytes.Equal(p.Digest, n.Digest)) {
-		err = fault.New(fault.Conflict, "plan %q already exists as %q, with another name or other items: use another id", n.ID, p.Name)
-	}
-	return p.PK, false, err
 }
 
 // Plan is a plan as it was at one reading.

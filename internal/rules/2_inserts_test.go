@@ -148,7 +148,7 @@ func TestStartManyOutlastsADeadlockOverItsIDs(t *testing.T) {
 	}
 
 	many := background(func() error {
-		_, err := flow.StartMany(r.Ctx, r.Client, []engine.NewRun[int]{{ID: "a"}, {ID: "between"}, {ID: "b"}})
+		_, err := flow.StartMany(r.Ctx, r.Client, []engine.RunInput[int]{{ID: "a"}, {ID: "between"}, {ID: "b"}})
 		return err
 	})
 	waitsFor(holdUp)

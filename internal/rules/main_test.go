@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pgtest"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -132,7 +132,7 @@ func (r rig) byHand() byHand {
 // deliver hands it a job for a run.
 func (h byHand) deliver(id string) runs.Claimed {
 	h.r.T.Helper()
-	claimed, err := h.Runs.Claim(h.r.Ctx, jobs.Job{Row: rigtest.Value[int64](h.r.Rig, `SELECT pk FROM towpath.run WHERE id = $1`, id)})
+	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: rigtest.Value[int64](h.r.Rig, `SELECT pk FROM towpath.run WHERE id = $1`, id)})
 	require.NoError(h.r.T, err)
 	return claimed
 }

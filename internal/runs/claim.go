@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Run is what a worker needs to know of a run that it has claimed.
@@ -61,7 +61,7 @@ func (s *Store) Handle(workflows []string) { s.handled = workflows }
 // Claim takes the job's run if there is a reason to run it. If the run has an
 // owner, its news is left as a mark for that owner instead. A run under a limit
 // joins its line first, and is taken only if it has a turn.
-func (s *Store) Claim(ctx context.Context, job jobs.Job) (Claimed, error) {
+func (s *Store) Claim(ctx context.Context, job dispatch.Job) (Claimed, error) {
 	for {
 		claimed, err := s.tryClaim(ctx, job)
 		if err != nil || claimed.Verdict != unasked {
@@ -73,7 +73,7 @@ func (s *Store) Claim(ctx context.Context, job jobs.Job) (Claimed, error) {
 	}
 }
 
-func (s *Store) tryClaim(ctx context.Context, job jobs.Job) (Claimed, error) {
+func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (Claimed, error) {
 	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID})
 	if err != nil {
 		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, again: true})

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/jobs"
@@ -124,7 +125,7 @@ const fanOutSQL = `
 		RETURNING run_pk)
 	SELECT towpath.wake_run(run_pk, $4) FROM woken GROUP BY run_pk`
 
-func (s *Store) fanOut(ctx context.Context, job jobs.Job) error {
+func (s *Store) fanOut(ctx context.Context, job dispatch.Job) error {
 	var key EventKey
 	due, err := pg.One(ctx, s.db, `SELECT tenant, name, key FROM towpath.event WHERE pk = $1 AND job_id IS NOT NULL`,
 		[]any{job.Row}, &key.Tenant, &key.Name, &key.Key)

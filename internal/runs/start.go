@@ -1,13 +1,11 @@
 package runs
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
-	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/intake"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
@@ -29,15 +27,9 @@ type New struct {
 
 func (n New) size() int { return len(n.Input) + len(n.Headers) }
 
-// Started is a run that exists, whether or not this call made it.
-type Started struct {
-	PK      int64
-	Created bool
-}
-
 // Start adds a run and its job. An id that is taken by the same workflow and
 // input gives that run, and any other gives a conflict.
-func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (Started, error) {
+func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted, error) {
 	if q == nil {
 		return s.starts.Do(ctx, n)
 	}
@@ -45,7 +37,7 @@ func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (Started, error)
 }
 
 // StartMany is Start for many runs in q's transaction.
-func (s *Store) StartMany(ctx context.Context, q pg.Querier, news []New) ([]batch.Result[Started], error) {
+func (s *Store) StartMany(ctx context.Context, q pg.Querier, news []New) ([]batch.Result[intake.Accepted], error) {
 	return batch.Chunks(ctx, news, New.size, s.startOn(q))
 }
 
@@ -66,37 +58,12 @@ const startSQL = `
 		FROM started)
 	FROM started`
 
-// A statement of its own, since the insert's snapshot cannot see a row that it waited for.
-const existingSQL = `
-	SELECT n, run.* FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(tenant, id, n), LATERAL (
-		SELECT pk, workflow, digest FROM towpath.run WHERE tenant = wanted.tenant AND id = wanted.id LIMIT 1) run`
-
-func (s *Store) startOn(q pg.Querier) batch.Func[New, Started] {
-	return func(ctx context.Context, news []New, results []batch.Result[Started]) error {
-		first := make(map[Key]int, len(news))
-		for i, n := range slices.Backward(news) {
-			first[n.Key] = i
-		}
-		waits := make([]time.Duration, len(news))
-		err := q.Query(ctx, startSQL, startArgs(news), func(row pg.Row) error {
-			var key Key
-			var pk int64
-			var due, now time.Time
-			if err := row.Scan(&key.Tenant, &key.ID, &pk, &due, &now, new(bool)); err != nil {
-				return err
-			}
-			results[first[key]].Value, waits[first[key]] = Started{PK: pk, Created: true}, due.Sub(now)
-			return nil
+func (s *Store) startOn(q pg.Querier) batch.Func[New, intake.Accepted] {
+	return func(ctx context.Context, news []New, results []batch.Result[intake.Accepted]) error {
+		requests := pg.Pluck(news, func(n New) intake.Request {
+			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Workflow, Digest: n.Digest, Queue: n.Queue}
 		})
-		if err != nil {
-			return err
-		}
-		for i, n := range news {
-			if results[i].Value.Created {
-				s.jobs.AnnounceAfter(ctx, q, n.Queue, waits[i])
-			}
-		}
-		return compareExisting(ctx, q, news, results)
+		return intake.Table{Name: "run", NameColumn: "workflow", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, startArgs(news), results)
 	}
 }
 
@@ -115,40 +82,4 @@ func startArgs(news []New) []any {
 		pg.Pluck(news, func(n New) *time.Time { return pg.NullTime(n.StartAt) }),
 		pg.Pluck(news, func(n New) int64 { return n.Timeout.Microseconds() }),
 	}
-}
-
-// compareExisting fills in the results of the runs whose ids were taken.
-func compareExisting(ctx context.Context, q pg.Querier, news []New, results []batch.Result[Started]) error {
-	var taken []int
-	for i, r := range results {
-		if !r.Value.Created {
-			taken = append(taken, i)
-			results[i].Err = fault.New(fault.Conflict, "run %q was removed while it was being started again: start it once more", news[i].ID)
-		}
-	}
-	if len(taken) == 0 {
-		return nil
-	}
-	return q.Query(ctx, existingSQL, []any{
-		pg.Pluck(taken, func(i int) string { return news[i].Tenant }),
-		pg.Pluck(taken, func(i int) string { return news[i].ID }),
-	}, func(row pg.Row) error {
-		var n int
-		var pk int64
-		var workflow string
-		var digest []byte
-		if err := row.Scan(&n, &pk, &workflow, &digest); err != nil {
-			return err
-		}
-		want, result := news[taken[n-1]], &results[taken[n-1]]
-		switch {
-		case workflow != want.Workflow:
-			result.Err = fault.New(fault.Conflict, "run %q already exists for workflow %q, not %q: use another id", want.ID, workflow, want.Workflow)
-		case !bytes.Equal(digest, want.Digest):
-			result.Err = fault.New(fault.Conflict, "run %q already exists with another input: use another id, or attach to that run", want.ID)
-		default:
-			*result = batch.Result[Started]{Value: Started{PK: pk}}
-		}
-		return nil
-	})
 }

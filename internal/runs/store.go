@@ -19,7 +19,9 @@ import (
 	"strconv"
 
 	"github.com/towpath-dev/towpath/internal/batch"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/intake"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/notify"
@@ -82,9 +84,9 @@ func ChildTopic(pk int64) string { return topicChild + strconv.FormatInt(pk, 10)
 type Store struct {
 	db   *pg.DB
 	bus  *notify.Bus
-	jobs *jobs.Client
+	jobs *dispatch.Client
 
-	starts    *batch.Batcher[New, Started]
+	starts    *batch.Batcher[New, intake.Accepted]
 	claims    *batch.Batcher[claimRequest, Claimed]
 	appends   *batch.Batcher[Write, Written]
 	transacts *batch.Batcher[transaction, Written]
@@ -104,7 +106,7 @@ type Store struct {
 }
 
 // NewStore returns a Store, and registers the job that fans events out.
-func NewStore(db *pg.DB, bus *notify.Bus, client *jobs.Client) *Store {
+func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s := &Store{db: db, bus: bus, jobs: client}
 	s.starts = batch.New(s.startOn(db), New.size)
 	s.claims = batch.New(s.claim, nil)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runs"
@@ -152,7 +153,7 @@ func (s Store) changeReconciliation(ctx context.Context, tx *pg.Tx, spentJob int
 
 // workReconciliation is the managed schedule's timer, and its periodic job. No
 // worker waits for a pass: the row names its shares, so any worker can see it end.
-func (s Store) workReconciliation(ctx context.Context, job jobs.Job) error {
+func (s Store) workReconciliation(ctx context.Context, job dispatch.Job) error {
 	var notBegun error
 	step := func(begin func(*pg.Tx, *Reconciliation, time.Time) error) error {
 		return s.DB.Transact(ctx, func(tx *pg.Tx) error {

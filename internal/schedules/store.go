@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -20,7 +21,7 @@ import (
 // Store reads and writes schedules. It keeps no state of its own.
 type Store struct {
 	DB      *pg.DB
-	Jobs    *jobs.Client
+	Jobs    *dispatch.Client
 	Runs    *runs.Store
 	Effects *effects.Store
 }

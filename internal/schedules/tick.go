@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/jobs"
@@ -34,7 +35,7 @@ const ReadySQL = `
 const unfinishedRuns = `towpath.run WHERE tenant = $1 AND schedule_id = $2 AND finished_at IS NULL`
 
 // work is a schedule's job: its timer, or the news that one of its runs has ended.
-func (s Store) work(ctx context.Context, job jobs.Job) error {
+func (s Store) work(ctx context.Context, job dispatch.Job) error {
 	if job.Periodic() {
 		return errors.Join(s.promptReady(ctx), s.forgetDeleted(ctx))
 	}

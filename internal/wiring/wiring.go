@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/notify"
@@ -15,7 +16,6 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/runs"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // DefaultTenant owns whatever names no tenant.
@@ -25,7 +25,7 @@ const DefaultTenant = "default"
 type Parts struct {
 	DB      *pg.DB
 	Bus     *notify.Bus
-	Jobs    *jobs.Client
+	Jobs    *dispatch.Client
 	Runs    *runs.Store
 	Effects *effects.Store
 	Plans   *plans.Store

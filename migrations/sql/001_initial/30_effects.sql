@@ -109,6 +109,7 @@ CREATE TABLE towpath.resolution (
 );
 CREATE INDEX resolution_effect ON towpath.resolution (effect_pk) WHERE effect_pk IS NOT NULL;
 CREATE INDEX resolution_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL;
+CREATE INDEX resolution_flags_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL AND flagged;
 
 CREATE FUNCTION towpath.refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

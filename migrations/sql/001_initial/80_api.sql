@@ -40,9 +40,9 @@ BEGIN
 
     SELECT workflow, digest INTO r FROM towpath.run WHERE tenant = new_tenant AND id = new_id;
     IF NOT FOUND THEN
-        PERFORM towpath.refuse('TP409', 'run %s was removed while it was being started again: start it once more', towpath.quoted(new_id));
+        PERFORM towpath.refuse('TP409', 'run %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
     ELSIF r.workflow <> new_name THEN
-        PERFORM towpath.refuse('TP409', 'run %s already exists for workflow %s, not %s: use another id',
+        PERFORM towpath.refuse('TP409', 'run %s already exists as %s, not %s: use another id',
                                towpath.quoted(new_id), towpath.quoted(r.workflow), towpath.quoted(new_name));
     ELSIF r.digest <> sum THEN
         PERFORM towpath.refuse('TP409', 'run %s already exists with another input: use another id', towpath.quoted(new_id));
@@ -79,7 +79,7 @@ BEGIN
 
     SELECT name, digest INTO e FROM towpath.effect WHERE tenant = new_tenant AND id = new_id;
     IF NOT FOUND THEN
-        PERFORM towpath.refuse('TP409', 'effect %s was removed while it was being enqueued again', towpath.quoted(new_id));
+        PERFORM towpath.refuse('TP409', 'effect %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
     ELSIF e.name <> new_name THEN
         PERFORM towpath.refuse('TP409', 'effect %s already exists as %s, not %s: use another id',
                                towpath.quoted(new_id), towpath.quoted(e.name), towpath.quoted(new_name));

@@ -1,4 +1,4 @@
-package jobs_test
+package dispatch_test
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/pgtest"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/internal/wiring"
@@ -16,10 +17,10 @@ import (
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // startClient works plan jobs on the queue "q". There is no reaper, so all that happens to a job is River's doing.
-func startClient(r *rigtest.Rig, handler jobs.Handler) *jobs.Client {
+func startClient(r *rigtest.Rig, handler dispatch.Handler) *dispatch.Client {
 	r.T.Helper()
 	parts := wiring.Of(r.Client)
-	c, err := jobs.New(parts.DB, parts.Bus, zap.NewNop(), "me", false, 0)
+	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", false, 0)
 	require.NoError(r.T, err)
 	c.Handle(jobs.KindPlan, handler)
 	require.NoError(r.T, c.Listen("q", 1))

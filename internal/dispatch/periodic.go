@@ -1,9 +1,11 @@
-package jobs
+package dispatch
 
 import (
 	"time"
 
 	"github.com/riverqueue/river"
+
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // River keeps its periodic jobs in the leader's memory, and a new leader counts
@@ -17,7 +19,7 @@ func periodicJobs() []*river.PeriodicJob {
 
 func periodic[K river.JobArgs]() *river.PeriodicJob {
 	return river.NewPeriodicJob(river.PeriodicInterval(periodicEvery), func() (river.JobArgs, *river.InsertOpts) {
-		return args[K]{}, &river.InsertOpts{Queue: QueueMaintenance, MaxAttempts: 1}
+		return args[K]{}, &river.InsertOpts{Queue: jobs.QueueMaintenance, MaxAttempts: 1}
 	}, nil)
 }
 

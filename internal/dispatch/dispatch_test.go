@@ -1,4 +1,4 @@
-package jobs_test
+package dispatch_test
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -19,7 +20,7 @@ func TestJobAddedInSQLReachesItsHandlerWithNoDeadline(t *testing.T) {
 		deadline bool
 	}
 	delivered := make(chan delivery)
-	c := startClient(r, func(ctx context.Context, job jobs.Job) error {
+	c := startClient(r, func(ctx context.Context, job dispatch.Job) error {
 		_, deadline := ctx.Deadline()
 		delivered <- delivery{job.ID, job.Row, deadline}
 		return nil
@@ -33,7 +34,7 @@ func TestJobAddedInSQLReachesItsHandlerWithNoDeadline(t *testing.T) {
 
 func TestErrorOrMissingHandlerPutsAJobBackWithNoAttemptSpent(t *testing.T) {
 	t.Parallel()
-	for _, handler := range []jobs.Handler{nil, func(context.Context, jobs.Job) error { return errors.New("down") }} {
+	for _, handler := range []dispatch.Handler{nil, func(context.Context, dispatch.Job) error { return errors.New("down") }} {
 		r := rigtest.New(t)
 		startClient(r, handler)
 		awaitJob(r, addJob(r, "0"), `state = 'available' AND attempt = 0 AND (metadata ->> 'snoozes')::integer >= 2`)
@@ -43,14 +44,14 @@ func TestErrorOrMissingHandlerPutsAJobBackWithNoAttemptSpent(t *testing.T) {
 func TestDiscardEndsAJobWithItsReason(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)
-	startClient(r, func(_ context.Context, job jobs.Job) error { return job.Discard(errors.New("dead letter")) })
+	startClient(r, func(_ context.Context, job dispatch.Job) error { return job.Discard(errors.New("dead letter")) })
 	awaitJob(r, addJob(r, "0"), `state = 'discarded' AND errors[1] ->> 'error' = 'dead letter'`)
 }
 
 func TestShutdownPutsAJobBackWithNoAttemptSpent(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)
-	c := startClient(r, func(ctx context.Context, _ jobs.Job) error {
+	c := startClient(r, func(ctx context.Context, _ dispatch.Job) error {
 		<-ctx.Done()
 		return ctx.Err()
 	})
@@ -64,7 +65,7 @@ func TestUpkeepPromotesOnlyNearTimersOfOurKindsAndQueues(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)
 	r.Exec(`INSERT INTO towpath.river_leader (leader_id, elected_at, expires_at) VALUES ('absent', now(), now() + interval '1 day')`)
-	c := startClient(r, func(context.Context, jobs.Job) error { return nil })
+	c := startClient(r, func(context.Context, dispatch.Job) error { return nil })
 	near, plain, elsewhere, far := addJob(r, "1 h"), addJob(r, "1 h"), addJob(r, "1 h"), addJob(r, "1 h")
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = now() + interval '9 s' WHERE id <> $1`, far)
 	r.Exec(`UPDATE towpath.river_job SET kind = 'plain' WHERE id = $1`, plain)

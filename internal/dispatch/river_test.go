@@ -1,4 +1,4 @@
-package jobs_test
+package dispatch_test
 
 // These tests pin the behaviour of River that Towpath relies on or works around,
 // so that an upgrade which changes it fails here.
@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
@@ -42,7 +43,7 @@ func TestRiverFetchHonoursAnAvailableJobsTimeAndPriority(t *testing.T) {
 	r.Exec(`UPDATE towpath.river_job SET priority = 4 WHERE id = $1`, last)
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = now() + interval '1 h' WHERE id = $1`, future)
 	order := make(chan int64, 3)
-	startClient(r, func(_ context.Context, job jobs.Job) error {
+	startClient(r, func(_ context.Context, job dispatch.Job) error {
 		order <- job.ID
 		return nil
 	})
@@ -60,10 +61,10 @@ func TestRiverDoesNotTakeOurPoolForATransaction(t *testing.T) {
 func TestRiverFetchesOnOurNotify(t *testing.T) {
 	t.Parallel()
 	r := rigtest.New(t)
-	c := startClient(r, func(context.Context, jobs.Job) error { return nil })
+	c := startClient(r, func(context.Context, dispatch.Job) error { return nil })
 	require.NoError(t, c.River.Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 10, FetchPollInterval: time.Hour}))
 	// The first job may be found by the fetch with which a queue starts. The last is announced by another process.
-	for _, from := range []*jobs.Client{c, c, wiring.Of(r.Engine(engine.Config{})).Jobs} {
+	for _, from := range []*dispatch.Client{c, c, wiring.Of(r.Engine(engine.Config{})).Jobs} {
 		id := rigtest.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
 		r.Until("the job is done", func() bool {
 			from.Announce("unpolled", time.Millisecond)
@@ -77,7 +78,7 @@ func TestRiverNamesTheFetchingClientLastAndLeavesARunningJobAlone(t *testing.T) 
 	r := rigtest.New(t)
 	id := addJob(r, "0")
 	r.Exec(`UPDATE towpath.river_job SET attempted_by = '{earlier}'`)
-	c := startClient(r, func(ctx context.Context, _ jobs.Job) error {
+	c := startClient(r, func(ctx context.Context, _ dispatch.Job) error {
 		<-ctx.Done()
 		return nil
 	})
@@ -100,7 +101,7 @@ func TestRiverGuardsCompletionByStateAlone(t *testing.T) {
 		`state = 'cancelled', finalized_at = now()`:                    "cancelled",
 	} {
 		r, finish := rigtest.New(t), make(chan struct{})
-		c := startClient(r, func(context.Context, jobs.Job) error {
+		c := startClient(r, func(context.Context, dispatch.Job) error {
 			<-finish
 			return nil
 		})
@@ -181,6 +182,6 @@ func TestRiverTakesEveryRouteThatCheckRouteDoes(t *testing.T) {
 	} {
 		_, err := c.Insert(r.Ctx, plainArgs{}, &river.InsertOpts{Queue: route.queue, Priority: route.priority})
 		require.Equal(t, route.valid, err == nil, "%+v: %v", route, err)
-		require.Equal(t, route.valid, jobs.CheckRoute(route.queue, route.priority) == nil, "%+v", route)
+		require.Equal(t, route.valid, dispatch.CheckRoute(route.queue, route.priority) == nil, "%+v", route)
 	}
 }

@@ -1,4 +1,4 @@
-package jobs
+package dispatch
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Upkeep promotes timers and replaces the jobs that nobody is working. The
@@ -49,7 +50,7 @@ func (c *Client) replaceOrphans(ctx context.Context) error {
 			return err
 		}
 		c.mu.Lock()
-		working := c.jobs[id] > 0
+		working := c.byID[id] > 0
 		c.mu.Unlock()
 		since, suspected := c.suspects[id]
 		switch {
@@ -97,7 +98,7 @@ const sweepSQL = `
 
 // Sweep gives a new job to each overdue row of a table that has lost its own.
 // Key is the column that the job's args name.
-func (c *Client) Sweep(ctx context.Context, kind Kind, table, key string) error {
+func (c *Client) Sweep(ctx context.Context, kind jobs.Kind, table, key string) error {
 	var next sweepCursor
 	var seen int
 	var queues []string

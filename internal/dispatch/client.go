@@ -1,4 +1,6 @@
-package jobs
+// Package dispatch is where Towpath meets River: the client, the dispatch of
+// each job kind, prompt timers, and the repair of jobs that were lost.
+package dispatch
 
 import (
 	"cmp"
@@ -17,6 +19,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/notify"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // River's defaults would cap a queue at ten fetches a second. Polling is the
@@ -39,10 +42,10 @@ type Client struct {
 	kinds []string
 
 	mu       sync.Mutex
-	handlers map[Kind]Handler
+	handlers map[jobs.Kind]Handler
 	queues   []string
-	jobs     map[int64]int // being worked here, by job id
-	rows     map[rowOf]int // being worked here, by row
+	byID     map[int64]int // jobs being worked here
+	byRow    map[rowOf]int // the same
 	alarms   map[alarm]struct{}
 
 	// Only the reaper's goroutine touches these.
@@ -54,8 +57,8 @@ type Client struct {
 func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, maintenanceAtOnce int) (*Client, error) {
 	c := &Client{
 		Workers: river.NewWorkers(), db: db, bus: bus, log: log,
-		handlers: map[Kind]Handler{}, queues: []string{QueueMaintenance},
-		jobs: map[int64]int{}, rows: map[rowOf]int{}, alarms: map[alarm]struct{}{}, cursors: map[string]sweepCursor{},
+		handlers: map[jobs.Kind]Handler{}, queues: []string{jobs.QueueMaintenance},
+		byID: map[int64]int{}, byRow: map[rowOf]int{}, alarms: map[alarm]struct{}{}, cursors: map[string]sweepCursor{},
 	}
 	c.registerKinds()
 	var err error
@@ -72,7 +75,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 			return name == "river_job_args_index" || name == "river_job_metadata_index" // the migrations drop them
 		}),
 		// A client built with no queue can never be given one.
-		Queues: map[string]river.QueueConfig{QueueMaintenance: {
+		Queues: map[string]river.QueueConfig{jobs.QueueMaintenance: {
 			MaxWorkers: cmp.Or(maintenanceAtOnce, maintenanceJobs), FetchPollInterval: pollMaintenance,
 		}},
 		Logger: slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("river"), zapslog.AddStacktraceAt(slog.LevelError+1))),

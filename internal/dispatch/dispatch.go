@@ -1,4 +1,4 @@
-package jobs
+package dispatch
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Job is one delivery of a job.
@@ -28,36 +29,36 @@ type Job struct {
 type Handler func(ctx context.Context, job Job) error
 
 // Handle sets the handler of a kind.
-func (c *Client) Handle(kind Kind, h Handler) {
+func (c *Client) Handle(kind jobs.Kind, h Handler) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.handlers[kind] = h
 }
 
 type rowOf struct {
-	kind Kind
+	kind jobs.Kind
 	pk   int64
 }
 
 // Working reports whether a job for the row is being worked in this process.
-func (c *Client) Working(kind Kind, pk int64) bool {
+func (c *Client) Working(kind jobs.Kind, pk int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.rows[rowOf{kind, pk}] > 0
+	return c.byRow[rowOf{kind, pk}] > 0
 }
 
 func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) error {
-	key := rowOf{Kind(row.Kind), pk}
+	key := rowOf{jobs.Kind(row.Kind), pk}
 	c.mu.Lock()
 	handler := c.handlers[key.kind]
-	c.jobs[row.ID]++
-	c.rows[key]++
+	c.byID[row.ID]++
+	c.byRow[key]++
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		release(c.jobs, row.ID)
-		release(c.rows, key)
+		release(c.byID, row.ID)
+		release(c.byRow, key)
 	}()
 
 	job := Job{ID: row.ID, Row: pk, client: c, row: row}

@@ -1,4 +1,4 @@
-package jobs_test
+package dispatch_test
 
 import (
 	"context"
@@ -8,14 +8,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/rigtest"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
 func TestPeriodicJobsComeAgainAndEndThoughTheyFailOrHaveNoHandler(t *testing.T) {
-	jobs.TickEvery(t, 200*time.Millisecond)
+	dispatch.TickEvery(t, 200*time.Millisecond)
 	r := rigtest.New(t)
-	startClient(r, nil).Handle(jobs.KindSchedule, func(context.Context, jobs.Job) error { return errors.New("down") })
+	startClient(r, nil).Handle(jobs.KindSchedule, func(context.Context, dispatch.Job) error { return errors.New("down") })
 	for _, kind := range []jobs.Kind{jobs.KindCleanup, jobs.KindSchedule} {
 		r.Until("two jobs of "+string(kind)+" have ended", func() bool {
 			return rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job
