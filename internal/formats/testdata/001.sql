@@ -1,0 +1,2185 @@
+-- Takes schema "towpath" from Towpath 0 and River 0 to Towpath 1 and River 8.
+-- Each migration needs a transaction of its own. Stop at the first error.
+
+-- River migration 1 (create river migration)
+BEGIN;
+
+DO $$ BEGIN
+    IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'towpath') THEN
+        CREATE SCHEMA "towpath";
+    END IF;
+END $$;
+
+CREATE TABLE "towpath".river_migration(
+  id bigserial PRIMARY KEY,
+  created_at timestamptz NOT NULL DEFAULT NOW(),
+  version bigint NOT NULL,
+  CONSTRAINT version CHECK (version >= 1)
+);
+
+CREATE UNIQUE INDEX ON "towpath".river_migration USING btree(version);
+
+INSERT INTO towpath.river_migration (version) VALUES (1);
+
+COMMIT;
+
+-- River migration 2 (initial schema)
+BEGIN;
+
+CREATE TYPE "towpath".river_job_state AS ENUM(
+  'available',
+  'cancelled',
+  'completed',
+  'discarded',
+  'retryable',
+  'running',
+  'scheduled'
+);
+
+CREATE TABLE "towpath".river_job(
+  -- 8 bytes
+  id bigserial PRIMARY KEY,
+
+  -- 8 bytes (4 bytes + 2 bytes + 2 bytes)
+  --
+  -- `state` is kept near the top of the table for operator convenience -- when
+  -- looking at jobs with `SELECT *` it'll appear first after ID. The other two
+  -- fields aren't as important but are kept adjacent to `state` for alignment
+  -- to get an 8-byte block.
+  state "towpath".river_job_state NOT NULL DEFAULT 'available',
+  attempt smallint NOT NULL DEFAULT 0,
+  max_attempts smallint NOT NULL,
+
+  -- 8 bytes each (no alignment needed)
+  attempted_at timestamptz,
+  created_at timestamptz NOT NULL DEFAULT NOW(),
+  finalized_at timestamptz,
+  scheduled_at timestamptz NOT NULL DEFAULT NOW(),
+
+  -- 2 bytes (some wasted padding probably)
+  priority smallint NOT NULL DEFAULT 1,
+
+  -- types stored out-of-band
+  args jsonb,
+  attempted_by text[],
+  errors jsonb[],
+  kind text NOT NULL,
+  metadata jsonb NOT NULL DEFAULT '{}',
+  queue text NOT NULL DEFAULT 'default',
+  tags varchar(255)[],
+
+  CONSTRAINT finalized_or_finalized_at_null CHECK ((state IN ('cancelled', 'completed', 'discarded') AND finalized_at IS NOT NULL) OR finalized_at IS NULL),
+  CONSTRAINT max_attempts_is_positive CHECK (max_attempts > 0),
+  CONSTRAINT priority_in_range CHECK (priority >= 1 AND priority <= 4),
+  CONSTRAINT queue_length CHECK (char_length(queue) > 0 AND char_length(queue) < 128),
+  CONSTRAINT kind_length CHECK (char_length(kind) > 0 AND char_length(kind) < 128)
+);
+
+-- We may want to consider adding another property here after `kind` if it seems
+-- like it'd be useful for something.
+CREATE INDEX river_job_kind ON "towpath".river_job USING btree(kind);
+
+CREATE INDEX river_job_state_and_finalized_at_index ON "towpath".river_job USING btree(state, finalized_at) WHERE finalized_at IS NOT NULL;
+
+CREATE INDEX river_job_prioritized_fetching_index ON "towpath".river_job USING btree(state, queue, priority, scheduled_at, id);
+
+CREATE INDEX river_job_args_index ON "towpath".river_job USING GIN(args);
+
+CREATE INDEX river_job_metadata_index ON "towpath".river_job USING GIN(metadata);
+
+CREATE OR REPLACE FUNCTION "towpath".river_job_notify()
+  RETURNS TRIGGER
+  AS $$
+DECLARE
+  payload json;
+BEGIN
+  IF NEW.state = 'available' THEN
+    -- Notify will coalesce duplicate notifications within a transaction, so
+    -- keep these payloads generalized:
+    payload = json_build_object('queue', NEW.queue);
+    PERFORM
+      pg_notify('river_insert', payload::text);
+  END IF;
+  RETURN NULL;
+END;
+$$
+LANGUAGE plpgsql;
+
+CREATE TRIGGER river_notify
+  AFTER INSERT ON "towpath".river_job
+  FOR EACH ROW
+  EXECUTE PROCEDURE "towpath".river_job_notify();
+
+CREATE UNLOGGED TABLE "towpath".river_leader(
+    -- 8 bytes each (no alignment needed)
+    elected_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+
+    -- types stored out-of-band
+    leader_id text NOT NULL,
+    name text PRIMARY KEY,
+
+    CONSTRAINT name_length CHECK (char_length(name) > 0 AND char_length(name) < 128),
+    CONSTRAINT leader_id_length CHECK (char_length(leader_id) > 0 AND char_length(leader_id) < 128)
+);
+
+INSERT INTO towpath.river_migration (version) VALUES (2);
+
+COMMIT;
+
+-- River migration 3 (river job tags non null)
+BEGIN;
+
+ALTER TABLE "towpath".river_job ALTER COLUMN tags SET DEFAULT '{}';
+UPDATE "towpath".river_job SET tags = '{}' WHERE tags IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN tags SET NOT NULL;
+
+INSERT INTO towpath.river_migration (version) VALUES (3);
+
+COMMIT;
+
+-- River migration 4 (pending and more)
+BEGIN;
+
+-- The args column never had a NOT NULL constraint or default value at the
+-- database level, though we tried to ensure one at the application level.
+ALTER TABLE "towpath".river_job ALTER COLUMN args SET DEFAULT '{}';
+UPDATE "towpath".river_job SET args = '{}' WHERE args IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN args SET NOT NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN args DROP DEFAULT;
+
+-- The metadata column never had a NOT NULL constraint or default value at the
+-- database level, though we tried to ensure one at the application level.
+ALTER TABLE "towpath".river_job ALTER COLUMN metadata SET DEFAULT '{}';
+UPDATE "towpath".river_job SET metadata = '{}' WHERE metadata IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN metadata SET NOT NULL;
+
+-- The 'pending' job state will be used for upcoming functionality:
+ALTER TYPE "towpath".river_job_state ADD VALUE IF NOT EXISTS 'pending' AFTER 'discarded';
+
+ALTER TABLE "towpath".river_job DROP CONSTRAINT finalized_or_finalized_at_null;
+ALTER TABLE "towpath".river_job ADD CONSTRAINT finalized_or_finalized_at_null CHECK (
+    (finalized_at IS NULL AND state NOT IN ('cancelled', 'completed', 'discarded')) OR
+    (finalized_at IS NOT NULL AND state IN ('cancelled', 'completed', 'discarded'))
+);
+
+DROP TRIGGER river_notify ON "towpath".river_job;
+DROP FUNCTION "towpath".river_job_notify;
+
+--
+-- Create table `river_queue`.
+--
+
+CREATE TABLE "towpath".river_queue (
+    name text PRIMARY KEY NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    metadata jsonb NOT NULL DEFAULT '{}' ::jsonb,
+    paused_at timestamptz,
+    updated_at timestamptz NOT NULL
+);
+
+--
+-- Alter `river_leader` to add a default value of 'default` to `name`.
+--
+
+ALTER TABLE "towpath".river_leader
+    ALTER COLUMN name SET DEFAULT 'default',
+    DROP CONSTRAINT name_length,
+    ADD CONSTRAINT name_length CHECK (name = 'default');
+
+INSERT INTO towpath.river_migration (version) VALUES (4);
+
+COMMIT;
+
+-- River migration 5 (migration unique client)
+BEGIN;
+
+--
+-- Rebuild the migration table so it's based on `(line, version)`.
+--
+
+DO
+$body$
+BEGIN
+    -- Tolerate users who may be using their own migration system rather than
+    -- River's. If they are, they will have skipped version 001 containing
+    -- `CREATE TABLE river_migration`, so this table won't exist.
+    IF (SELECT to_regclass('"towpath".river_migration') IS NOT NULL) THEN
+        ALTER TABLE "towpath".river_migration
+            RENAME TO river_migration_old;
+
+        CREATE TABLE "towpath".river_migration(
+            line TEXT NOT NULL,
+            version bigint NOT NULL,
+            created_at timestamptz NOT NULL DEFAULT NOW(),
+            CONSTRAINT line_length CHECK (char_length(line) > 0 AND char_length(line) < 128),
+            CONSTRAINT version_gte_1 CHECK (version >= 1),
+            PRIMARY KEY (line, version)
+        );
+
+        INSERT INTO "towpath".river_migration
+            (created_at, line, version)
+        SELECT created_at, 'main', version
+        FROM "towpath".river_migration_old;
+
+        DROP TABLE "towpath".river_migration_old;
+    END IF;
+END;
+$body$
+LANGUAGE 'plpgsql'; 
+
+--
+-- Add `river_job.unique_key` and bring up an index on it.
+--
+
+-- These statements use `IF NOT EXISTS` to allow users with a `river_job` table
+-- of non-trivial size to build the index `CONCURRENTLY` out of band of this
+-- migration, then follow by completing the migration.
+ALTER TABLE "towpath".river_job
+    ADD COLUMN IF NOT EXISTS unique_key bytea;
+
+CREATE UNIQUE INDEX IF NOT EXISTS river_job_kind_unique_key_idx ON "towpath".river_job (kind, unique_key) WHERE unique_key IS NOT NULL;
+
+--
+-- Create `river_client` and derivative.
+--
+-- This feature hasn't quite yet been implemented, but we're taking advantage of
+-- the migration to add the schema early so that we can add it later without an
+-- additional migration.
+--
+
+CREATE UNLOGGED TABLE "towpath".river_client (
+    id text PRIMARY KEY NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    metadata jsonb NOT NULL DEFAULT '{}',
+    paused_at timestamptz,
+    updated_at timestamptz NOT NULL,
+    CONSTRAINT name_length CHECK (char_length(id) > 0 AND char_length(id) < 128)
+);
+
+-- Differs from `river_queue` in that it tracks the queue state for a particular
+-- active client.
+CREATE UNLOGGED TABLE "towpath".river_client_queue (
+    river_client_id text NOT NULL REFERENCES "towpath".river_client (id) ON DELETE CASCADE,
+    name text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    max_workers bigint NOT NULL DEFAULT 0,
+    metadata jsonb NOT NULL DEFAULT '{}',
+    num_jobs_completed bigint NOT NULL DEFAULT 0,
+    num_jobs_running bigint NOT NULL DEFAULT 0,
+    updated_at timestamptz NOT NULL,
+    PRIMARY KEY (river_client_id, name),
+    CONSTRAINT name_length CHECK (char_length(name) > 0 AND char_length(name) < 128),
+    CONSTRAINT num_jobs_completed_zero_or_positive CHECK (num_jobs_completed >= 0),
+    CONSTRAINT num_jobs_running_zero_or_positive CHECK (num_jobs_running >= 0)
+);
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 5);
+
+COMMIT;
+
+-- River migration 6 (bulk unique)
+BEGIN;
+
+CREATE OR REPLACE FUNCTION "towpath".river_job_state_in_bitmask(bitmask BIT(8), state "towpath".river_job_state)
+RETURNS boolean
+LANGUAGE SQL
+IMMUTABLE
+AS $$
+    SELECT CASE state
+        WHEN 'available' THEN get_bit(bitmask, 7)
+        WHEN 'cancelled' THEN get_bit(bitmask, 6)
+        WHEN 'completed' THEN get_bit(bitmask, 5)
+        WHEN 'discarded' THEN get_bit(bitmask, 4)
+        WHEN 'pending'   THEN get_bit(bitmask, 3)
+        WHEN 'retryable' THEN get_bit(bitmask, 2)
+        WHEN 'running'   THEN get_bit(bitmask, 1)
+        WHEN 'scheduled' THEN get_bit(bitmask, 0)
+        ELSE 0
+    END = 1;
+$$;
+
+--
+-- Add `river_job.unique_states` and bring up an index on it.
+--
+-- This column may exist already if users manually created the column and index
+-- as instructed in the changelog so the index could be created `CONCURRENTLY`.
+--
+ALTER TABLE "towpath".river_job ADD COLUMN IF NOT EXISTS unique_states BIT(8);
+
+-- This statement uses `IF NOT EXISTS` to allow users with a `river_job` table
+-- of non-trivial size to build the index `CONCURRENTLY` out of band of this
+-- migration, then follow by completing the migration.
+CREATE UNIQUE INDEX IF NOT EXISTS river_job_unique_idx ON "towpath".river_job (unique_key)
+    WHERE unique_key IS NOT NULL
+      AND unique_states IS NOT NULL
+      AND "towpath".river_job_state_in_bitmask(unique_states, state);
+
+-- Remove the old unique index. Users who are actively using the unique jobs
+-- feature and who wish to avoid deploy downtime may want od drop this in a
+-- subsequent migration once all jobs using the old unique system have been
+-- completed (i.e. no more rows with non-null unique_key and null
+-- unique_states).
+DROP INDEX "towpath".river_job_kind_unique_key_idx;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 6);
+
+COMMIT;
+
+-- River migration 7 (notification outbox sqlite jsonb and sql cleanup)
+BEGIN;
+
+--
+-- Notification outbox.
+--
+
+CREATE TABLE "towpath".river_notification (
+    id bigserial PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    payload text NOT NULL,
+    topic text NOT NULL,
+    CONSTRAINT topic_length CHECK (length(topic) > 0 AND length(topic) < 128)
+);
+
+CREATE INDEX river_notification_created_at_idx ON "towpath".river_notification (created_at);
+CREATE INDEX river_notification_topic_id_idx ON "towpath".river_notification (topic, id);
+
+--
+-- SQLite JSONB conversion.
+--
+-- No-op. Postgres already stores River JSON columns as jsonb.
+
+--
+-- SQL cleanup.
+--
+
+--
+-- Drop unused tables `river_client` and `river_client_queue`.
+--
+
+DROP TABLE "towpath".river_client_queue;
+DROP TABLE "towpath".river_client;
+
+--
+-- Adds `DEFAULT 25` to `river_job.max_attempts`.
+--
+
+ALTER TABLE "towpath".river_job
+    ALTER COLUMN max_attempts SET DEFAULT 25;
+
+--
+-- Changes `river_queue.updated_at` to have a default of `CURRENT_TIMESTAMP`.
+--
+
+ALTER TABLE "towpath".river_queue
+    ALTER COLUMN updated_at SET DEFAULT CURRENT_TIMESTAMP;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 7);
+
+COMMIT;
+
+-- River migration 8 (job id autoincrement)
+BEGIN;
+
+-- No-op. Postgres sequences already prevent automatically generated job IDs
+-- from being reused.
+SELECT 1;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 8);
+
+COMMIT;
+
+-- Towpath migration 1 (initial)
+BEGIN;
+
+CREATE TABLE towpath.towpath_migration (
+    version    integer PRIMARY KEY CHECK (version >= 1),
+    name       text NOT NULL,
+    compatible boolean NOT NULL, -- builds that predate this version keep working
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The tables are private. The views are the stable way to read them.
+--
+-- There is no foreign key anywhere: one would make an application's insert lock a row that
+-- workers lock and delete. Payloads are json, since jsonb rejects \u0000 and rewrites numbers.
+-- A row that needs a job has job_id and due_at set, which is what the sweep looks for.
+
+-- How far the clock is ahead of the server's. Only the test kit replaces this function.
+CREATE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
+AS $$ SELECT interval '0' $$;
+
+CREATE FUNCTION towpath.clock() RETURNS timestamptz LANGUAGE sql
+AS $$ SELECT clock_timestamp() + towpath.clock_skip() $$;
+
+CREATE TABLE towpath.lease (
+    id         text PRIMARY KEY, -- the worker's River client id
+    handles    text[] NOT NULL,  -- kind:name of each definition that it handles
+    started_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL
+);
+
+-- The advisory lock that a lease holds. A missing lock means death only if the server has not
+-- dropped it since: crash recovery empties this table, and a restart changes server_start.
+CREATE UNLOGGED TABLE towpath.lease_lock (
+    id           text PRIMARY KEY,
+    lock         bigint NOT NULL,
+    server_start timestamptz NOT NULL
+);
+
+-- What workers have handled, for callers that know a name but not its Go definition.
+CREATE TABLE towpath.definition (
+    kind        text NOT NULL,
+    name        text NOT NULL,
+    queue       text NOT NULL,
+    compensates boolean NOT NULL,
+    priority    smallint NOT NULL DEFAULT 1,
+    headers     json,
+    run_timeout interval,
+    max_payload integer,
+    PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE towpath.run (
+    pk           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant       text NOT NULL,
+    id           text NOT NULL,
+    workflow     text NOT NULL,
+    status       text NOT NULL DEFAULT 'pending',
+    queue        text NOT NULL,
+    priority     smallint NOT NULL,
+    input        json NOT NULL,
+    digest       bytea NOT NULL, -- of the first generation's input
+    headers      json,
+    output       json,
+    error        json,
+    note         text,
+    generation   integer NOT NULL DEFAULT 1,
+    journal_from bigint NOT NULL DEFAULT 0, -- this generation's entries have a higher seq
+    parent_pk    bigint,
+    schedule_id  text, -- of the schedule whose tick it is; see 60_schedules.sql
+    detached     boolean NOT NULL DEFAULT false,
+    cancelled    boolean NOT NULL DEFAULT false,
+    epoch        bigint NOT NULL DEFAULT 0,
+    owner        text,
+    woken        text[] NOT NULL DEFAULT '{}', -- topics that arrived while it was owned
+    woken_seen   bigint NOT NULL DEFAULT 0,    -- how many before those its owner has dealt with
+    job_id       bigint,
+    due_at       timestamptz,
+    crashes      smallint NOT NULL DEFAULT 0, -- in a row, with the journal standing at crash_seq
+    crash_seq    bigint NOT NULL DEFAULT 0,
+    reopen       bigint[], -- journal rows that a retry reopens; null once it has compensated
+    line_pk      bigint,                 -- see 70_limits.sql
+    turn         text DEFAULT 'unasked', -- then waiting or taken; null once it has begun under no limit
+    timeout      interval,
+    deadline     timestamptz,
+    created_at   timestamptz NOT NULL,
+    scheduled_at timestamptz NOT NULL,
+    started_at   timestamptz,
+    continued_at timestamptz, -- when this generation began, if it is not the first
+    finished_at  timestamptz,
+    UNIQUE (tenant, id)
+);
+CREATE INDEX run_status ON towpath.run (status, pk) WHERE status <> 'completed';
+CREATE INDEX run_due ON towpath.run (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX run_parent ON towpath.run (parent_pk) WHERE parent_pk IS NOT NULL;
+CREATE INDEX run_unasked ON towpath.run (workflow, tenant, due_at, pk) WHERE turn = 'unasked' AND due_at IS NOT NULL;
+CREATE INDEX run_line ON towpath.run (line_pk, turn, greatest(scheduled_at, created_at), pk)
+    WHERE line_pk IS NOT NULL AND finished_at IS NULL;
+
+-- Rows are only ever added. An entry is (branch, name, occurrence), and its last row counts.
+CREATE TABLE towpath.journal (
+    run_pk      bigint NOT NULL,
+    seq         bigint NOT NULL,
+    generation  integer NOT NULL,
+    branch      text NOT NULL,
+    name        text NOT NULL,
+    occurrence  integer NOT NULL,
+    position    integer NOT NULL, -- the entry's place in its branch's code
+    kind        text NOT NULL,
+    status      text NOT NULL,
+    attempt     integer NOT NULL,
+    choice      integer NOT NULL, -- a select's winner, a map's size, a patch's side
+    ref         bigint,           -- the effect, child, plan or signal
+    digest      bytea,
+    output      json,
+    error       json,
+    worker      text,
+    due_at      timestamptz,
+    started_at  timestamptz NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    PRIMARY KEY (run_pk, seq)
+);
+
+-- News for a run that no worker has picked up yet.
+CREATE TABLE towpath.wake (
+    pk       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_pk   bigint NOT NULL,
+    topic    text NOT NULL,
+    queue    text NOT NULL,
+    priority smallint NOT NULL,
+    job_id   bigint NOT NULL,
+    due_at   timestamptz NOT NULL
+);
+CREATE INDEX wake_run ON towpath.wake (run_pk);
+CREATE INDEX wake_due ON towpath.wake (due_at, pk);
+
+CREATE TABLE towpath.signal (
+    pk          bigserial PRIMARY KEY,
+    run_pk      bigint NOT NULL,
+    kind        text NOT NULL, -- signal or update
+    name        text NOT NULL,
+    key         text NOT NULL,
+    dedupe      text,
+    payload     json NOT NULL,
+    reply       json,
+    reply_error json,
+    sent_at     timestamptz NOT NULL,
+    consumed_at timestamptz
+);
+CREATE INDEX signal_run ON towpath.signal (run_pk);
+CREATE INDEX signal_mailbox ON towpath.signal (run_pk, kind, name, key, pk) WHERE consumed_at IS NULL;
+CREATE UNIQUE INDEX signal_dedupe ON towpath.signal (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL;
+
+CREATE TABLE towpath.event (
+    pk         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant     text NOT NULL,
+    name       text NOT NULL,
+    key        text NOT NULL,
+    payload    json NOT NULL,
+    digest     bytea NOT NULL,
+    queue      text NOT NULL,
+    priority   smallint NOT NULL,
+    job_id     bigint,
+    due_at     timestamptz,
+    emitted_at timestamptz NOT NULL,
+    UNIQUE (tenant, name, key)
+);
+CREATE INDEX event_due ON towpath.event (due_at, pk) WHERE due_at IS NOT NULL;
+
+CREATE TABLE towpath.event_waiter (
+    run_pk bigint NOT NULL,
+    seq    bigint NOT NULL, -- of the journal row that began the wait
+    tenant text NOT NULL,
+    name   text NOT NULL,
+    key    text NOT NULL,
+    woken  boolean NOT NULL DEFAULT false, -- the row stays until the wait ends, and keeps the event from retention
+    PRIMARY KEY (run_pk, seq, name, key)
+);
+CREATE INDEX event_waiter_event ON towpath.event_waiter (tenant, name, key, woken);
+
+CREATE TABLE towpath.run_state (
+    run_pk bigint NOT NULL,
+    name   text NOT NULL,
+    value  json NOT NULL,
+    PRIMARY KEY (run_pk, name)
+);
+
+-- Who cancelled, terminated or retried a run or an effect, and why.
+CREATE TABLE towpath.action (
+    pk        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_pk    bigint,
+    effect_pk bigint,
+    plan_pk   bigint,
+    action    text NOT NULL,
+    actor     text NOT NULL,
+    reason    text NOT NULL,
+    taken_at  timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX action_run ON towpath.action (run_pk) WHERE run_pk IS NOT NULL;
+CREATE INDEX action_effect ON towpath.action (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX action_plan ON towpath.action (plan_pk) WHERE plan_pk IS NOT NULL;
+
+CREATE TABLE towpath.effect (
+    pk              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant          text NOT NULL,
+    id              text NOT NULL,
+    name            text NOT NULL,
+    status          text NOT NULL DEFAULT 'pending',
+    queue           text NOT NULL,
+    priority        smallint NOT NULL,
+    input           json, -- null once retention has left only a marker
+    digest          bytea NOT NULL,
+    headers         json,
+    run_pk          bigint,
+    called          boolean NOT NULL DEFAULT false, -- its run waits for it
+    compensates     bigint,                         -- the effect that this one undoes
+    output          json,
+    error           json,
+    note            text,
+    reference       text, -- the provider's own id for the call
+    action_id       text,
+    approved_digest bytea,
+    policy          json, -- the handler's retry rules, as of the last attempt
+    attempt         integer NOT NULL DEFAULT 0,
+    revived_after   integer NOT NULL DEFAULT 0, -- attempts that no longer count against the limit
+    doubt_from      integer NOT NULL DEFAULT 0, -- the first attempt that may have gone through
+    early_word      text,                       -- evidence that awaits the running attempt's end
+    given_up        boolean NOT NULL DEFAULT false,
+    acted_on        boolean NOT NULL DEFAULT false, -- its run has recorded its failure
+    unreadable      boolean NOT NULL DEFAULT false, -- a reader could not decode the output
+    flagged         boolean NOT NULL DEFAULT false, -- evidence contradicts the status
+    acknowledged    boolean NOT NULL DEFAULT false, -- a person has dealt with all of that so far
+    line_pk         bigint, -- the line that it last joined; see 70_limits.sql
+    turn            text,   -- waiting or taken, while it is in that line
+    epoch           bigint NOT NULL DEFAULT 0,
+    owner           text,
+    token           bigint NOT NULL DEFAULT 0, -- tells the last attempt's starter from its rivals
+    job_id          bigint,
+    due_at          timestamptz,
+    created_at      timestamptz NOT NULL,
+    first_sent_at   timestamptz,
+    deadline        timestamptz, -- of the last attempt
+    reported_at     timestamptz, -- when the last attempt's handler returned
+    stray_until     timestamptz, -- the latest deadline of an earlier attempt that had not reported back
+    unknown_since   timestamptz,
+    checked_at      timestamptz, -- when a pass last took it up
+    check_owner     text,        -- the worker that is asking the provider, until check_until
+    check_until     timestamptz,
+    finished_at     timestamptz,
+    UNIQUE (tenant, id),
+    CONSTRAINT only_a_marker_lacks_input CHECK (input IS NOT NULL OR status IN ('succeeded', 'cancelled', 'compensated'))
+);
+CREATE INDEX effect_status ON towpath.effect (status, pk) WHERE status <> 'succeeded';
+CREATE INDEX effect_due ON towpath.effect (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX effect_run ON towpath.effect (run_pk) WHERE run_pk IS NOT NULL;
+CREATE INDEX effect_unchecked ON towpath.effect (name, greatest(checked_at, unknown_since)) WHERE status = 'unknown';
+CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged AND NOT acknowledged;
+CREATE INDEX effect_line ON towpath.effect (line_pk, turn, priority, pk) WHERE turn IS NOT NULL;
+CREATE UNIQUE INDEX effect_compensates ON towpath.effect (compensates) WHERE compensates IS NOT NULL;
+
+CREATE TABLE towpath.attempt (
+    effect_pk  bigint NOT NULL,
+    number     integer NOT NULL,
+    worker     text NOT NULL,
+    started_at timestamptz NOT NULL,
+    deadline   timestamptz NOT NULL,
+    ended_at   timestamptz, -- null until its handler reports back
+    outcome    text,
+    error      json,
+    PRIMARY KEY (effect_pk, number)
+);
+
+-- What a provider, or a worker that came back too late, said of an effect.
+CREATE TABLE towpath.evidence (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    provider    text NOT NULL,
+    delivery_id text NOT NULL,
+    effect_pk   bigint NOT NULL,
+    attempt     integer,
+    event_type  text NOT NULL,
+    outcome     text NOT NULL,
+    reference   text NOT NULL,
+    resource_id text NOT NULL,
+    verifier    text NOT NULL,
+    result      json,
+    occurred_at timestamptz,
+    received_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    UNIQUE (tenant, provider, delivery_id)
+);
+CREATE INDEX evidence_effect ON towpath.evidence (effect_pk);
+
+CREATE TABLE towpath.resolution (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    effect_pk   bigint, -- or else:
+    plan_pk     bigint,
+    step        integer,
+    subject_id  text NOT NULL, -- the effect's or the plan's, which this row outlives
+    attempt     integer NOT NULL,
+    outcome     text NOT NULL,
+    actor       text NOT NULL,
+    source      text NOT NULL,
+    evidence    text NOT NULL,
+    reference   text NOT NULL, -- the provider's own id for the call, or empty
+    note        text NOT NULL,
+    from_status text NOT NULL,
+    to_status   text NOT NULL,
+    flagged     boolean NOT NULL,
+    resolved_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX resolution_effect ON towpath.resolution (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX resolution_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL;
+CREATE INDEX resolution_flags_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL AND flagged;
+
+CREATE FUNCTION towpath.refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'audit records cannot be changed or removed' USING ERRCODE = 'insufficient_privilege';
+END $$;
+
+CREATE TRIGGER resolution_is_final BEFORE UPDATE OR TRUNCATE ON towpath.resolution
+FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- Only the clean-up sets this, for one transaction, and only if audit records were given a retention.
+CREATE TRIGGER resolution_is_kept BEFORE DELETE ON towpath.resolution
+FOR EACH STATEMENT WHEN (current_setting('towpath_retention.audit', true) IS DISTINCT FROM 'on')
+EXECUTE FUNCTION towpath.refuse_edit();
+
+-- One checker's share of a reconciliation pass. Each has its own job, which finds a worker that has that checker.
+CREATE TABLE towpath.pass (
+    pk            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant        text,   -- null for all
+    effect_pk     bigint, -- null for all
+    name          text NOT NULL,
+    compensations boolean NOT NULL,
+    found         integer NOT NULL, -- unknown effects, when the pass was asked for
+    succeeded     integer NOT NULL DEFAULT 0,
+    not_applied   integer NOT NULL DEFAULT 0,
+    undecided     integer NOT NULL DEFAULT 0,
+    unserved      boolean NOT NULL DEFAULT false, -- it ended for want of a worker with the checker
+    queue         text NOT NULL,
+    priority      smallint NOT NULL,
+    job_id        bigint,
+    due_at        timestamptz, -- null once it is over
+    created_at    timestamptz NOT NULL
+);
+-- Not partial: it would mostly be empty, and so look cheaper to walk than the primary key is to probe.
+CREATE INDEX pass_due ON towpath.pass (due_at, pk);
+CREATE INDEX pass_over ON towpath.pass (created_at) WHERE due_at IS NULL;
+
+CREATE TABLE towpath.plan (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    name        text NOT NULL,
+    status      text NOT NULL DEFAULT 'pending',
+    queue       text NOT NULL,
+    priority    smallint NOT NULL,
+    items       json NOT NULL,
+    steps       integer NOT NULL,
+    digest      bytea NOT NULL,
+    headers     json,
+    run_pk      bigint,
+    state       json,                      -- the runner's last checkpoint
+    epoch       bigint NOT NULL DEFAULT 0, -- which is its revision
+    note        text,
+    owner       text,
+    job_id      bigint,
+    due_at      timestamptz,
+    created_at  timestamptz NOT NULL,
+    finished_at timestamptz,
+    UNIQUE (tenant, id)
+);
+CREATE INDEX plan_status ON towpath.plan (status, pk) WHERE status <> 'completed';
+CREATE INDEX plan_due ON towpath.plan (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX plan_run ON towpath.plan (run_pk) WHERE run_pk IS NOT NULL;
+
+CREATE TABLE towpath.plan_result (
+    plan_pk bigint NOT NULL,
+    number  integer NOT NULL,
+    result  json NOT NULL,
+    PRIMARY KEY (plan_pk, number)
+);
+
+-- The same, for callers that run plans under a lease of their own.
+CREATE TABLE towpath.checkpoint (
+    tenant   text NOT NULL,
+    key      text NOT NULL,
+    revision bigint NOT NULL,
+    state    json NOT NULL,
+    PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE towpath.checkpoint_result (
+    tenant text NOT NULL,
+    key    text NOT NULL,
+    number integer NOT NULL,
+    result json NOT NULL,
+    PRIMARY KEY (tenant, key, number)
+);
+
+-- These serve only searches of jobs by args or metadata, which still work without them, and
+-- would be written three times for every job.
+DROP INDEX IF EXISTS towpath.river_job_args_index, towpath.river_job_metadata_index;
+
+-- River's leader looks for jobs that are nearly due every 5 s, and would otherwise walk past every sleeping run's.
+CREATE INDEX river_job_later ON towpath.river_job (scheduled_at) WHERE state IN ('retryable', 'scheduled');
+
+CREATE FUNCTION towpath.next_job_id() RETURNS bigint LANGUAGE sql
+AS $$ SELECT nextval('towpath.river_job_id_seq') $$;
+
+-- Gives rows their River jobs. River's leader promotes scheduled jobs only every 5 s, so one that
+-- is due soon goes in as available: a fetch honours its time. A later one must not, since every
+-- fetch would walk past it. Towpath counts attempts on its own rows, so a job has just one.
+CREATE FUNCTION towpath.add_jobs(job_kind text, ids bigint[], pks bigint[], queues text[], priorities smallint[],
+                                 dues timestamptz[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO towpath.river_job (id, kind, args, queue, priority, max_attempts, scheduled_at, state)
+    SELECT id, job_kind, jsonb_build_object('id', pk), queue, priority, 1, due - towpath.clock_skip(),
+           CASE WHEN due > towpath.clock() + interval '10 s' THEN 'scheduled'::towpath.river_job_state ELSE 'available' END
+    FROM unnest(ids, pks, queues, priorities, dues) AS job(id, pk, queue, priority, due);
+    RETURN FOUND;
+END $$;
+
+-- The same for one row. Most of the cost is per call, so the busiest statements use add_jobs.
+CREATE FUNCTION towpath.add_job(kind text, pk bigint, queue text, priority smallint, due timestamptz,
+                                job_id bigint DEFAULT NULL) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    job_id := coalesce(job_id, towpath.next_job_id());
+    RETURN CASE WHEN towpath.add_jobs(kind, ARRAY[job_id], ARRAY[pk], ARRAY[queue], ARRAY[priority], ARRAY[due]) THEN job_id END;
+END $$;
+
+-- Removes a job that is no longer needed, unless a worker has it already.
+CREATE FUNCTION towpath.drop_job(job_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM towpath.river_job WHERE id = (
+        SELECT id FROM towpath.river_job
+        WHERE id = job_id AND finalized_at IS NULL AND state <> 'running' FOR UPDATE SKIP LOCKED);
+END $$;
+
+-- Tells a run that there is news on a topic, and returns its queue. It only inserts.
+CREATE FUNCTION towpath.wake_run(target bigint, about text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    run_queue text;
+    run_priority smallint;
+    due timestamptz := towpath.clock();
+BEGIN
+    SELECT queue, priority INTO run_queue, run_priority FROM towpath.run WHERE pk = target;
+    IF FOUND THEN
+        INSERT INTO towpath.wake (run_pk, topic, queue, priority, due_at, job_id)
+        VALUES (target, about, run_queue, run_priority, due,
+                towpath.add_job('towpath_run', target, run_queue, run_priority, due));
+    END IF;
+    RETURN run_queue;
+END $$;
+
+CREATE TABLE towpath.schedule (
+    pk              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant          text NOT NULL,
+    id              text NOT NULL,
+    workflow        text NOT NULL DEFAULT '',
+    input           json,
+    digest          bytea,
+    run_queue       text, -- null if the workflow was given by name: each tick then looks it up
+    run_priority    smallint NOT NULL DEFAULT 1,
+    run_headers     json,
+    run_timeout     interval NOT NULL DEFAULT '0',
+    cron            text NOT NULL DEFAULT '',
+    every           interval NOT NULL DEFAULT '0',
+    zone            text NOT NULL DEFAULT '',
+    starts_at       timestamptz,
+    ends_at         timestamptz,
+    jitter          interval NOT NULL DEFAULT '0',
+    overlap         text NOT NULL DEFAULT '',
+    catch_up        text NOT NULL DEFAULT '',
+    catch_up_window interval NOT NULL DEFAULT '0',
+    paused          boolean NOT NULL DEFAULT false,
+    next_tick       timestamptz, -- every earlier tick has been dealt with; null after the last
+    last_run_pk     bigint,      -- retention may have deleted that run
+    last_run_id     text NOT NULL DEFAULT '',
+    queue           text NOT NULL DEFAULT 'maintenance',
+    priority        smallint NOT NULL DEFAULT 1,
+    job_id          bigint,
+    due_at          timestamptz, -- next_tick plus its jitter
+    UNIQUE (tenant, id)
+);
+CREATE INDEX schedule_due ON towpath.schedule (due_at, pk) WHERE due_at IS NOT NULL;
+
+-- What a tick may overlap. A run names its schedule by id, so it still counts if that is deleted and set again.
+CREATE INDEX run_scheduled ON towpath.run (tenant, schedule_id, pk) WHERE schedule_id IS NOT NULL AND finished_at IS NULL;
+
+-- Ticks that will start a run once it is their turn.
+CREATE TABLE towpath.schedule_waiting (
+    schedule_pk bigint NOT NULL,
+    tick        timestamptz NOT NULL,
+    backlog     boolean NOT NULL, -- of a backfill or a catch-up, so no later tick takes its place
+    held        boolean NOT NULL DEFAULT false, -- by a pause
+    PRIMARY KEY (schedule_pk, tick)
+);
+CREATE INDEX schedule_waiting_free ON towpath.schedule_waiting (schedule_pk, tick) WHERE NOT held;
+
+-- These two outlive their schedule for a while, so they name it by its id.
+CREATE TABLE towpath.schedule_skip (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    schedule_id text NOT NULL,
+    first_tick  timestamptz NOT NULL,
+    last_tick   timestamptz NOT NULL,
+    ticks       integer NOT NULL,
+    reason      text NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX schedule_skip_schedule ON towpath.schedule_skip (tenant, schedule_id, pk);
+
+CREATE TABLE towpath.schedule_action (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    schedule_id text NOT NULL,
+    action      text NOT NULL,
+    detail      text NOT NULL,
+    actor       text NOT NULL,
+    reason      text NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX schedule_action_schedule ON towpath.schedule_action (tenant, schedule_id, pk);
+CREATE INDEX schedule_action_deleted ON towpath.schedule_action (recorded_at) WHERE action = 'delete';
+
+-- Has a schedule look at its waiting ticks when one of its runs ends, however that happens. It takes
+-- no lock, and adds the job even if it sees no tick waiting, since one may be about to commit.
+CREATE FUNCTION towpath.wake_schedule() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM towpath.add_job('towpath_schedule', s.pk, s.queue, s.priority, towpath.clock()),
+            (SELECT pg_notify(TG_TABLE_SCHEMA || '.river_insert', json_build_object('queue', s.queue)::text)
+             FROM towpath.schedule_waiting WHERE schedule_pk = s.pk LIMIT 1)
+    FROM towpath.schedule s WHERE s.tenant = NEW.tenant AND s.id = NEW.schedule_id AND s.overlap <> 'allow';
+    RETURN NULL;
+END $$;
+
+-- Any other run pays for one test for null.
+CREATE TRIGGER run_wakes_schedule AFTER UPDATE OF finished_at ON towpath.run
+FOR EACH ROW WHEN (NEW.schedule_id IS NOT NULL AND NEW.finished_at IS NOT NULL) EXECUTE FUNCTION towpath.wake_schedule();
+
+-- The managed reconciliation schedule. Its one row is added by whoever first needs it.
+CREATE TABLE towpath.reconcile_schedule (
+    pk            bigint PRIMARY KEY DEFAULT 1 CHECK (pk = 1),
+    every         interval NOT NULL DEFAULT '0', -- 0 is off
+    chosen_at     timestamptz, -- by an operator, whose choice starting workers leave alone
+    actor         text NOT NULL DEFAULT '',
+    reason        text NOT NULL DEFAULT '',
+    next_at       timestamptz,
+    holder        text NOT NULL DEFAULT '', -- the worker that began the pass under way
+    held_since    timestamptz,
+    shares        bigint[], -- that pass's rows in towpath.pass
+    unserved      integer NOT NULL DEFAULT 0,
+    last_pass     json,
+    queue         text NOT NULL DEFAULT 'maintenance',
+    priority      smallint NOT NULL DEFAULT 1,
+    job_id        bigint,
+    due_at        timestamptz
+);
+
+-- The descriptor that the last worker to start gave each adapter.
+CREATE TABLE towpath.adapter (
+    id           text PRIMARY KEY,
+    digest       text NOT NULL,
+    descriptor   json NOT NULL,
+    withdrawn_by text, -- while it is set no certificate counts, so a renewal cannot undo it
+    withdrawn_at timestamptz,
+    reason       text
+);
+
+CREATE TABLE towpath.adapter_effect (
+    name    text PRIMARY KEY,
+    adapter text NOT NULL
+);
+
+-- The last certificate for each descriptor that an adapter has had, so that a deploy can be rolled back.
+CREATE TABLE towpath.certificate (
+    adapter     text NOT NULL,
+    digest      text NOT NULL,
+    certificate json NOT NULL,
+    issued_at   timestamptz NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    PRIMARY KEY (adapter, digest)
+);
+
+CREATE TABLE towpath.installation (
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    adapter     text NOT NULL,
+    version     text NOT NULL, -- of the descriptor that it was made for
+    digest      text NOT NULL,
+    terms       json NOT NULL,
+    enabled     boolean NOT NULL DEFAULT false,
+    switched_by text,
+    switched_at timestamptz,
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE towpath.adapter_health (
+    adapter         text NOT NULL,
+    tenant          text NOT NULL,
+    signal          text NOT NULL, -- webhook or query
+    successes       bigint NOT NULL,
+    failures        bigint NOT NULL,
+    code            text NOT NULL,
+    last_success_at timestamptz,
+    updated_at      timestamptz NOT NULL,
+    PRIMARY KEY (adapter, tenant, signal)
+);
+
+-- The default ledger. Whoever changes a mandate's entries holds its row.
+CREATE TABLE towpath.mandate (
+    tenant     text NOT NULL,
+    id         text NOT NULL,
+    currency   text NOT NULL,
+    ceiling    bigint NOT NULL,
+    reserved   bigint NOT NULL DEFAULT 0,
+    spent      bigint NOT NULL DEFAULT 0,
+    revoked    boolean NOT NULL DEFAULT false,
+    expires_at timestamptz,
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE towpath.ledger_entry (
+    tenant     text NOT NULL,
+    effect_id  text NOT NULL,
+    mandate    text NOT NULL,
+    amount     bigint NOT NULL,
+    digest     text NOT NULL,
+    state      text NOT NULL, -- reserved, settled or refunded
+    updated_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    PRIMARY KEY (tenant, effect_id)
+);
+CREATE INDEX ledger_entry_open ON towpath.ledger_entry (tenant, mandate) WHERE state = 'reserved';
+
+-- Reservations whose effect has ended, and is known not to have happened.
+CREATE VIEW towpath.lapsed_reservation AS
+SELECT l.tenant, l.mandate, l.effect_id, l.amount FROM towpath.ledger_entry l
+WHERE l.state = 'reserved' AND NOT EXISTS (
+    SELECT FROM towpath.effect e WHERE e.tenant = l.tenant AND e.id = l.effect_id
+    AND (e.status NOT IN ('dead_letter', 'cancelled') OR e.doubt_from <> 0 OR e.flagged) OFFSET 0);
+
+-- A definition's limits, as the last worker to start declared them. Null is no limit.
+CREATE TABLE towpath.work_limit (
+    kind    text NOT NULL,
+    name    text NOT NULL,
+    at_once integer,
+    rate    integer,
+    period  interval,
+    PRIMARY KEY (kind, name)
+);
+
+-- The runs or effects that share a limit: those of one tenant, definition and key. Its members
+-- name it in line_pk. Slots are never counted here but from the members' rows, so none can leak.
+-- Turns are given only under this row's lock.
+CREATE TABLE towpath.line (
+    pk     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id     text NOT NULL UNIQUE, -- a hash of all that its members share
+    kind   text NOT NULL,
+    name   text NOT NULL,
+    recent integer NOT NULL DEFAULT 0 -- its rows in line_start
+);
+
+-- The attempts that began within the last period.
+CREATE TABLE towpath.line_start (
+    line_pk    bigint NOT NULL,
+    started_at timestamptz NOT NULL
+);
+CREATE INDEX line_start_line ON towpath.line_start (line_pk, started_at);
+
+-- Locks a line, or reports that somebody else holds it. A batch must not wait for one busy key.
+CREATE FUNCTION towpath.try_line(target bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE SKIP LOCKED;
+    RETURN FOUND OR NOT EXISTS (SELECT FROM towpath.line WHERE pk = target);
+END $$;
+
+CREATE FUNCTION towpath.line_has(target bigint, line_kind text, wanted text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF line_kind = 'towpath_run' THEN
+        RETURN EXISTS (SELECT FROM towpath.run WHERE line_pk = target AND turn = wanted AND finished_at IS NULL);
+    END IF;
+    RETURN EXISTS (SELECT FROM towpath.effect WHERE line_pk = target AND turn = wanted);
+END $$;
+
+-- Locks a line, notes that some attempts have just begun, and says how many turns it can give now.
+-- A turn that has not been used yet counts against the rate, so attempts that were delayed cannot
+-- bunch up. If only time stands in the way, opens_at is when there will be one.
+CREATE FUNCTION towpath.line_room(target bigint, begun integer, OUT line_kind text, OUT room integer, OUT opens_at timestamptz)
+LANGUAGE plpgsql AS $$
+DECLARE
+    rule record;
+    taken integer;
+    unused integer := 0;
+    expired integer := 0;
+BEGIN
+    SELECT l.kind, l.recent, w.at_once, w.rate, w.period INTO rule
+    FROM towpath.line l LEFT JOIN towpath.work_limit w USING (kind, name) WHERE l.pk = target FOR NO KEY UPDATE OF l;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    line_kind := rule.kind;
+    IF rule.recent > 0 THEN
+        DELETE FROM towpath.line_start
+        WHERE line_pk = target AND started_at <= (SELECT coalesce(towpath.clock() - rule.period, 'infinity'));
+        GET DIAGNOSTICS expired = ROW_COUNT;
+    END IF;
+    IF rule.rate IS NULL THEN
+        begun := 0;
+    ELSIF begun > 0 THEN
+        INSERT INTO towpath.line_start SELECT target, towpath.clock() FROM generate_series(1, begun);
+    END IF;
+    -- Written even if it is the same, so that a session above READ COMMITTED fails rather than count from an old snapshot.
+    rule.recent := rule.recent - expired + begun;
+    UPDATE towpath.line SET recent = rule.recent WHERE pk = target;
+
+    IF line_kind = 'towpath_run' THEN
+        SELECT count(*) INTO taken FROM towpath.run WHERE line_pk = target AND turn = 'taken' AND finished_at IS NULL;
+    ELSE
+        SELECT count(*), count(*) FILTER (WHERE status <> 'running') INTO taken, unused
+        FROM towpath.effect WHERE line_pk = target AND turn = 'taken';
+    END IF;
+    room := greatest(least(rule.at_once - taken, rule.rate - rule.recent - unused, 2147483647), 0);
+    IF rule.recent >= rule.rate AND unused = 0 AND (taken >= rule.at_once) IS NOT TRUE THEN
+        SELECT started_at + rule.period INTO opens_at FROM towpath.line_start
+        WHERE line_pk = target ORDER BY started_at OFFSET rule.recent - rule.rate LIMIT 1;
+    END IF;
+END $$;
+
+-- Gives a line's free turns to those that have waited longest, each with a job, and removes a line
+-- that is no longer needed. It returns each job's queue, and the nanoseconds until it is due.
+CREATE FUNCTION towpath.advance_line(target bigint, begun integer) RETURNS TABLE (job_queue text, wait bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    free record := towpath.line_room(target, begun);
+    turns integer := CASE WHEN free.opens_at IS NULL THEN free.room ELSE 1 END;
+    moment timestamptz := towpath.clock();
+    due timestamptz := greatest(free.opens_at, moment);
+    given integer;
+BEGIN
+    IF turns > 0 AND free.line_kind = 'towpath_run' THEN
+        -- This waits for a locked run, since skipping it would break the order. No application locks one.
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk, job_id FROM towpath.run
+            WHERE line_pk = target AND turn = 'waiting' AND finished_at IS NULL AND status || '' = 'pending' AND NOT cancelled
+            ORDER BY greatest(scheduled_at, created_at), pk LIMIT turns FOR NO KEY UPDATE),
+        called AS (
+            UPDATE towpath.run r
+            SET turn = 'taken', note = NULL, due_at = due, job_id = towpath.add_job('towpath_run', r.pk, r.queue, r.priority, due)
+            FROM next WHERE r.pk = ANY (ARRAY[next.pk]) RETURNING r.queue, towpath.drop_job(next.job_id))
+        SELECT queue, 0::bigint FROM called;
+    ELSIF turns > 0 THEN
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk FROM towpath.effect WHERE line_pk = target AND turn = 'waiting'
+            ORDER BY priority, pk LIMIT turns FOR NO KEY UPDATE SKIP LOCKED)
+        UPDATE towpath.effect e
+        SET epoch = epoch + 1, turn = 'taken', status = CASE WHEN due > moment THEN 'held' ELSE 'pending' END,
+            note = CASE WHEN due > moment THEN note END,
+            due_at = due, job_id = towpath.add_job('towpath_effect', e.pk, e.queue, e.priority, due)
+        FROM next WHERE e.pk = ANY (ARRAY[next.pk]) RETURNING e.queue, (extract(epoch FROM due - moment) * 1e9)::bigint;
+        GET DIAGNOSTICS given = ROW_COUNT;
+        -- Any that still waits is locked, perhaps by an application. Its job brings a worker back to the line.
+        IF given < turns THEN
+            PERFORM towpath.add_job('towpath_effect', pk, queue, priority, moment + interval '1 s')
+            FROM (SELECT pk, queue, priority FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' LIMIT 1) skipped;
+        END IF;
+    END IF;
+    DELETE FROM towpath.line WHERE pk = target AND recent = 0
+        AND NOT towpath.line_has(pk, kind, 'taken') AND NOT towpath.line_has(pk, kind, 'waiting');
+END $$;
+
+-- The same for any lines. Each element stands for one member that has changed, and says whether it began an attempt.
+CREATE FUNCTION towpath.advance_lines(lines bigint[], begun boolean[]) RETURNS json LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    RETURN (
+        SELECT json_agg(job) FROM (
+            SELECT DISTINCT job_queue AS queue, wait
+            FROM (SELECT line, count(*) FILTER (WHERE began) AS n FROM unnest(lines, begun) AS member(line, began)
+                  GROUP BY line ORDER BY line) changed, towpath.advance_line(line, n::integer)) job);
+END $$;
+
+-- Takes back a turn that was given for a later time, under a rate that has changed since. It returns the line.
+CREATE FUNCTION towpath.recall_turn(target bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    timed record;
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE;
+    FOR timed IN
+        SELECT pk, job_id FROM towpath.effect
+        WHERE line_pk = target AND turn = 'taken' AND status || '' = 'held' FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        UPDATE towpath.effect SET epoch = epoch + 1, turn = 'waiting', due_at = NULL, job_id = NULL WHERE pk = timed.pk;
+        PERFORM towpath.drop_job(timed.job_id);
+    END LOOP;
+    RETURN target;
+END $$;
+
+-- Puts a run in a line: with a turn it keeps its job, and without it only a timer for its deadline.
+-- One that is being cancelled stays out, since it needs its job and would never be given a turn.
+-- The result is whether it joined, or null if its row is locked.
+CREATE FUNCTION towpath.seat_run(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    r record;
+BEGIN
+    SELECT turn = 'unasked' AND status = 'pending' AND NOT cancelled AS unasked, job_id INTO r
+    FROM towpath.run WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.run WHERE pk = member) THEN false END;
+    ELSIF r.unasked IS NOT TRUE THEN
+        RETURN false;
+    ELSIF has_turn THEN
+        UPDATE towpath.run SET line_pk = target, turn = 'taken' WHERE pk = member;
+    ELSE
+        UPDATE towpath.run
+        SET line_pk = target, turn = 'waiting', note = why, due_at = deadline,
+            job_id = CASE WHEN deadline IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, deadline) END
+        WHERE pk = member;
+        PERFORM towpath.drop_job(r.job_id);
+    END IF;
+    RETURN true;
+END $$;
+
+-- The same for an effect that is due for an attempt.
+CREATE FUNCTION towpath.seat_effect(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    e record;
+BEGIN
+    SELECT turn IS NULL AND status IN ('pending', 'held', 'retrying') AND due_at <= towpath.clock() AS unasked, job_id INTO e
+    FROM towpath.effect WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.effect WHERE pk = member) THEN false END;
+    ELSIF e.unasked IS NOT TRUE THEN
+        RETURN false;
+    ELSIF has_turn THEN
+        UPDATE towpath.effect SET epoch = epoch + 1, line_pk = target, turn = 'taken' WHERE pk = member;
+    ELSE
+        UPDATE towpath.effect
+        SET epoch = epoch + 1, line_pk = target, turn = 'waiting', status = 'held', note = why, due_at = NULL, job_id = NULL
+        WHERE pk = member;
+        PERFORM towpath.drop_job(e.job_id);
+    END IF;
+    RETURN true;
+END $$;
+
+-- Puts rows in their lines, in the order given. It waits for no lock: a row that is locked, or whose
+-- line is, is deferred, and so are those behind it in that line.
+CREATE FUNCTION towpath.join_lines(line_kind text, pks bigint[], ids text[], names text[], notes text[],
+                                   OUT deferred bigint[], OUT jobs json) LANGUAGE plpgsql AS $$
+DECLARE
+    arrivals record;
+    target bigint;
+    room integer;
+    joined boolean;
+    lines bigint[];
+BEGIN
+    FOR arrivals IN
+        SELECT id, name, note, array_agg(pk ORDER BY n) AS members
+        FROM unnest(pks, ids, names, notes) WITH ORDINALITY AS arrival(pk, id, name, note, n) GROUP BY id, name, note ORDER BY id
+    LOOP
+        INSERT INTO towpath.line (id, kind, name)
+        SELECT arrivals.id, line_kind, arrivals.name WHERE NOT EXISTS (SELECT FROM towpath.line WHERE id = arrivals.id)
+        ON CONFLICT (id) DO NOTHING;
+        SELECT pk INTO target FROM towpath.line WHERE id = arrivals.id FOR NO KEY UPDATE SKIP LOCKED;
+        IF NOT FOUND THEN
+            deferred := deferred || arrivals.members;
+            CONTINUE;
+        END IF;
+        lines := lines || target;
+        room := CASE WHEN towpath.line_has(target, line_kind, 'waiting') THEN 0 ELSE (towpath.line_room(target, 0)).room END;
+        FOR i IN 1 .. cardinality(arrivals.members) LOOP
+            joined := CASE line_kind WHEN 'towpath_run' THEN towpath.seat_run(arrivals.members[i], target, room > 0, arrivals.note)
+                      ELSE towpath.seat_effect(arrivals.members[i], target, room > 0, arrivals.note) END;
+            IF joined IS NULL THEN
+                deferred := deferred || arrivals.members[i:];
+                EXIT;
+            END IF;
+            room := room - joined::integer;
+        END LOOP;
+    END LOOP;
+    jobs := towpath.advance_lines(lines, '{}');
+END $$;
+
+-- Who paused or resumed a queue, and why. River forgets a queue that no worker has had open for a day, pause and all.
+CREATE TABLE towpath.queue_action (
+    queue    text NOT NULL,
+    pk       bigint GENERATED ALWAYS AS IDENTITY,
+    paused   boolean NOT NULL,
+    actor    text NOT NULL,
+    reason   text NOT NULL,
+    taken_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    PRIMARY KEY (queue, pk)
+);
+
+-- How long finished work is kept. The row with an empty kind and name is for all that has none of its own.
+CREATE TABLE towpath.retention (
+    kind text NOT NULL,
+    name text NOT NULL,
+    keep interval NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+-- A deleted run or plan whose other rows are still being deleted. It goes first, since a run that
+-- was retried with half of its journal gone would repeat what it had done.
+CREATE TABLE towpath.remains (
+    kind   text NOT NULL,
+    row_pk bigint NOT NULL,
+    PRIMARY KEY (kind, row_pk)
+);
+
+CREATE INDEX run_finished ON towpath.run (workflow, finished_at, pk) WHERE finished_at IS NOT NULL;
+CREATE INDEX run_continued ON towpath.run (workflow, continued_at, pk) WHERE continued_at IS NOT NULL;
+CREATE INDEX effect_finished ON towpath.effect (name, finished_at, pk)
+    WHERE status IN ('succeeded', 'cancelled', 'compensated') AND input IS NOT NULL;
+CREATE INDEX plan_finished ON towpath.plan (name, finished_at, pk) WHERE finished_at IS NOT NULL;
+CREATE INDEX event_finished ON towpath.event (name, emitted_at, pk) WHERE due_at IS NULL;
+CREATE INDEX resolution_resolved ON towpath.resolution (resolved_at, pk);
+
+-- Whether a run may yet read, revive or compensate something that it started at the given time.
+-- One that can be retried counts as live, so a retry cannot race a clean-up. So does one with a
+-- failed compensation, which its note tells of: an operator may have to finish the job.
+CREATE FUNCTION towpath.run_needs(target bigint, started timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM towpath.run
+        WHERE pk = target AND (finished_at IS NULL OR reopen IS NOT NULL OR note IS NOT NULL)
+          AND (started < continued_at) IS NOT TRUE);
+END $$;
+
+-- The SQL interface: the twins of StartTx, EnqueueTx, SendTx and EmitTx. They only insert.
+--
+-- A payload is anycompatible, so that text, json, jsonb, a bare literal and an untyped parameter all fit.
+-- Their plans are cached, perhaps while the tables are empty, so the planner is left only the indexes.
+-- An argument can bring its column's collation along, with which no index would serve.
+-- What holds a taken id is read in a later statement, since the insert cannot see a row that it waited for.
+
+CREATE FUNCTION towpath.start_workflow(
+    workflow text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL, run_timeout interval DEFAULT NULL) RETURNS text LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the workflow''s name', workflow);
+    new_id text COLLATE "default" := towpath.checked_name('the run id', CASE WHEN octet_length(id) > 0 THEN id ELSE towpath.new_id() END);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    d towpath.definition := towpath.route('towpath_run', new_name, queue, priority, start_at, headers);
+    doc text := towpath.checked_json('the input of run ' || towpath.quoted(new_id), input::text, d.max_payload);
+    sum bytea := towpath.json_digest(doc);
+    span interval := nullif(coalesce(run_timeout, d.run_timeout), '0');
+    now timestamptz := towpath.clock();
+    due timestamptz := greatest(start_at, now);
+    r record;
+BEGIN
+    IF span < '0' OR span > '290 years' THEN
+        PERFORM towpath.refuse('TP400', 'run_timeout is %s: use a positive time of up to 290 years, or 0 for none', span::text);
+    END IF;
+    INSERT INTO towpath.run (tenant, id, workflow, queue, priority, input, digest, headers, job_id,
+                             created_at, scheduled_at, due_at, timeout, deadline)
+    VALUES (new_tenant, new_id, new_name, d.queue, d.priority, doc::json, sum, d.headers, towpath.next_job_id(),
+            now, coalesce(start_at, now), due, span, due + span)
+    ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, job_id INTO r;
+    IF FOUND THEN
+        IF d.name IS NULL THEN
+            INSERT INTO towpath.unrouted VALUES ('towpath_run', new_name, r.pk, queue, priority, run_timeout);
+        END IF;
+        PERFORM towpath.add_job('towpath_run', r.pk, d.queue, d.priority, due, r.job_id), towpath.announce(d.queue);
+        RETURN new_id;
+    END IF;
+
+    SELECT workflow, digest INTO r FROM towpath.run WHERE tenant = new_tenant AND id = new_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP409', 'run %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
+    ELSIF r.workflow <> new_name THEN
+        PERFORM towpath.refuse('TP409', 'run %s already exists as %s, not %s: use another id',
+                               towpath.quoted(new_id), towpath.quoted(r.workflow), towpath.quoted(new_name));
+    ELSIF r.digest <> sum THEN
+        PERFORM towpath.refuse('TP409', 'run %s already exists with another input: use another id', towpath.quoted(new_id));
+    END IF;
+    RETURN new_id;
+END $$;
+
+CREATE FUNCTION towpath.enqueue_effect(
+    effect text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL) RETURNS text LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the effect''s name', effect);
+    new_id text COLLATE "default" := towpath.checked_name('the effect id', CASE WHEN octet_length(id) > 0 THEN id ELSE towpath.new_id() END);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    d towpath.definition := towpath.route('towpath_effect', new_name, queue, priority, start_at, headers);
+    doc text := towpath.checked_json('the input of effect ' || towpath.quoted(new_id), input::text, d.max_payload);
+    sum bytea := towpath.json_digest(doc);
+    now timestamptz := towpath.clock();
+    due timestamptz := greatest(start_at, now);
+    e record;
+BEGIN
+    INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, job_id, created_at, due_at)
+    VALUES (new_tenant, new_id, new_name, d.queue, d.priority, doc::json, sum, d.headers, towpath.next_job_id(), now, due)
+    ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, job_id INTO e;
+    IF FOUND THEN
+        IF d.name IS NULL THEN
+            INSERT INTO towpath.unrouted VALUES ('towpath_effect', new_name, e.pk, queue, priority);
+        END IF;
+        PERFORM towpath.add_job('towpath_effect', e.pk, d.queue, d.priority, due, e.job_id), towpath.announce(d.queue);
+        RETURN new_id;
+    END IF;
+
+    SELECT name, digest INTO e FROM towpath.effect WHERE tenant = new_tenant AND id = new_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP409', 'effect %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
+    ELSIF e.name <> new_name THEN
+        PERFORM towpath.refuse('TP409', 'effect %s already exists as %s, not %s: use another id',
+                               towpath.quoted(new_id), towpath.quoted(e.name), towpath.quoted(new_name));
+    ELSIF e.digest <> sum THEN
+        PERFORM towpath.refuse('TP409', 'effect %s already exists with another input: use another id', towpath.quoted(new_id));
+    END IF;
+    RETURN new_id;
+END $$;
+
+-- Returns false for a duplicate, even after the run has finished.
+CREATE FUNCTION towpath.send_signal(
+    run_id text, signal text, value anycompatible, tenant text DEFAULT 'default',
+    key text DEFAULT NULL, duplicate_key text DEFAULT NULL) RETURNS boolean LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    to_id text COLLATE "default" := towpath.checked_name('the run id', run_id);
+    to_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    to_name text COLLATE "default" := towpath.checked_name('the name of a signal', signal);
+    to_key text COLLATE "default" := CASE WHEN key IS NULL THEN '' ELSE towpath.checked_name('the key of a signal', key) END;
+    once text COLLATE "default" := CASE WHEN duplicate_key IS NOT NULL THEN towpath.checked_name('the duplicate_key', duplicate_key) END;
+    label text := towpath.quoted(to_name || CASE WHEN to_key <> '' THEN '[' || to_key || ']' ELSE '' END);
+    doc text;
+    r record;
+BEGIN
+    SELECT pk, status, finished_at, (SELECT max_payload FROM towpath.definition WHERE kind = 'towpath_run' AND name = workflow)
+    INTO r FROM towpath.run WHERE tenant = to_tenant AND id = to_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant, '
+                               'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
+    END IF;
+    doc := towpath.checked_json('the value of signal ' || label, value::text, r.max_payload);
+    IF r.finished_at IS NOT NULL THEN
+        IF NOT EXISTS (SELECT FROM towpath.signal WHERE run_pk = r.pk AND kind = 'signal' AND name = to_name AND key = to_key AND dedupe = once) THEN
+            PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.status, label);
+        END IF;
+        RETURN false;
+    END IF;
+    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at)
+    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock())
+    ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM towpath.announce(towpath.wake_run(r.pk, 'signal:' || to_name || chr(9) || to_key));
+    RETURN true;
+END $$;
+
+-- Returns false if the same value had been emitted already.
+CREATE FUNCTION towpath.emit_event(event text, key text, value anycompatible, tenant text DEFAULT 'default') RETURNS boolean LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the name of an event', event);
+    new_key text COLLATE "default" := towpath.checked_name('the key of an event', key);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    label text := towpath.quoted(new_name || '[' || new_key || ']');
+    doc text := towpath.checked_json('the value of event ' || label, value::text,
+                                     (SELECT max(max_payload) FROM towpath.definition WHERE kind = 'towpath_run'));
+    sum bytea := towpath.json_digest(doc);
+    now timestamptz := towpath.clock();
+    e record;
+BEGIN
+    INSERT INTO towpath.event (tenant, name, key, payload, digest, queue, priority, job_id, due_at, emitted_at)
+    VALUES (new_tenant, new_name, new_key, doc::json, sum, 'maintenance', 1, towpath.next_job_id(), now, now)
+    ON CONFLICT (tenant, name, key) DO NOTHING RETURNING pk, queue, priority, job_id INTO e;
+    IF FOUND THEN
+        PERFORM towpath.add_job('towpath_event', e.pk, e.queue, e.priority, now, e.job_id), towpath.announce(e.queue);
+        RETURN true;
+    END IF;
+    IF EXISTS (SELECT FROM towpath.event WHERE tenant = new_tenant AND name = new_name AND key = new_key AND digest <> sum) THEN
+        PERFORM towpath.refuse('TP409', 'event %s was already emitted with another value, and the first one stands: use another key', label);
+    END IF;
+    RETURN false;
+END $$;
+
+-- What the functions of the SQL interface check and compute. Each mirrors package payload, and runs
+-- under its caller's settings.
+
+-- The codes are TP400 (invalid), TP404 (not found), TP409 (conflict) and TP413 (too large).
+CREATE FUNCTION towpath.refuse(code text, message text, VARIADIC args text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = code, MESSAGE = format(message, VARIADIC args);
+END $$;
+
+CREATE FUNCTION towpath.quoted(name text) RETURNS text LANGUAGE sql STABLE AS $$ SELECT to_json(name)::text $$;
+
+CREATE FUNCTION towpath.checked_name(what text, name text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    bytes bytea := convert_to(name, 'UTF8');
+BEGIN
+    IF coalesce(length(bytes), 0) = 0 THEN
+        PERFORM towpath.refuse('TP400', '%s is empty', what);
+    ELSIF length(bytes) > 255 THEN
+        PERFORM towpath.refuse('TP413', '%s is %s bytes, over the limit of 255: shorten or hash it', what, length(bytes)::text);
+    ELSIF encode(bytes, 'hex') ~ '^(?:..)*(?:[01].|7f|c2[89].)' THEN
+        PERFORM towpath.refuse('TP400', '%s holds a control character: remove it', what);
+    END IF;
+    RETURN name;
+END $$;
+
+-- An id that sorts by time, which keeps inserts to one end of the index.
+CREATE FUNCTION towpath.new_id() RETURNS text LANGUAGE sql AS $$
+    SELECT lpad(to_hex((extract(epoch FROM clock_timestamp()) * 1000)::bigint), 11, '0') || '-'
+           || left(encode(sha256(uuid_send(gen_random_uuid())), 'hex'), 20)
+$$;
+
+-- The patterns below are written with E'', which reads the same under any setting.
+CREATE FUNCTION towpath.json_depth(doc text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    brackets text COLLATE "C" := regexp_replace(doc COLLATE "C", E'"(?:[^"\\\\]|\\\\.)*"|[^][{}"]+', '', 'g');
+BEGIN
+    -- Between two peaks the level only falls, and then only rises.
+    RETURN (SELECT coalesce(max(level) + 1, 0) FROM (
+        SELECT sum(2 * length(ltrim(slope, ']')) - length(slope)) OVER (ORDER BY n) AS level
+        FROM string_to_table(translate(brackets, '{}', '[]'), '[]') WITH ORDINALITY AS s(slope, n)) peaks);
+END $$;
+
+-- Returns a payload as it is stored: valid, within the limits, and with no spacing between its tokens.
+CREATE FUNCTION towpath.checked_json(what text, given text, max_bytes integer) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    size bigint := octet_length(doc);
+    too_deep boolean := false;
+    detail text;
+BEGIN
+    max_bytes := coalesce(max_bytes, 4194304);
+    IF doc IS NULL THEN
+        PERFORM towpath.refuse('TP400', '%s is NULL: pass JSON, such as ''{}'' or ''null''', what);
+    ELSIF size > 8 * greatest(max_bytes, 4194304)::bigint THEN -- more than indentation explains, so it is not even read
+        PERFORM towpath.refuse('TP413', '%s is %s bytes, over the limit of %s: store it elsewhere and pass a reference',
+                               what, size::text, max_bytes::text);
+    ELSIF ascii(doc) = 65279 THEN -- a byte order mark
+        doc := substr(doc, 2);
+    END IF;
+    -- Spacing does not count, and the exact size takes longer to find than a refusal should.
+    IF size > max_bytes THEN
+        size := octet_length(replace(replace(replace(replace(doc, ' ', ''), E'\n', ''), E'\r', ''), E'\t', ''));
+    END IF;
+    IF size <= max_bytes THEN
+        BEGIN
+            doc := doc::json;
+        EXCEPTION
+            WHEN statement_too_complex THEN
+                too_deep := true;
+            WHEN invalid_text_representation THEN
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+                PERFORM towpath.refuse('TP400', '%s is not JSON: %s', what, left(detail, 200));
+        END;
+        IF too_deep OR (size > 2000 AND octet_length(doc) - octet_length(replace(replace(doc, '[', ''), '{', '')) > 1000
+                        AND towpath.json_depth(doc) > 1000) THEN
+            PERFORM towpath.refuse('TP413', '%s is nested more than the limit of 1000 levels deep: flatten it', what);
+        END IF;
+        IF doc ~ E'[ \t\r\n]' THEN
+            doc := regexp_replace(doc, E'("(?:[^"\\\\]|\\\\.)*")|[ \t\r\n]+', E'\\1', 'g');
+        END IF;
+        size := octet_length(doc);
+    END IF;
+    IF size > max_bytes THEN
+        PERFORM towpath.refuse('TP413', '%s is at least %s bytes, over the limit of %s: store it elsewhere and pass a reference',
+                               what, size::text, max_bytes::text);
+    END IF;
+    RETURN doc;
+END $$;
+
+-- The canonical form of payload.Canonical, for JSON that checked_json has returned. It works on the text,
+-- since jsonb rewrites numbers, and Postgres's JSON functions refuse \u0000 and lone surrogates.
+--
+-- JSON holds no bare control character, so those can stand for other things meanwhile:
+--   chr(1) and two hex digits   a control character, which so still sorts first
+--   chr(2), chr(3)              a quote and a backslash inside a string
+--   chr(4), chr(5)              where the text is cut
+
+-- Leaves each character of a string with one spelling, and no quote but those around it.
+CREATE FUNCTION towpath.json_unescaped(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := replace(replace(replace(given COLLATE "C", E'\\\\', chr(3)), E'\\"', chr(2)), E'\\/', '/');
+    pair text[] COLLATE "C";
+BEGIN
+    FOREACH pair SLICE 1 IN ARRAY '{{b,08},{t,09},{n,0a},{f,0c},{r,0d}}'::text[] LOOP
+        doc := replace(doc, E'\\' || pair[1], chr(1) || pair[2]);
+    END LOOP;
+    IF strpos(doc, E'\\') = 0 THEN
+        RETURN doc;
+    END IF;
+    doc := replace(replace(replace(doc, E'\\u0022', chr(2)), E'\\u005c', chr(3)), E'\\u005C', chr(3));
+    doc := replace(replace(doc, E'\\u000', chr(1) || '0'), E'\\u001', chr(1) || '1');
+    IF strpos(doc, chr(1)) > 0 THEN
+        FOREACH pair SLICE 1 IN ARRAY '{{A,a},{B,b},{C,c},{D,d},{E,e},{F,f}}'::text[] LOOP
+            doc := replace(replace(doc, chr(1) || '0' || pair[1], chr(1) || '0' || pair[2]), chr(1) || '1' || pair[1], chr(1) || '1' || pair[2]);
+        END LOOP;
+    END IF;
+    -- Pairs of surrogates lose their u, which unistr does not need. Those that keep it are alone.
+    doc := regexp_replace(doc, E'\\\\u([dD][89abAB]..)\\\\u([dD][c-fC-F]..)', E'\\\\\\1\\\\\\2', 'g');
+    RETURN unistr(regexp_replace(doc, E'\\\\u[dD][89a-fA-F]..', E'\\\\fffd', 'g'));
+END $$;
+
+CREATE FUNCTION towpath.json_escaped(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    pair text[] COLLATE "C";
+BEGIN
+    FOREACH pair SLICE 1 IN ARRAY '{{b,08},{t,09},{n,0a},{f,0c},{r,0d}}'::text[] LOOP
+        doc := replace(doc, chr(1) || pair[2], E'\\' || pair[1]);
+    END LOOP;
+    RETURN replace(replace(replace(doc, chr(1), E'\\u00'), chr(2), E'\\"'), chr(3), E'\\\\');
+END $$;
+
+-- Sorts the members of every object, and keeps the last of those that share a key.
+--
+-- The text is cut before each brace and key. Sorting moves a member by some number of pieces, and all
+-- inside it with it, so a running sum gives each piece its place. Building each object from its
+-- members would copy the text once for every level that it is deep.
+CREATE FUNCTION towpath.json_sorted(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := regexp_replace(given COLLATE "C", ',?("[^"]*":)|("[^"]*"|[{}])', chr(4) || E'\\1' || chr(5) || E'\\2', 'g');
+BEGIN
+    doc := replace(replace(doc, chr(4) || chr(5) || '"', '"'), chr(5), '');
+    RETURN (
+        WITH pieces AS (
+            SELECT n, piece, side, sum(-side) OVER (ORDER BY n) + (side = 1)::integer AS depth,
+                   CASE WHEN side = 0 AND n > 1 THEN translate(split_part(piece, '"', 2), chr(2) || chr(3), E'"\\') END AS key
+            FROM string_to_table(doc, chr(4)) WITH ORDINALITY AS p(piece, n),
+                 LATERAL (SELECT CASE left(piece, 1) WHEN '{' THEN -1 WHEN '}' THEN 1 ELSE 0 END) AS s(side)),
+        members AS (
+            SELECT n, piece, side, key, coalesce(max(n) FILTER (WHERE side = -1) OVER level, n) AS object,
+                   coalesce(lead(n) OVER level - n, 0)::integer AS size
+            FROM pieces WINDOW level AS (PARTITION BY depth ORDER BY n)),
+        sorted AS (
+            SELECT n, object, CASE WHEN side = 0 AND lag(side) OVER by_key = 0 THEN ',' || piece ELSE piece END AS piece,
+                   object + sum(size) OVER by_key - size - n AS shift, coalesce(key = lag(key) OVER by_key, false)::integer AS dropped
+            FROM members WINDOW by_key AS (PARTITION BY object ORDER BY side, key COLLATE "C", n DESC)),
+        changes AS (
+            SELECT n, piece, (shift - lag(shift, 1, 0::bigint) OVER written)::integer AS shift, dropped - lag(dropped, 1, 0) OVER written AS dropped
+            FROM sorted WINDOW written AS (PARTITION BY object ORDER BY n)),
+        placed AS (
+            SELECT piece, n + sum(shift) OVER whole AS place, sum(dropped) OVER whole AS dropped
+            FROM changes WINDOW whole AS (ORDER BY n))
+        SELECT string_agg(piece, '' ORDER BY place) FROM placed WHERE dropped = 0);
+END $$;
+
+CREATE FUNCTION towpath.json_canonical(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    escapes boolean := strpos(doc, E'\\') > 0;
+BEGIN
+    IF escapes THEN
+        doc := towpath.json_unescaped(doc);
+    END IF;
+    IF strpos(doc, ',"') > 0 AND strpos(doc, '":') > 0 THEN -- else no object has a second member
+        doc := towpath.json_sorted(doc);
+    END IF;
+    RETURN CASE WHEN escapes THEN towpath.json_escaped(doc) ELSE doc END;
+END $$;
+
+CREATE FUNCTION towpath.json_digest(doc text) RETURNS bytea LANGUAGE sql
+AS $$ SELECT sha256(convert_to(towpath.json_canonical(doc), 'UTF8')) $$;
+
+-- Where work from the SQL interface goes, and how workers hear of it.
+
+CREATE FUNCTION towpath.merged_headers(first json, later json) RETURNS json LANGUAGE plpgsql AS $$
+BEGIN
+    IF first IS NULL OR later IS NULL THEN
+        RETURN coalesce(first, later);
+    END IF;
+    RETURN towpath.json_canonical(left(first::text, -1) || ',' || substr(later::text, 2));
+END $$;
+
+-- Returns a name's definition with a caller's choices laid over it. Its name is null if no worker has recorded one.
+CREATE FUNCTION towpath.route(job_kind text, wanted text, queue text, priority integer, start_at timestamptz, headers jsonb)
+RETURNS towpath.definition LANGUAGE plpgsql AS $$
+DECLARE
+    d towpath.definition;
+BEGIN
+    SELECT * INTO d FROM towpath.definition WHERE kind = job_kind AND name = wanted COLLATE "default";
+    IF length(queue) > 64 OR queue COLLATE "C" !~ '^[a-z0-9]+(?:[_-][a-z0-9]+)*$' THEN
+        PERFORM towpath.refuse('TP400', 'queue %s is not usable: use up to 64 lower-case letters and digits, joined by _ or -',
+                               towpath.quoted(left(queue, 80)));
+    ELSIF priority NOT BETWEEN 1 AND 4 THEN
+        PERFORM towpath.refuse('TP400', 'priority %s is out of range: use 1 (first) to 4 (last)', priority::text);
+    ELSIF start_at < '0001-01-01 00:00Z' OR start_at >= '10000-01-01 00:00Z' THEN
+        PERFORM towpath.refuse('TP400', 'start_at is %s: use a time in the years 1 to 9999', start_at::text);
+    ELSIF jsonb_typeof(headers) <> 'object' OR jsonb_path_exists(headers, 'strict $.* ? (@.type() != "string")', silent => true) THEN
+        PERFORM towpath.refuse('TP400', 'the headers are not an object of strings: write them as %s', '{"name": "value"}');
+    END IF;
+    d.queue := coalesce(queue, d.queue, CASE job_kind WHEN 'towpath_run' THEN 'workflows' ELSE 'effects' END);
+    d.priority := coalesce(priority, d.priority, 1);
+    IF headers <> '{}' THEN
+        d.headers := towpath.merged_headers(d.headers, towpath.checked_json('the headers', headers::text, d.max_payload)::json);
+    END IF;
+    RETURN d;
+END $$;
+
+-- Has the workers on a queue fetch when the caller commits. A transaction that notifies takes a
+-- cluster-wide lock to commit, so only one at a time does so for a queue. The others' jobs are
+-- found by the fetch that it causes, or by the next poll. One that has notified cannot be
+-- prepared, so none does on a server that allows two-phase commit.
+CREATE FUNCTION towpath.announce(queue text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('max_prepared_transactions')::integer = 0
+       AND pg_try_advisory_xact_lock('towpath.definition'::regclass::oid::integer, hashtext(queue COLLATE "C")) THEN
+        PERFORM pg_notify(replace('towpath.river_insert' COLLATE "C", '"', ''), '{"queue":"' || queue || '"}');
+    END IF;
+END $$;
+
+-- Work that was added before any worker had recorded its name, with what its caller chose.
+CREATE TABLE towpath.unrouted (
+    kind        text NOT NULL,
+    name        text NOT NULL,
+    pk          bigint NOT NULL,
+    queue       text,
+    priority    smallint,
+    run_timeout interval,
+    PRIMARY KEY (kind, name, pk)
+);
+
+-- Puts wakes on the queues of their runs.
+CREATE FUNCTION towpath.move_wakes(pks bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    stray record;
+BEGIN
+    FOR stray IN
+        SELECT w.pk, w.job_id, r.queue FROM towpath.wake w, LATERAL (SELECT queue FROM towpath.run WHERE pk = w.run_pk LIMIT 1) r
+        WHERE w.pk = ANY (pks) AND w.queue <> r.queue FOR UPDATE OF w SKIP LOCKED
+    LOOP
+        UPDATE towpath.wake SET queue = stray.queue, job_id = towpath.add_job('towpath_run', run_pk, stray.queue, priority, due_at)
+        WHERE pk = stray.pk;
+        PERFORM towpath.drop_job(stray.job_id);
+    END LOOP;
+END $$;
+
+-- Gives such work the settings of its definition, now that there is one, unless it has begun. Otherwise it
+-- could wait for ever on a default queue to which its workers do not listen. Returns a queue for each row dealt with.
+CREATE FUNCTION towpath.reroute(at_most integer) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    u record;
+    old_job bigint;
+    due timestamptz;
+BEGIN
+    FOR u IN
+        SELECT w.kind, w.name, w.pk, coalesce(w.queue, d.queue) AS queue, coalesce(w.priority, d.priority) AS priority,
+               nullif(coalesce(w.run_timeout, d.run_timeout), '0') AS timeout, d.headers
+        FROM towpath.definition d, LATERAL (
+            SELECT * FROM towpath.unrouted WHERE kind = d.kind AND name = d.name ORDER BY pk LIMIT at_most FOR UPDATE SKIP LOCKED) w
+        LIMIT at_most
+    LOOP
+        IF u.kind = 'towpath_run' THEN
+            -- One that waits in a line has a job only for its deadline.
+            SELECT job_id, CASE WHEN turn = 'waiting' THEN greatest(scheduled_at, created_at) + u.timeout ELSE due_at END INTO old_job, due
+            FROM towpath.run WHERE pk = u.pk AND status = 'pending' AND started_at IS NULL FOR NO KEY UPDATE;
+            IF FOUND THEN
+                UPDATE towpath.run
+                SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), timeout = u.timeout,
+                    deadline = greatest(scheduled_at, created_at) + u.timeout, due_at = due,
+                    job_id = CASE WHEN due IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due) END
+                WHERE pk = u.pk;
+                PERFORM towpath.drop_job(old_job);
+                PERFORM towpath.move_wakes(ARRAY(SELECT pk FROM towpath.wake WHERE run_pk = u.pk));
+            END IF;
+        ELSE
+            SELECT job_id INTO old_job FROM towpath.effect
+            WHERE pk = u.pk AND attempt = 0 AND (due_at IS NOT NULL OR turn = 'waiting') FOR NO KEY UPDATE;
+            IF FOUND THEN
+                UPDATE towpath.effect
+                SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), epoch = epoch + 1,
+                    job_id = CASE WHEN due_at IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due_at) END
+                WHERE pk = u.pk;
+                PERFORM towpath.drop_job(old_job);
+            END IF;
+        END IF;
+        DELETE FROM towpath.unrouted WHERE kind = u.kind AND name = u.name AND pk = u.pk;
+        RETURN NEXT u.queue;
+    END LOOP;
+    -- A signal that committed after its run had moved left a wake on the old queue, which by now is among the oldest.
+    PERFORM towpath.move_wakes(ARRAY(SELECT pk FROM towpath.wake ORDER BY due_at, pk LIMIT at_most));
+END $$;
+
+-- What operators' lists read; see package listing. Running work is left out, since there is never much of it.
+-- The condition is spelled so that no working statement implies it, and none can be planned with these.
+-- An id's prefix needs an index of its own: the unique one is in the database's collation, where a prefix is no range.
+CREATE INDEX run_by_age ON towpath.run (status, tenant, workflow, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX run_by_id ON towpath.run (status, tenant, workflow, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX effect_by_age ON towpath.effect (status, tenant, name, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX effect_by_id ON towpath.effect (status, tenant, name, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX plan_by_age ON towpath.plan (status, tenant, name, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX plan_by_id ON towpath.plan (status, tenant, name, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX event_by_age ON towpath.event (tenant, name, emitted_at, pk) INCLUDE (key) WHERE due_at IS NULL;
+
+-- Runs that ended with a compensation that failed.
+CREATE INDEX run_noted ON towpath.run (tenant, pk) WHERE note IS NOT NULL AND finished_at IS NOT NULL;
+
+CREATE VIEW towpath.runs AS
+SELECT r.tenant, r.id, r.workflow, r.status, r.input, r.output, r.error, r.note, r.queue, r.priority, r.headers,
+       (SELECT p.id FROM towpath.run p WHERE p.pk = r.parent_pk) AS parent_id, r.generation, r.owner AS worker,
+       r.created_at, r.scheduled_at, r.started_at, r.finished_at
+FROM towpath.run r;
+
+CREATE VIEW towpath.effects AS
+SELECT e.tenant, e.id, e.name AS effect, e.status, e.input, e.output, e.error, e.note, e.queue, e.priority,
+       e.headers, (SELECT r.id FROM towpath.run r WHERE r.pk = e.run_pk) AS run_id,
+       (SELECT o.id FROM towpath.effect o WHERE o.pk = e.compensates) AS compensates,
+       e.attempt AS attempts, e.reference, e.action_id, e.flagged, e.acknowledged,
+       e.created_at, e.due_at AS next_attempt_at, e.unknown_since, e.finished_at
+FROM towpath.effect e;
+
+CREATE VIEW towpath.history AS
+SELECT r.tenant, r.id AS run_id, h.* FROM towpath.run r CROSS JOIN LATERAL (
+    SELECT j.generation, j.seq, j.branch, j.name, j.occurrence, j.kind, j.status, j.attempt, j.output, j.error,
+           j.worker, NULL AS actor, NULL AS note, j.due_at, j.started_at, j.recorded_at
+    FROM towpath.journal j WHERE j.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, e.name, NULL, 'attempt', coalesce(a.outcome, 'running'), a.number, NULL, a.error,
+           a.worker, NULL, e.id, a.deadline, a.started_at, coalesce(a.ended_at, a.started_at)
+    FROM towpath.effect e JOIN towpath.attempt a ON a.effect_pk = e.pk WHERE e.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, e.name, NULL, 'resolution', s.outcome, s.attempt, NULL, NULL,
+           NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at
+    FROM towpath.effect e JOIN towpath.resolution s ON s.effect_pk = e.pk WHERE e.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, p.name, s.step, 'resolution', s.outcome, s.attempt, NULL, NULL,
+           NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at
+    FROM towpath.plan p JOIN towpath.resolution s ON s.plan_pk = p.pk WHERE p.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, a.action, NULL, 'action', 'completed', NULL, NULL, NULL,
+           NULL, a.actor, a.reason, NULL, a.taken_at, a.taken_at
+    FROM towpath.action a WHERE a.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, s.name || CASE WHEN s.key <> '' THEN '[' || s.key || ']' ELSE '' END, NULL, s.kind,
+           CASE WHEN r.finished_at IS NULL THEN 'queued' ELSE 'undelivered' END, NULL, s.payload, NULL,
+           NULL, NULL, NULL, NULL, s.sent_at, s.sent_at
+    FROM towpath.signal s WHERE s.run_pk = r.pk AND s.consumed_at IS NULL
+) h;
+
+INSERT INTO towpath.towpath_migration (version, name, compatible) VALUES (1, 'initial', false);
+
+COMMIT;
+
+CREATE TABLE public.calls (name text NOT NULL, key text NOT NULL);
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('1', '7', NULL, NULL, 'cancel', 'support', 'asked for', '2024-03-30 19:13:58.681201+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('2', '8', NULL, NULL, 'terminate', '', '', '2024-03-30 19:13:58.685817+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('3', NULL, '12', NULL, 'cancel', '', '', '2024-03-30 19:13:58.917426+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('4', NULL, '13', NULL, 'compensate', '', '', '2024-03-30 19:13:58.938793+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('5', NULL, '15', NULL, 'compensate', '', '', '2024-03-30 19:13:58.966083+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('6', NULL, '17', NULL, 'compensate', '', '', '2024-03-30 19:13:58.9938+00');
+INSERT INTO towpath.adapter (id, digest, descriptor, withdrawn_by, withdrawn_at, reason) OVERRIDING SYSTEM VALUE VALUES ('pay', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"pay","version":"1","effects":["pay"],"destinations":[{"name":"api","url":"https://pay.example"}],"idempotent":false,"reconciliation":"manual","compensates":false,"spends":true,"currencies":["usd"]}', NULL, NULL, NULL);
+INSERT INTO towpath.adapter_effect (name, adapter) OVERRIDING SYSTEM VALUE VALUES ('pay', 'pay');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('2', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.484493+00', '2024-03-30 19:18:58.484493+00', '2024-03-30 19:13:58.508479+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('1', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.452358+00', '2024-03-30 19:18:58.452358+00', '2024-03-30 19:13:58.508709+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('3', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.566773+00', '2024-03-30 19:18:58.566773+00', '2024-03-30 19:13:58.587596+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('4', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.631657+00', '2024-03-30 19:18:58.631657+00', '2024-03-30 19:13:58.648152+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('5', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.714106+00', '2024-03-30 19:18:58.714106+00', '2024-03-30 19:13:58.71677+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('7', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.854273+00', '2024-03-30 19:18:58.854273+00', NULL, NULL, NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('8', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.867655+00', '2024-03-30 19:18:58.867655+00', '2024-03-30 19:13:58.86971+00', 'not_applied', '{"code":"error","message":"busy"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('9', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.881525+00', '2024-03-30 19:18:58.881525+00', '2024-03-30 19:13:58.883595+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('10', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.892891+00', '2024-03-30 19:18:58.892891+00', '2024-03-30 19:13:58.895812+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('11', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.905826+00', '2024-03-30 19:18:58.905826+00', '2024-03-30 19:13:58.909092+00', 'failed', '{"code":"declined","message":"it was declined"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('13', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.923738+00', '2024-03-30 19:18:58.923738+00', '2024-03-30 19:13:58.926314+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('14', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.943952+00', '2024-03-30 19:18:58.943952+00', '2024-03-30 19:13:58.952986+00', 'not_applied', '{"code":"error","message":"busy"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('15', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.952869+00', '2024-03-30 19:18:58.952869+00', '2024-03-30 19:13:58.957201+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('16', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.969809+00', '2024-03-30 19:18:58.969809+00', '2024-03-30 19:13:58.972468+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('17', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.986003+00', '2024-03-30 19:18:58.986003+00', '2024-03-30 19:13:58.988171+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('18', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:58.997015+00', '2024-03-30 19:18:58.997015+00', '2024-03-30 19:13:58.999313+00', 'failed', '{"code":"declined","message":"it was declined"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('20', '1', 'worker-1-tjibokmj', '2024-03-30 19:13:59.045518+00', '2024-03-30 19:18:59.045518+00', '2024-03-30 19:13:59.048476+00', 'succeeded', NULL);
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of running', 'tp_6951ee970d5ceeb7faedd27582e57277');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of blocked', 'tp_7833e1ba23930b3a28dba071ac1fb9eb');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of completed', 'tp_fee51724a0f35f8ad69628c4dd50ec10');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step running', 'tp_43560e585e3192ce36dbbc2129acef3b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step completed', 'tp_8dfe9db2bae221dc5d37e55f33f8c27c');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of cancelled', 'tp_a8c7d12c110d40b454d552213e6b6493');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of asleep', 'tp_0fe7688ea790d4610f585c5340a59c69');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of failed', 'tp_55eb4b6f82100139fd381dfe70589a41');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of terminated', 'tp_0583212a3f34888897bb61d4a17c3fdc');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step failed', 'tp_b93a09f8d02e7eaac2e2524c9d2f02ff');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of signal', 'tp_a205fd87f50e000213b34dfae0841ae7');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of effect', 'tp_4210596664fa98aad7cf3c8aec271b4b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of parent', 'tp_c7cb607195a73877539b45c64ec42a64');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of event', 'tp_22e557768d7163177c6a8e05b50171a1');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of cancelled', 'tp_45a92688edb70d21b1d36b1bf151d0eb');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of terminated', 'tp_d47afdbb7ac429ba88bd57c32f00b9b3');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of plan', 'tp_9defa45ef523ce8db62fec1a8ca885db');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of map', 'tp_92d8b0e83c9538f25854ef2d914ffad8');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of continued', 'tp_de319822a1621b1af1f1ebe781edaa74');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step item', 'tp_53b37d863c3d4d892ad04381ed50e3de');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step item retrying', 'tp_33f91b59c4e46db8b36a34242f9f7ac6');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of signal', 'tp_f3462789be3d323809e86ad0680a3b82');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_9bbbd551eea92fdd7384eb05b6a2527a');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge unknown', 'tp_3996afb99dae61bd7873504673748524');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('paused, first', 'tp_b8eca7ae797a638a79d1b7578c9a540c');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_6b379c81050069d3aca361e68bfb3140');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo charge of cancelled', 'tp_d04b539d89a1786a82fa618ee90d2cc5');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('running, first', 'tp_86e08b7a5a2311830af8b5e95c390285');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan running', 'tp_7c45c65cd340830c405df5efe5b9d9bc');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('unknown, first', 'tp_bdfd8205615bffa797a28739134be837');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan unknown', 'tp_5c271a107699399d5d4703a14d03f514');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('stopped, first', 'tp_d44c8fe76cdbe31a6574feca552d77c4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('completed, first', 'tp_46cb7325325f677b17d19e86ab86899e');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan completed', 'tp_88cd3c3fd4b8569fe3666a42a6423efa');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('failed, first', 'tp_7650f7fa8626343b6b2defdd17631f0a');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan failed', 'tp_b78599b090ff29c2d9e0c91ebb6b92ee');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_48185608b6c0d467f59fe48a0a74c2f2');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_1e528f1ff8c3e9415a1425f852f9ee0f');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect running', 'tp_4645848725d624448b4e9e3719b877b1');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect retrying', 'tp_2df38c51a2e016d2980a2934b2387cac');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect unknown', 'tp_4a40298f22b6c848c26d6a1b8f4eaab8');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect succeeded', 'tp_faf9eec973c5ff1f34ea4b33d3f4fdb2');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect dead_letter', 'tp_293efc6e7a890f31d9e08ea617c0f319');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensating', 'tp_fa171714794367e506244c5eeb52a4a4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensating', 'tp_260376b611cb70743f2adcf76ac1094e');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensated', 'tp_072fb04e8a2407af9e46e395d2169e80');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensated', 'tp_9221e71321266edefd4cf15682553bba');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensation_failed', 'tp_df21c10cf0f4d9c0eb03922088a6a55b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensation_failed', 'tp_fdbc39bb7195a20efdada90e26c3835d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect settling', 'tp_6170eb22d9077361ae66dae549b1d714');
+INSERT INTO towpath.certificate (adapter, digest, certificate, issued_at, expires_at) OVERRIDING SYSTEM VALUE VALUES ('pay', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"adapter":"pay","digest":"335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7","issued_at":"2026-12-25T19:13:58.222078333Z","evidence":"a test","checks":[{"name":"none"}]}', '2024-03-30 19:13:58.224144+00', '2024-04-06 19:13:58.224144+00');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('settles', 'pay', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'call', 'effects', 'true', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'pay', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_plan', 'batch', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'in.line', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'order', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'terminated/charge-79bef37cc61f15cf', 'call', 'succeeded', 'effects', '1', '"charge of terminated"', E'\\x855c4c1c7bb4dd5287b738b8885abe6c65027b62769da6634c5d134d78b41f54', NULL, '8', 'true', NULL, '"charge of terminated done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '75414135112778162', NULL, NULL, '2024-03-30 19:13:58.461224+00', '2024-03-30 19:13:58.484493+00', '2024-03-30 19:18:58.484493+00', '2024-03-30 19:13:58.508479+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.508479+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'signal/charge-33acc80843e2ef81', 'call', 'succeeded', 'effects', '1', '"charge of signal"', E'\\xe6a4282385aee69b90b453229df348ebad6be940b711bef266abeada69f043ea', NULL, '10', 'true', NULL, '"charge of signal done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '8643652454081084884', NULL, NULL, '2024-03-30 19:13:58.538885+00', '2024-03-30 19:13:58.566773+00', '2024-03-30 19:18:58.566773+00', '2024-03-30 19:13:58.587596+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.587596+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'effect/charge-f5f8547296b18acc', 'call', 'unknown', 'effects', '1', '"charge unknown"', E'\\xd03f1a55ccbbdd1321a2f7b0091f97e89bd8aa6a12b13a6c8e56f7573fa9996c', NULL, '13', 'true', NULL, NULL, '{"code":"unknown","message":"no answer"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '3587477019303307495', NULL, NULL, '2024-03-30 19:13:58.565426+00', '2024-03-30 19:13:58.631657+00', '2024-03-30 19:18:58.631657+00', '2024-03-30 19:13:58.648152+00', NULL, '2024-03-30 19:13:58.648152+00', NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'cancelled/charge-43d62cf532d75524/undo-67d4e21fdad0', 'call', 'succeeded', 'effects', '1', '"charge of cancelled"', E'\\x21bb3a69bd8cd8f5effcd14edde52d4bd4040576b480066958054b7f4d5b9c3d', NULL, '7', 'true', '1', '{}', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '7340857394022516946', NULL, NULL, '2024-03-30 19:13:58.704406+00', '2024-03-30 19:13:58.714106+00', '2024-03-30 19:18:58.714106+00', '2024-03-30 19:13:58.71677+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.71677+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'cancelled/charge-43d62cf532d75524', 'call', 'compensated', 'effects', '1', '"charge of cancelled"', E'\\x21bb3a69bd8cd8f5effcd14edde52d4bd4040576b480066958054b7f4d5b9c3d', NULL, '7', 'true', NULL, '"charge of cancelled done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '4', NULL, '1461989499098567273', NULL, NULL, '2024-03-30 19:13:58.435871+00', '2024-03-30 19:13:58.452358+00', '2024-03-30 19:18:58.452358+00', '2024-03-30 19:13:58.508709+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.508709+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'pending', 'call', 'pending', 'effects', '1', '"effect pending"', E'\\x6d057d40a013a5865d69a1b6373d3ad806dd16fec7a161c9323eca37ebe6f19e', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '0', NULL, '0', '50', '2024-03-30 20:13:58.843705+00', '2024-03-30 19:13:58.844904+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'running', 'call', 'running', 'effects', '1', '"effect running"', E'\\x1a8b7685194eff489f33490d55722e770104083c8c873a5d8a7ec886fbc6007f', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1', 'worker-1-tjibokmj', '8676101233858299506', NULL, NULL, '2024-03-30 19:13:58.848433+00', '2024-03-30 19:13:58.854273+00', '2024-03-30 19:18:58.854273+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'retrying', 'call', 'retrying', 'effects', '1', '"effect retrying"', E'\\xc904c99c437d40a467a3e0b6ea785c7a8dbd0870f7c6921f5221883b9cf191e8', NULL, NULL, 'false', NULL, NULL, '{"code":"error","message":"busy"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '5308884850052541687', '53', '2024-03-30 20:13:58.86971+00', '2024-03-30 19:13:58.863376+00', '2024-03-30 19:13:58.867655+00', '2024-03-30 19:18:58.867655+00', '2024-03-30 19:13:58.86971+00', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('9', 'default', 'unknown', 'call', 'unknown', 'effects', '1', '"effect unknown"', E'\\x3877555093a1e8f277e99f3d643b5c80df1035ec9aa791fb8cbfef5a6b6fbebb', NULL, NULL, 'false', NULL, NULL, '{"code":"unknown","message":"no answer"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '3276687297709844423', NULL, NULL, '2024-03-30 19:13:58.877872+00', '2024-03-30 19:13:58.881525+00', '2024-03-30 19:18:58.881525+00', '2024-03-30 19:13:58.883595+00', NULL, '2024-03-30 19:13:58.883595+00', NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('10', 'default', 'succeeded', 'call', 'succeeded', 'effects', '1', '"effect succeeded"', E'\\x3a58a3a1e7534d7be09ec41c0d2234233ba46519f8c0dbeb9c641c31ccce361d', NULL, NULL, 'false', NULL, '"effect succeeded done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '335794968494146116', NULL, NULL, '2024-03-30 19:13:58.887349+00', '2024-03-30 19:13:58.892891+00', '2024-03-30 19:18:58.892891+00', '2024-03-30 19:13:58.895812+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.895812+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('11', 'default', 'dead_letter', 'call', 'dead_letter', 'effects', '1', '"effect dead_letter"', E'\\x69537bfee3523aca0ac224babaf66e14e25f999115e79c65b4078453805bfd68', NULL, NULL, 'false', NULL, NULL, '{"code":"declined","message":"it was declined"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '8936747014388929522', NULL, NULL, '2024-03-30 19:13:58.901802+00', '2024-03-30 19:13:58.905826+00', '2024-03-30 19:18:58.905826+00', '2024-03-30 19:13:58.909092+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.909092+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('12', 'default', 'cancelled', 'call', 'cancelled', 'effects', '1', '"effect cancelled"', E'\\x0eac53c7f58a9d4209d26d6c121006b2dd55cc62049a0809cc7b6db3d9a029cb', NULL, NULL, 'false', NULL, NULL, '{"code":"cancelled","message":"the effect was cancelled, and did not happen"}', NULL, NULL, NULL, NULL, '{"attempts":0,"initial":0,"max":0,"factor":0}', '0', '0', '0', NULL, 'true', 'false', 'false', 'false', 'false', NULL, NULL, '1', NULL, '0', NULL, NULL, '2024-03-30 19:13:58.913292+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.915709+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('13', 'default', 'compensating', 'call', 'compensating', 'effects', '1', '"effect compensating"', E'\\x6e01c9b6b657ad226f05bd0f92360d3bdc68f18da1c1e2d61440656134f05fa8', NULL, NULL, 'false', NULL, '"effect compensating done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '3', NULL, '3971093751402909903', NULL, NULL, '2024-03-30 19:13:58.920421+00', '2024-03-30 19:13:58.923738+00', '2024-03-30 19:18:58.923738+00', '2024-03-30 19:13:58.926314+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.926314+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('14', 'default', 'compensating/undo-4081d7ab12ab', 'call', 'retrying', 'effects', '1', '"effect compensating"', E'\\x6e01c9b6b657ad226f05bd0f92360d3bdc68f18da1c1e2d61440656134f05fa8', NULL, NULL, 'false', '13', NULL, '{"code":"error","message":"busy"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '751456015618073778', '61', '2024-03-30 20:13:58.952986+00', '2024-03-30 19:13:58.938255+00', '2024-03-30 19:13:58.943952+00', '2024-03-30 19:18:58.943952+00', '2024-03-30 19:13:58.952986+00', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('16', 'default', 'compensated/undo-fe113ab72c68', 'call', 'succeeded', 'effects', '1', '"effect compensated"', E'\\x5ddae34b13a297d746a6e1d12cd4526ccb1f580981a76527acd05609338167e6', NULL, NULL, 'false', '15', '{}', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '7187473283335554559', NULL, NULL, '2024-03-30 19:13:58.965157+00', '2024-03-30 19:13:58.969809+00', '2024-03-30 19:18:58.969809+00', '2024-03-30 19:13:58.972468+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.972468+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('15', 'default', 'compensated', 'call', 'compensated', 'effects', '1', '"effect compensated"', E'\\x5ddae34b13a297d746a6e1d12cd4526ccb1f580981a76527acd05609338167e6', NULL, NULL, 'false', NULL, '"effect compensated done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '4', NULL, '3134954737888324708', NULL, NULL, '2024-03-30 19:13:58.941906+00', '2024-03-30 19:13:58.952869+00', '2024-03-30 19:18:58.952869+00', '2024-03-30 19:13:58.957201+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.957201+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('18', 'default', 'compensation_failed/undo-20d1709d9b34', 'call', 'dead_letter', 'effects', '1', '"effect compensation_failed"', E'\\x098ce09ca6c11616267e17a450f9fa2ca378338d742c180b5c7b9cc6d0308e00', NULL, NULL, 'false', '17', NULL, '{"code":"declined","message":"it was declined"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '382805831072381054', NULL, NULL, '2024-03-30 19:13:58.99328+00', '2024-03-30 19:13:58.997015+00', '2024-03-30 19:18:58.997015+00', '2024-03-30 19:13:58.999313+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.999313+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('17', 'default', 'compensation_failed', 'call', 'compensation_failed', 'effects', '1', '"effect compensation_failed"', E'\\x098ce09ca6c11616267e17a450f9fa2ca378338d742c180b5c7b9cc6d0308e00', NULL, NULL, 'false', NULL, '"effect compensation_failed done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '4', NULL, '8215707442228622241', NULL, NULL, '2024-03-30 19:13:58.982608+00', '2024-03-30 19:13:58.986003+00', '2024-03-30 19:18:58.986003+00', '2024-03-30 19:13:58.988171+00', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.988171+00');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('19', 'default', 'held', 'pay', 'held', 'effects', '1', '{"installation":"held","payload":"effect held","amount":30,"currency":"usd","mandate":"budget"}', E'\\x6d4fa34e6fcec868f31e5e0398faab0270d13ab2d10827123cc67d5bb3d9929a', NULL, NULL, 'false', NULL, NULL, NULL, 'installation "held" is not ready: it is off', NULL, NULL, NULL, '{"attempts":0,"initial":0,"max":0,"factor":0}', '0', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1', NULL, '0', '66', '2024-03-30 19:13:59.828584+00', '2024-03-30 19:13:59.017885+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at) OVERRIDING SYSTEM VALUE VALUES ('20', 'default', 'settling', 'pay', 'settling', 'effects', '1', '{"installation":"settling","payload":"effect settling","amount":30,"currency":"usd","mandate":"budget"}', E'\\xf40ad0113ff1f0f21b6edcb5bf042b4db71c4d5a7fa8f50dd790c66345f05405', NULL, NULL, 'false', NULL, '{"resource_id":"pay_settling"}', NULL, NULL, 'pay:pay:pay_settling', NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"settles":true,"account":"b830da4949f04d19"}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2', NULL, '7803686555256770334', '68', '2024-03-30 19:13:59.048476+00', '2024-03-30 19:13:59.033352+00', '2024-03-30 19:13:59.045518+00', '2024-03-30 19:18:59.045518+00', '2024-03-30 19:13:59.048476+00', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO towpath.event_waiter (run_pk, seq, tenant, name, key, woken) OVERRIDING SYSTEM VALUE VALUES ('11', '4', 'default', 'priced', 'sku', 'false');
+INSERT INTO towpath.installation (tenant, id, adapter, version, digest, terms, enabled, switched_by, switched_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'held', 'pay', '1', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"held","adapter":"pay","effects":["pay"],"destinations":["api"],"mandate":"budget","currency":"usd","max_amount":100}', 'false', NULL, NULL);
+INSERT INTO towpath.installation (tenant, id, adapter, version, digest, terms, enabled, switched_by, switched_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'settling', 'pay', '1', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"settling","adapter":"pay","effects":["pay"],"destinations":["api"],"mandate":"budget","currency":"usd","max_amount":100}', 'true', 'support', '2024-03-30 19:13:59.015162+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('3', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.364308+00', '2024-03-30 19:13:58.373121+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('3', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.390437+00', '2024-03-30 19:13:58.390437+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.384468+00', '2024-03-30 19:13:58.391358+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('3', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.392328+00', '2024-03-30 19:13:58.392328+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.382774+00', '2024-03-30 19:13:58.393853+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.399839+00', '2024-03-30 19:13:58.399839+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.403387+00', '2024-03-30 19:13:58.403387+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.404887+00', '2024-03-30 19:13:58.404887+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.406939+00', '2024-03-30 19:13:58.406939+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.404664+00', '2024-03-30 19:13:58.410308+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', '4', '1', '', 'step', '0', '4', 'step', 'completed', '1', '0', NULL, NULL, '"step completed done"', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.40374+00', '2024-03-30 19:13:58.412509+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.412407+00', '2024-03-30 19:13:58.416918+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.423797+00', '2024-03-30 19:13:58.423797+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.428569+00', '2024-03-30 19:13:58.428569+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('9', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.422561+00', '2024-03-30 19:13:58.429605+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.423791+00', '2024-03-30 19:13:58.4316+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.424731+00', '2024-03-30 19:13:58.436215+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '1', E'\\x6638623332396539663366633062343365633637323835646132663431613839', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.428933+00', '2024-03-30 19:13:58.439775+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('9', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.44431+00', '2024-03-30 19:13:58.44431+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.44431+00', '2024-03-30 19:13:58.44431+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.44431+00', '2024-03-30 19:13:58.44431+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.449955+00', '2024-03-30 19:13:58.449955+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('9', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.449955+00', '2024-03-30 19:13:58.449955+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.449955+00', '2024-03-30 19:13:58.449955+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('9', '4', '1', '', 'nap', '0', '4', 'sleep', 'started', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-tjibokmj', '2024-03-30 20:13:58.455829+00', '2024-03-30 19:13:58.451251+00', '2024-03-30 19:13:58.455829+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', '4', '1', '', 'step', '0', '4', 'step', 'failed', '1', '0', NULL, NULL, NULL, '{"code":"declined","message":"it was declined"}', 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.450217+00', '2024-03-30 19:13:58.46227+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '2', E'\\x3930333266383832373039333666616534316261376136393166366262393431', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.450978+00', '2024-03-30 19:13:58.466439+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.474373+00', '2024-03-30 19:13:58.492568+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('11', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.491841+00', '2024-03-30 19:13:58.503985+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('12', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.491007+00', '2024-03-30 19:13:58.503948+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('13', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.491459+00', '2024-03-30 19:13:58.504767+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.511351+00', '2024-03-30 19:13:58.511351+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.514431+00', '2024-03-30 19:13:58.514431+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('14', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.513984+00', '2024-03-30 19:13:58.524003+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('13', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.524788+00', '2024-03-30 19:13:58.524788+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('11', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.524788+00', '2024-03-30 19:13:58.524788+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('12', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.524788+00', '2024-03-30 19:13:58.524788+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.518096+00', '2024-03-30 19:13:58.526248+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('12', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.530628+00', '2024-03-30 19:13:58.530628+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('11', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.530628+00', '2024-03-30 19:13:58.530628+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('13', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.530628+00', '2024-03-30 19:13:58.530628+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.529399+00', '2024-03-30 19:13:58.534638+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '3', E'\\x3639653932643036393838303538646534313638303462366235666161613563', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.514954+00', '2024-03-30 19:13:58.542986+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('14', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.542986+00', '2024-03-30 19:13:58.542986+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.542986+00', '2024-03-30 19:13:58.542986+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('14', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.547438+00', '2024-03-30 19:13:58.547438+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.547438+00', '2024-03-30 19:13:58.547438+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '4', '1', '', 'items', '0', '4', 'map', 'started', '0', '2', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.548729+00', '2024-03-30 19:13:58.555579+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '2', E'\\x3930333266383832373039333666616534316261376136393166366262393431', '"charge of terminated done"', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.450978+00', '2024-03-30 19:13:58.561018+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '1', E'\\x6638623332396539663366633062343365633637323835646132663431613839', '"charge of cancelled done"', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.428933+00', '2024-03-30 19:13:58.567003+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '5', '1', '/items#0[1]', 'step', '0', '1', 'step', 'retrying', '1', '0', NULL, NULL, NULL, '{"code":"error","message":"busy"}', 'worker-1-tjibokmj', '2024-03-30 20:13:58.570841+00', '2024-03-30 19:13:58.55894+00', '2024-03-30 19:13:58.570841+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('12', '4', '1', '', 'child', '0', '4', 'child', 'started', '0', '0', '19', E'\\x3936363335313235396536353334323265613565396566353362623233393136', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.530985+00', '2024-03-30 19:13:58.57379+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('13', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '4', E'\\x6262343365613733313038373830623764643731336132396566646339333461', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.531273+00', '2024-03-30 19:13:58.57379+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.57379+00', '2024-03-30 19:13:58.57379+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('11', '4', '1', '', 'price', '0', '4', 'select', 'started', '0', '0', NULL, E'\\x3830373531626263343639323837333630373132653264303839313561343565', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.53963+00', '2024-03-30 19:13:58.57379+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('15', '6', '1', '/items#0[0]', 'step', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '"step item done"', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.558606+00', '2024-03-30 19:13:58.57669+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.567768+00', '2024-03-30 19:13:58.57669+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('17', '1', '1', '', 'shipped', '0', '1', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.566738+00', '2024-03-30 19:13:58.57669+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.572558+00', '2024-03-30 19:13:58.57669+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '7', '1', '', 'shipped', '0', '5', 'signal', 'failed', '0', '0', NULL, E'\\x', NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.572558+00', '2024-03-30 19:13:58.696028+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '8', '1', '', 'failing', '0', '6', 'failing', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.698085+00', '2024-03-30 19:13:58.698085+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '9', '1', '/charge#0', 'charge', '0', '1', 'undo', 'started', '0', '0', '5', NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.698293+00', '2024-03-30 19:13:58.706061+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', '10', '1', '/charge#0', 'charge', '0', '1', 'undo', 'completed', '1', '0', '5', NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.698293+00', '2024-03-30 19:13:58.72616+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('20', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.837546+00', '2024-03-30 19:13:58.839286+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('20', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.843263+00', '2024-03-30 19:13:58.843263+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('21', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.845628+00', '2024-03-30 19:13:58.845628+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('21', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.846726+00', '2024-03-30 19:13:58.846726+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('20', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.846778+00', '2024-03-30 19:13:58.847958+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('21', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.847715+00', '2024-03-30 19:13:58.849174+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('14', '4', '1', '', 'batch', '0', '4', 'plan', 'started', '0', '0', '1', E'\\x3861653437373239313634626532313963386337396439663537656135303230', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.548522+00', '2024-03-30 19:13:58.586882+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.647871+00', '2024-03-30 19:13:58.654849+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.599766+00', '2024-03-30 19:13:58.599766+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '7', '2', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.679199+00', '2024-03-30 19:13:58.683766+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('19', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.633813+00', '2024-03-30 19:13:58.63973+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('19', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.655179+00', '2024-03-30 19:13:58.655179+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('19', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.659792+00', '2024-03-30 19:13:58.659792+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('19', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.662915+00', '2024-03-30 19:13:58.66576+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('21', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.840404+00', '2024-03-30 19:13:58.842524+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('20', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.845549+00', '2024-03-30 19:13:58.845549+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('10', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '3', E'\\x3639653932643036393838303538646534313638303462366235666161613563', '"charge of signal done"', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.514954+00', '2024-03-30 19:13:58.64439+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '4', '2', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.652558+00', '2024-03-30 19:13:58.662425+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '5', '2', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.671329+00', '2024-03-30 19:13:58.671329+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('16', '6', '2', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-tjibokmj', NULL, '2024-03-30 19:13:58.675791+00', '2024-03-30 19:13:58.675791+00');
+INSERT INTO towpath.lease (id, handles, started_at, expires_at) OVERRIDING SYSTEM VALUE VALUES ('worker-1-tjibokmj', '{towpath_run:order,towpath_run:in.line,towpath_effect:call,towpath_effect:pay,settles:pay,towpath_plan:batch}', '2024-03-30 19:13:58.296422+00', '2024-03-30 19:14:28.29682+00');
+INSERT INTO towpath.lease_lock (id, lock, server_start) OVERRIDING SYSTEM VALUE VALUES ('worker-1-tjibokmj', '482638121141800083', '2024-03-30 19:13:57.605365+00');
+INSERT INTO towpath.ledger_entry (tenant, effect_id, mandate, amount, digest, state, updated_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'settling', 'budget', '30', 'f40ad0113ff1f0f21b6edcb5bf042b4db71c4d5a7fa8f50dd790c66345f05405', 'reserved', '2024-03-30 19:13:59.044737+00');
+INSERT INTO towpath.line (pk, id, kind, name, recent) OVERRIDING SYSTEM VALUE VALUES ('1', 'c9d57a3383f6007834717c41838491f1', 'towpath_run', 'in.line', '0');
+INSERT INTO towpath.mandate (tenant, id, currency, ceiling, reserved, spent, revoked, expires_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'budget', 'usd', '1000', '30', '0', 'false', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'paused', 'batch', 'paused', 'effects', '1', '["paused, first","plan paused"]', '2', E'\\x167f47c650c1df1b64d67a4bef68b6a926367b42fecfbe1108d678c74de15c0d', NULL, '14', '{"revision":3,"status":"paused","steps":2,"done":1,"reason":"funding","digest":"110c3d86071d53d64eb429621af32128"}', '4', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.585253+00', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'pending', 'batch', 'pending', 'effects', '1', '["pending, first","plan pending"]', '2', E'\\x2874f00e7621a6024cadb34fbf41a02f0be8cda9be9ce73c1094915be1554d57', NULL, NULL, NULL, '0', NULL, NULL, '37', '2024-03-30 20:13:58.735455+00', '2024-03-30 19:13:58.736793+00', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'completed', 'batch', 'completed', 'effects', '1', '["completed, first","plan completed"]', '2', E'\\xf646e3f187fb6e19ad338aeee5b5d48b0b037d389d4f87d35dc7d118932497df', NULL, NULL, '{"revision":4,"status":"completed","steps":2,"done":2,"digest":"6560f7b3795bec231ae791d078d7abc1"}', '5', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.776262+00', '2024-03-30 19:13:58.785226+00');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'running', 'batch', 'running', 'effects', '1', '["running, first","plan running"]', '2', E'\\x28b5fe860e1b456ebd040dd5f761025b8116ec3ef00df07c6a9179395ae32161', NULL, NULL, '{"revision":3,"status":"running","steps":2,"done":1,"attempt":1,"digest":"95fc8f7dac58f6efba971d062509a0d4","holder":683676115975442,"begun":true,"deadline":"2024-03-30T19:18:58.749383569Z"}', '4', NULL, 'worker-1-tjibokmj', NULL, NULL, '2024-03-30 19:13:58.739164+00', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'unknown', 'batch', 'unknown', 'effects', '1', '["unknown, first","plan unknown"]', '2', E'\\x811eb91d4423766f63f172968e4a9db0966f06a282ecb77f31c302790e1b7226', NULL, NULL, '{"revision":4,"status":"unknown","steps":2,"done":1,"attempt":1,"error":{"code":"unknown","message":"no answer"},"digest":"d1085c7463d8004b1c6855b2fc58ec22","begun":true}', '5', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.749105+00', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'stopped', 'batch', 'stopped', 'effects', '1', '["stopped, first","plan stopped"]', '2', E'\\xa9aeef0ab5c0cb004daa862905140dfc0e28bcef6c5b70ba905fe9f394861734', NULL, NULL, '{"revision":3,"status":"stopped","steps":2,"done":1,"reason":"ceiling","digest":"5a59375ad64f2cc09e2fcfcd87c80fd0"}', '4', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.765526+00', '2024-03-30 19:13:58.773433+00');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'failed', 'batch', 'failed', 'effects', '1', '["failed, first","plan failed"]', '2', E'\\x7c2784db0219eeb32cc36e17a99a2a2ee9f01f0dd19c626944605cc0ecf72ebc', NULL, NULL, '{"revision":4,"status":"failed","steps":2,"done":1,"attempt":1,"error":{"code":"declined","message":"it was declined"},"digest":"d7c35b3bc2e5b8a034efb79b150a8d79"}', '5', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.793167+00', '2024-03-30 19:13:58.802617+00');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('1', '1', '"paused, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('3', '1', '"running, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('4', '1', '"unknown, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('5', '1', '"stopped, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('6', '1', '"completed, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('6', '2', '"plan completed done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('7', '1', '"failed, first done"');
+INSERT INTO towpath.reconcile_schedule (pk, every, chosen_at, actor, reason, next_at, holder, held_since, shares, unserved, last_pass, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('1', '01:00:00', '2024-03-30 19:13:58.823811+00', '', '', '2024-03-30 20:13:58.823811+00', '', NULL, NULL, '0', '{"code":"unserved","worker":"worker-1-tjibokmj","started_at":"2024-03-30T19:13:58.828499Z","ended_at":"2024-03-30T19:13:58.828499Z","succeeded":0,"not_applied":0,"undecided":0,"skipped":0,"unserved":1}', 'maintenance', '1', '48', '2024-03-30 20:13:58.823811+00');
+INSERT INTO towpath.retention (kind, name, keep) OVERRIDING SYSTEM VALUE VALUES ('', '', '2562047:47:16.854776');
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('1', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.34253+00', NULL, '2024-03-30 20:13:58.328832+00', '1', '{"id": 1}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('2', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.349751+00', NULL, '2024-03-30 20:13:58.34893+00', '1', '{"id": 2}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('3', 'running', '1', '1', '2024-03-30 19:13:58.356712+00', '2024-03-30 19:13:58.3513+00', NULL, '2024-03-30 19:13:58.351414+00', '1', '{"id": 3}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('16', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.463397+00', NULL, '2024-03-30 20:13:58.455829+00', '1', '{"id": 9}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('29', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.604395+00', NULL, '2024-03-30 20:13:58.570841+00', '1', '{"id": 15}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('4', 'completed', '1', '1', '2024-03-30 19:13:58.366808+00', '2024-03-30 19:13:58.356403+00', '2024-03-30 19:13:58.427998+00', '2024-03-30 19:13:58.359643+00', '1', '{"id": 4}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('7', 'completed', '1', '1', '2024-03-30 19:13:58.398195+00', '2024-03-30 19:13:58.39494+00', '2024-03-30 19:13:58.463506+00', '2024-03-30 19:13:58.395089+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('6', 'completed', '1', '1', '2024-03-30 19:13:58.398195+00', '2024-03-30 19:13:58.377649+00', '2024-03-30 19:13:58.476107+00', '2024-03-30 19:13:58.384899+00', '1', '{"id": 6}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('11', 'completed', '1', '1', '2024-03-30 19:13:58.441739+00', '2024-03-30 19:13:58.430263+00', '2024-03-30 19:13:58.529552+00', '2024-03-30 19:13:58.435871+00', '1', '{"id": 1}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('10', 'completed', '1', '1', '2024-03-30 19:13:58.447285+00', '2024-03-30 19:13:58.424228+00', '2024-03-30 19:13:58.55779+00', '2024-03-30 19:13:58.431896+00', '1', '{"id": 10}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('23', 'completed', '1', '1', '2024-03-30 19:13:58.530167+00', '2024-03-30 19:13:58.527886+00', '2024-03-30 19:13:58.56228+00', '2024-03-30 19:13:58.528048+00', '1', '{"id": 18}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('5', 'completed', '1', '1', '2024-03-30 19:13:58.375346+00', '2024-03-30 19:13:58.364956+00', '2024-03-30 19:13:58.427849+00', '2024-03-30 19:13:58.368747+00', '1', '{"id": 5}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('9', 'completed', '1', '1', '2024-03-30 19:13:58.401072+00', '2024-03-30 19:13:58.399762+00', '2024-03-30 19:13:58.469326+00', '2024-03-30 19:13:58.399878+00', '1', '{"id": 9}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('8', 'completed', '1', '1', '2024-03-30 19:13:58.401072+00', '2024-03-30 19:13:58.397194+00', '2024-03-30 19:13:58.485749+00', '2024-03-30 19:13:58.397308+00', '1', '{"id": 8}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('15', 'completed', '1', '1', '2024-03-30 19:13:58.474726+00', '2024-03-30 19:13:58.455504+00', '2024-03-30 19:13:58.529117+00', '2024-03-30 19:13:58.461224+00', '1', '{"id": 2}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('37', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.735819+00', NULL, '2024-03-30 20:13:58.735455+00', '1', '{"id": 2}', NULL, NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('38', 'running', '1', '1', '2024-03-30 19:13:58.741666+00', '2024-03-30 19:13:58.738916+00', NULL, '2024-03-30 19:13:58.739164+00', '1', '{"id": 3}', '{worker-1-tjibokmj}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('48', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.827258+00', NULL, '2024-03-30 20:13:58.823811+00', '1', '{"id": 1}', NULL, NULL, 'towpath_reconcile_tick', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('32', 'completed', '1', '1', '2024-03-30 19:13:58.676242+00', '2024-03-30 19:13:58.668707+00', '2024-03-30 19:13:58.686305+00', '2024-03-30 19:13:58.671912+00', '1', '{"id": 4}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('33', 'completed', '1', '1', '2024-03-30 19:13:58.681024+00', '2024-03-30 19:13:58.677012+00', '2024-03-30 19:13:58.686465+00', '2024-03-30 19:13:58.677795+00', '1', '{"id": 18}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('24', 'completed', '1', '1', '2024-03-30 19:13:58.556762+00', '2024-03-30 19:13:58.530086+00', '2024-03-30 19:13:58.612991+00', '2024-03-30 19:13:58.538885+00', '1', '{"id": 3}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('22', 'completed', '1', '1', '2024-03-30 19:13:58.530167+00', '2024-03-30 19:13:58.514739+00', '2024-03-30 19:13:58.614511+00', '2024-03-30 19:13:58.526293+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('20', 'completed', '1', '1', '2024-03-30 19:13:58.530167+00', '2024-03-30 19:13:58.517996+00', '2024-03-30 19:13:58.614579+00', '2024-03-30 19:13:58.519251+00', '1', '{"id": 17}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('61', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.953623+00', NULL, '2024-03-30 20:13:58.952986+00', '1', '{"id": 14}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('62', 'running', '1', '1', '2024-03-30 19:13:58.968031+00', '2024-03-30 19:13:58.961153+00', NULL, '2024-03-30 19:13:58.965158+00', '1', '{"id": 16}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('65', 'running', '1', '1', '2024-03-30 19:13:59.020348+00', '2024-03-30 19:13:59.017551+00', NULL, '2024-03-30 19:13:59.017885+00', '1', '{"id": 19}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('66', 'available', '0', '1', NULL, '2024-03-30 19:13:59.026962+00', NULL, '2024-03-30 19:13:59.828584+00', '1', '{"id": 19}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('67', 'running', '1', '1', '2024-03-30 19:13:59.035402+00', '2024-03-30 19:13:59.033216+00', NULL, '2024-03-30 19:13:59.033352+00', '1', '{"id": 20}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('68', 'running', '1', '1', '2024-03-30 19:13:59.054221+00', '2024-03-30 19:13:59.050267+00', NULL, '2024-03-30 19:13:59.048476+00', '1', '{"id": 20}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('14', 'completed', '1', '1', '2024-03-30 19:13:58.459277+00', '2024-03-30 19:13:58.457232+00', '2024-03-30 19:13:58.599122+00', '2024-03-30 19:13:58.457358+00', '1', '{"id": 13}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('43', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.805119+00', NULL, '2025-01-01 01:30:00.83609+00', '1', '{"id": 1}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('44', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.812781+00', NULL, '2024-03-30 20:13:58+00', '1', '{"id": 2}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('45', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.817831+00', NULL, '2124-03-06 19:13:58+00', '1', '{"id": 4}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('49', 'running', '1', '1', '2024-03-30 19:13:58.838855+00', '2024-03-30 19:13:58.833766+00', NULL, '2024-03-30 19:13:58.836336+00', '1', '{"id": 21}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('50', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.844534+00', NULL, '2024-03-30 20:13:58.843705+00', '1', '{"id": 6}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('51', 'running', '1', '1', '2024-03-30 19:13:58.850839+00', '2024-03-30 19:13:58.848342+00', NULL, '2024-03-30 19:13:58.848433+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('39', 'completed', '1', '1', '2024-03-30 19:13:58.750877+00', '2024-03-30 19:13:58.747917+00', '2024-03-30 19:13:58.758908+00', '2024-03-30 19:13:58.749105+00', '1', '{"id": 4}', '{worker-1-tjibokmj}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('31', 'completed', '1', '1', '2024-03-30 19:13:58.663752+00', '2024-03-30 19:13:58.652186+00', '2024-03-30 19:13:58.678378+00', '2024-03-30 19:13:58.655573+00', '1', '{"id": 13}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('40', 'completed', '1', '1', '2024-03-30 19:13:58.76738+00', '2024-03-30 19:13:58.76516+00', '2024-03-30 19:13:58.774052+00', '2024-03-30 19:13:58.765526+00', '1', '{"id": 5}', '{worker-1-tjibokmj}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('46', 'completed', '1', '1', '2024-03-30 19:13:58.826219+00', '2024-03-30 19:13:58.822387+00', '2024-03-30 19:13:58.833041+00', '2024-03-30 19:13:58.823811+00', '1', '{"id": 1}', '{worker-1-tjibokmj}', NULL, 'towpath_reconcile_tick', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('42', 'discarded', '1', '1', '2024-03-30 19:13:58.795694+00', '2024-03-30 19:13:58.792843+00', '2024-03-30 19:13:58.803355+00', '2024-03-30 19:13:58.793167+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', E'{"{\\"at\\": \\"2026-12-25T19:13:58.796653698Z\\", \\"error\\": \\"it was declined\\", \\"trace\\": \\"\\", \\"attempt\\": 1}"}', 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('30', 'completed', '1', '1', '2024-03-30 19:13:58.634773+00', '2024-03-30 19:13:58.622415+00', '2024-03-30 19:13:58.693182+00', '2024-03-30 19:13:58.628748+00', '1', '{"id": 16}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('47', 'completed', '1', '1', '2024-03-30 19:13:58.834917+00', '2024-03-30 19:13:58.825401+00', '2024-03-30 19:13:58.851011+00', '2024-03-30 19:13:58.830464+00', '1', '{"id": 20}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('53', 'scheduled', '0', '1', NULL, '2024-03-30 19:13:58.870395+00', NULL, '2024-03-30 20:13:58.86971+00', '1', '{"id": 8}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('54', 'running', '1', '1', '2024-03-30 19:13:58.879939+00', '2024-03-30 19:13:58.877776+00', NULL, '2024-03-30 19:13:58.877872+00', '1', '{"id": 9}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('63', 'running', '1', '1', '2024-03-30 19:13:58.984355+00', '2024-03-30 19:13:58.98245+00', NULL, '2024-03-30 19:13:58.982608+00', '1', '{"id": 17}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('27', 'completed', '1', '1', '2024-03-30 19:13:58.609178+00', '2024-03-30 19:13:58.579648+00', '2024-03-30 19:13:58.670223+00', '2024-03-30 19:13:58.585253+00', '1', '{"id": 1}', '{worker-1-tjibokmj}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('35', 'completed', '1', '1', '2024-03-30 19:13:58.710175+00', '2024-03-30 19:13:58.699028+00', '2024-03-30 19:13:58.720063+00', '2024-03-30 19:13:58.704407+00', '1', '{"id": 5}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('26', 'completed', '1', '1', '2024-03-30 19:13:58.609178+00', '2024-03-30 19:13:58.551284+00', '2024-03-30 19:13:58.661452+00', '2024-03-30 19:13:58.565426+00', '1', '{"id": 4}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('28', 'completed', '1', '1', '2024-03-30 19:13:58.616957+00', '2024-03-30 19:13:58.594825+00', '2024-03-30 19:13:58.667984+00', '2024-03-30 19:13:58.597581+00', '1', '{"id": 10}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('34', 'completed', '1', '1', '2024-03-30 19:13:58.684969+00', '2024-03-30 19:13:58.680534+00', '2024-03-30 19:13:58.713664+00', '2024-03-30 19:13:58.680865+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('19', 'completed', '1', '1', '2024-03-30 19:13:58.523299+00', '2024-03-30 19:13:58.510908+00', '2024-03-30 19:13:58.632854+00', '2024-03-30 19:13:58.51106+00', '1', '{"id": 16}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('25', 'completed', '1', '1', '2024-03-30 19:13:58.602718+00', '2024-03-30 19:13:58.551284+00', '2024-03-30 19:13:58.672349+00', '2024-03-30 19:13:58.558359+00', '1', '{"id": 19}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('36', 'completed', '1', '1', '2024-03-30 19:13:58.720524+00', '2024-03-30 19:13:58.717984+00', '2024-03-30 19:13:58.729084+00', '2024-03-30 19:13:58.718281+00', '1', '{"id": 7}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('41', 'completed', '1', '1', '2024-03-30 19:13:58.777749+00', '2024-03-30 19:13:58.776+00', '2024-03-30 19:13:58.78881+00', '2024-03-30 19:13:58.776262+00', '1', '{"id": 6}', '{worker-1-tjibokmj}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('12', 'completed', '1', '1', '2024-03-30 19:13:58.447285+00', '2024-03-30 19:13:58.440409+00', '2024-03-30 19:13:58.613819+00', '2024-03-30 19:13:58.440582+00', '1', '{"id": 11}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('13', 'completed', '1', '1', '2024-03-30 19:13:58.459277+00', '2024-03-30 19:13:58.452465+00', '2024-03-30 19:13:58.614051+00', '2024-03-30 19:13:58.452653+00', '1', '{"id": 12}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('21', 'completed', '1', '1', '2024-03-30 19:13:58.530167+00', '2024-03-30 19:13:58.514739+00', '2024-03-30 19:13:58.614325+00', '2024-03-30 19:13:58.52017+00', '1', '{"id": 8}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('18', 'completed', '1', '1', '2024-03-30 19:13:58.510502+00', '2024-03-30 19:13:58.507826+00', '2024-03-30 19:13:58.614432+00', '2024-03-30 19:13:58.508032+00', '1', '{"id": 15}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('17', 'completed', '1', '1', '2024-03-30 19:13:58.510502+00', '2024-03-30 19:13:58.491419+00', '2024-03-30 19:13:58.633168+00', '2024-03-30 19:13:58.496444+00', '1', '{"id": 14}', '{worker-1-tjibokmj}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('52', 'running', '1', '1', '2024-03-30 19:13:58.865344+00', '2024-03-30 19:13:58.863266+00', NULL, '2024-03-30 19:13:58.863376+00', '1', '{"id": 8}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('55', 'running', '1', '1', '2024-03-30 19:13:58.889045+00', '2024-03-30 19:13:58.887201+00', NULL, '2024-03-30 19:13:58.887349+00', '1', '{"id": 10}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('56', 'running', '1', '1', '2024-03-30 19:13:58.903651+00', '2024-03-30 19:13:58.901688+00', NULL, '2024-03-30 19:13:58.901802+00', '1', '{"id": 11}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('58', 'running', '1', '1', '2024-03-30 19:13:58.922092+00', '2024-03-30 19:13:58.92032+00', NULL, '2024-03-30 19:13:58.920421+00', '1', '{"id": 13}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('59', 'running', '1', '1', '2024-03-30 19:13:58.942221+00', '2024-03-30 19:13:58.934018+00', NULL, '2024-03-30 19:13:58.938256+00', '1', '{"id": 14}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('60', 'running', '1', '1', '2024-03-30 19:13:58.946905+00', '2024-03-30 19:13:58.94179+00', NULL, '2024-03-30 19:13:58.941906+00', '1', '{"id": 15}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('64', 'running', '1', '1', '2024-03-30 19:13:58.995336+00', '2024-03-30 19:13:58.990986+00', NULL, '2024-03-30 19:13:58.993282+00', '1', '{"id": 18}', '{worker-1-tjibokmj}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_leader (elected_at, expires_at, leader_id, name) OVERRIDING SYSTEM VALUE VALUES ('2024-03-30 19:13:58.318592+00', '2024-03-30 19:14:13.318592+00', 'worker-1-tjibokmj', 'default');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('maintenance', '2024-03-30 19:13:58.316603+00', '{}', NULL, '2024-03-30 19:13:58.316603+00');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('workflows', '2024-03-30 19:13:58.321243+00', '{}', NULL, '2024-03-30 19:13:58.321243+00');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('effects', '2024-03-30 19:13:58.32456+00', '{}', NULL, '2024-03-30 19:13:58.32456+00');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'pending', 'order', 'pending', 'workflows', '1', '"pending"', E'\\x12adac54ac6f7140109391b670b3cbcd51f083d8f5ee62ce26857c794ed67d36', '{"team":"shop"}', NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', '1', '2024-03-30 20:13:58.328832+00', '0', '0', NULL, NULL, 'unasked', NULL, NULL, '2024-03-30 19:13:58.345155+00', '2024-03-30 20:13:58.328832+00', NULL, NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'acme', 'pending', 'order', 'pending', 'workflows', '1', '"of acme"', E'\\x240bf40b46a7f182ffca6a79c67f0364ca3b115b5313555b37b7e3ff2837c821', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', '2', '2024-03-30 20:13:58.34893+00', '0', '0', NULL, NULL, 'unasked', NULL, NULL, '2024-03-30 19:13:58.349908+00', '2024-03-30 20:13:58.34893+00', NULL, NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'running', 'order', 'running', 'workflows', '1', '"running"', E'\\x79d116a0c160c52732ff18be65ce4681d3bdf027cafd522cd1e076e816304379', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', 'worker-1-tjibokmj', '{}', '0', '3', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.351414+00', '2024-03-30 19:13:58.351414+00', '2024-03-30 19:13:58.363831+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'completed', 'order', 'completed', 'workflows', '1', '"completed"', E'\\x7093fda846e50b267da144f7b3683ee1dd8838506939f6052b7370dd01fa2ad0', NULL, '"step completed done"', NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.368747+00', '2024-03-30 19:13:58.368747+00', '2024-03-30 19:13:58.384172+00', NULL, '2024-03-30 19:13:58.425149+00');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('9', 'default', 'asleep', 'order', 'waiting', 'workflows', '1', '"asleep"', E'\\x48f6ce3b093b9b0b2e13008004553abfc66b226e7ed3dce40cb731a0dd673318', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', '16', '2024-03-30 20:13:58.455829+00', '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.399878+00', '2024-03-30 19:13:58.399878+00', '2024-03-30 19:13:58.422224+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'failed', 'order', 'failed', 'workflows', '1', '"failed"', E'\\x33d04bd775e7b6c6436742508b41fa693a15bd2c902fcd994253392abd717740', NULL, NULL, '{"code":"declined","message":"it was declined"}', NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', '{4}', NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.384899+00', '2024-03-30 19:13:58.384899+00', '2024-03-30 19:13:58.421979+00', NULL, '2024-03-30 19:13:58.471781+00');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('18', 'default', 'second in line', 'in.line', 'pending', 'workflows', '1', '"second in line"', E'\\x4b5f25a77ed74e9aa6b42c960a0d3622bfded05131ebcbfd3ad69b21743fe5c9', NULL, NULL, NULL, 'waiting for its turn under the limit of "in.line"', '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, '1', 'waiting', NULL, NULL, '2024-03-30 19:13:58.528048+00', '2024-03-30 19:13:58.528048+00', NULL, NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('12', 'default', 'parent', 'order', 'waiting', 'workflows', '1', '"parent"', E'\\xe31e1f443ba5da4f95255ccebb05e60d51a158d36f5400090fd6c43c9eb42062', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.452653+00', '2024-03-30 19:13:58.452653+00', '2024-03-30 19:13:58.490555+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('15', 'default', 'map', 'order', 'waiting', 'workflows', '1', '"map"', E'\\x33dffa18ca3f56970d9625f0fdb3ab997a1aa5f36539fbb93c76059c850717bb', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', '29', '2024-03-30 20:13:58.570841+00', '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.508032+00', '2024-03-30 19:13:58.508032+00', '2024-03-30 19:13:58.513603+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('17', 'default', 'first in line', 'in.line', 'waiting', 'workflows', '1', '"first in line"', E'\\x2df82fe45ef43b3766dd82c20298c14d74f7dad8178163a150d63cdce426ca5a', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, '1', 'taken', NULL, NULL, '2024-03-30 19:13:58.519251+00', '2024-03-30 19:13:58.519251+00', '2024-03-30 19:13:58.563388+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('14', 'default', 'plan', 'order', 'waiting', 'workflows', '1', '"plan"', E'\\xdbf9868785714c2519824d5a01bea297a3ef16fa141bec86a4caff8320cdbc4c', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.496444+00', '2024-03-30 19:13:58.496444+00', '2024-03-30 19:13:58.513708+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('10', 'default', 'signal', 'order', 'waiting', 'workflows', '1', '"signal"', E'\\x66e1120ceeb7dc7ab97c25c8680bd3f3482ee8628959acbb6cf65e6917d6756a', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '2', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.431896+00', '2024-03-30 19:13:58.431896+00', '2024-03-30 19:13:58.473959+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('19', 'default', 'child', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', '12', NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.558359+00', '2024-03-30 19:13:58.558359+00', '2024-03-30 19:13:58.633543+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('13', 'default', 'effect', 'order', 'waiting', 'workflows', '1', '"effect"', E'\\x9a5e13f69efc348b5cb6292b127326a7726463d80b3e19e4395bfba72db2e4a1', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '2', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.457358+00', '2024-03-30 19:13:58.457358+00', '2024-03-30 19:13:58.490677+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'blocked', 'order', 'blocked', 'workflows', '1', '"blocked"', E'\\x7b92de7d08814ff2863dbd0239cdcb3cd107364ebf588b5d95693527f066f106', NULL, NULL, E'{"code":"blocked","message":"signal \\"shipped\\" cannot be read: it does not decode as int: json: cannot unmarshal string into Go value of type int. Nothing is lost: change the type so that it decodes, then retry the run"}', NULL, '1', '0', NULL, NULL, 'false', 'false', '2', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.359643+00', '2024-03-30 19:13:58.359643+00', '2024-03-30 19:13:58.38139+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('16', 'default', 'continued', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\x8c1deb55536a9bfdc4a6d3858711bd71c471d1945f58c8321682eeda3c3ad4b1', NULL, NULL, NULL, NULL, '2', '3', NULL, NULL, 'false', 'false', '2', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.51106+00', '2024-03-30 19:13:58.51106+00', '2024-03-30 19:13:58.529167+00', '2024-03-30 19:13:58.628748+00', NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('20', 'default', 'ended@2024-03-30T19:13:58.826174Z', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', NULL, 'ended', 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.830464+00', '2024-03-30 19:13:58.826174+00', '2024-03-30 19:13:58.837287+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('21', 'default', 'behind@2024-03-30T19:13:58.834323Z', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', NULL, 'behind', 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.836336+00', '2024-03-30 19:13:58.834323+00', '2024-03-30 19:13:58.840173+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('11', 'default', 'event', 'order', 'waiting', 'workflows', '1', '"event"', E'\\x8f6e29cfb2f0df76f9f90f221edf3a7b4cfc6ba2e409bb0a78a2c031afd78580', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.440582+00', '2024-03-30 19:13:58.440582+00', '2024-03-30 19:13:58.490739+00', NULL, NULL);
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'terminated', 'order', 'terminated', 'workflows', '1', '"terminated"', E'\\x1855e0f8a4e6f2ace4006c9a48625df5cce6c3c810b31b36399073d219f28b0a', NULL, NULL, '{"code":"terminated","message":"the run was terminated"}', NULL, '1', '0', NULL, NULL, 'false', 'false', '3', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.397308+00', '2024-03-30 19:13:58.397308+00', '2024-03-30 19:13:58.422184+00', NULL, '2024-03-30 19:13:58.685192+00');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'cancelled', 'order', 'cancelled', 'workflows', '1', '"cancelled"', E'\\x06234c1cf33df85364aedb5de2e65dc2fcb144ff65a249457c5f140fde7ee1d4', NULL, NULL, '{"code":"cancelled","message":"the run was cancelled"}', NULL, '1', '0', NULL, NULL, 'false', 'true', '4', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-03-30 19:13:58.395089+00', '2024-03-30 19:13:58.395089+00', '2024-03-30 19:13:58.402658+00', NULL, '2024-03-30 19:13:58.7283+00');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('3', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('5', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('4', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('7', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('9', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('6', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('8', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('10', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('13', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('11', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('12', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('14', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('15', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('19', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('16', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('20', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('21', 'stage', '"begun"');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'active', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '30 2 1 1 *', '00:00:00', 'Europe/Paris', NULL, NULL, '00:00:01', 'skip', 'latest', '00:00:00', 'false', '2025-01-01 01:30:00+00', NULL, '', 'maintenance', '1', '43', '2025-01-01 01:30:00.83609+00');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'paused', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '01:00:00', 'UTC', '2024-03-30 20:13:58+00', NULL, '00:00:00', 'skip', 'latest', '00:00:00', 'true', '2024-03-30 20:13:58+00', NULL, '', 'maintenance', '1', '44', '2024-03-30 20:13:58+00');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'ended', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '01:00:00', 'UTC', NULL, '2024-03-30 19:13:58+00', '00:00:00', 'skip', 'latest', '00:00:00', 'false', NULL, '20', 'ended@2024-03-30T19:13:58.826174Z', 'maintenance', '1', NULL, NULL);
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'behind', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '876000:00:00', 'UTC', '2124-03-06 19:13:58+00', NULL, '00:00:00', 'keep_all', 'latest', '00:00:00', 'false', '2124-03-06 19:13:58+00', '21', 'behind@2024-03-30T19:13:58.834323Z', 'maintenance', '1', '45', '2124-03-06 19:13:58+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'active', 'set', '', '', '', '2024-03-30 19:13:58.808564+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'paused', 'set', '', '', '', '2024-03-30 19:13:58.813909+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'ended', 'set', '', '', '', '2024-03-30 19:13:58.816643+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'behind', 'set', '', '', '', '2024-03-30 19:13:58.818926+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'paused', 'pause', '', '', '', '2024-03-30 19:13:58.821462+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'ended', 'trigger', 'ended@2024-03-30T19:13:58.826174Z', '', '', '2024-03-30 19:13:58.829269+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'behind', 'trigger', 'behind@2024-03-30T19:13:58.834323Z', '', '', '2024-03-30 19:13:58.835506+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'behind', 'trigger', 'behind@2024-03-30T19:13:58.838734Z', '', '', '2024-03-30 19:13:58.841437+00');
+INSERT INTO towpath.schedule_waiting (schedule_pk, tick, backlog, held) OVERRIDING SYSTEM VALUE VALUES ('4', '2024-03-30 19:13:58.838734+00', 'false', 'false');
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('1', '4', 'signal', 'shipped', '', NULL, '"not a number"', NULL, NULL, '2024-03-30 19:13:58.669278+00', NULL);
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('2', '18', 'signal', 'shipped', '', NULL, '"sent early"', NULL, NULL, '2024-03-30 19:13:58.677688+00', NULL);
+INSERT INTO towpath.work_limit (kind, name, at_once, rate, period) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'in.line', '1', NULL, NULL);
+SELECT setval('towpath.action_pk_seq', 6);
+SELECT setval('towpath.effect_pk_seq', 20);
+SELECT setval('towpath.line_pk_seq', 1);
+SELECT setval('towpath.plan_pk_seq', 7);
+SELECT setval('towpath.river_job_id_seq', 68);
+SELECT setval('towpath.run_pk_seq', 21);
+SELECT setval('towpath.schedule_action_pk_seq', 8);
+SELECT setval('towpath.schedule_pk_seq', 4);
+SELECT setval('towpath.signal_pk_seq', 2);
+SELECT setval('towpath.wake_pk_seq', 8);
