@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix
+.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -20,6 +20,18 @@ lint:
 		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 	GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
 	cd bench && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+	cd api && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+
+# Rewrites api/towpath.txt, unless the change to the API is incompatible.
+api:
+	go test -C api -count=1 -update
+
+dist:
+	.ci/dist
+
+# Installs the last commit from its git URL, and tries the archives.
+test-release:
+	go test -v -count=1 -tags long -timeout 1h ./internal/release
 
 # The tables of docs/performance.md. `make bench BENCH=-h` lists its options.
 bench:

@@ -9,6 +9,9 @@ import (
 
 const module = "github.com/towpath-dev/towpath"
 
+// release is set by .ci/dist, through the linker.
+var release string
+
 // Version says which Towpath a program was built from, also when that is a dependency of the program.
 func Version() string {
 	var version string
@@ -19,5 +22,5 @@ func Version() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s (%s)", cmp.Or(version, "(devel)"), runtime.Version())
+	return fmt.Sprintf("%s (%s)", cmp.Or(release, version, "(devel)"), runtime.Version())
 }
