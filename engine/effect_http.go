@@ -47,7 +47,9 @@ func DoHTTP(client *http.Client, req *http.Request) (HTTPResponse, error) {
 	// Having a connection is the sign that counts. The hooks for writing can fire after the call has returned.
 	var traced, connected atomic.Bool
 	_, standard := cmp.Or(once.Transport, http.DefaultTransport).(*http.Transport)
-	req = unrepeatable(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+	ctx, release := withOneStream(req)
+	defer release()
+	req = unrepeatable(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { traced.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}), req)
@@ -105,6 +107,36 @@ func unrepeatable(ctx context.Context, original *http.Request) *http.Request {
 		req.Body = io.NopCloser(strings.NewReader(""))
 	}
 	return req
+}
+
+var errStreamReset = errors.New("the server reset the stream")
+
+// withOneStream returns a context that ends if HTTP/2 sets out to send a request again. It does that to one with
+// no body, whatever its method, even after a PROTOCOL_ERROR, which does not promise that nothing was done.
+func withOneStream(req *http.Request) (_ context.Context, release func()) {
+	if req.URL == nil || (req.Body != nil && req.Body != http.NoBody) {
+		return req.Context(), func() {}
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	own := cmp.Or(req.URL.EscapedPath(), "/") // a transport may make other requests first, as for a token
+	var opened atomic.Bool
+	stopResend := func() {
+		if opened.Load() {
+			cancel(errStreamReset)
+		}
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaderField: func(name string, values []string) {
+			if name != ":path" {
+				return
+			}
+			if path, _, _ := strings.Cut(values[0], "?"); path == own {
+				opened.Store(true)
+			}
+		},
+		GetConn: func(string) { stopResend() },
+		GotConn: func(httptrace.GotConnInfo) { stopResend() },
+	}), func() { cancel(nil) }
 }
 
 func (r HTTPResponse) failure(call string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -118,6 +119,66 @@ func TestDoHTTPNeverResendsWhereNetHTTPDoes(t *testing.T) {
 	}, http.MethodPost, "{}"), "net/http no longer resends")
 	for _, c := range [][2]string{{http.MethodPost, "{}"}, {http.MethodPost, ""}, {http.MethodPut, ""}, {http.MethodDelete, ""}, {http.MethodGet, ""}} {
 		require.EqualValues(t, 1, received(func(client *http.Client, req *http.Request) { _, _ = engine.DoHTTP(client, req) }, c[0], c[1]), c)
+	}
+}
+
+// resettingURL speaks HTTP/2. It resets the first request with PROTOCOL_ERROR, and answers the rest with 200.
+func resettingURL(t *testing.T, copies *atomic.Int32) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	const headers, reset, settings, preface = 1, 3, 4, 24
+	serve := func(conn net.Conn) {
+		context.AfterFunc(t.Context(), func() { _ = conn.Close() })
+		_, _ = io.CopyN(io.Discard, conn, preface)
+		_, _ = conn.Write([]byte{0, 0, 0, settings, 0, 0, 0, 0, 0})
+		for frame := make([]byte, 9); ; {
+			if _, err := io.ReadFull(conn, frame); err != nil {
+				return
+			}
+			_, _ = io.CopyN(io.Discard, conn, int64(frame[1])<<8|int64(frame[2]))
+			switch stream := frame[8]; {
+			case frame[3] != headers:
+			case copies.Add(1) == 1:
+				_, _ = conn.Write([]byte{0, 0, 4, reset, 0, 0, 0, 0, stream, 0, 0, 0, 1})
+			default:
+				_, _ = conn.Write([]byte{0, 0, 1, headers, 5, 0, 0, 0, stream, 0x88})
+			}
+		}
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go serve(conn)
+		}
+	}()
+	return "http://" + listener.Addr().String()
+}
+
+func TestDoHTTPNeverResendsWhereHTTP2Does(t *testing.T) {
+	t.Parallel()
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	t.Cleanup(transport.CloseIdleConnections)
+	client := &http.Client{Transport: transport}
+
+	var plain atomic.Int32
+	resp, err := client.Do(keyedRequest(t.Context(), http.MethodPost, resettingURL(t, &plain), ""))
+	require.NoError(t, err)
+	require.NoError(t, resp.Body.Close())
+	require.EqualValues(t, 2, plain.Load(), "net/http no longer resends")
+
+	for _, c := range [][3]string{
+		{http.MethodPost, "/charge", "{}"}, {http.MethodPost, "", ""}, {http.MethodPut, "/a%2Fb?c", ""}, {http.MethodDelete, "/charge", ""},
+	} {
+		var copies atomic.Int32
+		url := resettingURL(t, &copies) + c[1]
+		_, err := engine.DoHTTP(client, keyedRequest(t.Context(), c[0], url, c[2]))
+		class, _ := retry.Classify(err)
+		require.Equal(t, retry.Doubtful, class, "%v: %v", c, err)
+		_, err = engine.DoHTTP(client, keyedRequest(t.Context(), c[0], url, c[2]))
+		require.NoError(t, err)
+		require.EqualValues(t, 2, copies.Load(), "%v: one copy for each call", c)
 	}
 }
 
