@@ -3,6 +3,7 @@ package httpadapter
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,8 +81,10 @@ func (d driver) Query(ctx context.Context, q adapters.Query) (adapters.Answer, e
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, to.Scheme+"://"+to.Host+strings.ReplaceAll(d.cfg.StatusPath, "{key}", q.Key), nil)
 	if err == nil {
-		// Another id than the call's, so that this signature cannot pass for that one's.
-		err = sign(req, "status_"+q.Key, nil, q.Secret)
+		// An earlier "not applied", given again, would release a later attempt. So no cache may answer,
+		// and each query has its own id, since a receiver acts once on each. Nor can it pass for the call.
+		req.Header.Set("Cache-Control", "no-cache")
+		err = sign(req, "status_"+q.Key+"_"+rand.Text(), nil, q.Secret)
 	}
 	if err != nil {
 		return adapters.Answer{}, err

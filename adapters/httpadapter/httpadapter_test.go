@@ -218,3 +218,27 @@ func TestABadConfigIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+func TestAQueryIsNeverTakenForARepeatOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	asked := make(chan http.Header, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Header
+		fmt.Fprint(w, `{"outcome": "not_applied"}`)
+	}))
+	defer server.Close()
+	a, err := httpadapter.New(httpadapter.Config{ID: "crm", URL: server.URL, StatusPath: "/calls/{key}"})
+	require.NoError(t, err)
+	querier, _ := a.Driver.(adapters.Querier)
+	seen := []string{"key"}
+	for range cap(asked) {
+		_, err := querier.Query(t.Context(), adapters.Query{
+			Key: "key", Destination: adapters.Destination{URL: server.URL}, Secret: adapters.NewSecret(standin.NewSigningSecret()),
+		})
+		require.NoError(t, err)
+		header := <-asked
+		require.NotContains(t, seen, header.Get("Webhook-Id"))
+		require.Equal(t, "no-cache", header.Get("Cache-Control"))
+		seen = append(seen, header.Get("Webhook-Id"))
+	}
+}
