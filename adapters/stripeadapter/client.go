@@ -38,8 +38,8 @@ func (o once) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: resp.Status, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(resp.Body)), Request: req}, nil
 }
 
-// Stripe keeps a 500 under the idempotency header, and gives it again to every
-// later request. Its error notes which header that was, so that the next attempt can use another.
+// Stripe keeps a 500 under the idempotency header, and gives it again to every later request. Any other failure of
+// its own counts as one once it has been given again. The error notes the header, so that the next attempt can use another.
 const codeKept500 = "stripe_500"
 
 type kept500 struct {
@@ -81,8 +81,9 @@ func classify(call adapters.Call, err error) error {
 	if refusal.DeclineCode != "" {
 		failure.Details, _ = json.Marshal(map[string]stripe.DeclineCode{"decline_code": refusal.DeclineCode})
 	}
+	stripesFault := status > 500 || status == http.StatusFailedDependency || refusal.Type == stripe.ErrorTypeAPI
 	switch {
-	case status == http.StatusInternalServerError, status > 500 && replayed(refusal.LastResponse):
+	case status == http.StatusInternalServerError, stripesFault && replayed(refusal.LastResponse):
 		failure.Code = codeKept500
 		failure.Details, _ = json.Marshal(kept500{generation(call)})
 	case refusal.Type == stripe.ErrorTypeIdempotency: // another request with this key has been carried out

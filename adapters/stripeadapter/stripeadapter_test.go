@@ -121,6 +121,43 @@ func TestTheHeaderChangesOnlyAfterAKept500ThatWasProvenNotApplied(t *testing.T) 
 	require.Equal(t, key, s.last(stripebox.Intent).Key())
 }
 
+func TestAnyFailureOfStripesOwnThatItHasKeptChangesTheHeader(t *testing.T) {
+	a, account := start(t)
+	for _, c := range []struct {
+		status         int
+		kind, replayed string
+		want           string
+	}{
+		{503, "api_error", "true", "key-1"},
+		{400, "api_error", "true", "key-1"},
+		{424, "invalid_request_error", "true", "key-1"},
+		{503, "api_error", "", "key"},
+		{424, "invalid_request_error", "", "key"},
+		{409, "invalid_request_error", "true", "key"},
+		{400, "idempotency_error", "true", "key"},
+	} {
+		headers := make(chan string, 2)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			headers <- r.Header.Get("Idempotency-Key")
+			w.Header().Set("Idempotent-Replayed", c.replayed)
+			http.Error(w, fmt.Sprintf(`{"error": {"type": %q}}`, c.kind), c.status)
+		}))
+		t.Cleanup(server.Close)
+		call := adapters.Call{Key: "key"}
+		require.NoError(t, account.Prepare(adaptertest.Accept, &call))
+		call.Destination.URL = server.URL
+		for range cap(headers) {
+			_, err := a.Driver.Execute(t.Context(), call)
+			class, _ := retry.Classify(err)
+			require.Equal(t, retry.Unknown, class, c)
+			var failure *engine.Error
+			require.ErrorAs(t, err, &failure)
+			call.Earlier = append(call.Earlier, failure)
+		}
+		assert.Equal(t, []string{"key", c.want}, []string{<-headers, <-headers}, c)
+	}
+}
+
 func TestAnAnswerAboutAnotherRequestWithTheSameKeyIsUnknown(t *testing.T) {
 	a, account := start(t)
 	call := adapters.Call{Key: "key"}

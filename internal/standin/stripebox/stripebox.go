@@ -100,7 +100,9 @@ func (a *Account) create(w http.ResponseWriter, r *http.Request) {
 
 	kept, earlier, first := a.begin(r.Header.Get("Idempotency-Key"), r.URL.Path+"?"+r.PostForm.Encode())
 	if !first {
-		w.Header().Set("Idempotent-Replayed", "true")
+		if kept != nil {
+			w.Header().Set("Idempotent-Replayed", "true")
+		}
 		earlier.send(w, r, scenario)
 		return
 	}
@@ -114,7 +116,7 @@ func (a *Account) create(w http.ResponseWriter, r *http.Request) {
 	result.send(w, r, scenario)
 }
 
-// begin takes an idempotency key, or else returns the answer that its reuse gets.
+// begin takes an idempotency key, or else returns the answer that its reuse gets, with kept set if that is a replay.
 func (a *Account) begin(key, request string) (kept *keptAnswer, earlier answer, first bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -126,9 +128,9 @@ func (a *Account) begin(key, request string) (kept *keptAnswer, earlier answer, 
 	case kept.request != request:
 		return nil, refusal(http.StatusBadRequest, "idempotency_error", "", "This key was first used with other parameters."), false
 	case kept.status == 0:
-		return nil, refusal(http.StatusConflict, "idempotency_error", "idempotency_key_in_use", "A request with this key is under way."), false
+		return nil, refusal(http.StatusConflict, "invalid_request_error", "idempotency_key_in_use", "A request with this key is under way."), false
 	}
-	return nil, kept.answer, false
+	return kept, kept.answer, false
 }
 
 // ForgetKeys does what Stripe may do after 24 hours.
