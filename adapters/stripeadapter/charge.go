@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/stripe/stripe-go/v85"
 
@@ -76,10 +77,23 @@ func optional(s string) *string {
 	return &s
 }
 
+func (p Payment) check() error {
+	if p.PaymentMethod == "" {
+		return errors.New("it has no payment_method")
+	}
+	for key := range p.Metadata {
+		// A form cannot escape these, so such a key could be read as another, or as one of ours.
+		if strings.ContainsAny(key, "[]") {
+			return fmt.Errorf("the metadata key %.80q holds a square bracket, which Stripe does not allow", key)
+		}
+	}
+	return nil
+}
+
 func (d driver) Execute(ctx context.Context, call adapters.Call) (adapters.Reply, error) {
 	p, err := payload.DecodeStrictly[Payment](call.Payload)
-	if err == nil && p.PaymentMethod == "" {
-		err = errors.New("it has no payment_method")
+	if err == nil {
+		err = p.check()
 	}
 	if err != nil {
 		return adapters.Reply{}, engine.Permanent(fmt.Errorf(`the payload is not like {"payment_method": "pm_1", "customer": "cus_1"}: %w`, err))

@@ -197,6 +197,20 @@ func TestADeclineIsADeadLetterWithItsCode(t *testing.T) {
 	s.RequireHidden("sk_planted_wrong")
 }
 
+func TestAMetadataKeyWithABracketIsNeverSent(t *testing.T) {
+	a, account := start(t)
+	for _, key := range []string{"towpath_key]", "[towpath_key", "items[0]"} {
+		call := adapters.Call{Key: "key"}
+		require.NoError(t, account.Prepare(adaptertest.Accept, &call))
+		call.Payload = fmt.Appendf(nil, `{"payment_method": "pm_1", "metadata": {%q: "forged"}}`, key)
+		_, err := a.Driver.Execute(t.Context(), call)
+		require.ErrorContains(t, err, "square bracket")
+		class, _ := retry.Classify(err)
+		require.Equal(t, retry.Permanent, class)
+	}
+	require.Empty(t, account.IdempotencyHeaders())
+}
+
 func TestARefusalCountsOnlyIfNothingInItSaysThatMoneyMayHaveMoved(t *testing.T) {
 	a, account := start(t)
 	intent := func(status string) string {
