@@ -18,7 +18,7 @@ import (
 
 const signatureHeader = "Stripe-Signature"
 
-// ReadWebhook reads only fields that every API version has, so the endpoint's version does not matter.
+// ReadWebhook reads only fields that every API version has, so the endpoint's version need not be stripe-go's.
 func (driver) ReadWebhook(header http.Header, body []byte, secret adapters.Secret) (adapters.Notice, error) {
 	if err := webhook.ValidatePayload(body, header.Get(signatureHeader), secret.Reveal()); err != nil {
 		return adapters.Notice{}, fmt.Errorf("%w: %w", adapters.ErrBadCredential, err)
