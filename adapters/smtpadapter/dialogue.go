@@ -59,7 +59,7 @@ func (d driver) deliver(ctx context.Context, call adapters.Call, l letter) error
 		return engine.NotApplied(fmt.Errorf("open a session with %s: %w", server.Host, err))
 	}
 	data, err := begin(client, l)
-	if code := replyCode(err); code/100 == 5 && code != 530 { // 530 asks for authentication
+	if code := replyCode(err); errors.Is(err, errNoUTF8) || (code/100 == 5 && code != 530) { // 530 asks for authentication
 		return engine.Permanent(err)
 	}
 	if err != nil {
@@ -110,8 +110,15 @@ func (d driver) open(conn net.Conn, server *url.URL, password adapters.Secret) (
 	return nil, errors.New("the server offers neither PLAIN nor LOGIN authentication")
 }
 
+var errNoUTF8 = errors.New("the message has an address that is not ASCII, and the server does not offer SMTPUTF8")
+
 // begin sends all but the final dot. If any recipient is refused, nobody gets the message.
 func begin(client *smtp.Client, l letter) (io.Closer, error) {
+	needed := l.needsUTF8()
+	if offered, _ := client.Extension("SMTPUTF8"); needed && !offered {
+		return nil, errNoUTF8
+	}
+	client.SkipSMTPUTF8(!needed) // a relay may bounce a message that asks for it, if the next server lacks it
 	if err := client.Mail(l.from); err != nil {
 		return nil, fmt.Errorf("the sender %s: %w", l.from, err)
 	}

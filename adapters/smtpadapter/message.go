@@ -107,6 +107,15 @@ type letter struct {
 	data     []byte
 }
 
+// needsUTF8 is true for an address outside ASCII. All other text has been encoded.
+func (l letter) needsUTF8() bool {
+	return !isASCII(l.from+strings.Join(l.to, "")) || !isASCII(string(l.data))
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
 func (d driver) compose(call adapters.Call) (l letter, err error) {
 	m, err := payload.DecodeStrictly[Message](call.Payload)
 	if err != nil {

@@ -74,6 +74,9 @@ func (d *driver) read() error {
 		return fmt.Errorf("its sender is %.80q: use an address such as orders@shop.example", d.cfg.From)
 	}
 	d.domain = from.Address[strings.LastIndexByte(from.Address, '@')+1:]
+	if !isASCII(d.domain) { // it goes into EHLO and the Message-ID
+		return fmt.Errorf("its sender's domain is %.80q: use the form that begins with xn--", d.domain)
+	}
 	return nil
 }
 

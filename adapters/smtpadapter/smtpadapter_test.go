@@ -141,6 +141,7 @@ func TestNothingIsSentWithoutTheTLSThatWasAskedFor(t *testing.T) {
 	for want, cfg := range map[string]smtpadapter.Config{
 		"never sent without TLS": {ID: "a", URL: "smtp+insecure://mail.example", From: "a@b.example", Username: "a"},
 		"must begin with smtp":   {ID: "a", URL: "mail.example:587", From: "a@b.example"},
+		"begins with xn--":       {ID: "a", URL: "smtp://mail.example", From: "a@bücher.example"},
 		"its sender is":          {ID: "a", URL: "smtp://mail.example", From: "a@b.example\r\nBcc: c@d.example"},
 	} {
 		_, err := smtpadapter.New(cfg)
