@@ -47,8 +47,9 @@ func Effect(id string, opts ...engine.EffectOption) *engine.Effect[adapters.Enve
 const (
 	// RFC 5321 promises no more recipients than this, and a message is never split.
 	maxRecipients = 100
-	// A header that has no place to fold must fit RFC 5322's line of 998.
+	// A header that has no place to fold must fit RFC 5322's longest line.
 	maxHeader = 900
+	maxLine   = 998
 )
 
 var (
@@ -135,7 +136,17 @@ func (d driver) compose(call adapters.Call) (l letter, err error) {
 	from, fromErr := msg.GetSender(false)
 	to, toErr := msg.GetRecipients()
 	l.from, l.to, l.data = from, to, data.Bytes()
-	return l, errors.Join(err, fromErr, toErr)
+	return l, errors.Join(err, fromErr, toErr, checkLines(l.data))
+}
+
+// checkLines finds what encoding has made too long: go-mail does not fold the headers of an attachment.
+func checkLines(data []byte) error {
+	for line := range bytes.Lines(data) {
+		if size := len(line) - len("\r\n"); size > maxLine {
+			return fmt.Errorf("the line %.40q is %d bytes once encoded, over the limit of %d: shorten the attachment's name", line, size, maxLine)
+		}
+	}
+	return nil
 }
 
 func (m Message) address(msg *mail.Msg) error {

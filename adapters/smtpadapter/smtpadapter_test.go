@@ -167,6 +167,7 @@ func TestABadMessageIsRefusedBeforeAnyConnection(t *testing.T) {
 		"no recipient":                        func(m *M) { m.To = nil },
 		"over the limit of 100":               func(m *M) { m.Bcc = make([]string, 100) },
 		"over the limit of 900":               func(m *M) { m.Subject = strings.Repeat("a", 901) },
+		"over the limit of 998":               func(m *M) { m.Attachments = []smtpadapter.Attachment{{Name: strings.Repeat("é", 200)}} },
 		"neither text nor html":               func(m *M) { m.Text = "" },
 		"nobody":                              func(m *M) { m.To = []string{"nobody"} },
 	} {
