@@ -20,7 +20,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 )
 
-// How long QUIT may delay a success.
+// How long QUIT may delay an outcome.
 const quitTime = time.Second
 
 // Execute holds the dialogue itself, since go-mail's client does not heed a
@@ -59,6 +59,9 @@ func (d driver) deliver(ctx context.Context, call adapters.Call, l letter) error
 		return engine.NotApplied(fmt.Errorf("open a session with %s: %w", server.Host, err))
 	}
 	data, err := begin(client, l)
+	if replyCode(err) != 0 || errors.Is(err, errNoUTF8) {
+		quit(ctx, conn, client) // never once the message has begun, where a command would send the dot
+	}
 	if code := replyCode(err); errors.Is(err, errNoUTF8) || (code/100 == 5 && code != 530) { // 530 asks for authentication
 		return engine.Permanent(err)
 	}
@@ -68,10 +71,11 @@ func (d driver) deliver(ctx context.Context, call adapters.Call, l letter) error
 
 	_ = conn.SetDeadline(time.Time{})
 	err = data.Close()
+	if err == nil || replyCode(err) != 0 {
+		quit(ctx, conn, client)
+	}
 	switch kind := replyCode(err) / 100; {
 	case err == nil, kind == 2:
-		_ = conn.SetDeadline(time.Now().Add(quitTime))
-		_ = client.Quit() // the message is the server's already
 		return nil
 	case kind == 4:
 		return engine.NotApplied(fmt.Errorf("the server put the message off: %w", err))
@@ -79,6 +83,16 @@ func (d driver) deliver(ctx context.Context, call adapters.Call, l letter) error
 		return engine.Permanent(fmt.Errorf("the server refused the message: %w", err))
 	}
 	return engine.Unknown(fmt.Errorf("the message was sent, but the server did not answer: %w", err))
+}
+
+// quit ends a dialogue whose outcome is known. It leaves time to report that, or a refusal would become unknown.
+func quit(ctx context.Context, conn net.Conn, client *smtp.Client) {
+	wait := quitTime
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	_ = conn.SetDeadline(time.Now().Add(wait))
+	_ = client.Quit()
 }
 
 func (d driver) open(conn net.Conn, server *url.URL, password adapters.Secret) (*smtp.Client, error) {

@@ -77,3 +77,15 @@ func TestSMTPUTF8IsUsedOnlyWhereItIsNeededAndOffered(t *testing.T) {
 		require.NotContains(t, heard, mail)
 	}
 }
+
+func TestARefusalIsFollowedByQuitWhoseFailureChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, verb := range []string{"MAIL", "RCPT", "DATA", "."} {
+		for reply, want := range map[string]retry.Class{"451 later": retry.NotApplied, "554 never": retry.Permanent} {
+			class, heard := converse(t, smtpadapter.Message{To: []string{"a@b.example"}}, map[string]string{verb: reply, "QUIT": "500 what"})
+			require.Equal(t, want, class, "%s to %s", reply, verb)
+			require.Equal(t, "QUIT", heard[len(heard)-1])
+			require.True(t, strings.HasPrefix(heard[len(heard)-2], verb), heard)
+		}
+	}
+}
