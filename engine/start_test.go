@@ -68,7 +68,7 @@ func onEachDriver(t *testing.T, test func(t *testing.T, r *rigtest.Rig, begin fu
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rigtest.New(t)
-			db, err := sql.Open(driver, withSSLMode(t, pgtest.URL()))
+			db, err := sql.Open(driver, withSSLMode(t, pgtest.StandardURL()))
 			require.NoError(t, err)
 			t.Cleanup(func() { _ = db.Close() })
 			test(t, r, func() callersTx {

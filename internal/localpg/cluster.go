@@ -21,11 +21,7 @@ func (s *Server) dataDir() string { return s.space.path("data") }
 
 func (s *Server) initdb(ctx context.Context) error {
 	passwordFile := s.space.path("password")
-	verifier, err := scramVerifier(s.password)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(passwordFile, []byte(verifier), 0o600); err != nil {
+	if err := os.WriteFile(passwordFile, []byte(s.password), 0o600); err != nil {
 		return err
 	}
 	if err := s.space.handOver(); err != nil {

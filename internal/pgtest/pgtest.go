@@ -36,7 +36,7 @@ import (
 // instead of hanging it.
 const patience = time.Minute
 
-var serverURL string
+var serverURL, standardURL string
 
 // Main is a package's TestMain. It runs the tests against DATABASE_URL, or else a
 // throwaway server, fails them if a goroutine is left over, and exits.
@@ -58,7 +58,11 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer stop()
-	serverURL = ensured
+	if serverURL, standardURL = ensured, ensured; ensured != os.Getenv("DATABASE_URL") {
+		if serverURL, err = quickRole(ensured); err != nil {
+			return 0, err
+		}
+	}
 	return m.Run(), dropSpares(context.Background())
 }
 
