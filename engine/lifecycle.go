@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/jobs"
@@ -33,6 +34,10 @@ func (e *Engine) Start(ctx context.Context) error {
 	}
 	if err := c.registry.problems(); err != nil {
 		return err
+	}
+	if c.DB.Pool.Config().ConnConfig.OnNotification != nil && !c.cfg.PollOnly {
+		return fault.New(fault.Invalid, "the pool has an OnNotification hook, which would take River's notifications: "+
+			"give the engine a pool without one, or set PollOnly")
 	}
 	if err := migrations.Check(ctx, c.DB.Pool, migrations.Config{Schema: string(c.DB.Schema)}); err != nil {
 		return err
@@ -64,7 +69,7 @@ func (e *Engine) Start(ctx context.Context) error {
 		err = errors.Join(err, c.Jobs.Listen(queue, cmp.Or(c.cfg.Queues[queue], defaultAtOnce)))
 	}
 	if err == nil {
-		err = c.Jobs.River.Start(context.WithoutCancel(ctx))
+		err = c.Jobs.Start(ctx)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("start River: %w", err), c.stop(ctx))

@@ -44,9 +44,11 @@ func Apply(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 const takeLock = `
 	SET LOCAL statement_timeout = 0;
 	SET LOCAL idle_in_transaction_session_timeout = '1min';
+	SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL; -- from Postgres 17
+	SELECT set_config('towpath_migrate.lock_timeout', current_setting('lock_timeout'), true);
 	SET LOCAL lock_timeout = 0;
 	SELECT pg_advisory_xact_lock(%d);
-	SET LOCAL lock_timeout TO DEFAULT`
+	SELECT set_config('lock_timeout', current_setting('towpath_migrate.lock_timeout'), true)`
 
 // applyNext applies the first migration that the schema lacks, if there is one.
 func (c *catalog) applyNext(ctx context.Context, pool *pgxpool.Pool) (m migration, applied bool, err error) {

@@ -112,8 +112,12 @@ func TestTimeoutsBoundAWaitForATableButNotForAnotherMigrator(t *testing.T) {
 	url := pgtest.Database(t)
 	other := pgtest.PoolAt(t, url)
 	impatient := pgtest.PoolAt(t, url, func(c *pgxpool.Config) {
-		c.ConnConfig.RuntimeParams["lock_timeout"] = "100ms"
 		c.ConnConfig.RuntimeParams["statement_timeout"] = "1s"
+		c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error { // RESET would lose these
+			_, err := conn.Exec(ctx, `SET lock_timeout = '100ms';
+				SELECT set_config(name, '1s', false) FROM pg_settings WHERE name = 'transaction_timeout'`)
+			return err
+		}
 	})
 	hold := func(statement string) pgx.Tx {
 		tx, err := other.Begin(t.Context())

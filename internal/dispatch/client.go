@@ -4,6 +4,7 @@ package dispatch
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"github.com/riverqueue/river"
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/notify"
@@ -78,9 +80,28 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		Queues: map[string]river.QueueConfig{jobs.QueueMaintenance: {
 			MaxWorkers: cmp.Or(maintenanceAtOnce, maintenanceJobs), FetchPollInterval: pollMaintenance,
 		}},
-		Logger: slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("river"), zapslog.AddStacktraceAt(slog.LevelError+1))),
+		Logger: slog.New(zapslog.NewHandler(riverCore(log), zapslog.WithName("river"), zapslog.AddStacktraceAt(slog.LevelError+1))),
 	})
 	return c, err
+}
+
+// riverCore leaves River's routine lines, such as its counts of jobs every few seconds, to a logger that is debugging.
+func riverCore(log *zap.Logger) zapcore.Core {
+	if log.Level() == zap.InfoLevel {
+		log = log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+	}
+	return log.Core()
+}
+
+// Start starts River. It takes one context for its start and its life, so ctx is tied to that only until it has started.
+func (c *Client) Start(ctx context.Context) error {
+	life, abort := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, abort)
+	err := c.River.Start(life)
+	if !detach() {
+		return ctx.Err()
+	}
+	return err
 }
 
 // Listen adds a queue, with how many of its jobs may be worked at once.

@@ -165,6 +165,7 @@ func (db *DB) Dial(ctx context.Context, purpose string) (*pgx.Conn, error) {
 			return nil, err
 		}
 	}
+	cfg.ConnConfig.OnNotification = nil // with a hook, pgx keeps no notification for WaitForNotification
 	cfg.ConnConfig.RuntimeParams["application_name"] = fmt.Sprintf("%s %s", db.Schema, purpose)
 	conn, err := pgx.ConnectConfig(ctx, cfg.ConnConfig)
 	if err == nil && cfg.AfterConnect != nil {

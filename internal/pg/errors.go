@@ -29,16 +29,21 @@ func Contended(err error) bool {
 // server refused the values or the statement itself.
 func Hopeless(err error) bool {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return slices.Contains([]string{"22", "23", "3F", "42", "54"}, e.Code[:min(2, len(e.Code))])
+		return slices.Contains([]string{"22", "23", "3F", "42", "54"}, e.Code[:min(2, len(e.Code))]) && !outOfIDs(e)
 	}
 	return errors.Is(err, puddle.ErrClosedPool)
 }
 
 // Unwell reports whether the server refused for a trouble of its own: it is out
-// of disk or memory, or cannot read or write its files.
+// of disk, memory or transaction ids, or cannot read or write its files.
 func Unwell(err error) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains([]string{"53000", "53100", "53200", "58000", "58030"}, e.Code)
+	return ok && (slices.Contains([]string{"53000", "53100", "53200", "58000", "58030"}, e.Code) || outOfIDs(e))
+}
+
+// outOfIDs is the server's stop before wraparound, which a vacuum ends. It shares its code with values that are too large.
+func outOfIDs(e *pgconn.PgError) bool {
+	return e.Routine == "GetNewTransactionId" || e.Routine == "GetNewMultiXactId"
 }
 
 // ReadOnly reports whether the server refused a write in a read-only transaction.

@@ -11,7 +11,7 @@ import (
 // statement commits by itself, in one round trip. A query that steer picks, and may reword, is planned
 // as Towpath's own statements are.
 func (db *DB) Steered(steer func(statement string) (reworded string, picked bool)) pgx.Tx {
-	return steered{Pool: db.Pool, config: db.Pool.Config(), steer: steer}
+	return steered{Pool: db.Pool, db: db, config: db.Pool.Config(), steer: steer}
 }
 
 type (
@@ -19,6 +19,7 @@ type (
 		*pgxpool.Pool
 		notATx
 
+		db     *DB
 		config *pgxpool.Config
 		steer  func(string) (string, bool)
 	}
@@ -37,30 +38,31 @@ func (s steered) Config() *pgxpool.Config { return s.config }
 
 func (s steered) Query(ctx context.Context, statement string, args ...any) (pgx.Rows, error) {
 	if reworded, picked := s.steer(statement); picked {
-		return queryByIndex(ctx, s.Pool, reworded, args)
+		return queryByIndex(ctx, s.Pool, s.db.sendLimit.Load().column, reworded, args)
 	}
 	return s.Pool.Query(ctx, statement, args...)
 }
 
-// Begin opens a real transaction. Once one of its queries is picked, the rest are planned by index too.
+// Begin opens a real transaction, which like our own cannot outlast a frozen process's lease.
+// Once one of its queries is picked, the rest are planned by index too.
 func (s steered) Begin(ctx context.Context) (pgx.Tx, error) {
-	tx, err := s.Pool.Begin(ctx)
+	tx, err := s.db.Begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return steeredTx{tx, s.steer}, nil
+	return steeredTx{tx.Raw, s.steer}, nil
 }
 
 func (s steeredTx) Query(ctx context.Context, statement string, args ...any) (pgx.Rows, error) {
 	if reworded, picked := s.steer(statement); picked {
-		return queryByIndex(ctx, s.Tx, reworded, args)
+		return queryByIndex(ctx, s.Tx, "", reworded, args)
 	}
 	return s.Tx.Query(ctx, statement, args...)
 }
 
-func queryByIndex(ctx context.Context, to sender, statement string, args []any) (pgx.Rows, error) {
+func queryByIndex(ctx context.Context, to sender, moreSettings, statement string, args []any) (pgx.Rows, error) {
 	var b pgx.Batch
-	b.Queue(`SELECT ` + byIndex)
+	b.Queue(`SELECT ` + byIndex + moreSettings)
 	b.Queue(statement, args...)
 	rows := &pipelined{batch: to.SendBatch(ctx, &b)}
 	_, err := rows.batch.Exec()

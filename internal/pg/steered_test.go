@@ -43,6 +43,9 @@ func TestASteeredQueryIsPlannedByIndexAndEndsWithItsCommit(t *testing.T) {
 	require.Equal(t, "on", scans(steered, ""))
 	require.NoError(t, pgx.BeginFunc(ctx, steered, func(tx pgx.Tx) error {
 		require.Equal(t, "on", scans(tx, ""))
+		limit, err := column(tx, `SHOW idle_in_transaction_session_timeout`)
+		require.NoError(t, err)
+		require.Equal(t, []string{"1min"}, limit)
 		require.Equal(t, "off", scans(tx, "/* picked */"))
 		return nil
 	}))
