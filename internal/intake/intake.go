@@ -70,7 +70,15 @@ func (t Table) Accept(ctx context.Context, q pg.Querier, jobs *dispatch.Client, 
 	if len(taken) == 0 {
 		return nil
 	}
-	return t.compare(ctx, q, requests, taken, results)
+	err = t.compare(ctx, q, requests, taken, results)
+	// Outside a transaction the new rows have committed, so an error here is not theirs.
+	if _, committed := q.(*pg.DB); committed && err != nil {
+		for _, i := range taken {
+			results[i] = batch.Result[Accepted]{Err: err}
+		}
+		return nil
+	}
+	return err
 }
 
 // compare is a statement of its own, since the insert's snapshot cannot see a row that it waited for.
@@ -95,7 +103,8 @@ func (t Table) compare(ctx context.Context, q pg.Querier, requests []Request, ta
 			want, result := requests[taken[n-1]], &results[taken[n-1]]
 			switch {
 			case name != want.Name:
-				result.Err = fault.New(fault.Conflict, "%s %q already exists as %q, not %q: use another id", t.Name, want.ID, name, want.Name)
+				result.Err = fault.New(fault.Conflict, "%s %q already exists with the %s %q, not %q: use another id",
+					t.Name, want.ID, t.NameColumn, name, want.Name)
 			case !bytes.Equal(digest, want.Digest):
 				result.Err = fault.New(fault.Conflict, "%s %q already exists with another input: use another id, or attach to that %[1]s", t.Name, want.ID)
 			default:

@@ -32,7 +32,7 @@ func TestAnIDFromSQLAndAgainFromGoIsOnePieceOfWork(t *testing.T) {
 	require.Contains(t, refused(r, "TP409", `SELECT towpath.start_workflow('order', 'b', '{}')`), "another input")
 	require.Contains(t, refused(r, "TP409", `SELECT towpath.start_workflow('other', 'b', $1)`, inSQL), `workflow "order"`)
 	require.Contains(t, refused(r, "TP409", `SELECT towpath.enqueue_effect('charge', 'b', '{}')`), "another input")
-	require.Contains(t, refused(r, "TP409", `SELECT towpath.enqueue_effect('other', 'b', $1)`, inSQL), `as "charge"`)
+	require.Contains(t, refused(r, "TP409", `SELECT towpath.enqueue_effect('other', 'b', $1)`, inSQL), `with the name "charge"`)
 	require.Contains(t, refused(r, "TP409", `SELECT towpath.emit_event('price', 'b', '{}')`), `"price[b]"`)
 	r.Exec(`SELECT towpath.start_workflow('order', 'b', '{}', tenant => 'acme'), towpath.enqueue_effect('charge', 'b', '{}', tenant => 'acme'),
 		towpath.emit_event('price', 'b', '{}', tenant => 'acme')`)

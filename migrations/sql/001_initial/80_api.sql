@@ -42,7 +42,7 @@ BEGIN
     IF NOT FOUND THEN
         PERFORM towpath.refuse('TP409', 'run %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
     ELSIF r.workflow <> new_name THEN
-        PERFORM towpath.refuse('TP409', 'run %s already exists as %s, not %s: use another id',
+        PERFORM towpath.refuse('TP409', 'run %s already exists with the workflow %s, not %s: use another id',
                                towpath.quoted(new_id), towpath.quoted(r.workflow), towpath.quoted(new_name));
     ELSIF r.digest <> sum THEN
         PERFORM towpath.refuse('TP409', 'run %s already exists with another input: use another id', towpath.quoted(new_id));
@@ -81,7 +81,7 @@ BEGIN
     IF NOT FOUND THEN
         PERFORM towpath.refuse('TP409', 'effect %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
     ELSIF e.name <> new_name THEN
-        PERFORM towpath.refuse('TP409', 'effect %s already exists as %s, not %s: use another id',
+        PERFORM towpath.refuse('TP409', 'effect %s already exists with the name %s, not %s: use another id',
                                towpath.quoted(new_id), towpath.quoted(e.name), towpath.quoted(new_name));
     ELSIF e.digest <> sum THEN
         PERFORM towpath.refuse('TP409', 'effect %s already exists with another input: use another id', towpath.quoted(new_id));
