@@ -222,7 +222,7 @@ func TestASignalThatDoesNotDecodeBlocksTheRunAndIsKept(t *testing.T) {
 	f.deploy(receiveOne)
 	f.start("r")
 	require.NoError(t, engine.NewSignal[int]("go").Send(f.Ctx, f.Client, "r", 42))
-	f.requireBlocked("r", "change the type so that it decodes, then retry the run")
+	f.requireBlocked("r", "change the type so that it decodes, or drop a bad value with `towpath runs discard`")
 
 	f.deploy(func(w *engine.Context, _ string) (string, error) {
 		raw, err := engine.NewSignal[json.RawMessage]("go").Receive(w)

@@ -294,7 +294,10 @@ func (t *wait) take(i int) bool {
 	if w.check(err); found.Ref == 0 || !t.inTime(found.At) {
 		return false
 	}
-	if _, err := c.decode(w, found.Value, found.Ref); err != nil {
+	if _, err := c.decode(w, found.Value, found.Ref); err != nil && c.mailbox != nil {
+		w.blockRun("%s cannot be read: %v. Nothing is lost: change the type so that it decodes, "+
+			"or drop a bad value with `towpath runs discard`, then retry the run", c.label, err)
+	} else if err != nil {
 		w.undecodable(c.label, err)
 	}
 	write := runs.Write{Entry: t.won(i)}

@@ -43,7 +43,10 @@ func newRunsCommand(g *globals) *cobra.Command {
 			}
 			return []string{r.ID, r.Workflow, string(r.Status), timeText(r.CreatedAt), took, brief(cmp.Or(r.Note, errorText(r.Error)))}
 		})
-	commands := []*cobra.Command{list, newRunsShowCommand(g), newRunsStartCommand(g), newRunsSignalCommand(g), newRunsExportCommand(g), newRunsAcknowledgeCommand(g)}
+	commands := []*cobra.Command{
+		list, newRunsShowCommand(g), newRunsStartCommand(g), newRunsSignalCommand(g), newRunsDiscardCommand(g),
+		newRunsExportCommand(g), newRunsAcknowledgeCommand(g),
+	}
 	for _, o := range []operation[engine.RunInfo]{{
 		verb: "cancel", short: "Ask a run to stop, and to run its compensations", apply: (*engine.Engine).CancelRun,
 		from: unfinishedRuns, good: []string{"cancelled"},

@@ -67,6 +67,33 @@ func TestARunIsStartedShownSignalledAndExported(t *testing.T) {
 	require.Len(t, history.Events, 3)
 }
 
+func TestASignalThatBlocksItsRunIsDiscardedAndTheNextOneTaken(t *testing.T) {
+	t.Parallel()
+	o, count := operator{Rig: rigtest.New(t)}, engine.NewWorkflow[int, int]("count")
+	o.Worker(func(e *engine.Engine) {
+		count.Handle(e, func(w *engine.Context, _ int) (int, error) { return engine.NewSignal[int]("n").For("k").Receive(w) })
+	})
+	run, err := count.Start(o.Ctx, o.Client, "r", 0)
+	require.NoError(t, err)
+	o.Run("r", engine.RunWaiting)
+	discard := []string{"runs", "discard", "r", "n", "--actor", "ann", "--reason", "a typo"}
+	require.Contains(t, o.fails(discard...), "only a blocked run's")
+
+	o.ok("runs", "signal", "r", "n", "--key", "k", "--value", `"seven"`)
+	o.ok("runs", "signal", "r", "n", "--key", "k", "--value", `7`)
+	require.ErrorContains(t, o.Run("r", engine.RunBlocked).Error, "towpath runs discard")
+	require.Contains(t, o.fails(discard...), `has no signal "n" waiting`)
+	discard = append(discard, "--key", "k")
+	require.Contains(t, o.fails(append(discard, "--tenant", "acme")...), "not found")
+	require.Contains(t, o.ok(discard...), `whose value was "seven"`)
+
+	o.ok("runs", "retry", "r")
+	got, err := run.Wait(o.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, 7, got)
+	require.Regexp(t, `\ndiscard n +\S+ +ann +a typo; its value was "seven"\n`, o.ok("runs", "show", "r"))
+}
+
 func TestWaitingExitsByTheOutcomeAndShowsItsTextAsText(t *testing.T) {
 	t.Parallel()
 	o := withShipping(t)
