@@ -83,7 +83,7 @@ func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets re
 	delivery := secrets.text(n.DeliveryID)
 	v := effects.Evidence{
 		Provider: b.d.Webhook.Provider, DeliveryID: delivery, EventType: n.EventType, Outcome: effects.Outcome(n.Outcome),
-		Attempt: n.Attempt, Reference: "webhook:" + delivery, Verifier: b.d.ID, OccurredAt: n.OccurredAt,
+		Attempt: n.Attempt, Proof: "webhook:" + delivery, Verifier: b.d.ID, OccurredAt: n.OccurredAt,
 	}
 	if n.Outcome == Succeeded {
 		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.parts.MaxPayload)

@@ -181,7 +181,7 @@ func (s *state) resolve(f Finding) error {
 		s.restUntil(s.Deadline)
 	case DeadLetter:
 		s.moveTo(Failed)
-		s.Error = &fault.Error{Code: string(DeadLetter), Message: "a step was given up with its outcome unknown"}
+		s.Error = fault.GivenUp("a step was given up with its outcome unknown")
 	default:
 		return fault.New(fault.Invalid, "%.40q is not an outcome: use %s, %s or %s", f.Outcome, Succeeded, NotApplied, DeadLetter)
 	}

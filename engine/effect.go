@@ -165,7 +165,7 @@ func (r *EffectRef[Out]) read(ctx context.Context, get func(effects.Key) (effect
 
 // readOutput decodes an effect's result. One that does not decode is marked, which lets an operator correct it.
 func readOutput[Out any](ctx context.Context, c *core, e effects.Effect) (Out, error) {
-	out, err := payload.Decode[Out]([]byte(e.Output))
+	out, err := payload.DecodeResult[Out]([]byte(e.Output))
 	if err == nil {
 		return out, nil
 	}

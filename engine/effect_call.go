@@ -17,6 +17,9 @@ const appliedAnyway = 1
 // Call makes the effect once for this run and this entry, and waits for its
 // final result. While the effect is unknown the run keeps waiting.
 //
+// An error that matches [ErrUnknown] means that the call may have happened. Another
+// Call is another effect with another idempotency key, so do not make one then.
+//
 // If the run is cancelled, a call not yet sent is dropped, and one under way is
 // awaited. Should that go through, Call returns its result or, with
 // [CompensateOnFailure], returns [ErrCancelled] and has it compensated.

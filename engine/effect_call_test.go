@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -225,14 +226,17 @@ func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
 	call := r.charges.Next()
 	call.Fail(rigtest.ErrNoAnswer)
 	r.Resolve(call.EffectID, reconcile.DeadLetter, "")
-	require.ErrorContains(t, r.Run("order", engine.RunFailed).Error, "outcome unknown")
+	failure := r.Run("order", engine.RunFailed).Error
+	require.ErrorContains(t, failure, "outcome unknown")
+	require.ErrorIs(t, failure, engine.ErrUnknown, "the workflow could take it for a decline, and charge again")
 	require.ErrorContains(t, r.Client.RetryRun(r.Ctx, "order"), "never established")
 	require.ErrorIs(t, r.Client.RetryEffect(r.Ctx, call.EffectID), engine.ErrConflict)
 	r.charges.NoMore()
 	r.Run("order", engine.RunFailed)
 
-	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.NotApplied, ""))
+	info, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.NotApplied, ""))
 	require.NoError(t, err)
+	require.NotErrorIs(t, info.Error, engine.ErrUnknown)
 	r.charges.NoMore()
 	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
 	r.charges.Next().Succeed("ch_1")
@@ -321,6 +325,26 @@ func TestEffectResultThatDoesNotDecodeBlocksItsRunUntilCorrected(t *testing.T) {
 	r.requireResult(run, "ch_1")
 	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_2"`))
 	require.ErrorIs(t, err, engine.ErrConflict, "a result that decodes was overwritten")
+}
+
+func TestEffectResultWithAMistypedKeyIsNotTakenForAnEmptyOne(t *testing.T) {
+	t.Parallel()
+	type payment struct{ ID string }
+	r, charge := rigtest.New(t), engine.NewEffect[int, payment]("charge")
+	r.Worker(func(e *engine.Engine) {
+		charge.Handle(e, func(context.Context, int) (payment, error) { return payment{}, rigtest.ErrNoAnswer })
+	})
+	ref, err := charge.Enqueue(r.Ctx, r.Client, "c", 1)
+	require.NoError(t, err)
+	r.Resolve("c", reconcile.Succeeded, `{"charge_id": "ch_1"}`)
+	_, err = ref.Result(r.Ctx)
+	require.ErrorContains(t, err, `none of its keys, such as "charge_id"`)
+
+	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution("c", reconcile.Succeeded, `{"id": "ch_1"}`))
+	require.NoError(t, err)
+	paid, err := ref.Result(r.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, payment{"ch_1"}, paid)
 }
 
 func TestEffectResultThatItsCompensationCannotDecodeCanBeCorrected(t *testing.T) {

@@ -129,7 +129,7 @@ func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
 		if err != nil {
 			return nil, fmt.Errorf("the input of effect %q: %w", e.OriginalID, err)
 		}
-		out, err := payload.Decode[Out](e.OriginalOutput)
+		out, err := payload.DecodeResult[Out](e.OriginalOutput)
 		if err != nil {
 			return nil, fmt.Errorf("the result of effect %q: %w; %w", e.OriginalID, err, errCorrectable)
 		}

@@ -80,6 +80,7 @@ func TestAStepsSuccessThatContradictsAResolutionIsOnRecord(t *testing.T) {
 			lose(f, worker)
 			f.plan("p", checkpoint.Unknown)
 			failed := f.resolvePlan(1, reconcile.DeadLetter, "")
+			require.ErrorIs(t, failed.Error, engine.ErrUnknown)
 			close(release)
 
 			var records []reconcile.Record

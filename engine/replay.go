@@ -117,7 +117,7 @@ func (w *Context) checkInput(e *entry, target string, digest []byte) []byte {
 	sum := []byte(payload.Hash(target, string(digest)))
 	if e.Digest != nil && !bytes.Equal(e.Digest, sum) {
 		w.blockRun("%s was recorded with another target or input than the code now gives it. Make the workflow deterministic "+
-			"(sort a map's keys, and read clocks and random numbers inside a step), then retry the run", describe(e))
+			"(sort a map's keys, and read clocks and random numbers inside a step), or guard a change with engine.Patched, then retry the run", describe(e))
 	}
 	if e.first == 0 {
 		w.awaitTwins(e, sum)

@@ -10,7 +10,7 @@ import (
 )
 
 // State is a value that a run publishes. It is read from the database, so no
-// worker need be up, and it outlasts the run's end.
+// worker need be up, and it outlasts the run's end, until retention deletes the run.
 type State[T any] struct{ name string }
 
 // NewState declares a published value.

@@ -21,8 +21,8 @@ type Evidence struct {
 	Outcome    Outcome `json:"outcome"` // [Succeeded] or [NotApplied]
 	// Attempt is the attempt that the provider echoed, or 0.
 	Attempt int `json:"attempt,omitempty"`
-	// Reference says where the proof can be found.
-	Reference string `json:"reference"`
+	// Proof says where the delivery can be found, as a [Resolution]'s Evidence does.
+	Proof string `json:"proof"`
 	// ResourceID is the provider's own id for the call, if it gave one.
 	ResourceID string `json:"resource_id,omitempty"`
 	// Verifier names what found the delivery to be genuine.
@@ -77,7 +77,7 @@ func (r *Reconciler) Ingest(ctx context.Context, effectID string, v Evidence) (V
 	}
 	res := Resolution{
 		EffectID: effectID, Outcome: v.Outcome, Attempt: v.Attempt, Result: v.Result, Reference: v.ResourceID,
-		Actor: v.Verifier, Source: v.Provider, Evidence: v.Reference, Note: v.EventType,
+		Actor: v.Verifier, Source: v.Provider, Evidence: v.Proof, Note: v.EventType,
 	}
 	info, err := r.admit(ctx, &res)
 	if err != nil {
@@ -85,7 +85,7 @@ func (r *Reconciler) Ingest(ctx context.Context, effectID string, v Evidence) (V
 	}
 	verdict, _, err := r.apply(ctx, info, res, &effects.Evidence{
 		Provider: v.Provider, DeliveryID: v.DeliveryID, EventType: v.EventType, Outcome: effects.Outcome(v.Outcome), Attempt: v.Attempt,
-		Reference: v.Reference, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: res.Result, OccurredAt: v.OccurredAt,
+		Proof: v.Proof, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: res.Result, OccurredAt: v.OccurredAt,
 	})
 	if err != nil {
 		return "", err
@@ -96,7 +96,7 @@ func (r *Reconciler) Ingest(ctx context.Context, effectID string, v Evidence) (V
 func evidence(v effects.Evidence) Evidence {
 	return Evidence{
 		Provider: v.Provider, DeliveryID: v.DeliveryID, EventType: v.EventType, Outcome: Outcome(v.Outcome), Attempt: v.Attempt,
-		Reference: v.Reference, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: v.Result,
+		Proof: v.Proof, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: v.Result,
 		OccurredAt: v.OccurredAt, ReceivedAt: v.ReceivedAt,
 	}
 }

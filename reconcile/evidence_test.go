@@ -15,14 +15,14 @@ import (
 func paid(delivery, resource string) reconcile.Evidence {
 	return reconcile.Evidence{
 		Provider: "bank", DeliveryID: delivery, EventType: "charge.paid", Outcome: reconcile.Succeeded,
-		Reference: "events/" + delivery, ResourceID: resource, Verifier: "hmac", Result: json.RawMessage(`"result of ` + resource + `"`),
+		Proof: "events/" + delivery, ResourceID: resource, Verifier: "hmac", Result: json.RawMessage(`"result of ` + resource + `"`),
 	}
 }
 
 func failed(delivery string, attempt int) reconcile.Evidence {
 	return reconcile.Evidence{
 		Provider: "bank", DeliveryID: delivery, EventType: "charge.failed", Outcome: reconcile.NotApplied,
-		Attempt: attempt, Reference: "events/" + delivery, Verifier: "hmac",
+		Attempt: attempt, Proof: "events/" + delivery, Verifier: "hmac",
 	}
 }
 
@@ -83,7 +83,7 @@ func TestBadEvidenceIsNotStored(t *testing.T) {
 	for reason, spoil := range map[string]func(*evidence){
 		"the delivery id is empty":  func(v *evidence) { v.DeliveryID = "" },
 		"the verifier is empty":     func(v *evidence) { v.Verifier = "" },
-		"needs its evidence":        func(v *evidence) { v.Reference = "" },
+		"needs its evidence":        func(v *evidence) { v.Proof = "" },
 		"use another name":          func(v *evidence) { v.Provider = "towpath" },
 		"evidence cannot say":       func(v *evidence) { v.Outcome = reconcile.DeadLetter },
 		"must carry the effect's":   func(v *evidence) { v.Result = nil },

@@ -26,7 +26,7 @@ const (
 	Succeeded = Outcome(effects.OutcomeSucceeded)
 	// NotApplied means that it did not. This is the only road from unknown to another attempt.
 	NotApplied = Outcome(effects.OutcomeNotApplied)
-	// DeadLetter gives the effect up, with its outcome still unknown. A waiting run gets an error.
+	// DeadLetter gives the effect up, with its outcome still unknown. A waiting run gets an error that matches [engine.ErrUnknown].
 	DeadLetter = Outcome(effects.OutcomeDeadLetter)
 )
 

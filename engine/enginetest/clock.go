@@ -61,6 +61,8 @@ func (env *Env) Skip(d time.Duration) {
 // It does not wait in vain. A run that is blocked gives the reason, and one that
 // no timer will move, as when it waits for a signal, gives [engine.ErrPending].
 // Schedules tick on the way to a timer, but their ticks, having no end, do not count as timers.
+//
+// A run that sets timers for ever, such as a subscription, has no result to wait for: use [Env.Skip].
 func Wait[Out any](env *Env, run *engine.Run[Out]) (Out, error) {
 	env.t.Helper()
 	ctx, cancel := context.WithTimeout(env.t.Context(), patience)

@@ -99,7 +99,7 @@ func (d *desk) nameRoutes() map[string]func(string) error {
 		"a delivery id": func(s string) error {
 			return errOf(d.resolved(func(id string) error {
 				return errOf(rigtest.Trusting(e).Ingest(ctx, id, reconcile.Evidence{
-					Provider: s, DeliveryID: s, EventType: s, Outcome: reconcile.Succeeded, Reference: "ref", ResourceID: s, Verifier: s, Result: one,
+					Provider: s, DeliveryID: s, EventType: s, Outcome: reconcile.Succeeded, Proof: "ref", ResourceID: s, Verifier: s, Result: one,
 				}))
 			}))
 		},

@@ -259,7 +259,7 @@ func (d *desk) routesFromOutside() map[string]route {
 		"Ingest": func(doc raw) (raw, error) {
 			return d.resolved(func(id string) error {
 				return errOf(judge.Ingest(ctx, id, reconcile.Evidence{
-					Provider: "bank", DeliveryID: id, EventType: "paid", Outcome: reconcile.Succeeded, Reference: "ref", Verifier: "test", Result: doc,
+					Provider: "bank", DeliveryID: id, EventType: "paid", Outcome: reconcile.Succeeded, Proof: "ref", Verifier: "test", Result: doc,
 				}))
 			})
 		},

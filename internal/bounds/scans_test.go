@@ -113,7 +113,7 @@ func settle(r *rigtest.Rig, round string) {
 	}
 	_, resolveErr := judge.Resolve(ctx, rigtest.Resolution(round+"-person", reconcile.Succeeded, "1"))
 	_, ingestErr := judge.Ingest(ctx, round+"-word", reconcile.Evidence{
-		Provider: "bank", DeliveryID: round, EventType: "paid", Outcome: reconcile.Succeeded, Reference: "ref", Verifier: "test", Result: []byte("1"),
+		Provider: "bank", DeliveryID: round, EventType: "paid", Outcome: reconcile.Succeeded, Proof: "ref", Verifier: "test", Result: []byte("1"),
 	})
 	_, passErr := judge.RunAllTenants(ctx)
 	require.NoError(t, errors.Join(resolveErr, ingestErr, passErr))

@@ -72,10 +72,10 @@ func writeEffectHistory(t table, d inspect.EffectDetail) {
 	}
 	if len(d.Evidence) > 0 {
 		t.section("Evidence")
-		t.row("ATTEMPT", "OUTCOME", "RECEIVED", "PROVIDER", "EVENT", "RESOURCE", "REFERENCE", "VERIFIER")
+		t.row("ATTEMPT", "OUTCOME", "RECEIVED", "PROVIDER", "EVENT", "RESOURCE", "PROOF", "VERIFIER")
 	}
 	for _, v := range d.Evidence {
-		t.row(attemptText(v.Attempt), string(v.Outcome), timeText(v.ReceivedAt), v.Provider, v.EventType, v.ResourceID, v.Reference, v.Verifier)
+		t.row(attemptText(v.Attempt), string(v.Outcome), timeText(v.ReceivedAt), v.Provider, v.EventType, v.ResourceID, v.Proof, v.Verifier)
 	}
 	if len(d.Resolutions) > 0 {
 		t.section("Resolutions")

@@ -50,7 +50,7 @@ func TestPages(t *testing.T) {
 	require.NoError(t, scheduler.Set(s.Ctx, s.Client, "nightly", invoice, 1, scheduler.Spec{Cron: "30 2 1 1 *", Zone: "Europe/Paris"}))
 	s.charge("second", order{Customer: "a private name", Trouble: "decline"}, engine.EffectDeadLetter)
 	_, err := rigtest.Trusting(s.Client).Ingest(s.Ctx, "second", reconcile.Evidence{
-		Provider: "bank", DeliveryID: "evt_1", EventType: "charged", Outcome: reconcile.Succeeded, Reference: "the bank's event 1", Verifier: "hmac",
+		Provider: "bank", DeliveryID: "evt_1", EventType: "charged", Outcome: reconcile.Succeeded, Proof: "the bank's event 1", Verifier: "hmac",
 		Result: json.RawMessage(`{"id": "a private result"}`),
 	})
 	require.NoError(t, err)

@@ -139,7 +139,7 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 	}
 	word.Evidence = &Evidence{
 		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: word.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: word.Attempt,
-		Reference: word.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
+		Proof: word.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
 	}
 	err = s.endCheck(ctx, sh, e.PK, askedAt, word)
 	if _, refused := errors.AsType[*fault.Error](err); refused { // asked too early, or a success with no result

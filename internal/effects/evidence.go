@@ -17,7 +17,7 @@ type Evidence struct {
 	Provider, DeliveryID, EventType string
 	Outcome                         Outcome
 	Attempt                         int // 0 if it names none
-	Reference, ResourceID, Verifier string
+	Proof, ResourceID, Verifier     string
 	Result                          []byte
 	OccurredAt, ReceivedAt          time.Time
 }
@@ -25,12 +25,12 @@ type Evidence struct {
 // keep stores evidence, and reports whether its delivery is new.
 func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, err error) {
 	added, err = pg.One(ctx, q, `
-		INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, reference,
+		INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, proof,
 		                              resource_id, verifier, result, occurred_at)
 		VALUES ($1, $2, $3, $4, nullif($5::integer, 0), $6, $7, $8, $9, $10, nullif($11::text, '')::json, $12)
 		ON CONFLICT (tenant, provider, delivery_id) DO NOTHING RETURNING true`,
 		[]any{
-			e.Tenant, v.Provider, v.DeliveryID, e.PK, v.Attempt, v.EventType, string(v.Outcome), fault.Text(v.Reference),
+			e.Tenant, v.Provider, v.DeliveryID, e.PK, v.Attempt, v.EventType, string(v.Outcome), fault.Text(v.Proof),
 			fault.Text(v.ResourceID), v.Verifier, string(v.Result), pg.NullTime(v.OccurredAt),
 		}, new(bool))
 	if err != nil || added {
@@ -56,7 +56,7 @@ func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, 
 func (s *Store) KeepLateSuccess(ctx context.Context, e Effect, worker string, r Report) error {
 	v := Evidence{
 		Provider: OwnProvider, DeliveryID: fmt.Sprintf("attempt:%d:%d", e.PK, r.Attempt), EventType: "late_success",
-		Outcome: OutcomeSucceeded, Attempt: r.Attempt, Reference: fmt.Sprintf("the handler's report of attempt %d", r.Attempt),
+		Outcome: OutcomeSucceeded, Attempt: r.Attempt, Proof: fmt.Sprintf("the handler's report of attempt %d", r.Attempt),
 		ResourceID: r.Reference, Verifier: worker, Result: []byte(r.Output),
 	}
 	for retry := 3; ; retry++ {
@@ -71,12 +71,12 @@ func (s *Store) KeepLateSuccess(ctx context.Context, e Effect, worker string, r 
 func (s *Store) Evidence(ctx context.Context, withResults bool, pks ...int64) (map[int64][]Evidence, error) {
 	all := map[int64][]Evidence{}
 	err := s.db.Query(ctx, `
-		SELECT effect_pk, provider, delivery_id, event_type, outcome, coalesce(attempt, 0), reference, resource_id, verifier,
+		SELECT effect_pk, provider, delivery_id, event_type, outcome, coalesce(attempt, 0), proof, resource_id, verifier,
 		       CASE WHEN $2 THEN result::text END, occurred_at, received_at
 		FROM towpath.evidence WHERE effect_pk = ANY ($1::bigint[]) ORDER BY effect_pk, pk`, []any{pks, withResults}, func(row pg.Row) error {
 		var pk int64
 		var v Evidence
-		err := row.Scan(&pk, &v.Provider, &v.DeliveryID, &v.EventType, (*string)(&v.Outcome), &v.Attempt, &v.Reference,
+		err := row.Scan(&pk, &v.Provider, &v.DeliveryID, &v.EventType, (*string)(&v.Outcome), &v.Attempt, &v.Proof,
 			&v.ResourceID, &v.Verifier, &v.Result, pg.Time(&v.OccurredAt), pg.Time(&v.ReceivedAt))
 		all[pk] = append(all[pk], v)
 		return err

@@ -38,7 +38,7 @@ func (s *State) Revive(now time.Time) error {
 	case s.Status != DeadLetter:
 		return fault.New(fault.Conflict, "it is %s, and only a dead letter can be retried", s.Status)
 	case s.ActedOn:
-		return fault.New(fault.Conflict, "its run has already acted on its failure: retry the run instead")
+		return fault.New(fault.Conflict, "its run has already acted on its failure: retry the run instead if that failed, or else dismiss it by cancelling it")
 	case s.GivenUp:
 		return fault.New(fault.Conflict, "its run has given it up")
 	}
@@ -67,7 +67,7 @@ func (s *State) Reopen(now time.Time) error {
 	case s.Flagged:
 		return fault.New(fault.Conflict, "there is evidence that it went through after all, so it is not sent again")
 	case s.DoubtFrom != 0:
-		return fault.New(fault.Conflict, "its outcome was never established: resolve it with evidence first")
+		return fault.New(fault.Conflict, "its outcome was never established: if evidence shows that it did not happen, resolve it as not applied first")
 	}
 	s.GivenUp, s.ActedOn = false, false
 	if s.Status.Final() {

@@ -79,7 +79,7 @@ func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
 			return "", s.notUnknown()
 		}
 		s.moveTo(DeadLetter, now)
-		s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up with its outcome unknown: " + f.Note})
+		s.Error = encode(fault.GivenUp("given up with its outcome unknown: " + f.Note))
 		return Applied, nil
 	}
 	return "", fault.New(fault.Invalid, "%q is not an outcome: use succeeded, not_applied or dead_letter", f.Outcome)
@@ -157,6 +157,7 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 		return Applied, nil
 	case s.Status == DeadLetter && s.DoubtFrom != 0:
 		s.DoubtFrom = 0
+		s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up, and then found not to have happened: " + f.Note})
 		return Applied, nil
 	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
 		return s.contradicted()

@@ -128,6 +128,11 @@ func Unwrap(err error) []error {
 	return nil
 }
 
+// GivenUp is the error of a call that will not be looked into further. It may have happened, so it matches Unknown too.
+func GivenUp(message string) *Error {
+	return &Error{Code: "dead_letter", Message: message, also: []string{Unknown.Code}}
+}
+
 // Recode returns a copy of e in which each code has been through rename.
 func Recode(e *Error, rename func(code string) string) *Error {
 	out := &Error{Code: rename(e.Code), Message: e.Message, Details: e.Details}

@@ -129,3 +129,29 @@ func TestNamesAreShortPrintableUTF8(t *testing.T) {
 		require.True(t, strings.HasSuffix(id, "😀"+suffix))
 	}
 }
+
+func refusal[T any](text string) error {
+	_, err := payload.DecodeResult[T]([]byte(text))
+	return err
+}
+
+func TestAResultIsRefusedOnlyIfNoneOfItsKeysIsKnown(t *testing.T) {
+	type (
+		card    struct{ Brand string }
+		payment struct {
+			ID   string `json:"id"`
+			Card card
+		}
+	)
+	for _, text := range []string{`{}`, `null`, `{"id": ""}`, `{"ID": "", "other": 1}`, `{"id": "ch_1", "other": 1}`, `{"card": {"other": 1}}`} {
+		require.NoError(t, refusal[payment](text), text)
+		require.NoError(t, refusal[*payment](text), text)
+	}
+	const foreign = `{"z": 1, "charge": "ch_1"}`
+	require.ErrorContains(t, refusal[payment](foreign), `such as "charge"`)
+	require.ErrorIs(t, refusal[*payment](foreign), fault.Invalid)
+	require.NoError(t, refusal[struct{}](foreign))
+	require.NoError(t, refusal[*struct{}](foreign))
+	require.NoError(t, refusal[map[string]json.RawMessage](foreign))
+	require.NoError(t, refusal[json.RawMessage](foreign))
+}

@@ -18,7 +18,7 @@ import (
 )
 
 func word(delivery string, outcome reconcile.Outcome) reconcile.Evidence {
-	v := reconcile.Evidence{Provider: "bank", DeliveryID: delivery, EventType: "e", Outcome: outcome, Attempt: 1, Reference: "r", Verifier: "v"}
+	v := reconcile.Evidence{Provider: "bank", DeliveryID: delivery, EventType: "e", Outcome: outcome, Attempt: 1, Proof: "r", Verifier: "v"}
 	if outcome == reconcile.Succeeded {
 		v.Result = json.RawMessage(`"paid"`)
 	}

@@ -78,7 +78,7 @@ CREATE TABLE towpath.evidence (
     attempt     integer,
     event_type  text NOT NULL,
     outcome     text NOT NULL,
-    reference   text NOT NULL,
+    proof       text NOT NULL, -- where the delivery can be found
     resource_id text NOT NULL,
     verifier    text NOT NULL,
     result      json,
