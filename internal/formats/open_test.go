@@ -138,14 +138,14 @@ func (s *shop) finishEffects() {
 	require.NoError(s.T, s.Client.RetryEffect(s.Ctx, "compensation_failed"))
 	require.NoError(s.T, s.adapters.Enable(s.Ctx, "held", "support"))
 
-	for _, id := range strings.Fields("pending running retrying unknown succeeded dead_letter") {
+	for id := range strings.FieldsSeq("pending running retrying unknown succeeded dead_letter") {
 		ref, err := call.Enqueue(s.Ctx, s.Client, id, "effect "+id) // its digest must still match
 		require.NoError(s.T, err)
 		result, err := ref.Wait(s.Ctx)
 		require.NoError(s.T, err)
 		require.Equal(s.T, "effect "+id+" done", result)
 	}
-	for _, id := range strings.Fields("compensating compensated compensation_failed") {
+	for id := range strings.FieldsSeq("compensating compensated compensation_failed") {
 		s.Effect(id, engine.EffectCompensated)
 	}
 	s.Effect("cancelled", engine.EffectCancelled)

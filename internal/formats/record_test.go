@@ -60,7 +60,7 @@ func TestRecordedWorkIsFinishedByTheSameCode(t *testing.T) {
 func (s *shop) makeRuns() {
 	s.must(order.Start(s.Ctx, s.Client, "pending", "pending", engine.StartAt(s.now().Add(time.Hour)), engine.Headers{"team": "shop"}))
 	s.must(order.Start(s.Ctx, s.Client.Tenant("acme"), "pending", "of acme", engine.StartAt(s.now().Add(time.Hour))))
-	for _, id := range strings.Fields("running blocked completed failed cancelled terminated asleep signal event parent effect plan map continued") {
+	for id := range strings.FieldsSeq("running blocked completed failed cancelled terminated asleep signal event parent effect plan map continued") {
 		s.must(order.Start(s.Ctx, s.Client, id, id))
 	}
 	for _, id := range []string{"first in line", "second in line"} {

@@ -61,7 +61,7 @@ func TestTheReadmeListsEveryPage(t *testing.T) {
 	all := pages(t)
 	for path := range all {
 		if name := strings.TrimPrefix(path, "../../"); name != "README.md" {
-			assert.True(t, strings.Contains(all["../../README.md"], "]("+name+")"), name)
+			assert.Contains(t, all["../../README.md"], "]("+name+")")
 		}
 	}
 }
