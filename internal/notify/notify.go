@@ -91,13 +91,6 @@ func (b *Bus) Publish(topic string) {
 	b.post(b.topics, topic)
 }
 
-// PublishHere tells a topic's subscribers in this process.
-func (b *Bus) PublishHere(topic string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.deliver(topic)
-}
-
 func (b *Bus) post(outbox map[string]struct{}, hint string) {
 	if b.ctx.Err() != nil {
 		return
