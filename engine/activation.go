@@ -212,7 +212,10 @@ func (a *activation) handBack() { a.abort(departure{Exit: runs.Exit{Status: runs
 
 // block ends the pass because the code needs repair.
 func (a *activation) block(format string, args ...any) *Error {
-	err := fault.New(fault.Blocked, format, args...)
+	return a.blockWith(fault.New(fault.Blocked, format, args...))
+}
+
+func (a *activation) blockWith(err *Error) *Error {
 	a.abort(departure{Exit: runs.Exit{Status: runs.Blocked, Error: fault.Encode(err)}})
 	return err
 }

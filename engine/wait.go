@@ -295,8 +295,8 @@ func (t *wait) take(i int) bool {
 		return false
 	}
 	if _, err := c.decode(w, found.Value, found.Ref); err != nil && c.mailbox != nil {
-		w.blockRun("%s cannot be read: %v. Nothing is lost: change the type so that it decodes, "+
-			"or drop a bad value with `towpath runs discard`, then retry the run", c.label, err)
+		_ = a.blockWith(runs.BlockedByMessage(found.Ref, c.label, err))
+		w.exit()
 	} else if err != nil {
 		w.undecodable(c.label, err)
 	}

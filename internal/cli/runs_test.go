@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -67,31 +68,50 @@ func TestARunIsStartedShownSignalledAndExported(t *testing.T) {
 	require.Len(t, history.Events, 3)
 }
 
-func TestASignalThatBlocksItsRunIsDiscardedAndTheNextOneTaken(t *testing.T) {
+func TestDiscardDropsOnlyWhatHasBlockedTheRun(t *testing.T) {
 	t.Parallel()
-	o, count := operator{Rig: rigtest.New(t)}, engine.NewWorkflow[int, int]("count")
+	o, count, ask := operator{Rig: rigtest.New(t)}, engine.NewWorkflow[int, int]("count"), engine.NewUpdate[int, int]("n")
 	o.Worker(func(e *engine.Engine) {
-		count.Handle(e, func(w *engine.Context, _ int) (int, error) { return engine.NewSignal[int]("n").For("k").Receive(w) })
+		count.Handle(e, func(w *engine.Context, _ int) (int, error) {
+			n, err := engine.NewSignal[int]("n").For("k").Receive(w)
+			if err != nil {
+				return 0, err
+			}
+			req, err := ask.Receive(w)
+			return n + req.Value, err
+		})
 	})
 	run, err := count.Start(o.Ctx, o.Client, "r", 0)
 	require.NoError(t, err)
 	o.Run("r", engine.RunWaiting)
-	discard := []string{"runs", "discard", "r", "n", "--actor", "ann", "--reason", "a typo"}
-	require.Contains(t, o.fails(discard...), "only a blocked run's")
+	discard := []string{"runs", "discard", "r", "--actor", "ann", "--reason", "a typo"}
+	require.Contains(t, o.fails(discard...), "no signal or update is blocking it")
 
-	o.ok("runs", "signal", "r", "n", "--key", "k", "--value", `"seven"`)
-	o.ok("runs", "signal", "r", "n", "--key", "k", "--value", `7`)
+	var reply *engine.Reply[int]
+	require.NoError(t, pgx.BeginFunc(o.Ctx, o.Pool, func(tx pgx.Tx) (err error) {
+		reply, err = engine.NewUpdate[bool, int]("n").SendTx(o.Ctx, o.Client, tx, "r", true)
+		_, goodErr := ask.SendTx(o.Ctx, o.Client, tx, "r", 10)
+		return errors.Join(err, goodErr)
+	}))
+	signal := []string{"runs", "signal", "r", "n", "--key", "k", "--duplicate-key", "delivery 1", "--value"}
+	o.ok(append(signal, `"seven"`)...)
 	require.ErrorContains(t, o.Run("r", engine.RunBlocked).Error, "towpath runs discard")
-	require.Contains(t, o.fails(discard...), `has no signal "n" waiting`)
-	discard = append(discard, "--key", "k")
 	require.Contains(t, o.fails(append(discard, "--tenant", "acme")...), "not found")
-	require.Contains(t, o.ok(discard...), `whose value was "seven"`)
+	require.Contains(t, o.ok(discard...), `Discarded n[k], whose value was "seven"`)
+	o.ok(append(signal, `7`)...)
+	require.Contains(t, o.fails(discard...), "if that has been discarded, retry the run")
+
+	o.ok("runs", "retry", "r")
+	o.Run("r", engine.RunBlocked)
+	require.JSONEq(t, `{"mailbox": "n", "value": true}`, o.ok(append(discard, "--json")...))
+	_, err = reply.Wait(o.Ctx)
+	require.ErrorContains(t, err, "discarded")
 
 	o.ok("runs", "retry", "r")
 	got, err := run.Wait(o.Ctx)
 	require.NoError(t, err)
-	require.Equal(t, 7, got)
-	require.Regexp(t, `\ndiscard n +\S+ +ann +a typo; its value was "seven"\n`, o.ok("runs", "show", "r"))
+	require.Equal(t, 17, got)
+	require.Regexp(t, `\ndiscard n\[k\] +\S+ +ann +a typo; its value was "seven"\n`, o.ok("runs", "show", "r"))
 }
 
 func TestWaitingExitsByTheOutcomeAndShowsItsTextAsText(t *testing.T) {
