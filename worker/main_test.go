@@ -19,7 +19,7 @@ import (
 
 func TestAWorkerServesItsRoutesAndLogsForRiverToo(t *testing.T) {
 	t.Parallel()
-	p := newWorld(t).worker()
+	p := newWorld(t).worker("--log-level", "debug")
 	require.Equal(t, "200 OK: ok\n", p.get("/healthz"))
 	require.Equal(t, "200 OK: hello", p.get("/hello"))
 	require.Equal(t, "river", p.logged("River client started").Logger)

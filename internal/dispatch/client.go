@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"regexp"
 	"slices"
 	"sync"
@@ -15,8 +14,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"go.uber.org/zap"
-	"go.uber.org/zap/exp/zapslog"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/notify"
@@ -68,6 +65,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		ID:                  id,
 		Schema:              string(db.Schema),
 		Workers:             c.Workers,
+		ErrorHandler:        plainFailures{log},
 		PeriodicJobs:        periodicJobs(),
 		PollOnly:            pollOnly,
 		FetchCooldown:       fetchCooldown,
@@ -80,17 +78,9 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		Queues: map[string]river.QueueConfig{jobs.QueueMaintenance: {
 			MaxWorkers: cmp.Or(maintenanceAtOnce, maintenanceJobs), FetchPollInterval: pollMaintenance,
 		}},
-		Logger: slog.New(zapslog.NewHandler(riverCore(log), zapslog.WithName("river"), zapslog.AddStacktraceAt(slog.LevelError+1))),
+		Logger: riverLogger(log),
 	})
 	return c, err
-}
-
-// riverCore leaves River's routine lines, such as its counts of jobs every few seconds, to a logger that is debugging.
-func riverCore(log *zap.Logger) zapcore.Core {
-	if log.Level() == zap.InfoLevel {
-		log = log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
-	}
-	return log.Core()
 }
 
 // Start starts River. It takes one context for its start and its life, so ctx is tied to that only until it has started.

@@ -2,6 +2,7 @@ package dispatch_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -114,13 +116,19 @@ func TestAPoolThatTakesNotificationsServesAClientAndAPollingWorker(t *testing.T)
 	require.Equal(t, "hint", heard.Payload)
 }
 
-func TestRiversRoutineLinesAreLoggedOnlyWhenDebugging(t *testing.T) {
+func TestAPlainJobsFailureIsLoggedAndRiversRoutineOnlyWhenDebugging(t *testing.T) {
 	t.Parallel()
 	for level, want := range map[zapcore.Level]int{zap.DebugLevel: 1, zap.InfoLevel: 0} {
 		r := rigtest.New(t)
 		core, logs := observer.New(level)
-		e := r.WorkerWith(engine.Config{Logger: zap.New(core)}, func(*engine.Engine) {})
+		e := r.WorkerWith(engine.Config{Logger: zap.New(core)}, func(e *engine.Engine) {
+			engine.HandleJobs(e, river.WorkFunc(func(context.Context, *river.Job[plainArgs]) error { return errors.New("no disk") }))
+		})
+		added, err := e.River().Insert(r.Ctx, plainArgs{}, &river.InsertOpts{MaxAttempts: 1})
+		require.NoError(t, err)
+		awaitJob(r, added.Job.ID, `state = 'discarded'`)
 		require.NoError(t, e.Stop(r.Ctx))
+		require.Equal(t, "no disk", logs.FilterMessage("a job failed").All()[0].ContextMap()["error"])
 		require.Equal(t, want, logs.FilterMessage("River client stopped").Len(), level)
 	}
 }
