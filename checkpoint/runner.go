@@ -120,7 +120,7 @@ func (r *runner[Item, Result]) leaving(ctx context.Context) bool {
 func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 	if proposed := r.state.Proposed; proposed != nil {
 		return r.whileHeld(saveCtx, func(_ time.Time, st *state) []byte {
-			if _, err := payload.Decode[Result](proposed); err != nil {
+			if _, err := payload.DecodeResult[Result](proposed); err != nil {
 				st.rejectProposed(err)
 				return nil
 			}

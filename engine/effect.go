@@ -115,7 +115,8 @@ func (r *EffectRef[Out]) Info(ctx context.Context) (*EffectInfo, error) {
 }
 
 // Wait returns the effect's result, or the [*Error] of a dead letter or a
-// cancellation. It keeps waiting while the effect is unknown, until ctx ends.
+// cancellation, which matches [ErrUnknown] if the call may have happened all the same.
+// It keeps waiting while the effect is unknown, until ctx ends.
 func (r *EffectRef[Out]) Wait(ctx context.Context) (Out, error) {
 	return r.read(ctx, func(key effects.Key) (effects.Effect, error) {
 		return r.engine.core.Effects.Await(ctx, key, r.checkName)
@@ -156,7 +157,7 @@ func (r *EffectRef[Out]) read(ctx context.Context, get func(effects.Key) (effect
 	case !e.Status.Final():
 		return zero, fault.New(fault.Pending, "effect %q is %s", r.id, e.Status)
 	case !e.Status.Applied():
-		return zero, fault.Decode([]byte(e.Error))
+		return zero, e.Failure(fault.Decode([]byte(e.Error)))
 	case e.Marker && e.Output == "":
 		return zero, fault.New(errResultDeleted, "effect %q is %s, but retention has deleted its result", r.id, e.Status)
 	}

@@ -178,9 +178,9 @@ func (t *effectWait) fail(cause *Error) {
 		var failure *Error
 		switch giveUpAt := t.giveUpAt(found.State); {
 		case found.Status == effects.Cancelled && cause != nil:
-			failure = cause
+			failure = found.Failure(cause)
 		case found.Status.Final() && !found.Status.Applied():
-			failure = ofAnother(kindEffect, fault.Decode([]byte(found.Error)))
+			failure = found.Failure(ofAnother(kindEffect, fault.Decode([]byte(found.Error))))
 		case !giveUpAt.IsZero() && !found.ReadAt.Before(giveUpAt):
 			failure = fault.New(fault.Unknown, "the outcome of effect %q is still unknown, and it will not be tried again", found.ID)
 		default:

@@ -243,6 +243,38 @@ func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
 	r.requireResult(run, "ch_1")
 }
 
+func TestEffectThatFailedAndThenProvedToHaveHappenedMatchesErrUnknown(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t)
+	provider, charge, order := r.Provider(), engine.NewEffect[string, string]("charge", engine.Queue("cards")), engine.NewWorkflow[int, string]("order")
+	register := func(e *engine.Engine) {
+		order.Handle(e, func(w *engine.Context, _ int) (string, error) { return charge.Call(w, "charge", "card") })
+	}
+	worker := r.Worker(register)
+	run, err := order.Start(r.Ctx, r.Client, "order", 0)
+	require.NoError(t, err)
+	r.Run("order", engine.RunWaiting)
+	require.NoError(t, worker.Stop(r.Ctx))
+
+	r.Worker(func(e *engine.Engine) { charge.Handle(e, provider.Execute) })
+	call, declined := provider.Next(), engine.NewError("declined", "declined")
+	call.Fail(engine.Permanent(declined))
+	ref := charge.Attach(r.Client, call.EffectID)
+	_, err = ref.Wait(r.Ctx)
+	require.ErrorIs(t, err, declined)
+	require.NotErrorIs(t, err, engine.ErrUnknown)
+
+	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
+	require.ErrorIs(t, err, engine.ErrConflict)
+	r.Worker(register)
+	for _, wait := range []func(context.Context) (string, error){ref.Wait, run.Wait} {
+		_, err = wait(r.Ctx)
+		require.ErrorIs(t, err, declined)
+		require.ErrorIs(t, err, engine.ErrUnknown, "its caller could go on to charge another card")
+		require.NotErrorIs(t, err, engine.ErrPending)
+	}
+}
+
 func TestEffectGivenUpByFailIfUnknown(t *testing.T) {
 	t.Parallel()
 	giveUp := func(t *testing.T) (*cardRig, *engine.Run[string], string) {

@@ -169,21 +169,31 @@ func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
 		return nil, err
 	}
 	results, err := r.results(ctx, p)
-	if failure := planFailure(p); err == nil && failure != nil {
-		err = failure
+	if err != nil || p.Info.Status == checkpoint.Completed {
+		return results, err
 	}
-	return results, err
+	failure, err := r.engine.core.qualify(ctx, p, planFailure(p))
+	if err != nil {
+		return nil, err
+	}
+	return results, failure
 }
 
 // planFailure says why a plan that has ended did not complete.
 func planFailure(p plans.Plan) *Error {
-	if p.Info.Status == checkpoint.Completed {
-		return nil
-	}
 	if p.Info.Status == checkpoint.Failed {
 		return fault.From(fmt.Errorf("step %d of plan %q: %w", p.Info.Done, p.ID, p.Info.Error))
 	}
 	return fault.From(fmt.Errorf("plan %q was %w after %d of %d steps: %s", p.ID, ErrStopped, p.Info.Done, p.Info.Steps, p.Info.Reason))
+}
+
+// qualify has the failure of a plan match ErrUnknown if the step at which it ended may have happened.
+func (c *core) qualify(ctx context.Context, p plans.Plan, failure *Error) (*Error, error) {
+	contradicted, err := c.Plans.Contradicted(ctx, p)
+	if contradicted || (p.Info.Status == checkpoint.Failed && p.Info.Error.Is(fault.Unknown)) {
+		return fault.Doubt(failure), err
+	}
+	return failure, err
 }
 
 // Results returns the results so far, without waiting.

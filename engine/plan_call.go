@@ -80,13 +80,19 @@ func (w *Context) awaitPlan(e *entry) {
 		w.check(err)
 		row := e.next(runs.EntryCompleted)
 		output, err := payload.Encode(fmt.Sprintf("the list of results of plan %q", p.ID), append([]json.RawMessage{}, raw...), a.core.MaxPayload)
-		switch failure := planFailure(p); {
+		var failure *Error
+		switch {
 		case err != nil:
-			row = e.failed(fmt.Errorf("%w, or read them from outside the workflow with Attach", err))
+			failure = fault.From(fmt.Errorf("%w, or read them from outside the workflow with Attach", err))
 		case cause != nil && p.Info.Status == checkpoint.Stopped:
-			row = e.failed(cause)
-		case failure != nil:
-			row = e.failed(ofAnother(kindPlan, failure))
+			failure = cause
+		case p.Info.Status != checkpoint.Completed:
+			failure = ofAnother(kindPlan, planFailure(p))
+		}
+		if failure != nil {
+			failure, err = a.core.qualify(a.life, p, failure)
+			w.check(err)
+			row = e.failed(failure)
 		}
 		row.Output = output
 		w.record(e, runs.Write{Entry: row})

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -97,6 +98,48 @@ func TestAStepsSuccessThatContradictsAResolutionIsOnRecord(t *testing.T) {
 			require.ErrorIs(t, err, engine.ErrNotFound)
 		})
 	}
+}
+
+func TestAPlanThatEndedAtAStepWhichThenSucceededMatchesErrUnknown(t *testing.T) {
+	f := newFlow(t)
+	release := make(chan struct{})
+	worker := f.Worker(func(e *engine.Engine) { shoutPlan.Handle(e, f.deaf(release)) })
+	ref, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"slow"})
+	require.NoError(t, err)
+	f.untilNoted("slow")
+	require.NoError(t, rigtest.Interrupt(worker))
+	f.plan("p", checkpoint.Unknown)
+	require.NoError(t, ref.Stop(f.Ctx, "enough"))
+	f.resolvePlan(0, reconcile.NotApplied, "")
+	f.Worker(func(e *engine.Engine) { shoutPlan.Handle(e, f.deaf(release)) })
+	_, err = ref.Wait(f.Ctx)
+	require.ErrorIs(t, err, engine.ErrStopped)
+	require.NotErrorIs(t, err, engine.ErrUnknown)
+
+	close(release)
+	f.Until("the plan's error is in doubt", func() bool {
+		_, err = ref.Wait(f.Ctx)
+		return errors.Is(err, engine.ErrUnknown)
+	})
+	require.ErrorIs(t, err, engine.ErrStopped)
+}
+
+func TestAStepResolvedWithAMistypedKeyIsUnknownAgain(t *testing.T) {
+	f := newFlow(t)
+	type receipt struct{ ID string }
+	pay := engine.NewPlan[int, receipt]("pay")
+	f.Worker(func(e *engine.Engine) {
+		pay.Handle(e, func(context.Context, int) (receipt, error) { return receipt{}, rigtest.ErrNoAnswer })
+	})
+	ref, err := pay.Start(f.Ctx, f.Client, "p", []int{1})
+	require.NoError(t, err)
+	f.plan("p", checkpoint.Unknown)
+	f.resolvePlan(0, reconcile.Succeeded, `{"charge_id": "ch_1"}`)
+	require.ErrorContains(t, f.plan("p", checkpoint.Unknown).Error, "none of its keys")
+	f.resolvePlan(0, reconcile.Succeeded, `{"id": "ch_1"}`)
+	results, err := ref.Wait(f.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, []receipt{{"ch_1"}}, results)
 }
 
 func TestAPlansClockDoesNotFallBehindBetweenItsReadingAndItsRun(t *testing.T) {

@@ -156,8 +156,9 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 		s.release(now, 0)
 		return Applied, nil
 	case s.Status == DeadLetter && s.DoubtFrom != 0:
-		s.DoubtFrom = 0
-		s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up, and then found not to have happened: " + f.Note})
+		if s.DoubtFrom = 0; fault.Decode([]byte(s.Error)).Is(fault.Unknown) {
+			s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up, and then found not to have happened: " + f.Note})
+		}
 		return Applied, nil
 	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
 		return s.contradicted()

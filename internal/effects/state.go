@@ -133,6 +133,14 @@ type State struct {
 	Ending Ending
 }
 
+// Failure qualifies the error of an effect that has ended without going through, if evidence says that it did.
+func (s *State) Failure(err *fault.Error) *fault.Error {
+	if s.Flagged || s.DoubtFrom != 0 {
+		return fault.Doubt(err)
+	}
+	return err
+}
+
 // Ending is the end of one attempt.
 type Ending struct {
 	Attempt int

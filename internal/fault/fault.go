@@ -128,10 +128,16 @@ func Unwrap(err error) []error {
 	return nil
 }
 
-// GivenUp is the error of a call that will not be looked into further. It may have happened, so it matches Unknown too.
-func GivenUp(message string) *Error {
-	return &Error{Code: "dead_letter", Message: message, also: []string{Unknown.Code}}
+// Doubt returns a copy of a call's failure that matches Unknown too, since the call may have happened all the same.
+func Doubt(e *Error) *Error {
+	if e.Is(Unknown) {
+		return e
+	}
+	return &Error{Code: e.Code, Message: e.Message, Details: e.Details, also: append([]string{Unknown.Code}, e.also...)}
 }
+
+// GivenUp is the error of a call that will not be looked into further.
+func GivenUp(message string) *Error { return Doubt(&Error{Code: "dead_letter", Message: message}) }
 
 // Recode returns a copy of e in which each code has been through rename.
 func Recode(e *Error, rename func(code string) string) *Error {

@@ -143,7 +143,7 @@ func TestAResultIsRefusedOnlyIfNoneOfItsKeysIsKnown(t *testing.T) {
 			Card card
 		}
 	)
-	for _, text := range []string{`{}`, `null`, `{"id": ""}`, `{"ID": "", "other": 1}`, `{"id": "ch_1", "other": 1}`, `{"card": {"other": 1}}`} {
+	for _, text := range []string{`{}`, `null`, `{"id": ""}`, `{"ID": "", "other": 1}`, `{"id": "ch_1", "other": 1}`, `{"card": {"card": 1}}`} {
 		require.NoError(t, refusal[payment](text), text)
 		require.NoError(t, refusal[*payment](text), text)
 	}

@@ -20,7 +20,7 @@ func DecodeStrictly[T any](data []byte) (v T, err error) {
 	return v, err
 }
 
-// DecodeResult is Decode for an effect's result, which a person may have typed. It refuses an object that has
+// DecodeResult is Decode for the result of an effect or of a plan's step, which a person may have typed. It refuses an object that has
 // keys, but none that T has. That would pass for a call which returned nothing.
 func DecodeResult[T any](data []byte) (T, error) {
 	v, err := Decode[T](data)
@@ -29,7 +29,7 @@ func DecodeResult[T any](data []byte) (T, error) {
 		return v, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		alone, _ := json.Marshal(map[string]json.RawMessage{key: fields[key]}) // it has just been decoded
+		alone, _ := json.Marshal(map[string]json.RawMessage{key: nil}) // null, so that only this key can be unknown
 		if _, unknown := DecodeStrictly[T](alone); unknown == nil || !strings.HasSuffix(unknown.Error(), "unknown field "+strconv.Quote(key)) {
 			return v, nil
 		}

@@ -78,3 +78,8 @@ func (s *Store) FlagSuccess(ctx context.Context, pk int64, step, attempt int, re
 	})
 	return flagged, err
 }
+
+// Contradicted reports whether the step at which a plan has ended succeeded after all.
+func (s *Store) Contradicted(ctx context.Context, p Plan) (bool, error) {
+	return pg.One(ctx, s.db, `SELECT FROM towpath.resolution WHERE plan_pk = $1 AND step = $2 AND flagged LIMIT 1`, []any{p.PK, p.Info.Done})
+}
