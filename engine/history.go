@@ -34,6 +34,11 @@ type HistoryEvent struct {
 	RecordedAt time.Time `json:"recorded_at"`
 	DueAt      time.Time `json:"due_at,omitzero"`
 
+	// What an attempt or a resolution is of.
+	EffectID string `json:"effect_id,omitempty"`
+	PlanID   string `json:"plan_id,omitempty"`
+	PlanStep int    `json:"plan_step,omitempty"`
+
 	// The rest is set for rows of the journal only.
 	Seq        int64  `json:"seq,omitempty"`
 	Generation int    `json:"generation,omitempty"`
@@ -57,6 +62,7 @@ func (e *Engine) History(ctx context.Context, id string) (*History, error) {
 		return HistoryEvent{
 			Kind: h.Kind, Name: h.Name, Status: string(h.Status), Attempt: h.Attempt, Output: h.Output, Error: fault.Decode(h.Error),
 			Worker: h.Worker, Actor: h.Actor, Note: h.Note, StartedAt: h.StartedAt, RecordedAt: h.RecordedAt, DueAt: h.DueAt,
+			EffectID: h.EffectID, PlanID: h.PlanID, PlanStep: h.PlanStep,
 			Seq: h.Seq, Generation: h.Generation, Branch: h.Branch, Occurrence: h.Occurrence, Replay: h.ExportReplay(),
 		}
 	})}, nil

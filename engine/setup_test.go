@@ -178,7 +178,7 @@ func TestViewsKeepTheirColumns(t *testing.T) {
 		"effects": "tenant id effect status input output error note queue priority headers run_id compensates attempts " +
 			"reference action_id flagged acknowledged created_at next_attempt_at unknown_since finished_at",
 		"history": "tenant run_id generation seq branch name occurrence kind status attempt output error worker actor note " +
-			"due_at started_at recorded_at",
+			"due_at started_at recorded_at effect_id plan_id plan_step",
 	} {
 		require.Equal(t, columns, rigtest.Value[string](r, `SELECT string_agg(attname, ' ' ORDER BY attnum) FROM pg_attribute
 			WHERE attrelid = 'towpath.`+view+`'::regclass AND attnum > 0`))

@@ -26,6 +26,7 @@ func (m mailbox) forKey(key string) mailbox {
 	return m
 }
 
+// describe is stored, as the name of a wait's winner, so it must not change.
 func (m mailbox) describe() string { return fmt.Sprintf("%s %q", m.Kind, m.Label()) }
 
 func (m mailbox) asCase(decode func(*Context, []byte, int64) (func(), error)) Case {

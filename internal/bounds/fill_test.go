@@ -29,7 +29,7 @@ var growing = map[string]string{
 	"run_state":        `SELECT pk, 'stage', '1'`,
 	"action":           `(run_pk, effect_pk, action, actor, reason) SELECT pk, pk, 'retry', '', ''`,
 	"attempt":          `SELECT pk, 1, '', at, at, at, 'succeeded'`,
-	"evidence":         `(tenant, provider, delivery_id, effect_pk, event_type, outcome, reference, resource_id, verifier) SELECT 'default', 'bank', id, pk, '', '', '', '', ''`,
+	"evidence":         `(tenant, provider, delivery_id, effect_pk, event_type, outcome, proof, resource_id, verifier) SELECT 'default', 'bank', id, pk, '', '', '', '', ''`,
 	"resolution":       `(tenant, effect_pk, subject_id, attempt, outcome, actor, source, evidence, reference, note, from_status, to_status, flagged) SELECT 'default', pk, id, 1, '', '', '', '', '', '', '', '', false`,
 	"pass":             `(name, compensations, found, queue, priority, created_at) SELECT 'charge', false, 0, 'maintenance', 1, now()`,
 	"plan_result":      `SELECT pk, 0, '1'`,

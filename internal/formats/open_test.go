@@ -12,19 +12,18 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/effects"
-	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/rigtest"
-	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/migrations"
 	"github.com/towpath-dev/towpath/reconcile"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
+// The statuses that every fixture holds.
 var (
-	runStatuses    = convert[engine.RunStatus](runs.Statuses)
-	effectStatuses = convert[engine.EffectStatus](effects.Statuses)
-	planStatuses   = plans.Statuses
+	runStatuses    = convert[engine.RunStatus](strings.Fields("pending running waiting blocked completed failed cancelled terminated"))
+	effectStatuses = convert[engine.EffectStatus](strings.Fields(
+		"pending held running retrying unknown settling succeeded dead_letter cancelled compensating compensated compensation_failed"))
+	planStatuses = convert[checkpoint.Status](strings.Fields("pending running paused unknown stopped completed failed"))
 )
 
 func convert[To, From ~string](all []From) (converted []To) {
@@ -86,6 +85,8 @@ func (s *shop) finish(script string) {
 	s.finishPlans()
 	s.finishRuns()
 	s.finishSchedules()
+	s.finishJournals()
+	s.finishDoubts()
 
 	repeated := rigtest.Value[[]string](s.Rig, `
 		SELECT ARRAY(SELECT concat(name, ': ', count(*), ' calls, ', count(DISTINCT key), ' key') FROM public.calls
@@ -93,7 +94,7 @@ func (s *shop) finish(script string) {
 	var want []string
 	for _, name := range []string{
 		"step running", "step item retrying", "step failed", "effect retrying", "effect running", "effect dead_letter",
-		"undo effect compensating", "undo effect compensation_failed", "plan running",
+		"undo effect compensating", "undo effect compensation_failed", "plan running", "for ever running",
 	} {
 		want = append(want, name+": 2 calls, 1 key")
 	}
@@ -170,7 +171,7 @@ func (s *shop) finishPlans() {
 		id := string(status)
 		results, err := batch.Attach(s.Client, id).Wait(s.Ctx)
 		want, wantErr := []string{id + ", first done", "plan " + id + " done"}, map[string]error{
-			"stopped": engine.ErrStopped, "failed": engine.NewError("declined", ""),
+			"stopped": engine.ErrStopped, "failed": errDeclined,
 		}[id]
 		if require.ErrorIs(s.T, err, wantErr, id); wantErr != nil {
 			want = want[:1]
@@ -180,7 +181,7 @@ func (s *shop) finishPlans() {
 }
 
 func (s *shop) finishRuns() {
-	for _, id := range []string{"signal", "child", "continued", "first in line"} {
+	for _, id := range []string{"signal", "child", "first in line"} {
 		require.NoError(s.T, shipped.Send(s.Ctx, s.Client, id, "shipped"))
 	}
 	require.NoError(s.T, priced.Emit(s.Ctx, s.Client, "sku", "priced"))

@@ -15,7 +15,10 @@ import (
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/plans"
 	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/runs"
 	"github.com/towpath-dev/towpath/migrations"
 	"github.com/towpath-dev/towpath/scheduler"
 )
@@ -28,6 +31,9 @@ const ago = `interval '1000 days'`
 // Without -record, this checks that the next release's fixture can be made and opened.
 func TestRecordedWorkIsFinishedByTheSameCode(t *testing.T) {
 	t.Parallel()
+	require.ElementsMatch(t, convert[engine.RunStatus](runs.Statuses), runStatuses)
+	require.ElementsMatch(t, convert[engine.EffectStatus](effects.Statuses), effectStatuses)
+	require.ElementsMatch(t, plans.Statuses, planStatuses)
 	s := newShop(t)
 	script, err := migrations.SQL(migrations.Config{}, migrations.Versions{})
 	require.NoError(t, err)
@@ -40,9 +46,11 @@ func TestRecordedWorkIsFinishedByTheSameCode(t *testing.T) {
 	s.makeRuns()
 	s.makePlans()
 	s.makeSchedules()
+	s.makeJournals()
+	s.makeDoubts()
 	s.makeEffects()
 	s.Until("the calls that hang have begun", func() bool {
-		return rigtest.Value[int](s.Rig, `SELECT count(*) FROM public.calls WHERE name LIKE '% running' OR name LIKE '% retrying'`) == 6
+		return rigtest.Value[int](s.Rig, `SELECT count(*) FROM public.calls WHERE name LIKE '% running' OR name LIKE '% retrying'`) == 8
 	})
 	s.Until("the steps of the map are recorded", func() bool {
 		return rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.history WHERE run_id = 'map' AND name = 'step'`) == 2
@@ -186,6 +194,7 @@ func (s *shop) dump() string {
 		require.NoError(s.T, err, query)
 		return values
 	}
+	column(`SELECT towpath.send_signal('continued', 'shipped', '"shipped"')::text`) // its wake is not yet taken
 	var lines []string
 	for _, query := range append(column(insertsSQL), sequencesSQL) {
 		lines = append(lines, column(query)...)

@@ -57,6 +57,10 @@ func newShop(t *testing.T) *shop {
 func (s *shop) open() {
 	s.WorkerWith(engine.Config{Retention: engine.Forever}, func(e *engine.Engine) {
 		order.Handle(e, s.order)
+		veteran.Handle(e, s.veteran)
+		unwinding.Handle(e, s.unwinding)
+		safeForEver.Handle(e, s.do)
+		safeForAnHour.Handle(e, s.do)
 		inLine.Handle(e, func(w *engine.Context, _ string) (string, error) { return shipped.Receive(w) })
 		call.Handle(e, s.do).Compensate(func(ctx context.Context, name, _ string) error {
 			_, err := s.do(ctx, "undo "+name)
@@ -96,7 +100,7 @@ func (s *shop) do(ctx context.Context, name string) (string, error) {
 	case is("retrying"), undoing && is("compensating"):
 		return "", engine.RetryAfter(errors.New("busy"), time.Hour)
 	case is("dead_letter", "failed"), undoing && is("compensation_failed"):
-		return "", engine.Permanent(engine.NewError("declined", "it was declined"))
+		return "", engine.Permanent(errDeclined)
 	}
 	return name + " done", nil
 }
@@ -108,9 +112,6 @@ func (s *shop) order(w *engine.Context, name string) (string, error) {
 	})
 	if err = errors.Join(err, stage.Set(w, "begun")); err != nil || !engine.Patched(w, "a change") {
 		return "", err
-	}
-	step := func(w *engine.Context, name string) (string, error) {
-		return engine.Step(w, "step", func(ctx context.Context) (string, error) { return s.do(ctx, "step "+name) })
 	}
 	switch name {
 	case "asleep":
@@ -135,7 +136,7 @@ func (s *shop) order(w *engine.Context, name string) (string, error) {
 		results, err := batch.Call(w, "batch", "paused", []string{"paused, first", "plan paused"})
 		return strings.Join(results, ", "), err
 	case "map":
-		results, err := engine.Map(w, "items", []string{"item", "item retrying"}, 2, step)
+		results, err := engine.Map(w, "items", []string{"item", "item retrying"}, 2, s.step)
 		return strings.Join(results, ", "), err
 	case "continued":
 		return "", order.ContinueAsNew(w, "tick")
@@ -146,7 +147,11 @@ func (s *shop) order(w *engine.Context, name string) (string, error) {
 		}
 		return shipped.Receive(w)
 	}
-	return step(w, name)
+	return s.step(w, name)
+}
+
+func (s *shop) step(w *engine.Context, name string) (string, error) {
+	return engine.Step(w, "step", func(ctx context.Context) (string, error) { return s.do(ctx, "step "+name) })
 }
 
 func (*shop) Descriptor() adapters.Descriptor {

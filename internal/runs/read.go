@@ -158,6 +158,8 @@ type HistoryRow struct {
 	Generation          int
 	Worker, Actor, Note string
 	RecordedAt          time.Time
+	EffectID, PlanID    string
+	PlanStep            int
 }
 
 // History returns all that has happened to a run, oldest first.
@@ -166,14 +168,14 @@ func (s *Store) History(ctx context.Context, key Key) (rows []HistoryRow, err er
 		SELECT coalesce(h.generation, 0), coalesce(h.seq, 0), coalesce(h.branch, ''), h.name, coalesce(h.occurrence, 0), h.kind,
 		       h.status, coalesce(h.attempt, 0), h.output::text, h.error::text, coalesce(h.worker, ''), coalesce(h.actor, ''),
 		       coalesce(h.note, ''), h.due_at, h.started_at, h.recorded_at, coalesce(j.position, 0), coalesce(j.choice, 0),
-		       coalesce(j.ref, 0), j.digest
+		       coalesce(j.ref, 0), j.digest, coalesce(h.effect_id, ''), coalesce(h.plan_id, ''), coalesce(h.plan_step, 0)
 		FROM towpath.history h
 		LEFT JOIN towpath.journal j ON j.run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $2) AND j.seq = h.seq
 		WHERE h.tenant = $1 AND h.run_id = $2 ORDER BY h.recorded_at, h.seq`, []any{key.Tenant, key.ID}, func(row pg.Row) error {
 		var h HistoryRow
 		err := row.Scan(&h.Generation, &h.Seq, &h.Branch, &h.Name, &h.Occurrence, &h.Kind, (*string)(&h.Status), &h.Attempt,
 			&h.Output, &h.Error, &h.Worker, &h.Actor, &h.Note, pg.Time(&h.DueAt), pg.Time(&h.StartedAt), pg.Time(&h.RecordedAt),
-			&h.Position, &h.Choice, &h.Ref, &h.Digest)
+			&h.Position, &h.Choice, &h.Ref, &h.Digest, &h.EffectID, &h.PlanID, &h.PlanStep)
 		rows = append(rows, h)
 		return err
 	})
