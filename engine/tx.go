@@ -14,8 +14,8 @@ import (
 
 // Tx is an application's open transaction: a pgx.Tx as it is, or the result of [SQLTx].
 //
-// Towpath only inserts in it, and never commits it. A refusal (a conflict, a
-// value too large, a missing run) leaves it usable.
+// Towpath never commits it, and locks no row in it except to cancel or compensate an
+// effect. A refusal (a conflict, a value too large, a missing run) leaves it usable.
 type Tx interface {
 	Commit(ctx context.Context) error
 }

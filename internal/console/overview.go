@@ -45,6 +45,7 @@ var places = map[string]struct {
 	"paused_plans":         {"plans", []any{"status", "paused"}},
 	"dead_letters":         {"dead-letters", []any{"status", "dead_letter"}},
 	"flagged_effects":      {"effects", []any{"flagged", "1"}},
+	"flagged_plans":        {page: "plans"},
 	"workers":              {page: "workers"},
 	"handlers":             {page: "workers"},
 	"backlog":              {page: "queues"},
