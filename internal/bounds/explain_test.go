@@ -149,6 +149,10 @@ func skipsToAColumn(columns []string, details string) bool {
 		})
 	}
 	for i, column := range columns {
+		// From Postgres 18, which counts its searches, a scan jumps from one queue to the next, and there are few.
+		if column == "queue" && !tested(column) && strings.Contains(details, "Index Searches") {
+			continue
+		}
 		if !tested(column) {
 			return slices.ContainsFunc(columns[i:], tested)
 		}

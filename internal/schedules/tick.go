@@ -16,9 +16,10 @@ import (
 const startAtOnce = 100
 
 // ReadySQL selects the pk and id of each schedule that has work to do now.
-// It reads one waiting tick of each, however long their backlogs are.
+// It reads one waiting tick of each, however long their backlogs are. The ORDER BY keeps
+// Postgres 18 from reading every schedule in the order that would suit the UNION.
 const ReadySQL = `
-	SELECT pk, id FROM towpath.schedule WHERE due_at <= (SELECT towpath.clock())
+	(SELECT pk, id FROM towpath.schedule WHERE due_at <= (SELECT towpath.clock()) ORDER BY due_at OFFSET 0)
 	UNION
 	SELECT pk, id FROM towpath.schedule s
 	WHERE pk = ANY (ARRAY(

@@ -62,8 +62,9 @@ DECLARE
     stray record;
 BEGIN
     FOR stray IN
-        SELECT w.pk, w.job_id, r.queue FROM towpath.wake w, LATERAL (SELECT queue FROM towpath.run WHERE pk = w.run_pk LIMIT 1) r
-        WHERE w.pk = ANY (pks) AND w.queue <> r.queue FOR UPDATE OF w SKIP LOCKED
+        SELECT s.* FROM unnest(pks) AS wanted, LATERAL ( -- given a list, Postgres 18 may skip through wake_due instead
+            SELECT w.pk, w.job_id, r.queue FROM towpath.wake w, LATERAL (SELECT queue FROM towpath.run WHERE pk = w.run_pk LIMIT 1) r
+            WHERE w.pk = wanted AND w.queue <> r.queue FOR UPDATE OF w SKIP LOCKED) s
     LOOP
         UPDATE towpath.wake SET queue = stray.queue, job_id = towpath.add_job('towpath_run', run_pk, stray.queue, priority, due_at)
         WHERE pk = stray.pk;
