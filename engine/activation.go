@@ -100,8 +100,8 @@ func (c *core) workRun(ctx context.Context, job dispatch.Job) error {
 		_, departErr := c.depart(ctx, claimed.Claim, departure{Exit: runs.Exit{Status: runs.Pending}})
 		return errors.Join(err, departErr)
 	}
-	parked, err := a.supervise(ctx, marks.C)
-	if !parked || !c.warm.keep(a) {
+	kept, err := a.supervise(ctx, marks.C)
+	if !kept {
 		a.dismiss()
 	}
 	return err
@@ -113,7 +113,7 @@ func unhandledNote(what, name string) string {
 
 // activate resumes the pass that was parked in this process, or begins a new one.
 func (c *core) activate(ctx context.Context, claimed runs.Claimed) (*activation, error) {
-	if a := c.warm.take(claimed.Claim.PK); a != nil {
+	if a := c.warm.take(ctx, claimed.Claim.PK); a != nil {
 		resumed, err := a.resume(ctx, claimed)
 		if resumed {
 			return a, nil

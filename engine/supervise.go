@@ -18,7 +18,8 @@ const (
 )
 
 // supervise looks after the branches until the run is parked or the pass is over.
-func (a *activation) supervise(ctx context.Context, marked <-chan struct{}) (parked bool, err error) {
+// It reports whether the pass is kept warm, and so may be another job's already.
+func (a *activation) supervise(ctx context.Context, marked <-chan struct{}) (kept bool, err error) {
 	var seen int64
 	draining := a.core.draining
 	// Runs that stay busy come to poll at the same instants, and so in one batch.
@@ -66,14 +67,19 @@ func (a *activation) supervise(ctx context.Context, marked <-chan struct{}) (par
 		}
 
 		// Both parking and staying bring back the run's marks and the database's time.
+		arrived := a.core.warm.expect(a)
 		left, err := a.core.Runs.Leave(ctx, runs.Exit{Claim: a.claim, Status: ask, Seen: seen, DueAt: due})
+		if err == nil && ask == runs.Waiting && len(left.Marks) == 0 {
+			kept := a.core.warm.keep(a)
+			arrived()
+			return kept, nil
+		}
+		arrived()
 		switch {
 		case ctx.Err() != nil && err != nil:
 			a.handBack()
 		case err != nil:
 			a.trouble(err)
-		case ask == runs.Waiting && len(left.Marks) == 0:
-			return true, nil
 		default:
 			seen += int64(len(left.Marks))
 			a.mu.Lock()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/list"
+	"context"
 	"sync"
 	"time"
 )
@@ -14,6 +15,8 @@ const (
 	warmFor      = 15 * time.Minute
 	warmOverhead = 256 << 10 // for each run, which bounds their number
 	branchBytes  = 16 << 10
+
+	warmPatience = 5 * time.Second // for a pass that is being parked, whose answer may never come
 )
 
 // warmRuns keeps the most recently parked long runs in memory, with their
@@ -24,6 +27,7 @@ type warmRuns struct {
 	closed bool
 	weight int
 	byRun  map[int64]*list.Element
+	coming map[int64]chan struct{} // passes that are being parked
 	oldest list.List
 	wg     sync.WaitGroup
 }
@@ -32,6 +36,31 @@ type warmRun struct {
 	a      *activation
 	weight int
 	expiry *time.Timer
+}
+
+// expect has take wait for a pass until arrived is called. Its run can be claimed
+// again as soon as it is parked, which is before this process hears of that.
+func (c *warmRuns) expect(a *activation) (arrived func()) {
+	a.mu.Lock()
+	long := a.journal.count >= warmFrom
+	a.mu.Unlock()
+	if !long {
+		return func() {}
+	}
+	coming := make(chan struct{})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.coming == nil {
+		c.coming = map[int64]chan struct{}{}
+	}
+	c.coming[a.pk] = coming
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if close(coming); c.coming[a.pk] == coming {
+			delete(c.coming, a.pk)
+		}
+	}
 }
 
 // keep takes charge of a parked pass, if it is worth keeping.
@@ -71,9 +100,18 @@ func (c *warmRuns) keep(a *activation) bool {
 }
 
 // take returns a run's parked pass, or nil.
-func (c *warmRuns) take(pk int64) *activation {
+func (c *warmRuns) take(ctx context.Context, pk int64) *activation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if coming := c.coming[pk]; coming != nil {
+		c.mu.Unlock()
+		select {
+		case <-coming:
+		case <-ctx.Done():
+		case <-time.After(warmPatience):
+		}
+		c.mu.Lock()
+	}
 	if place := c.byRun[pk]; place != nil {
 		return c.remove(place)
 	}

@@ -2,14 +2,21 @@ package engine_test
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/rigtest"
 )
 
 // sendVia has the worker on one queue deliver a signal.
@@ -121,4 +128,51 @@ func TestAPassKeptInMemoryCountsAnItemThatCameBackFromABackoffElsewhere(t *testi
 		wake("one", id, "nothing")
 		require.NotContains(t, f.events(id, "signal"), "go[2] started")
 	}
+}
+
+// slowToHearOfParking holds back the answer to a run's parking, once, until released.
+type slowToHearOfParking struct {
+	armed   atomic.Bool
+	release chan struct{}
+}
+
+func (s *slowToHearOfParking) TraceBatchQuery(_ context.Context, _ *pgx.Conn, query pgx.TraceBatchQueryData) {
+	parks := slices.ContainsFunc(query.Args, func(arg any) bool { return reflect.DeepEqual(arg, []string{"waiting"}) })
+	if parks && s.armed.CompareAndSwap(true, false) {
+		<-s.release
+	}
+}
+
+func (*slowToHearOfParking) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
+	return ctx
+}
+
+func (*slowToHearOfParking) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	return ctx
+}
+
+func (*slowToHearOfParking) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndData) {}
+func (*slowToHearOfParking) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+
+func TestALongRunThatIsWokenBeforeItsWorkerHasHeardThatItIsParkedIsNotReplayed(t *testing.T) {
+	f := newFlow(t)
+	slow := &slowToHearOfParking{release: make(chan struct{})}
+	slow.armed.Store(true)
+	var passes atomic.Int32
+	e := f.EngineOn(pgtest.Pool(t, func(c *pgxpool.Config) { c.ConnConfig.Tracer = slow }), engine.Config{})
+	f.handlers(func(w *engine.Context, _ string) (string, error) {
+		passes.Add(1)
+		for range 64 {
+			_ = engine.Do(w, "past", func(context.Context) error { return nil })
+		}
+		return flowSignal.Receive(w)
+	})(e)
+	require.NoError(t, e.Start(f.Ctx))
+	f.park("r")
+	f.send("r", "x")
+	f.Until("the run is claimed again", func() bool { return rigtest.Value[int](f.Rig, `SELECT epoch FROM towpath.run`) > 1 })
+	require.False(t, slow.armed.Load())
+	close(slow.release)
+	f.requireResult("r", "x")
+	require.EqualValues(t, 1, passes.Load())
 }
