@@ -241,6 +241,16 @@ func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
 	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
 	r.charges.Next().Succeed("ch_1")
 	r.requireResult(run, "ch_1")
+
+	history, err := r.Client.History(r.Ctx, "order")
+	require.NoError(t, err)
+	var kinds []string
+	for _, event := range history.Events {
+		if event.EffectID == call.EffectID {
+			kinds = append(kinds, event.Kind)
+		}
+	}
+	require.Equal(t, []string{"attempt", "resolution", "resolution", "attempt"}, kinds)
 }
 
 func TestEffectThatFailedAndThenProvedToHaveHappenedMatchesErrUnknown(t *testing.T) {
