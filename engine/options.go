@@ -73,10 +73,14 @@ type options struct {
 
 // gather applies options over the given ones.
 func gather[O any](base options, opts []O, apply func(O, *options)) options {
-	for _, opt := range opts {
-		apply(opt, &base)
+	if len(opts) == 0 {
+		return base
 	}
-	return base
+	o := new(base) // only now on the heap
+	for _, opt := range opts {
+		apply(opt, o)
+	}
+	return *o
 }
 
 // Queue sends work to a queue other than "workflows" or "effects". A worker

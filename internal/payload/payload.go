@@ -5,7 +5,6 @@ package payload
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strings"
 	"unicode"
@@ -84,40 +83,6 @@ func depth(data []byte) int {
 		}
 	}
 	return deepest
-}
-
-// Decode reads JSON into a T. A number that lands in an interface stays exact,
-// as a json.Number.
-func Decode[T any](data []byte) (v T, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-		if err != nil {
-			var zero T
-			v, err = zero, fault.New(fault.Invalid, "it does not decode as %T: %v", zero, err)
-		}
-	}()
-	if kind := reflect.TypeFor[T]().Kind(); kind <= reflect.Float64 || kind == reflect.String {
-		err = json.Unmarshal(data, &v) // it holds no interface, and this takes no buffer
-		return v, err
-	}
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	err = dec.Decode(&v)
-	return v, err
-}
-
-// DecodeEach reads a list of JSON values. What names the list in an error.
-func DecodeEach[T any](what string, list []json.RawMessage) ([]T, error) {
-	values := make([]T, len(list))
-	for i := range list {
-		var err error
-		if values[i], err = Decode[T](list[i]); err != nil {
-			return nil, fmt.Errorf("number %d of %s: %w", i, what, err)
-		}
-	}
-	return values, nil
 }
 
 // CheckName tests an id or a name. What says which it is, for the error.
