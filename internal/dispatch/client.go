@@ -30,6 +30,9 @@ const (
 	maintenanceJobs = 16
 )
 
+// The migrations drop these, so River must not try to rebuild them.
+var droppedIndexes = []string{"river_job_kind", "river_job_args_index", "river_job_metadata_index"}
+
 // Client is an engine's River client and its dispatch table.
 type Client struct {
 	River   *river.Client[pgx.Tx]
@@ -72,7 +75,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		FetchPollInterval:   pollEvery,
 		SkipUnknownJobCheck: true, // a process may insert plain jobs that another one works
 		ReindexerIndexNames: slices.DeleteFunc(river.ReindexerIndexNamesDefault(), func(name string) bool {
-			return name == "river_job_args_index" || name == "river_job_metadata_index" // the migrations drop them
+			return slices.Contains(droppedIndexes, name)
 		}),
 		// A client built with no queue can never be given one.
 		Queues: map[string]river.QueueConfig{jobs.QueueMaintenance: {

@@ -1,6 +1,6 @@
--- These serve only searches of jobs by args or metadata, which still work without them, and
+-- These serve only searches of jobs by kind, args or metadata, which still work without them, and
 -- would be written three times for every job.
-DROP INDEX IF EXISTS towpath.river_job_args_index, towpath.river_job_metadata_index;
+DROP INDEX IF EXISTS towpath.river_job_kind, towpath.river_job_args_index, towpath.river_job_metadata_index;
 
 -- River's leader looks for jobs that are nearly due every 5 s, and would otherwise walk past every sleeping run's.
 CREATE INDEX river_job_later ON towpath.river_job (scheduled_at) WHERE state IN ('retryable', 'scheduled');
