@@ -112,7 +112,7 @@ func unhandledNote(what, name string) string {
 }
 
 // activate resumes the pass that was parked in this process, or begins a new one.
-func (c *core) activate(ctx context.Context, claimed runs.Claimed) (*activation, error) {
+func (c *core) activate(ctx context.Context, claimed *runs.Claimed) (*activation, error) {
 	if a := c.warm.take(ctx, claimed.Claim.PK); a != nil {
 		resumed, err := a.resume(ctx, claimed)
 		if resumed {
@@ -135,7 +135,7 @@ func (c *core) activate(ctx context.Context, claimed runs.Claimed) (*activation,
 	return a, nil
 }
 
-func (c *core) newActivation(claimed runs.Claimed, entries []runs.Entry) *activation {
+func (c *core) newActivation(claimed *runs.Claimed, entries []runs.Entry) *activation {
 	a := &activation{
 		core: c, pk: claimed.Claim.PK, run: claimed.Run, headers: decodeHeaders(claimed.Run.Headers),
 		claim: claimed.Claim, clock: claimed.Clock, wasParked: claimed.Parked,
@@ -160,7 +160,7 @@ func (a *activation) begin() {
 }
 
 // resume hands a new claim to a pass that is still in memory, with whatever other workers have recorded since.
-func (a *activation) resume(ctx context.Context, claimed runs.Claimed) (bool, error) {
+func (a *activation) resume(ctx context.Context, claimed *runs.Claimed) (bool, error) {
 	if claimed.Run.OutOfTurn || claimed.Run.Generation != a.run.Generation || !claimed.Run.Deadline.Equal(a.run.Deadline) {
 		return false, nil
 	}

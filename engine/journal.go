@@ -128,7 +128,7 @@ func (j *journal) load(rows []runs.Entry) {
 	for _, row := range rows {
 		e := j.find(row.EntryKey)
 		isNew := e.first == 0
-		j.store(e, row)
+		j.store(e, &row)
 		if row.Status == runs.EntryReopened {
 			for _, later := range e.log.guards {
 				later.excused = later.excused || later.Position > e.Position
@@ -215,7 +215,7 @@ func (j *journal) visit(key runs.EntryKey) *entry {
 }
 
 // store applies a row that has committed.
-func (j *journal) store(e *entry, row runs.Entry) {
+func (j *journal) store(e *entry, row *runs.Entry) {
 	if e.first == 0 {
 		e.first = row.Seq
 		j.count++
@@ -226,7 +226,7 @@ func (j *journal) store(e *entry, row runs.Entry) {
 			j.owners[branchPath(row.EntryKey)] = e
 		}
 	}
-	e.Entry = row
+	e.Entry = *row
 	j.seq, j.stored = max(j.seq, row.Seq), max(j.stored, row.Seq)
 	j.bytes += len(row.Output) + len(row.Error)
 	e.log.last = max(e.log.last, row.Position)

@@ -23,7 +23,7 @@ func (c *core) replay(run runs.Run, rows []runs.Entry) error {
 // passOffline replays a journal until every branch has ended or would begin new work.
 func (c *core) passOffline(run runs.Run, rows []runs.Entry, guesses int) error {
 	run.Cancelled, run.Deadline = false, time.Time{}
-	a := c.newActivation(runs.Claimed{Run: run, Parked: true, Clock: pg.ClockAt(time.Time{}, time.Now())}, rows)
+	a := c.newActivation(&runs.Claimed{Run: run, Parked: true, Clock: pg.ClockAt(time.Time{}, time.Now())}, rows)
 	a.offline, a.draining, a.guesses = true, true, guesses
 	a.begin()
 	defer a.dismiss()

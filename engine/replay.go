@@ -203,12 +203,12 @@ func (e *entry) failed(err error) runs.Entry {
 
 // record commits a row of an entry. It returns only if that worked.
 func (w *Context) record(e *entry, write runs.Write) {
-	w.commit(e, write, w.a.core.Runs.Append)
+	w.commit(e, &write, w.a.core.Runs.Append)
 }
 
 // transact commits a row of an entry together with a deed.
 func (w *Context) transact(e *entry, write runs.Write, deed runs.Deed) {
-	w.commit(e, write, func(ctx context.Context, write runs.Write) (runs.Written, error) {
+	w.commit(e, &write, func(ctx context.Context, write *runs.Write) (pg.Clock, error) {
 		return w.a.core.Runs.Transact(ctx, write, deed)
 	})
 }
@@ -216,29 +216,29 @@ func (w *Context) transact(e *entry, write runs.Write, deed runs.Deed) {
 // do commits a deed under the run's fence, and records nothing.
 func (w *Context) do(deed runs.Deed) { w.transact(&entry{first: -1}, runs.Write{}, deed) }
 
-func (w *Context) commit(e *entry, write runs.Write, how func(context.Context, runs.Write) (runs.Written, error)) {
+func (w *Context) commit(e *entry, write *runs.Write, how func(context.Context, *runs.Write) (pg.Clock, error)) {
 	w.check(w.tryCommit(e, write, how))
 	w.exitIfUnwinding()
 }
 
-func (w *Context) tryCommit(e *entry, write runs.Write, how func(context.Context, runs.Write) (runs.Written, error)) error {
+func (w *Context) tryCommit(e *entry, write *runs.Write, how func(context.Context, *runs.Write) (pg.Clock, error)) error {
 	a := w.a
 	a.mu.Lock()
 	write.Claim = a.claim
 	a.journal.place(e, &write.Entry)
-	written := runs.Written{Entry: write.Entry, Clock: a.clock}
+	clock := a.clock
 	a.mu.Unlock()
 
 	if !a.offline {
 		var err error
-		if written, err = how(a.io, write); err != nil || written.Entry.Status == "" {
+		if clock, err = how(a.io, write); err != nil || write.Entry.Status == "" {
 			return err
 		}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.clock = written.Clock
-	a.journal.store(e, written.Entry)
+	a.clock = clock
+	a.journal.store(e, &write.Entry)
 	if kit := a.core.Kit; kit != nil && kit.ReplayAlways && e.Done() {
 		a.draining = true
 	}

@@ -97,12 +97,12 @@ func (s *stepAttempt) runInTx(fn func(context.Context, pgx.Tx) ([]byte, error)) 
 
 	s.row.Output = output
 	recorded := false
-	err = w.tryCommit(s.e, runs.Write{Entry: s.row}, func(ctx context.Context, write runs.Write) (runs.Written, error) {
-		written, err := c.Runs.AppendIn(ctx, tx, write)
+	err = w.tryCommit(s.e, &runs.Write{Entry: s.row}, func(ctx context.Context, write *runs.Write) (pg.Clock, error) {
+		clock, err := c.Runs.AppendIn(ctx, tx, write)
 		if recorded = err == nil; recorded {
 			err = tx.Commit(ctx)
 		}
-		return written, err
+		return clock, err
 	})
 	switch {
 	case errors.Is(err, runs.ErrFenced):

@@ -19,7 +19,7 @@ import (
 var mutants = []struct{ name, file, safeguard, without, rule string }{
 	{
 		"the fence", "internal/runs/fence.go",
-		" AND epoch = request.epoch AND owner = request.owner", "", ruleTxStep,
+		" AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])", "", ruleTxStep,
 	},
 	{
 		"the attempt's commit before the call", "engine/effect_attempt.go", "	starter := effects.Starter{", `

@@ -5,15 +5,6 @@ import (
 	"time"
 )
 
-// Pluck returns one field of every item, as an array argument for unnest.
-func Pluck[T, V any](items []T, field func(T) V) []V {
-	values := make([]V, len(items))
-	for i, item := range items {
-		values[i] = field(item)
-	}
-	return values
-}
-
 // NullTime returns nil for the zero time, which Towpath stores as NULL.
 func NullTime(t time.Time) *time.Time {
 	if t.IsZero() {

@@ -3,12 +3,15 @@ package rules_test
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -90,6 +93,55 @@ func TestLockedOrBadRowHoldsUpNoOtherWrite(t *testing.T) {
 			require.Equal(t, all-1, r.count(`towpath.journal`)+r.count(`towpath.run WHERE status = 'completed'`))
 		})
 	}
+}
+
+// A batch leaves out the values that most rows have, so it must put each of the others in its place.
+func TestRowsThatShareACommitKeepTheirOwnValuesAndOwners(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	owners := []byHand{r.byHand(), r.byHand()}
+	claims := make([]lease.Claim, 24)
+	for i := range claims {
+		claims[i] = owners[i%2].own(strconv.Itoa(i))
+	}
+	require.NotEqual(t, claims[0].Owner, claims[1].Owner)
+
+	store, random := owners[0].Runs, rand.New(rand.NewPCG(6, 6))
+	then := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+	want := make([][]runs.Entry, len(claims))
+	for seq := range int64(30) {
+		var wg sync.WaitGroup
+		for i, claim := range claims {
+			write := firstStep(claim, strconv.Itoa(i))
+			e := &write.Entry
+			e.Seq, e.StartedAt = seq+1, then
+			changes := []func(){
+				func() { e.Branch = "b" }, func() { e.Occurrence = i + 1 }, func() { e.Kind = "sleep" },
+				func() { e.Status = runs.EntryFailed }, func() { e.Attempt = 0 }, func() { e.Choice = i + 1 },
+				func() { e.Ref = seq + 1 }, func() { e.Digest = []byte{byte(i)} }, func() { e.Output = nil },
+				func() { e.Error = []byte(`{}`) }, func() { e.DueAt = then.Add(time.Duration(i) * time.Hour) },
+				func() { write.Claim.Owner = claims[i^1].Owner },
+			}
+			changes[random.IntN(len(changes))]()
+			var wantErr error
+			if write.Claim == claim {
+				want[i] = append(want[i], *e)
+			} else {
+				wantErr = runs.ErrFenced
+			}
+			wg.Go(func() {
+				_, err := store.Append(r.Ctx, write)
+				assert.ErrorIs(t, err, wantErr)
+			})
+		}
+		wg.Wait()
+	}
+	for i, claim := range claims {
+		got, err := store.Journal(r.Ctx, claim.PK, 0)
+		require.NoError(t, err)
+		require.Equal(t, want[i], got)
+	}
+	require.Positive(t, r.count(`(SELECT FROM towpath.journal GROUP BY xmin::text HAVING count(DISTINCT worker) = 2) AS mixed`))
 }
 
 func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {

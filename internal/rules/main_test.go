@@ -134,7 +134,7 @@ func (h byHand) deliver(id string) runs.Claimed {
 	h.r.T.Helper()
 	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: rigtest.Value[int64](h.r.Rig, `SELECT pk FROM towpath.run WHERE id = $1`, id)})
 	require.NoError(h.r.T, err)
-	return claimed
+	return *claimed
 }
 
 // own starts a run and claims it.
@@ -147,8 +147,8 @@ func (h byHand) own(id string) lease.Claim {
 }
 
 // firstStep is the row that records the result of a workflow's first step, named "step".
-func firstStep(claim lease.Claim, output string) runs.Write {
-	return runs.Write{Claim: claim, Entry: runs.Entry{
+func firstStep(claim lease.Claim, output string) *runs.Write {
+	return &runs.Write{Claim: claim, Entry: runs.Entry{
 		EntryKey: runs.EntryKey{Name: "step", Kind: "step"},
 		Seq:      1, Position: 1, Status: runs.EntryCompleted, Attempt: 1, Output: []byte(output),
 	}}

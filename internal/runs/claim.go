@@ -61,19 +61,24 @@ func (s *Store) Handle(workflows []string) { s.handled = workflows }
 // Claim takes the job's run if there is a reason to run it. If the run has an
 // owner, its news is left as a mark for that owner instead. A run under a limit
 // joins its line first, and is taken only if it has a turn.
-func (s *Store) Claim(ctx context.Context, job dispatch.Job) (Claimed, error) {
+func (s *Store) Claim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
 	for {
 		claimed, err := s.tryClaim(ctx, job)
-		if err != nil || claimed.Verdict != unasked {
-			return claimed, err
+		switch {
+		case err != nil:
+			return nil, err
+		case claimed == nil:
+			return &Claimed{}, nil
+		case claimed.Verdict != unasked:
+			return claimed, nil
 		}
 		if _, err := s.turns.Insist(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
-			return Claimed{}, err
+			return nil, err
 		}
 	}
 }
 
-func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (Claimed, error) {
+func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
 	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID})
 	if err != nil {
 		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, again: true})
@@ -131,7 +136,7 @@ const claimSQL = `
 	       NULL, NULL, NULL, NULL, NULL
 	FROM decided WHERE verdict <> 'owned'`
 
-func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.Result[Claimed]) error {
+func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.Result[*Claimed]) error {
 	// The first job of a run speaks for the others in its batch: their news committed before they were fetched.
 	var firsts []int
 	seen := make(map[int64]bool, len(all))
@@ -162,7 +167,7 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		}
 		i := firsts[n-1]
 		c.Claim.PK, c.Claim.Owner, c.Clock = all[i].pk, owner, pg.ClockAt(now, time.Now())
-		results[i].Value = c
+		results[i].Value = &c
 		switch c.Verdict {
 		case "busy":
 			results[i].Err = batch.ErrBusy

@@ -17,12 +17,15 @@ var ErrFenced error = batch.Final("the run is no longer this worker's")
 func fenceSQL(columns string) string {
 	return `LATERAL (
 		SELECT ` + columns + ` FROM towpath.run
-		WHERE pk = request.pk AND epoch = request.epoch AND owner = request.owner FOR NO KEY UPDATE SKIP LOCKED) run`
+		WHERE ` + claimStands + ` FOR NO KEY UPDATE SKIP LOCKED) run`
 }
 
+// Claims mostly have the same owner, so the first stands for those that claimArgs leaves out.
+const claimStands = `pk = request.pk AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])`
+
 const stillOwnedSQL = `
-	SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS claim(pk, epoch, owner, n), LATERAL (
-		SELECT FROM towpath.run WHERE pk = claim.pk AND epoch = claim.epoch AND owner = claim.owner LIMIT 1) run`
+	SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS request(pk, epoch, owner, n), LATERAL (
+		SELECT FROM towpath.run WHERE ` + claimStands + ` LIMIT 1) run`
 
 // fencedQuery runs a statement with a fence. Its first arguments are the claims, and it returns a
 // row for each that passed, which scan reads and whose number it gives. For each of the others
@@ -68,6 +71,6 @@ func claimArgs(claims []lease.Claim) []any {
 	return []any{
 		pg.Pluck(claims, func(c lease.Claim) int64 { return c.PK }),
 		pg.Pluck(claims, func(c lease.Claim) int64 { return c.Epoch }),
-		pg.Pluck(claims, func(c lease.Claim) string { return c.Owner }),
+		append([]string{claims[0].Owner}, pg.PluckUnless(claims[1:], claims[0].Owner, func(c lease.Claim) string { return c.Owner })...),
 	}
 }

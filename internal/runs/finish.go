@@ -30,17 +30,17 @@ var finishSQL = `
 	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM finished WHERE line_pk IS NOT NULL HAVING count(*) > 0)::text
 	FROM finished`
 
-func (s *Store) finish(ctx context.Context, all []Exit, results []batch.Result[Left]) error {
-	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
+func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[Left]) error {
+	exits, from := batch.Distinct(all, results, func(e *Exit) int64 { return e.Claim.PK })
 	var after []func()
 	var called limits.Called
 	tell := s.waiters.present()
-	err := fencedQuery(ctx, s.db, finishSQL, pg.Pluck(exits, func(e Exit) lease.Claim { return e.Claim }), []any{
-		pg.Pluck(exits, func(e Exit) string { return string(e.Status) }),
-		pg.Pluck(exits, func(e Exit) string { return fault.Text(e.Note) }),
-		pg.Pluck(exits, func(e Exit) string { return text(e.Output) }),
-		pg.Pluck(exits, func(e Exit) string { return text(e.Error) }),
-		pg.Pluck(exits, func(e Exit) string { return arrayText(e.Reopen) }),
+	err := fencedQuery(ctx, s.db, finishSQL, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), []any{
+		pg.Pluck(exits, func(e *Exit) string { return string(e.Status) }),
+		pg.PluckUnless(exits, "", func(e *Exit) string { return fault.Text(e.Note) }),
+		pg.PluckText(exits, func(e *Exit) []byte { return e.Output }),
+		pg.PluckText(exits, func(e *Exit) []byte { return e.Error }),
+		pg.PluckUnless(exits, "", func(e *Exit) string { return arrayText(e.Reopen) }),
 	}, func(row pg.Row) (n int, err error) {
 		var key Key
 		var o Outcome
@@ -48,7 +48,7 @@ func (s *Store) finish(ctx context.Context, all []Exit, results []batch.Result[L
 		if err := row.Scan(&n, &key.Tenant, &key.ID, &o.Workflow, &o.FinishedAt, &parentQueue, &called); err != nil {
 			return n, err
 		}
-		e := &exits[n-1]
+		e := exits[n-1]
 		o.Status, o.Output, o.Error = e.Status, e.Output, e.Error
 		results[from[n-1]].Value.Clock = pg.ClockAt(o.FinishedAt, time.Now())
 		after = append(after, func() {

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/batch"
@@ -62,29 +61,37 @@ type Write struct {
 	Consume int64
 }
 
-func (w Write) size() int { return len(w.Entry.Output) + len(w.Entry.Error) }
+func (w *Write) size() int { return len(w.Entry.Output) + len(w.Entry.Error) }
 
-// Written is a row as it was stored.
-type Written struct {
-	Entry Entry
-	Clock pg.Clock
+// stamp is what the database adds to a row as it stores it.
+type stamp struct {
+	due   time.Time
+	clock pg.Clock
 }
 
-// Append adds a row. A try whose answer was lost is simply repeated: the repeat
-// waits for the same lock, and then finds the row there or adds it.
-func (s *Store) Append(ctx context.Context, w Write) (Written, error) {
-	return s.appends.Insist(ctx, w)
+// Append adds a row, and leaves w.Entry as it was stored. After an error w may still be
+// in use, and must not be changed. A try whose answer was lost is simply repeated: the
+// repeat waits for the same lock, and then finds the row there or adds it.
+func (s *Store) Append(ctx context.Context, w *Write) (pg.Clock, error) {
+	return w.stamped(s.appends.Insist(ctx, w))
 }
 
-// AppendIn adds a row as the last statement of tx. The run is locked only from then on.
-func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w Write) (Written, error) {
+func (w *Write) stamped(s stamp, err error) (pg.Clock, error) {
+	if err == nil {
+		w.Entry.DueAt = s.due
+	}
+	return s.clock, err
+}
+
+// AppendIn is Append as the last statement of tx. The run is locked only from then on.
+func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w *Write) (pg.Clock, error) {
 	for retry := 0; ; retry++ {
-		written, err := batch.Single(ctx, w, s.appendOn(tx))
+		clock, err := w.stamped(batch.Single(ctx, w, s.appendOn(tx)))
 		if !errors.Is(err, batch.ErrBusy) {
-			return written, err
+			return clock, err
 		}
 		if err := pg.Pause(ctx, retry, 20*time.Millisecond); err != nil {
-			return written, err
+			return clock, err
 		}
 	}
 }
@@ -92,15 +99,16 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w Write) (Written, erro
 var appendSQL = `
 	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
 	                                  ref, digest, output, error, worker, started_at, recorded_at, due_at)
-	SELECT pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-	       nullif(ref, 0), digest, nullif(output, '')::json, nullif(error, '')::json, owner, coalesce(started_at, now), now,
+	SELECT pk, seq, generation, coalesce(branch, ''), name, coalesce(occurrence, 0), coalesce(kind, 'step'), position,
+	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(ref, 0), digest,
+	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now,
 	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
 	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
 	            $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
 	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[])
 	     AS request(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
 	                output, error, started_at, due_at, due_in),
-	     ` + fenceSQL("generation") + `, towpath.clock() AS now
+	     ` + fenceSQL("generation, owner") + `, towpath.clock() AS now
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
 	RETURNING run_pk, seq, due_at, towpath.clock()`
 
@@ -113,10 +121,10 @@ var appendAndConsumeSQL = `
 			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
 	SELECT * FROM added`
 
-func (s *Store) appendOn(q pg.Querier) batch.Func[Write, Written] {
+func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
 	type place struct{ pk, seq int64 }
-	placeOf := func(w Write) place { return place{w.Claim.PK, w.Entry.Seq} }
-	return func(ctx context.Context, all []Write, results []batch.Result[Written]) error {
+	placeOf := func(w *Write) place { return place{w.Claim.PK, w.Entry.Seq} }
+	return func(ctx context.Context, all []*Write, results []batch.Result[stamp]) error {
 		// A run's last owner and its next can both be in this process, and only one of them has written.
 		writes, from := batch.Distinct(all, results, placeOf)
 		numbers := make(map[place]int, len(writes))
@@ -124,43 +132,42 @@ func (s *Store) appendOn(q pg.Querier) batch.Func[Write, Written] {
 			numbers[placeOf(w)] = i + 1
 		}
 		statement, args := appendSQL, appendArgs(writes)
-		if slices.ContainsFunc(writes, func(w Write) bool { return w.Consume != 0 }) {
-			statement, args = appendAndConsumeSQL, append(args, pg.Pluck(writes, func(w Write) int64 { return w.Consume }))
+		if consumed := pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.Consume }); len(consumed) > 0 {
+			statement, args = appendAndConsumeSQL, append(args, consumed)
 		}
 		var at place
 		var due, now time.Time
-		return fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w Write) lease.Claim { return w.Claim }), args,
+		columns := []any{&at.pk, &at.seq, pg.Time(&due), &now}
+		return fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,
 			func(row pg.Row) (int, error) {
-				if err := row.Scan(&at.pk, &at.seq, pg.Time(&due), &now); err != nil {
+				if err := row.Scan(columns...); err != nil {
 					return 0, err
 				}
 				n := numbers[at]
-				w := &results[from[n-1]].Value
-				w.Entry, w.Clock = writes[n-1].Entry, pg.ClockAt(now, time.Now())
-				w.Entry.DueAt = due
+				results[from[n-1]].Value = stamp{due, pg.ClockAt(now, time.Now())}
 				return n, nil
 			}, func(i int, why error) { results[from[i]].Err = why })
 	}
 }
 
-func appendArgs(writes []Write) []any {
+func appendArgs(writes []*Write) []any {
 	return []any{
-		pg.Pluck(writes, func(w Write) int64 { return w.Entry.Seq }),
-		pg.Pluck(writes, func(w Write) string { return w.Entry.Branch }),
-		pg.Pluck(writes, func(w Write) string { return w.Entry.Name }),
-		pg.Pluck(writes, func(w Write) int { return w.Entry.Occurrence }),
-		pg.Pluck(writes, func(w Write) string { return w.Entry.Kind }),
-		pg.Pluck(writes, func(w Write) int { return w.Entry.Position }),
-		pg.Pluck(writes, func(w Write) string { return string(w.Entry.Status) }),
-		pg.Pluck(writes, func(w Write) int { return w.Entry.Attempt }),
-		pg.Pluck(writes, func(w Write) int { return w.Entry.Choice }),
-		pg.Pluck(writes, func(w Write) int64 { return w.Entry.Ref }),
-		pg.Pluck(writes, func(w Write) []byte { return w.Entry.Digest }),
-		pg.Pluck(writes, func(w Write) string { return text(w.Entry.Output) }),
-		pg.Pluck(writes, func(w Write) string { return text(w.Entry.Error) }),
-		pg.Pluck(writes, func(w Write) *time.Time { return pg.NullTime(w.Entry.StartedAt) }),
-		pg.Pluck(writes, func(w Write) *time.Time { return pg.NullTime(w.Entry.DueAt) }),
-		pg.Pluck(writes, func(w Write) int64 {
+		pg.Pluck(writes, func(w *Write) int64 { return w.Entry.Seq }),
+		pg.PluckUnless(writes, "", func(w *Write) string { return w.Entry.Branch }),
+		pg.Pluck(writes, func(w *Write) string { return w.Entry.Name }),
+		pg.PluckUnless(writes, 0, func(w *Write) int { return w.Entry.Occurrence }),
+		pg.PluckUnless(writes, "step", func(w *Write) string { return w.Entry.Kind }),
+		pg.Pluck(writes, func(w *Write) int { return w.Entry.Position }),
+		pg.PluckUnless(writes, "completed", func(w *Write) string { return string(w.Entry.Status) }),
+		pg.PluckUnless(writes, 1, func(w *Write) int { return w.Entry.Attempt }),
+		pg.PluckUnless(writes, 0, func(w *Write) int { return w.Entry.Choice }),
+		pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.Entry.Ref }),
+		pg.PluckBytes(writes, func(w *Write) []byte { return w.Entry.Digest }),
+		pg.PluckText(writes, func(w *Write) []byte { return w.Entry.Output }),
+		pg.PluckText(writes, func(w *Write) []byte { return w.Entry.Error }),
+		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.StartedAt }),
+		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.DueAt }),
+		pg.PluckUnless(writes, -1, func(w *Write) int64 {
 			if w.DueIn == nil {
 				return -1
 			}
@@ -176,7 +183,7 @@ func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...an
 	err = q.Query(ctx, statement, args, func(row pg.Row) error {
 		var e Entry
 		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, &e.Position, (*string)(&e.Status), &e.Attempt,
-			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), &e.StartedAt)
+			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt))
 		entries = append(entries, e)
 		return err
 	})

@@ -34,7 +34,7 @@ type Exit struct {
 	crashes int
 }
 
-func (e Exit) size() int { return len(e.Output) + len(e.Error) + len(e.NextInput) }
+func (e *Exit) size() int { return len(e.Output) + len(e.Error) + len(e.NextInput) }
 
 // Left is the result of an Exit.
 type Left struct {
@@ -47,9 +47,9 @@ type Left struct {
 // Leave applies an Exit.
 func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 	if e.Status.Finished() {
-		return s.finishes.Insist(ctx, e)
+		return s.finishes.Insist(ctx, &e)
 	}
-	return s.leaves.Insist(ctx, e)
+	return s.leaves.Insist(ctx, &e)
 }
 
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
@@ -90,18 +90,18 @@ var leaveSQL = `
 		FROM decided WHERE job_id IS NOT NULL) END
 	FROM decided`
 
-func (s *Store) leave(ctx context.Context, all []Exit, results []batch.Result[Left]) error {
-	exits, from := batch.Distinct(all, results, func(e Exit) int64 { return e.Claim.PK })
+func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[Left]) error {
+	exits, from := batch.Distinct(all, results, func(e *Exit) int64 { return e.Claim.PK })
 	var after []func()
-	err := fencedQuery(ctx, s.db, leaveSQL, pg.Pluck(exits, func(e Exit) lease.Claim { return e.Claim }), []any{
-		pg.Pluck(exits, func(e Exit) string { return string(e.Status) }),
-		pg.Pluck(exits, func(e Exit) string { return fault.Text(e.Note) }),
-		pg.Pluck(exits, func(e Exit) int64 { return e.Seen }),
-		pg.Pluck(exits, func(e Exit) *time.Time { return pg.NullTime(e.DueAt) }),
-		pg.Pluck(exits, func(e Exit) string { return text(e.Error) }),
-		pg.Pluck(exits, func(e Exit) string { return text(e.NextInput) }),
-		pg.Pluck(exits, func(e Exit) int64 { return e.LastSeq }),
-		pg.Pluck(exits, func(e Exit) int { return e.crashes }),
+	err := fencedQuery(ctx, s.db, leaveSQL, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), []any{
+		pg.Pluck(exits, func(e *Exit) string { return string(e.Status) }),
+		pg.Pluck(exits, func(e *Exit) string { return fault.Text(e.Note) }),
+		pg.Pluck(exits, func(e *Exit) int64 { return e.Seen }),
+		pg.Pluck(exits, func(e *Exit) *time.Time { return pg.NullTime(e.DueAt) }),
+		pg.Pluck(exits, func(e *Exit) string { return text(e.Error) }),
+		pg.Pluck(exits, func(e *Exit) string { return text(e.NextInput) }),
+		pg.Pluck(exits, func(e *Exit) int64 { return e.LastSeq }),
+		pg.Pluck(exits, func(e *Exit) int { return e.crashes }),
 	}, func(row pg.Row) (n int, err error) {
 		var left Left
 		var queue string
@@ -130,7 +130,7 @@ func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
 
 // handOn is content if somebody else has done so.
 func (s *Store) handOn(ctx context.Context, e Exit) error {
-	if _, err := s.leaves.Do(ctx, e); !errors.Is(err, ErrFenced) {
+	if _, err := s.leaves.Do(ctx, &e); !errors.Is(err, ErrFenced) {
 		return err
 	}
 	return nil

@@ -86,12 +86,12 @@ type Store struct {
 	bus  *notify.Bus
 	jobs *dispatch.Client
 
-	starts    *batch.Batcher[New, intake.Accepted]
-	claims    *batch.Batcher[claimRequest, Claimed]
-	appends   *batch.Batcher[Write, Written]
-	transacts *batch.Batcher[transaction, Written]
-	leaves    *batch.Batcher[Exit, Left]
-	finishes  *batch.Batcher[Exit, Left]
+	starts    *batch.Batcher[*New, intake.Accepted]
+	claims    *batch.Batcher[claimRequest, *Claimed]
+	appends   *batch.Batcher[*Write, stamp]
+	transacts *batch.Batcher[transaction, transacted]
+	leaves    *batch.Batcher[*Exit, Left]
+	finishes  *batch.Batcher[*Exit, Left]
 	sends     *batch.Batcher[Message, int64]
 	emits     *batch.Batcher[Event, struct{}]
 	heads     *batch.Batcher[mailboxOf, Found]
@@ -108,12 +108,12 @@ type Store struct {
 // NewStore returns a Store, and registers the job that fans events out.
 func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s := &Store{db: db, bus: bus, jobs: client}
-	s.starts = batch.New(s.startOn(db), New.size)
+	s.starts = batch.New(s.startOn(db), (*New).size)
 	s.claims = batch.New(s.claim, nil)
-	s.appends = batch.New(s.appendOn(db), Write.size)
+	s.appends = batch.New(s.appendOn(db), (*Write).size)
 	s.transacts = batch.New(s.transact, nil)
-	s.leaves = batch.New(s.leave, Exit.size)
-	s.finishes = batch.New(s.finish, Exit.size)
+	s.leaves = batch.New(s.leave, (*Exit).size)
+	s.finishes = batch.New(s.finish, (*Exit).size)
 	s.sends = batch.New(s.sendOn(db), func(m Message) int { return len(m.Payload) })
 	s.emits = batch.New(s.emitOn(db), func(e Event) int { return len(e.Payload) })
 	s.heads = batch.New(s.readHeads, nil)

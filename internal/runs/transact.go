@@ -16,20 +16,31 @@ import (
 type Deed func(ctx context.Context, tx *pg.Tx, e *Entry) error
 
 type transaction struct {
-	write Write
+	write *Write
 	deed  Deed
 }
 
-// Transact does a deed and adds its row in one commit. After an error other
+// transacted is a row as its deed left it, and as it was stored.
+type transacted struct {
+	stamp
+
+	entry *Entry
+}
+
+// Transact is Append with a deed in the same commit. After an error other
 // than ErrFenced nobody knows whether that happened. The caller then gives the
 // run up, which settles it, and the next owner reads the journal.
-func (s *Store) Transact(ctx context.Context, w Write, deed Deed) (Written, error) {
-	return s.transacts.Do(ctx, transaction{w, deed})
+func (s *Store) Transact(ctx context.Context, w *Write, deed Deed) (pg.Clock, error) {
+	done, err := s.transacts.Do(ctx, transaction{w, deed})
+	if err == nil {
+		w.Entry = *done.entry
+	}
+	return w.stamped(done.stamp, err)
 }
 
 var lockSQL = `SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS request(pk, epoch, owner, n), ` + fenceSQL("pk")
 
-func (s *Store) transact(ctx context.Context, all []transaction, results []batch.Result[Written]) error {
+func (s *Store) transact(ctx context.Context, all []transaction, results []batch.Result[transacted]) error {
 	return s.db.TransactOrYield(ctx, func(tx *pg.Tx) error {
 		var mine []int
 		err := fencedQuery(ctx, tx, lockSQL, pg.Pluck(all, func(t transaction) lease.Claim { return t.write.Claim }), nil,
@@ -42,20 +53,20 @@ func (s *Store) transact(ctx context.Context, all []transaction, results []batch
 			return err
 		}
 
-		var writes []Write
+		var writes []*Write
 		var from []int
 		for _, i := range mine {
-			w := all[i].write
+			w := *all[i].write // a deed that is run again gets its entry afresh
 			if err := all[i].deed(ctx, tx, &w.Entry); err != nil {
 				return err
 			}
-			if w.Entry.Status != "" {
-				writes, from = append(writes, w), append(from, i)
+			if results[i].Value.entry = &w.Entry; w.Entry.Status != "" {
+				writes, from = append(writes, &w), append(from, i)
 			}
 		}
-		written, err := batch.Chunks(ctx, writes, Write.size, s.appendOn(tx))
+		written, err := batch.Chunks(ctx, writes, (*Write).size, s.appendOn(tx))
 		for j, w := range written {
-			if results[from[j]] = w; w.Err != nil { // the deed must not commit without its row
+			if results[from[j]].Value.stamp = w.Value; w.Err != nil { // the deed must not commit without its row
 				return errors.New("record a deed: " + w.Err.Error())
 			}
 		}
