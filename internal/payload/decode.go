@@ -23,7 +23,7 @@ func Decode[T any](data []byte) (v T, err error) {
 		}
 	}()
 	if !holdsInterface(reflect.TypeFor[T]()) {
-		err = json.Unmarshal(data, &v) // unlike a Decoder, this copies nothing to a buffer
+		err = json.Unmarshal(bytes.Clone(data), &v) // cheaper than a Decoder; T's own methods may keep or change the copy
 		return v, err
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))

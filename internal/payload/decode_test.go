@@ -41,3 +41,26 @@ func TestANumberStaysExactWhereverItsInterfaceLies(t *testing.T) {
 	decodesAs(t, `{"Leaf":{"V":9007199254740993}}`, &chain{Leaf: &leaf{n}})
 	decodesAs(t, `{"Next":{"N":9007199254740993}}`, plain{Next: &plain{N: 9007199254740993}})
 }
+
+// secret wipes what it was read from.
+type secret struct{ text string }
+
+func (s *secret) UnmarshalText(text []byte) error {
+	s.text = string(text)
+	clear(text)
+	return nil
+}
+
+func TestATypeCannotChangeTheBytesThatItIsReadFrom(t *testing.T) {
+	type withInterface struct {
+		S secret
+		V any
+	}
+	data := []byte(`{"S":"hush"}`)
+	plain, err := payload.Decode[struct{ S secret }](data)
+	require.NoError(t, err)
+	other, err := payload.Decode[withInterface](data)
+	require.NoError(t, err)
+	require.Equal(t, []string{"hush", "hush"}, []string{plain.S.text, other.S.text})
+	require.JSONEq(t, `{"S":"hush"}`, string(data))
+}
