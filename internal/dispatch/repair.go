@@ -23,7 +23,7 @@ const strayAfter = 3 * time.Second
 const runningJobsSQL = `
 	SELECT id, client = $2
 	FROM towpath.river_job, LATERAL (SELECT attempted_by[cardinality(attempted_by)]) AS last(client)
-	WHERE state = 'running' AND kind || '' = ANY ($1::text[])
+	WHERE state = 'running' AND kind = ANY ($1::text[])
 	  AND (client = $2 OR NOT EXISTS (SELECT FROM towpath.lease WHERE lease.id = client))`
 
 // A new job, not the old one made available: River does not fence completion,

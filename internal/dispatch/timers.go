@@ -61,7 +61,7 @@ const promoteSQL = `
 		SELECT job.id FROM unnest($1::text[]) AS listened(queue), generate_series(1, 4) AS level(priority), LATERAL (
 			SELECT id FROM towpath.river_job
 			WHERE state = 'scheduled' AND queue = listened.queue AND priority = level.priority
-			  AND scheduled_at <= now() + $2::bigint * interval '1 microsecond' AND kind || '' = ANY ($3::text[])
+			  AND scheduled_at <= now() + $2::bigint * interval '1 microsecond' AND kind = ANY ($3::text[])
 			ORDER BY scheduled_at LIMIT $4 FOR UPDATE SKIP LOCKED) job))
 	RETURNING queue, (extract(epoch FROM scheduled_at - clock_timestamp()) * 1e9)::bigint`
 
