@@ -3,7 +3,10 @@ package rules_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -142,6 +145,65 @@ func TestRowsThatShareACommitKeepTheirOwnValuesAndOwners(t *testing.T) {
 		require.Equal(t, want[i], got)
 	}
 	require.Positive(t, r.count(`(SELECT FROM towpath.journal GROUP BY xmin::text HAVING count(DISTINCT worker) = 2) AS mixed`))
+}
+
+func TestRunsThatStartOrEndTogetherKeepTheirOwnValues(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	worker, random := r.byHand(), rand.New(rand.NewPCG(6, 6))
+	parent := worker.own("parent").PK
+	want := map[string]string{} // the columns that each run should have filled
+
+	for round := range 40 {
+		news := make([]runs.New, 1+round%4)
+		for i := range news {
+			n := &news[i]
+			*n = runs.New{
+				Key:      runs.Key{Tenant: "default", ID: fmt.Sprint(round, "-", i)},
+				Workflow: "other", Queue: "other", Priority: 1, Input: []byte(`1`), Digest: []byte{1},
+			}
+			want[n.ID] = pick(random, map[string]func(){
+				"": func() {}, "headers": func() { n.Headers = []byte(`{}`) }, "parent": func() { n.Parent = parent },
+				"detached": func() { n.Detached = true }, "deadline": func() { n.Timeout = time.Hour },
+				"later": func() { n.StartAt = time.Now().Add(time.Hour) },
+			})
+		}
+		_, err := worker.Runs.StartMany(r.Ctx, worker.DB, news)
+		require.NoError(t, err)
+	}
+
+	exits := make([]runs.Exit, 40)
+	for i := range exits {
+		e, id := &exits[i], strconv.Itoa(i)
+		e.Claim, e.Status = worker.own(id), runs.Failed
+		want[id] = pick(random, map[string]func(){
+			"": func() {}, "note": func() { e.Note = "n" }, "output": func() { e.Output = []byte(`1`) },
+			"error": func() { e.Error = []byte(`{}`) }, "reopen": func() { e.Reopen = []int64{} },
+		})
+	}
+	var wg sync.WaitGroup
+	for _, e := range exits {
+		wg.Go(func() {
+			_, err := worker.Runs.Leave(r.Ctx, e)
+			assert.NoError(t, err)
+		})
+	}
+	wg.Wait()
+
+	for id, filled := range want {
+		require.Equal(t, filled, rigtest.Value[string](r.Rig, `
+			SELECT coalesce(string_agg(key, ','), '') FROM towpath.run, json_each_text(json_build_object(
+				'headers', headers, 'parent', parent_pk, 'detached', detached, 'deadline', deadline, 'later', scheduled_at > now(),
+				'note', note, 'output', output, 'error', error, 'reopen', reopen))
+			WHERE id = $1 AND value <> 'false'`, id), id)
+	}
+}
+
+// pick makes one of the changes, and returns its name.
+func pick(random *rand.Rand, changes map[string]func()) string {
+	name := slices.Sorted(maps.Keys(changes))[random.IntN(len(changes))]
+	changes[name]()
+	return name
 }
 
 func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {
