@@ -30,10 +30,15 @@ func (t task) check(id string, got answer, err error) error {
 	if t.Signal {
 		want += signalValue
 	}
-	if err == nil && got.Sum != want {
-		err = fmt.Errorf("run %s gave %d, not %d", id, got.Sum, want)
+	switch {
+	case err != nil:
+		return err
+	case got.Sum != want:
+		return fmt.Errorf("run %s gave %d, not %d", id, got.Sum, want)
+	case got.Late < -time.Millisecond: // DBOS stores whole milliseconds
+		return fmt.Errorf("run %s woke %s early", id, -got.Late)
 	}
-	return err
+	return nil
 }
 
 // durable is what the workflow needs of an engine.
@@ -82,6 +87,11 @@ type (
 		start(ctx context.Context, id string, t task) (wait func() (answer, error), err error)
 		// drain returns once every run that was started is stored as finished.
 		drain(ctx context.Context) error
+	}
+	// inspectable keeps its runs where the benchmark can read them.
+	inspectable interface {
+		// checkStored checks that these runs are stored as completed, each with so many steps.
+		checkStored(ctx context.Context, ids []string, steps int) error
 	}
 	transactional interface {
 		runner

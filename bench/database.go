@@ -98,9 +98,9 @@ func (db *database) awaitNone(ctx context.Context, query string) error {
 }
 
 // expect checks a query's count.
-func (db *database) expect(ctx context.Context, want int, query string) error {
+func (db *database) expect(ctx context.Context, want int, query string, args ...any) error {
 	var got int
-	err := db.observer.QueryRow(ctx, query).Scan(&got)
+	err := db.observer.QueryRow(ctx, query, args...).Scan(&got)
 	if err == nil && got != want {
 		err = fmt.Errorf("got %d, not %d, from %s", got, want, query)
 	}

@@ -75,4 +75,9 @@ func (d *dbosDirect) drain(ctx context.Context) error {
 	return d.db.awaitNone(ctx, `SELECT FROM dbos.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')`)
 }
 
+func (d *dbosDirect) checkStored(ctx context.Context, ids []string, steps int) error {
+	return d.db.expect(ctx, len(ids), `SELECT count(*) FROM dbos.workflow_status run WHERE workflow_uuid = ANY ($1) AND status = 'SUCCESS'
+		AND (SELECT count(*) FROM dbos.operation_outputs WHERE workflow_uuid = run.workflow_uuid) = $2`, ids, steps)
+}
+
 func (d *dbosDirect) close() { _ = dbos.Shutdown(d.ctx, 5*time.Second) } // its database is about to be dropped

@@ -41,7 +41,7 @@ type part struct {
 var parts = []part{
 	{"runs", race(threeSteps)}, {"tx", race(threeStepsInTx)}, {"steps", race(manySteps)},
 	{"start", race(startToResult)}, {"signal", race(signalToEnd)}, {"effects", race(emptyEffects)}, {"sleep", race(sleepLateness)},
-	{"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
+	{"trips", (*bench).signalTrips}, {"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
 	{"asleep", (*bench).sleepers}, {"steady", (*bench).steadyLoad},
 }
 
@@ -80,7 +80,7 @@ func run() error {
 	}
 
 	if _, err := exec.LookPath("temporal"); err != nil && slices.Contains(b.engines, "temporal") {
-		fmt.Println("Temporal is left out, since its command, `temporal`, is not on the PATH.")
+		fmt.Println("Temporal is left out, since its command, `temporal`, is not on the PATH. conda-forge has it as temporalio-cli.")
 		b.engines = slices.DeleteFunc(b.engines, func(key string) bool { return key == "temporal" })
 	}
 

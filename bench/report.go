@@ -77,6 +77,7 @@ type raceResult struct {
 type report struct {
 	races  []raceResult
 	alone  [][]string
+	trips  [][]string
 	costed []string
 	costs  map[string][]cost
 }
@@ -98,6 +99,7 @@ func (r *report) addCost(who string, c cost) {
 
 func (r *report) print(w io.Writer) {
 	table(w, []string{"Work", "Towpath", "Rival", "Ratio", "Target"}, pluck(r.races, raceResult.againstRival))
+	table(w, []string{"From a signal to the result", "Sent after, ms", "Takes, ms"}, r.trips)
 	others := slices.DeleteFunc(slices.Clone(entrants[2:]), func(e entrant) bool { return e.key == "river" })
 	var rows [][]string
 	for _, race := range r.races {

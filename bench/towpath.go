@@ -86,6 +86,11 @@ func (t *towpath) drain(ctx context.Context) error {
 	return t.db.awaitNone(ctx, `SELECT FROM towpath.runs WHERE status IN ('pending', 'running')`)
 }
 
+func (t *towpath) checkStored(ctx context.Context, ids []string, steps int) error {
+	return t.db.expect(ctx, len(ids), `SELECT count(*) FROM towpath.run WHERE tenant = 'default' AND id = ANY ($1) AND status = 'completed'
+		AND (SELECT count(*) FROM towpath.journal WHERE run_pk = run.pk) = $2`, ids, steps)
+}
+
 func (t *towpath) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := emptyEffect.EnqueueTx(ctx, t.engine, tx, id, struct{}{})
 	return err

@@ -94,6 +94,11 @@ func burst(ctx context.Context, n int, r runner, start starter) (rate float64, c
 		err = r.drain(ctx)
 	}
 	return float64(n) / time.Since(began).Seconds(), func() error {
+		if store, ok := r.(inspectable); ok { // before waiting, which would let a late run finish
+			if err := store.checkStored(ctx, ids, 3); err != nil {
+				return err
+			}
+		}
 		return fanOut(ctx, n, func(_ context.Context, i int) error {
 			got, err := waits[i]()
 			return task{Seed: i, Steps: 3}.check(ids[i], got, err)
