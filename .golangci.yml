@@ -99,121 +99,24 @@ linters:
       benchmark: {begin: false}
       tb: {begin: false, name: false}
 
-    # Imports point down the layers, never up. The rules run from the bottom: each
-    # closes one layer to the files of all the layers below it. Tests may import upward.
+    # Imports point down the layers of docs/architecture.md. Tests may import upward.
     depguard:
       rules:
-        below-base:
-          files:
-            - "${config-path}/internal/localpg/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/pg, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/payload, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/fault, desc: it is a higher layer}
-        below-migrations:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/migrations, desc: it is a higher layer}
-        below-notify:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/notify, desc: it is a higher layer}
-        below-jobs:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/jobs, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/dispatch, desc: it is a higher layer}
-        below-lease-and-batch:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/lease, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/batch, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/intake, desc: it is a higher layer}
-        below-checkpoint:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/checkpoint, desc: it is a higher layer}
-        below-runs-and-effects:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/runs, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/effects, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/plans, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/schedules, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/limits, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/retention, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/telemetry, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/wiring, desc: it is a higher layer}
-        below-engine:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/engine, desc: it is a higher layer}
-        below-adapters:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/adapters, desc: it is a higher layer}
-        below-reconcile:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/reconcile, desc: it is a higher layer}
-        below-scheduler:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/scheduler, desc: it is a higher layer}
-        below-console-and-cli:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/console, desc: it is a higher layer}
-            - {pkg: github.com/towpath-dev/towpath/internal/cli, desc: it is a higher layer}
-        below-worker:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine,adapters,reconcile,scheduler,internal/console,internal/cli}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/worker, desc: it is a higher layer}
-        commands:
-          files:
-            - "$all"
-            - "!${config-path}/{cmd,examples}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/towpath-dev/towpath/cmd, desc: it is the top layer}
-            - {pkg: github.com/towpath-dev/towpath/examples, desc: it is the top layer}
-        light-engine:
-          files:
-            - "${config-path}/{internal/localpg,internal/pg,internal/payload,internal/fault,internal/retry,migrations,internal/notify,jobs,internal/dispatch,internal/lease,internal/batch,internal/intake,checkpoint,internal/runs,internal/effects,internal/plans,internal/schedules,internal/limits,internal/retention,internal/telemetry,internal/wiring,engine}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/spf13, desc: importing engine must not pull in a CLI library}
-            - {pkg: go.opentelemetry.io/otel/exporters, desc: importing engine must not pull in an exporter}
-            - {pkg: github.com/prometheus, desc: importing engine must not pull in an exporter}
+        pure-core:
+          files: ["${config-path}/internal/{replay,attempt,payload,fault,retry}/**"]
+          list-mode: lax
+          allow: [github.com/towpath-dev/towpath/internal/replay, github.com/towpath-dev/towpath/internal/attempt, github.com/towpath-dev/towpath/internal/payload, github.com/towpath-dev/towpath/internal/fault, github.com/towpath-dev/towpath/internal/retry, github.com/towpath-dev/towpath/internal/testutil/fuzztest]
+          deny: [{pkg: github.com/jackc}, {pkg: github.com/riverqueue}, {pkg: github.com/towpath-dev/towpath}]
+        storage:
+          files: ["${config-path}/internal/{pg,queue,lease,store}/**", "!$test"]
+          deny: [{pkg: github.com/towpath-dev/towpath/internal/runner}, {pkg: github.com/towpath-dev/towpath/engine}]
+        below-ui:
+          files: ["$all", "!${config-path}/{cmd,examples,worker,test,bench,internal/ui,internal/testutil}/**", "!$test"]
+          deny: [{pkg: github.com/towpath-dev/towpath/internal/ui}, {pkg: github.com/towpath-dev/towpath/worker}, {pkg: github.com/spf13}, {pkg: github.com/prometheus}, {pkg: go.opentelemetry.io/otel/exporters}]
         provider-sdks:
           files:
             - "$all"
-            - "!${config-path}/{adapters/*,internal/standin,cmd,examples}/**"
+            - "!${config-path}/{adapters/*,internal/dev,cmd,examples}/**"
             - "!$test"
           deny:
             - {pkg: github.com/stripe, desc: it belongs in its provider's adapter}
@@ -222,10 +125,10 @@ linters:
         test-support:
           files:
             - "$all"
-            - "!${config-path}/**/*test/**"
+            - "!${config-path}/{test,internal/testutil}/**"
             - "!$test"
           deny:
-            - {pkg: github.com/towpath-dev/towpath/internal/pgtest, desc: it is for tests}
+            - {pkg: github.com/towpath-dev/towpath/internal/testutil, desc: it is for tests}
 
   exclusions:
     presets:

@@ -31,7 +31,7 @@ dist:
 
 # Installs the last commit from its git URL, and tries the archives.
 test-release:
-	go test -v -count=1 -tags long -timeout 1h ./internal/release
+	go test -v -count=1 -tags long -timeout 1h ./test/release
 
 # The tables of docs/performance.md. `make bench BENCH=-h` lists its options.
 bench:
@@ -43,7 +43,7 @@ microbench:
 
 # The long suites, which docs/guarantees.md describes. Each starts servers of its own.
 SEEDS = 1,2,3,4,5
-CHAOS = go test -v -count=1 -tags long -timeout 3h ./internal/chaos
+CHAOS = go test -v -count=1 -tags long -timeout 3h ./test/chaos
 
 chaos:
 	$(CHAOS) -run CommitBoundary -parallel 3 -stride 1
@@ -55,7 +55,7 @@ mutants:
 soak:
 	$(CHAOS) -run Soak
 
-BOUNDS = go test -v -count=1 -tags long -timeout 1h ./internal/bounds
+BOUNDS = go test -v -count=1 -tags long -timeout 1h ./test/bounds
 
 limits:
 	$(BOUNDS) -run ^TestLimit

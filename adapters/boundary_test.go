@@ -14,11 +14,11 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 type countingVault struct {
-	rigtest.Vault
+	testenv.Vault
 
 	fetched atomic.Int64
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // requireHeldUntil shows that a charge waits with its reason and no attempt, and goes on once that is mended.
@@ -46,16 +46,16 @@ func TestAnAdapterIsActiveOnlyUnderAPassingCertificateThatTheHostAccepts(t *test
 	operator := adapters.New(s.Client, adapters.Config{})
 
 	require.NoError(t, operator.Withdraw(s.Ctx, "pay", "ops", "a bad release"))
-	require.NoError(t, operator.Certify(s.Ctx, rigtest.CertificateFor(s.driver.d)), "a renewal must not undo it")
+	require.NoError(t, operator.Certify(s.Ctx, testenv.CertificateFor(s.driver.d)), "a renewal must not undo it")
 	s.requireHeldUntil("a", "withdrawn by ops: a bad release", func() error { return operator.Reinstate(s.Ctx, "pay") })
 
-	failing := rigtest.CertificateFor(s.driver.d)
+	failing := testenv.CertificateFor(s.driver.d)
 	failing.Checks[0].Problem = "it resends"
 	require.NoError(t, operator.Certify(s.Ctx, failing))
-	older := rigtest.CertificateFor(s.driver.d)
+	older := testenv.CertificateFor(s.driver.d)
 	older.IssuedAt = older.IssuedAt.Add(-time.Hour)
 	require.NoError(t, operator.Certify(s.Ctx, older))
-	s.requireHeldUntil("b", "it resends", func() error { return operator.Certify(s.Ctx, rigtest.CertificateFor(s.driver.d)) })
+	s.requireHeldUntil("b", "it resends", func() error { return operator.Certify(s.Ctx, testenv.CertificateFor(s.driver.d)) })
 
 	distrusted.Store(true)
 	s.requireHeldUntil("c", "that build is gone", func() error { distrusted.Store(false); return nil })
@@ -65,7 +65,7 @@ func TestAnAdapterIsActiveOnlyUnderAPassingCertificateThatTheHostAccepts(t *test
 		"in the future": func(c *adapters.Certificate) { c.IssuedAt = c.IssuedAt.Add(time.Hour) },
 		"has expired":   func(c *adapters.Certificate) { c.IssuedAt = c.IssuedAt.Add(-8 * 24 * time.Hour) },
 	} {
-		c := rigtest.CertificateFor(s.driver.d)
+		c := testenv.CertificateFor(s.driver.d)
 		edit(&c)
 		require.ErrorContains(t, operator.Certify(s.Ctx, c), want)
 	}
@@ -98,7 +98,7 @@ func TestACertificateIsWarnedOfThenExpiresAndIsRenewed(t *testing.T) {
 func TestAChangedDescriptorStopsEveryWorkerUntilAllAgreeAgain(t *testing.T) {
 	s := newShop(t, adapters.Config{})
 	next := newPayDriver(func(d *adapters.Descriptor) { d.Version = "2" })
-	e := s.Rig.Engine(engine.Config{})
+	e := s.Env.Engine(engine.Config{})
 	newer := adapters.New(e, adapters.Config{Secrets: s.Vault})
 	require.NoError(t, newer.Register(s.Ctx, adapters.Adapter{Driver: next}))
 	heldFor := func(reason string) {
@@ -107,7 +107,7 @@ func TestAChangedDescriptorStopsEveryWorkerUntilAllAgreeAgain(t *testing.T) {
 
 	s.charge("a", "", engine.EffectHeld)
 	heldFor("no certificate for its descriptor")
-	require.NoError(t, newer.Certify(s.Ctx, rigtest.CertificateFor(next.d)))
+	require.NoError(t, newer.Certify(s.Ctx, testenv.CertificateFor(next.d)))
 	heldFor("is not ready: it was made for another descriptor of the adapter (version 1)")
 	require.NoError(t, newer.Install(s.Ctx, payInstallation()))
 	heldFor("(version 1) is not the certified one (version 2)")

@@ -14,8 +14,8 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 const victimSchema = "ADAPTERS_TEST_VICTIM"
@@ -32,7 +32,7 @@ func beVictim(schema string) {
 	must(err)
 	e, err := engine.New(pool, engine.Config{Schema: schema})
 	must(err)
-	vault := &rigtest.Vault{}
+	vault := &testenv.Vault{}
 	vault.Put("pay_key", apiKey)
 	registry := adapters.New(e, adapters.Config{Secrets: vault})
 	settle := registry.Ledger().Settle
@@ -70,7 +70,7 @@ func TestACrashBetweenTheProvidersSuccessAndSettlementSettlesOnce(t *testing.T) 
 	require.Error(t, victim.Wait())
 	s.requireMandate(10, 100)
 
-	s.Rig.Host(adapters.Config{Secrets: s.Vault}, adapters.Adapter{Driver: s.driver})
+	s.Env.Host(adapters.Config{Secrets: s.Vault}, adapters.Adapter{Driver: s.driver})
 	for _, id := range []string{"before", "after"} {
 		require.Equal(t, 1, s.Effect(id, engine.EffectSucceeded).Attempts)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestADescriptorThatBreaksARuleIsRefusedWithTheRule(t *testing.T) {
@@ -88,14 +88,14 @@ type bareDriver struct{ adapters.Driver }
 
 func TestRegistrationRefusesWhatWouldBeAmbiguousOrUnsafe(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	register := func(e *engine.Engine, d adapters.Driver, opts ...engine.EffectOption) error {
 		return adapters.New(e, adapters.Config{}).Register(r.Ctx, adapters.Adapter{Driver: d, Options: opts})
 	}
 	require.ErrorContains(t, register(r.Client, newPayDriver(func(d *adapters.Descriptor) { d.Version = "" })), "version")
 	require.ErrorContains(t, register(r.Client, bareDriver{newPayDriver()}), "no Compensator")
 	require.ErrorContains(t, register(r.Client.Tenant("acme"), newPayDriver()), "serves all tenants")
-	require.Zero(t, rigtest.Value[int](r, `SELECT count(*) FROM towpath.adapter`))
+	require.Zero(t, testenv.Value[int](r, `SELECT count(*) FROM towpath.adapter`))
 
 	registry := adapters.New(r.Engine(engine.Config{}), adapters.Config{})
 	require.NoError(t, registry.Register(r.Ctx, adapters.Adapter{Driver: newPayDriver()}))
@@ -109,7 +109,7 @@ func TestRegistrationRefusesWhatWouldBeAmbiguousOrUnsafe(t *testing.T) {
 	require.ErrorContains(t, e.Start(r.Ctx), "cannot be RepeatSafe")
 
 	failing := adapters.Adapter{Driver: rival, Certify: func(context.Context) (adapters.Certificate, error) {
-		c := rigtest.CertificateFor(rival.d)
+		c := testenv.CertificateFor(rival.d)
 		c.Checks[0].Problem = "it resends"
 		return c, nil
 	}}

@@ -12,13 +12,13 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 // slowVault stalls one caller for each stall that is put in a channel.
 type slowVault struct {
-	rigtest.Vault
+	testenv.Vault
 
 	checks, fetches chan func()
 }
@@ -48,7 +48,7 @@ func (s *shop) stall(stalls chan func(), cause func()) (release func()) {
 	s.T.Cleanup(release)
 	stalls <- func() { close(reached); <-released }
 	cause()
-	rigtest.Receive(s.Rig, reached)
+	testenv.Receive(s.Env, reached)
 	return release
 }
 
@@ -72,7 +72,7 @@ func TestASlowWorkerCannotSpendAReservationThatLapsedBehindIt(t *testing.T) {
 	s.stall(vault.checks, func() { require.NoError(t, s.Client.RetryEffect(s.Ctx, "slow")) })
 	goOn()
 	s.Until("it has ended", func() bool {
-		return rigtest.Value[bool](s.Rig, `SELECT finished_at IS NOT NULL FROM towpath.effect WHERE id = 'slow'`)
+		return testenv.Value[bool](s.Env, `SELECT finished_at IS NOT NULL FROM towpath.effect WHERE id = 'slow'`)
 	})
 	s.requireMandate(1000, 0)
 	require.Len(t, s.driver.calls, 2)
@@ -86,7 +86,7 @@ func TestALoweredLimitStopsTheRetryOfAnEffectThatHadReserved(t *testing.T) {
 	for _, id := range []string{"a", "b"} {
 		s.resolve(id, reconcile.NotApplied, "")
 		s.Until("it has ended", func() bool {
-			return rigtest.Value[bool](s.Rig, `SELECT finished_at IS NOT NULL FROM towpath.effect WHERE id = $1`, id)
+			return testenv.Value[bool](s.Env, `SELECT finished_at IS NOT NULL FROM towpath.effect WHERE id = $1`, id)
 		})
 	}
 	s.requireMandate(100, 0)
@@ -108,7 +108,7 @@ func TestAnotherAccountCannotSayThatACallWasNotApplied(t *testing.T) {
 	require.NoError(t, s.Engine.Stop(s.Ctx))
 	next := newPayDriver(func(d *adapters.Descriptor) { d.Destinations[0].URL = "https://eu.pay.example" })
 	next.answers(adapters.NotApplied)
-	deployed := s.Rig.Host(adapters.Config{Secrets: s.Vault}, rigtest.Vouched(adapters.Adapter{Driver: next}))
+	deployed := s.Env.Host(adapters.Config{Secrets: s.Vault}, testenv.Vouched(adapters.Adapter{Driver: next}))
 	deployed.TurnOn(payInstallation())
 	require.Equal(t, reconcile.Counts{Undecided: 1}, deployed.Ask())
 
@@ -141,9 +141,9 @@ func TestWordThatTheVeryResourceFailedAfterAllFlagsItsEffect(t *testing.T) {
 func TestAnOldWorkerHoldsACompensationThatOnlyTheNewDescriptorOffers(t *testing.T) {
 	s := newShop(t, adapters.Config{}, func(d *adapters.Descriptor) { d.Compensates = false })
 	s.charge("a", "", engine.EffectSucceeded)
-	e := s.Rig.Engine(engine.Config{})
+	e := s.Env.Engine(engine.Config{})
 	newer := adapters.New(e, adapters.Config{Secrets: s.Vault})
-	require.NoError(t, newer.Register(s.Ctx, rigtest.Vouched(adapters.Adapter{Driver: newPayDriver()})))
+	require.NoError(t, newer.Register(s.Ctx, testenv.Vouched(adapters.Adapter{Driver: newPayDriver()})))
 	require.NoError(t, newer.Install(s.Ctx, payInstallation()))
 	require.NoError(t, e.Start(s.Ctx))
 	require.NoError(t, e.Stop(s.Ctx))
@@ -151,7 +151,7 @@ func TestAnOldWorkerHoldsACompensationThatOnlyTheNewDescriptorOffers(t *testing.
 	require.NoError(t, s.Client.CompensateEffect(s.Ctx, "a"))
 	status := "pending"
 	s.Until("the old worker has taken it up", func() bool {
-		status = rigtest.Value[string](s.Rig, `SELECT status FROM towpath.effect WHERE compensates IS NOT NULL`)
+		status = testenv.Value[string](s.Env, `SELECT status FROM towpath.effect WHERE compensates IS NOT NULL`)
 		return status != "pending"
 	})
 	require.Equal(t, "held", status)
@@ -171,8 +171,8 @@ func TestASettlingEffectHoldsNoTurnAndItsCancelledRunWaitsToRefundIt(t *testing.
 	}
 	ledger.Refund = func(context.Context, adapters.Spend) error { booked <- "refunded"; return nil }
 	driver := newPayDriver()
-	h := rigtest.New(t).Host(adapters.Config{Ledger: ledger},
-		rigtest.Vouched(adapters.Adapter{Driver: driver, Options: []engine.EffectOption{engine.AtOnce(1)}}))
+	h := testenv.New(t).Host(adapters.Config{Ledger: ledger},
+		testenv.Vouched(adapters.Adapter{Driver: driver, Options: []engine.EffectOption{engine.AtOnce(1)}}))
 	h.Vault.Put("pay_key", apiKey)
 	h.TurnOn(payInstallation())
 

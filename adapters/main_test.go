@@ -18,8 +18,8 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -141,7 +141,7 @@ func (*payDriver) ReadWebhook(header http.Header, body []byte, secret adapters.S
 
 // shop is a host whose default tenant may spend 1,000 through the pay adapter.
 type shop struct {
-	*rigtest.Host
+	*testenv.Host
 
 	driver *payDriver
 }
@@ -150,7 +150,7 @@ func newShop(t *testing.T, cfg adapters.Config, edits ...func(*adapters.Descript
 	t.Helper()
 	t.Parallel()
 	s := &shop{driver: newPayDriver(edits...)}
-	s.Host = rigtest.New(t).Host(cfg, rigtest.Vouched(adapters.Adapter{Driver: s.driver}))
+	s.Host = testenv.New(t).Host(cfg, testenv.Vouched(adapters.Adapter{Driver: s.driver}))
 	s.Vault.Put("pay_key", apiKey)
 	s.Vault.Put("hook", hookSecret)
 	require.NoError(t, s.SetMandate(s.Ctx, adapters.Mandate{ID: "budget", Currency: "usd", Limit: 1000}))

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 )
 
 const queryTimeout = time.Minute

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/textfile"
+	"github.com/towpath-dev/towpath/internal/ui/textfile"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

@@ -13,25 +13,25 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 func TestAHundredConcurrentEffectsCannotOverspendAMandate(t *testing.T) {
 	s := newShop(t, adapters.Config{})
-	s.Rig.Host(adapters.Config{Secrets: s.Vault}, adapters.Adapter{Driver: s.driver})
+	s.Env.Host(adapters.Config{Secrets: s.Vault}, adapters.Adapter{Driver: s.driver})
 	s.Exec(`SELECT towpath.enqueue_effect('pay.charge', n::text, $1::text::json) FROM generate_series(1, 100) n`, chargeOf("", 30))
 	s.Until("all have ended", func() bool {
-		return rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.effects WHERE finished_at IS NOT NULL`) == 100
+		return testenv.Value[int](s.Env, `SELECT count(*) FROM towpath.effects WHERE finished_at IS NOT NULL`) == 100
 	})
 	require.Len(t, s.driver.calls, 33)
-	require.Equal(t, 67, rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.effects WHERE error ->> 'code' = 'over_limit' AND attempts = 0`))
+	require.Equal(t, 67, testenv.Value[int](s.Env, `SELECT count(*) FROM towpath.effects WHERE error ->> 'code' = 'over_limit' AND attempts = 0`))
 	s.requireMandate(990, 0)
 }
 
 func (s *shop) resolve(id string, outcome reconcile.Outcome, result string) {
 	s.T.Helper()
-	_, err := s.Reconciler.Resolve(s.Ctx, rigtest.Resolution(id, outcome, result))
+	_, err := s.Reconciler.Resolve(s.Ctx, testenv.Resolution(id, outcome, result))
 	require.NoError(s.T, err)
 }
 

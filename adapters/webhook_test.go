@@ -14,8 +14,8 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/effects"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -42,7 +42,7 @@ func (s *shop) notify(effectID, deliveryID string, outcome adapters.Outcome, att
 }
 
 func (s *shop) evidenceRows() int {
-	return rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.evidence`)
+	return testenv.Value[int](s.Env, `SELECT count(*) FROM towpath.evidence`)
 }
 
 func TestADeliveryThatIsNotGenuineOrNotOursStoresNothing(t *testing.T) {
@@ -84,7 +84,7 @@ func TestADeliveryThatIsNotGenuineOrNotOursStoresNothing(t *testing.T) {
 	}
 
 	require.Zero(t, s.evidenceRows())
-	require.Equal(t, 1, rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.adapter_health`), "strangers add no row")
+	require.Equal(t, 1, testenv.Value[int](s.Env, `SELECT count(*) FROM towpath.adapter_health`), "strangers add no row")
 	require.Equal(t, "200 applied", s.Post(hookPath, signed(hookSecret), padded(1<<20)))
 }
 
@@ -101,7 +101,7 @@ func TestADeliveryCountsOnceAndForOneEffect(t *testing.T) {
 	// One that names no attempt only prompts a query.
 	s.driver.answers("")
 	require.Equal(t, "200 unplaced", s.notify("b", "evt_2", adapters.NotApplied, 0))
-	require.Equal(t, "b", rigtest.Receive(s.Rig, s.driver.queries).EffectID)
+	require.Equal(t, "b", testenv.Receive(s.Env, s.driver.queries).EffectID)
 	s.Effect("b", engine.EffectUnknown)
 	require.Equal(t, "200 applied", s.notify("b", "evt_3", adapters.NotApplied, 1))
 	require.Equal(t, 2, s.Effect("b", engine.EffectSucceeded).Attempts)

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
 )
 
 // bench is what all the parts share.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // Future is the result of a branch or a child, once that has ended.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestBranchesRunInParallelEachWithItsOwnKeys(t *testing.T) {
@@ -336,7 +336,7 @@ func TestAMisusedContextBlocksTheRunWithTheFixAndLosesNothing(t *testing.T) {
 			require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
 			f.requireResult("r", "kept")
 			require.Empty(t, f.notes())
-			require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.history WHERE status IN ('failed', 'retrying')`))
+			require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.history WHERE status IN ('failed', 'retrying')`))
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // compensations belong to the run, whichever branch registered them. They are

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // authorizeBy has a provider decide: its result is the input that is approved.
-func authorizeBy(p *rigtest.Provider) func(*engine.Engine) {
+func authorizeBy(p *testenv.Provider) func(*engine.Engine) {
 	return func(e *engine.Engine) {
 		e.AuthorizeEffects(func(ctx context.Context, req engine.EffectRequest) (engine.Approval, error) {
 			approved, err := p.Execute(ctx, req.EffectID+" "+req.RunID)
@@ -24,7 +24,7 @@ func authorizeBy(p *rigtest.Provider) func(*engine.Engine) {
 }
 
 func TestEffectAuthorizerIsAskedOnceAtEnqueue(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	asked := r.Provider()
 	r.start(authorizeBy(asked))
 	authorizeBy(asked)(r.Client)
@@ -36,19 +36,19 @@ func TestEffectAuthorizerIsAskedOnceAtEnqueue(t *testing.T) {
 
 	go enqueue()
 	asked.Next().Fail(errCardDeclined)
-	err := rigtest.Receive(r.Rig, enqueued)
+	err := testenv.Receive(r.Env, enqueued)
 	require.ErrorIs(t, err, engine.ErrUnauthorized)
 	require.ErrorIs(t, err, errCardDeclined)
 	go enqueue()
 	asked.Next().Succeed("4 EUR")
-	require.ErrorIs(t, rigtest.Receive(r.Rig, enqueued), engine.ErrUnauthorized)
-	require.Zero(t, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.effects`))
+	require.ErrorIs(t, testenv.Receive(r.Env, enqueued), engine.ErrUnauthorized)
+	require.Zero(t, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.effects`))
 
 	go enqueue()
 	asked.Next().Succeed("5 EUR")
-	require.NoError(t, rigtest.Receive(r.Rig, enqueued))
+	require.NoError(t, testenv.Receive(r.Env, enqueued))
 	go enqueue()
-	require.NoError(t, rigtest.Receive(r.Rig, enqueued))
+	require.NoError(t, testenv.Receive(r.Env, enqueued))
 	r.charges.Next().Fail(errors.New("busy"))
 	call := r.charges.Next()
 	digest, err := engine.InputDigest("5 EUR")
@@ -63,7 +63,7 @@ func TestEffectAuthorizerIsAskedOnceAtEnqueue(t *testing.T) {
 }
 
 func TestEffectNotYetAuthorizedIsAskedAboutAtItsFirstClaim(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	asked := r.Provider()
 	r.Enqueue(r.charge, "c")
 	r.RedeliverEffect("c")
@@ -89,7 +89,7 @@ func TestEffectNotYetAuthorizedIsAskedAboutAtItsFirstClaim(t *testing.T) {
 }
 
 func TestEffectCalledByARunIsAuthorizedToo(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	asked := r.Provider()
 	run := r.checkout(r.chargeOnly(), authorizeBy(asked))
 	question := asked.Next()
@@ -101,7 +101,7 @@ func TestEffectCalledByARunIsAuthorizedToo(t *testing.T) {
 }
 
 func TestEffectWhoseInputChangedAfterApprovalIsNeverSent(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	r.Client.AuthorizeEffects(func(_ context.Context, req engine.EffectRequest) (engine.Approval, error) {
 		return engine.Approval{ActionID: "act-1", InputDigest: req.InputDigest}, nil
 	})

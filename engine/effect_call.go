@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // The choice of an effect's entry whose call went through, though the code was told that it was cancelled.

@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 type checkoutBody = func(*engine.Context, string) (string, error)
 
 // checkout starts the worker, and the run "order" on it.
-func (r *cardRig) checkout(body checkoutBody, more ...func(*engine.Engine)) *engine.Run[string] {
+func (r *cardEnv) checkout(body checkoutBody, more ...func(*engine.Engine)) *engine.Run[string] {
 	r.T.Helper()
 	wf := engine.NewWorkflow[string, string]("checkout")
 	r.start(append(more, func(e *engine.Engine) { wf.Handle(e, body) })...)
@@ -25,18 +25,18 @@ func (r *cardRig) checkout(body checkoutBody, more ...func(*engine.Engine)) *eng
 	return run
 }
 
-func (r *cardRig) chargeOnly(opts ...engine.CallOption) checkoutBody {
+func (r *cardEnv) chargeOnly(opts ...engine.CallOption) checkoutBody {
 	return func(w *engine.Context, in string) (string, error) { return r.charge.Call(w, "charge", in, opts...) }
 }
 
 // cancelOrder returns once the run has given its charge up.
-func (r *cardRig) cancelOrder() {
+func (r *cardEnv) cancelOrder() {
 	r.T.Helper()
 	require.NoError(r.T, r.Client.CancelRun(r.Ctx, "order"))
-	r.Until("the charge is given up", func() bool { return rigtest.Value[bool](r.Rig, `SELECT given_up FROM towpath.effect`) })
+	r.Until("the charge is given up", func() bool { return testenv.Value[bool](r.Env, `SELECT given_up FROM towpath.effect`) })
 }
 
-func (r *cardRig) requireResult(run *engine.Run[string], want string) {
+func (r *cardEnv) requireResult(run *engine.Run[string], want string) {
 	r.T.Helper()
 	got, err := run.Wait(r.Ctx)
 	require.NoError(r.T, err)
@@ -44,11 +44,11 @@ func (r *cardRig) requireResult(run *engine.Run[string], want string) {
 }
 
 func TestEffectCallWaitsThroughQuarantine(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(r.chargeOnly())
 	call := r.charges.Next()
 	require.Equal(t, "order", call.RunID)
-	call.Fail(rigtest.ErrNoAnswer)
+	call.Fail(testenv.ErrNoAnswer)
 	r.Effect(call.EffectID, engine.EffectUnknown)
 	r.charges.NoMore()
 	r.Run("order", engine.RunWaiting)
@@ -56,12 +56,12 @@ func TestEffectCallWaitsThroughQuarantine(t *testing.T) {
 	r.Resolve(call.EffectID, reconcile.Succeeded, `"ch_1"`)
 	r.requireResult(run, "ch_1")
 	r.charges.NoMore()
-	require.Equal(t, 1, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.effects`))
-	require.Equal(t, "operator", rigtest.Value[string](r.Rig, `SELECT actor FROM towpath.history WHERE kind = 'resolution'`))
+	require.Equal(t, 1, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.effects`))
+	require.Equal(t, "operator", testenv.Value[string](r.Env, `SELECT actor FROM towpath.history WHERE kind = 'resolution'`))
 }
 
 func TestEffectSentByARunOutlivesIt(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(func(w *engine.Context, in string) (string, error) { return "sent", r.charge.Send(w, "charge", in) })
 	r.requireResult(run, "sent")
 	r.charges.Next().Fail(errors.New("busy"))
@@ -71,7 +71,7 @@ func TestEffectSentByARunOutlivesIt(t *testing.T) {
 
 func TestEffectOfARunCancelledInMidCharge(t *testing.T) {
 	t.Parallel()
-	refundsOnce := func(r *cardRig, charge rigtest.ProviderCall) {
+	refundsOnce := func(r *cardEnv, charge testenv.ProviderCall) {
 		refund := r.refunds.Next()
 		require.Equal(r.T, "5 EUR ch_1", refund.Input)
 		require.NotEqual(r.T, charge.Key, refund.Key)
@@ -79,30 +79,30 @@ func TestEffectOfARunCancelledInMidCharge(t *testing.T) {
 		refund.Succeed("")
 		r.Effect(charge.EffectID, engine.EffectCompensated)
 	}
-	for name, then := range map[string]func(*cardRig, rigtest.ProviderCall){
-		"is refunded once if it went through": func(r *cardRig, charge rigtest.ProviderCall) {
+	for name, then := range map[string]func(*cardEnv, testenv.ProviderCall){
+		"is refunded once if it went through": func(r *cardEnv, charge testenv.ProviderCall) {
 			charge.Succeed("ch_1")
 			refundsOnce(r, charge)
 		},
-		"is refunded once if evidence says so": func(r *cardRig, charge rigtest.ProviderCall) {
-			charge.Fail(rigtest.ErrNoAnswer)
+		"is refunded once if evidence says so": func(r *cardEnv, charge testenv.ProviderCall) {
+			charge.Fail(testenv.ErrNoAnswer)
 			r.refunds.NoMore()
 			r.Run("order", engine.RunWaiting)
 			r.Resolve(charge.EffectID, reconcile.Succeeded, `"ch_1"`)
 			refundsOnce(r, charge)
 		},
-		"is not tried again if it did not": func(r *cardRig, charge rigtest.ProviderCall) {
+		"is not tried again if it did not": func(r *cardEnv, charge testenv.ProviderCall) {
 			charge.Fail(engine.NotApplied(errors.New("busy")))
 			r.Effect(charge.EffectID, engine.EffectCancelled)
 		},
-		"is not tried again if evidence says so": func(r *cardRig, charge rigtest.ProviderCall) {
-			charge.Fail(rigtest.ErrNoAnswer)
+		"is not tried again if evidence says so": func(r *cardEnv, charge testenv.ProviderCall) {
+			charge.Fail(testenv.ErrNoAnswer)
 			r.Resolve(charge.EffectID, reconcile.NotApplied, "")
 			r.Effect(charge.EffectID, engine.EffectCancelled)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newCardRig(t)
+			r := newCardEnv(t)
 			r.checkout(r.chargeOnly(engine.CompensateOnFailure))
 			charge := r.charges.Next()
 			r.cancelOrder()
@@ -117,7 +117,7 @@ func TestEffectOfARunCancelledInMidCharge(t *testing.T) {
 }
 
 func TestEffectNotYetSentIsCancelledWithItsRun(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	r.checkout(r.chargeOnly(engine.StartAt(time.Now().Add(time.Hour))))
 	id := r.EffectOf("order", engine.EffectPending).ID
 	r.cancelOrder()
@@ -126,7 +126,7 @@ func TestEffectNotYetSentIsCancelledWithItsRun(t *testing.T) {
 }
 
 func TestEffectCompensationIsQuarantinedAndItsFailureIsShownOnTheRun(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(func(w *engine.Context, in string) (string, error) {
 		_, err := r.charge.Call(w, "charge", in, engine.CompensateOnFailure)
 		return "", errors.Join(err, errors.New("out of stock"))
@@ -134,7 +134,7 @@ func TestEffectCompensationIsQuarantinedAndItsFailureIsShownOnTheRun(t *testing.
 	charge := r.charges.Next()
 	charge.Succeed("ch_1")
 	refund := r.refunds.Next()
-	refund.Fail(rigtest.ErrNoAnswer)
+	refund.Fail(testenv.ErrNoAnswer)
 	require.Equal(t, charge.EffectID, r.Effect(refund.EffectID, engine.EffectUnknown).Compensates)
 	r.refunds.NoMore()
 	r.Effect(charge.EffectID, engine.EffectCompensating)
@@ -153,14 +153,14 @@ func TestEffectCompensationIsQuarantinedAndItsFailureIsShownOnTheRun(t *testing.
 
 	require.NoError(t, r.Client.RetryEffect(r.Ctx, charge.EffectID))
 	r.Effect(charge.EffectID, engine.EffectCompensating)
-	r.refunds.Next().Fail(rigtest.ErrNoAnswer)
+	r.refunds.Next().Fail(testenv.ErrNoAnswer)
 	r.Resolve(refund.EffectID, reconcile.Succeeded, "")
 	require.JSONEq(t, `"ch_1"`, string(r.Effect(charge.EffectID, engine.EffectCompensated).Output))
 	r.charges.NoMore()
 }
 
 func TestEffectIsCompensatedOnceAndOnlyIfItsHandlerOffersThat(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	email := engine.NewEffect[string, string]("email")
 	r.start(func(e *engine.Engine) { email.Handle(e, r.charges.Execute) })
 	r.Enqueue(email, "mail")
@@ -178,7 +178,7 @@ func TestEffectIsCompensatedOnceAndOnlyIfItsHandlerOffersThat(t *testing.T) {
 		go func() { errs <- r.Client.CompensateEffect(r.Ctx, "c") }()
 	}
 	for range 8 {
-		require.NoError(t, rigtest.Receive(r.Rig, errs))
+		require.NoError(t, testenv.Receive(r.Env, errs))
 	}
 	refund := r.refunds.Next()
 	refund.Fail(engine.RetryAfter(errors.New("busy"), time.Hour))
@@ -192,7 +192,7 @@ func TestEffectIsCompensatedOnceAndOnlyIfItsHandlerOffersThat(t *testing.T) {
 	}
 	revived := 0
 	for range 8 {
-		if err := rigtest.Receive(r.Rig, errs); !errors.Is(err, engine.ErrConflict) {
+		if err := testenv.Receive(r.Env, errs); !errors.Is(err, engine.ErrConflict) {
 			require.NoError(t, err)
 			revived++
 		}
@@ -205,7 +205,7 @@ func TestEffectIsCompensatedOnceAndOnlyIfItsHandlerOffersThat(t *testing.T) {
 }
 
 func TestEffectDeadLetterThatARunActedOnTakesRetryRun(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(r.chargeOnly())
 	first := r.charges.Next()
 	first.Fail(engine.Permanent(errCardDeclined))
@@ -221,10 +221,10 @@ func TestEffectDeadLetterThatARunActedOnTakesRetryRun(t *testing.T) {
 }
 
 func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(r.chargeOnly())
 	call := r.charges.Next()
-	call.Fail(rigtest.ErrNoAnswer)
+	call.Fail(testenv.ErrNoAnswer)
 	r.Resolve(call.EffectID, reconcile.DeadLetter, "")
 	failure := r.Run("order", engine.RunFailed).Error
 	require.ErrorContains(t, failure, "outcome unknown")
@@ -234,7 +234,7 @@ func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
 	r.charges.NoMore()
 	r.Run("order", engine.RunFailed)
 
-	info, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.NotApplied, ""))
+	info, err := testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution(call.EffectID, reconcile.NotApplied, ""))
 	require.NoError(t, err)
 	require.NotErrorIs(t, info.Error, engine.ErrUnknown)
 	r.charges.NoMore()
@@ -255,7 +255,7 @@ func TestEffectNeverEstablishedIsNotRetriedWithoutEvidence(t *testing.T) {
 
 func TestEffectThatFailedAndThenProvedToHaveHappenedMatchesErrUnknown(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	provider, charge, order := r.Provider(), engine.NewEffect[string, string]("charge", engine.Queue("cards")), engine.NewWorkflow[int, string]("order")
 	register := func(e *engine.Engine) {
 		order.Handle(e, func(w *engine.Context, _ int) (string, error) { return charge.Call(w, "charge", "card") })
@@ -274,7 +274,7 @@ func TestEffectThatFailedAndThenProvedToHaveHappenedMatchesErrUnknown(t *testing
 	require.ErrorIs(t, err, declined)
 	require.NotErrorIs(t, err, engine.ErrUnknown)
 
-	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
+	_, err = testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
 	require.ErrorIs(t, err, engine.ErrConflict)
 	r.Worker(register)
 	for _, wait := range []func(context.Context) (string, error){ref.Wait, run.Wait} {
@@ -287,12 +287,12 @@ func TestEffectThatFailedAndThenProvedToHaveHappenedMatchesErrUnknown(t *testing
 
 func TestEffectGivenUpByFailIfUnknown(t *testing.T) {
 	t.Parallel()
-	giveUp := func(t *testing.T) (*cardRig, *engine.Run[string], string) {
+	giveUp := func(t *testing.T) (*cardEnv, *engine.Run[string], string) {
 		t.Helper()
-		r := newCardRig(t)
+		r := newCardEnv(t)
 		run := r.checkout(r.chargeOnly(engine.FailIfUnknown(10 * time.Millisecond)))
 		call := r.charges.Next()
-		call.Fail(rigtest.ErrNoAnswer)
+		call.Fail(testenv.ErrNoAnswer)
 		_, err := run.Wait(r.Ctx)
 		require.ErrorIs(t, err, engine.ErrUnknown)
 		require.ErrorContains(t, r.Client.RetryRun(r.Ctx, "order"), "never established")
@@ -315,7 +315,7 @@ func TestEffectGivenUpByFailIfUnknown(t *testing.T) {
 		r.charges.NoMore()
 	})
 	t.Run("cannot also be compensated", func(t *testing.T) {
-		r := newCardRig(t)
+		r := newCardEnv(t)
 		_, err := r.checkout(r.chargeOnly(engine.FailIfUnknown(0), engine.CompensateOnFailure)).Wait(r.Ctx)
 		require.ErrorContains(t, err, "drop one")
 		r.charges.NoMore()
@@ -323,7 +323,7 @@ func TestEffectGivenUpByFailIfUnknown(t *testing.T) {
 }
 
 func TestEffectOfATerminatedRunIsNeitherRetriedNorCompensated(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	r.checkout(func(w *engine.Context, in string) (string, error) {
 		if _, err := r.charge.Call(w, "deposit", in, engine.CompensateOnFailure); err != nil {
 			return "", err
@@ -340,7 +340,7 @@ func TestEffectOfATerminatedRunIsNeitherRetriedNorCompensated(t *testing.T) {
 }
 
 func TestEffectDeadLetterThatATerminatedRunNeverSawIsNotRevived(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	wf := engine.NewWorkflow[string, string]("checkout")
 	caller := r.start().Worker(func(e *engine.Engine) { wf.Handle(e, r.chargeOnly()) })
 	_, err := wf.Start(r.Ctx, r.Client, "order", "5 EUR")
@@ -354,27 +354,27 @@ func TestEffectDeadLetterThatATerminatedRunNeverSawIsNotRevived(t *testing.T) {
 }
 
 func TestEffectResultThatDoesNotDecodeBlocksItsRunUntilCorrected(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	run := r.checkout(r.chargeOnly())
 	call := r.charges.Next()
-	call.Fail(rigtest.ErrNoAnswer)
+	call.Fail(testenv.ErrNoAnswer)
 	r.Resolve(call.EffectID, reconcile.Succeeded, `{"id": "ch_1"}`)
 	require.ErrorContains(t, r.Run("order", engine.RunBlocked).Error, "resolve the effect again")
 
-	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
+	_, err := testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution(call.EffectID, reconcile.Succeeded, `"ch_1"`))
 	require.NoError(t, err)
 	require.NoError(t, r.Client.RetryRun(r.Ctx, "order"))
 	r.requireResult(run, "ch_1")
-	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution(call.EffectID, reconcile.Succeeded, `"ch_2"`))
+	_, err = testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution(call.EffectID, reconcile.Succeeded, `"ch_2"`))
 	require.ErrorIs(t, err, engine.ErrConflict, "a result that decodes was overwritten")
 }
 
 func TestEffectResultWithAMistypedKeyIsNotTakenForAnEmptyOne(t *testing.T) {
 	t.Parallel()
 	type payment struct{ ID string }
-	r, charge := rigtest.New(t), engine.NewEffect[int, payment]("charge")
+	r, charge := testenv.New(t), engine.NewEffect[int, payment]("charge")
 	r.Worker(func(e *engine.Engine) {
-		charge.Handle(e, func(context.Context, int) (payment, error) { return payment{}, rigtest.ErrNoAnswer })
+		charge.Handle(e, func(context.Context, int) (payment, error) { return payment{}, testenv.ErrNoAnswer })
 	})
 	ref, err := charge.Enqueue(r.Ctx, r.Client, "c", 1)
 	require.NoError(t, err)
@@ -382,7 +382,7 @@ func TestEffectResultWithAMistypedKeyIsNotTakenForAnEmptyOne(t *testing.T) {
 	_, err = ref.Result(r.Ctx)
 	require.ErrorContains(t, err, `none of its keys, such as "charge_id"`)
 
-	_, err = rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution("c", reconcile.Succeeded, `{"id": "ch_1"}`))
+	_, err = testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution("c", reconcile.Succeeded, `{"id": "ch_1"}`))
 	require.NoError(t, err)
 	paid, err := ref.Result(r.Ctx)
 	require.NoError(t, err)
@@ -390,14 +390,14 @@ func TestEffectResultWithAMistypedKeyIsNotTakenForAnEmptyOne(t *testing.T) {
 }
 
 func TestEffectResultThatItsCompensationCannotDecodeCanBeCorrected(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	r.Enqueue(r.charge, "c")
-	r.charges.Next().Fail(rigtest.ErrNoAnswer)
+	r.charges.Next().Fail(testenv.ErrNoAnswer)
 	r.Resolve("c", reconcile.Succeeded, `7`)
 	require.NoError(t, r.Client.CompensateEffect(r.Ctx, "c"))
 	r.Effect("c", engine.EffectCompensationFailed)
 
-	_, err := rigtest.Trusting(r.Client).Resolve(r.Ctx, rigtest.Resolution("c", reconcile.Succeeded, `"ch_1"`))
+	_, err := testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution("c", reconcile.Succeeded, `"ch_1"`))
 	require.NoError(t, err)
 	require.NoError(t, r.Client.RetryEffect(r.Ctx, "c"))
 	require.Equal(t, "c ch_1", r.refunds.Next().Input)

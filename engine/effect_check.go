@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/dispatch"
-	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/jobs"
 )
 

@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 func TestEffectWhoseWorkerIsKilledInMidCallIsCheckedAndNotRepeated(t *testing.T) {
 	t.Parallel()
-	charge := engine.NewEffect[string, string]("charge", engine.Strict, rigtest.QuickRetry)
+	charge := engine.NewEffect[string, string]("charge", engine.Strict, testenv.QuickRetry)
 	post := func(url string) func(context.Context, string) (string, error) {
 		return func(ctx context.Context, in string) (string, error) {
 			req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(in))
@@ -37,7 +37,7 @@ func TestEffectWhoseWorkerIsKilledInMidCallIsCheckedAndNotRepeated(t *testing.T)
 		os.Exit(1)
 	}
 
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	var charged atomic.Int32
 	url := providerURL(t, func(w http.ResponseWriter, req *http.Request) {
 		charged.Add(1)

@@ -6,13 +6,13 @@ import (
 	"fmt"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // An effect that is enqueued in the application's transaction is sent only if that commits.
 func ExampleEffect_Enqueue() {
 	ctx := context.Background()
-	pool, e, stop := rigtest.ForExample()
+	pool, e, stop := testenv.ForExample()
 	defer stop()
 
 	email := engine.NewEffect[string, string]("email.send")
@@ -51,7 +51,7 @@ func ExampleEffect_Enqueue() {
 // A run that fails after its charge has that refunded.
 func ExampleEffect_Call() {
 	ctx := context.Background()
-	_, e, stop := rigtest.ForExample()
+	_, e, stop := testenv.ForExample()
 	defer stop()
 
 	charge := engine.NewEffect[int, string]("card.charge", engine.Strict)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func ownHTTPClient(t *testing.T) *http.Client {
@@ -183,7 +183,7 @@ func TestDoHTTPNeverResendsWhereHTTP2Does(t *testing.T) {
 }
 
 func TestDoHTTPSendsTheEffectsKey(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	keys := make(chan string, 1)
 	url := providerURL(t, func(_ http.ResponseWriter, req *http.Request) { keys <- req.Header.Get("Idempotency-Key") })
 	r.Enqueue(r.charge, "c")
@@ -192,6 +192,6 @@ func TestDoHTTPSendsTheEffectsKey(t *testing.T) {
 	require.NoError(t, err)
 	_, err = engine.DoHTTP(ownHTTPClient(t), req)
 	require.NoError(t, err)
-	require.Equal(t, call.Key, rigtest.Receive(r.Rig, keys))
+	require.Equal(t, call.Key, testenv.Receive(r.Env, keys))
 	require.Empty(t, req.Header, "the caller's request was changed")
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 )
 
 // RetryEffect gives a dead letter a fresh set of attempts, under the same

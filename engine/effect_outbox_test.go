@@ -13,28 +13,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
-// cardRig is a worker whose charges and refunds the test answers.
-type cardRig struct {
-	*rigtest.Rig
+// cardEnv is a worker whose charges and refunds the test answers.
+type cardEnv struct {
+	*testenv.Env
 
 	charge           *engine.Effect[string, string]
-	charges, refunds *rigtest.Provider
+	charges, refunds *testenv.Provider
 	worker           *engine.Engine
 }
 
-func newCardRig(t *testing.T, opts ...engine.EffectOption) *cardRig {
+func newCardEnv(t *testing.T, opts ...engine.EffectOption) *cardEnv {
 	t.Helper()
 	t.Parallel()
-	r := &cardRig{Rig: rigtest.New(t)}
-	r.charge = engine.NewEffect[string, string]("charge", append([]engine.EffectOption{rigtest.QuickRetry}, opts...)...)
+	r := &cardEnv{Env: testenv.New(t)}
+	r.charge = engine.NewEffect[string, string]("charge", append([]engine.EffectOption{testenv.QuickRetry}, opts...)...)
 	r.charges, r.refunds = r.Provider(), r.Provider()
 	return r
 }
 
-func (r *cardRig) start(more ...func(*engine.Engine)) *cardRig {
+func (r *cardEnv) start(more ...func(*engine.Engine)) *cardEnv {
 	r.T.Helper()
 	r.worker = r.Worker(func(e *engine.Engine) {
 		r.charge.Handle(e, r.charges.Execute).Compensate(r.refunds.Undo)
@@ -45,7 +45,7 @@ func (r *cardRig) start(more ...func(*engine.Engine)) *cardRig {
 	return r
 }
 
-func (r *cardRig) attempts(id string) []engine.Attempt {
+func (r *cardEnv) attempts(id string) []engine.Attempt {
 	r.T.Helper()
 	all, err := r.Client.EffectAttempts(r.Ctx, id)
 	require.NoError(r.T, err)
@@ -55,11 +55,11 @@ func (r *cardRig) attempts(id string) []engine.Attempt {
 var errCardDeclined = engine.NewError("declined", "the card was declined")
 
 // eachEffectTx runs a test with each kind of application transaction.
-func eachEffectTx(t *testing.T, test func(t *testing.T, r *cardRig, begin func() (tx engine.Tx, commit, rollback func() error))) {
+func eachEffectTx(t *testing.T, test func(t *testing.T, r *cardEnv, begin func() (tx engine.Tx, commit, rollback func() error))) {
 	t.Helper()
 	t.Parallel()
 	t.Run("pgx", func(t *testing.T) {
-		r := newCardRig(t).start()
+		r := newCardEnv(t).start()
 		test(t, r, func() (engine.Tx, func() error, func() error) {
 			tx, err := r.Pool.Begin(r.Ctx)
 			require.NoError(t, err)
@@ -68,7 +68,7 @@ func eachEffectTx(t *testing.T, test func(t *testing.T, r *cardRig, begin func()
 		})
 	})
 	t.Run("sql", func(t *testing.T) {
-		r := newCardRig(t).start()
+		r := newCardEnv(t).start()
 		db := stdlib.OpenDB(*r.Pool.Config().ConnConfig)
 		t.Cleanup(func() { _ = db.Close() })
 		test(t, r, func() (engine.Tx, func() error, func() error) {
@@ -80,7 +80,7 @@ func eachEffectTx(t *testing.T, test func(t *testing.T, r *cardRig, begin func()
 }
 
 func TestEffectIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	ref := r.Enqueue(r.charge, "c", engine.Headers{"trace": "t1"})
 	require.True(t, ref.Created())
 	call := r.charges.Next()
@@ -109,7 +109,7 @@ func TestEffectIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
 }
 
 func TestEffectDigestIgnoresKeyOrderButNoDigit(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	raw := engine.NewEffect[json.RawMessage, string]("raw")
 	enqueue := func(input string) error {
 		_, err := raw.Enqueue(r.Ctx, r.Client, "c", json.RawMessage(input))
@@ -121,7 +121,7 @@ func TestEffectDigestIgnoresKeyOrderButNoDigit(t *testing.T) {
 }
 
 func TestEffectInATransactionIsSentOnlyIfThatCommits(t *testing.T) {
-	eachEffectTx(t, func(t *testing.T, r *cardRig, begin func() (engine.Tx, func() error, func() error)) {
+	eachEffectTx(t, func(t *testing.T, r *cardEnv, begin func() (engine.Tx, func() error, func() error)) {
 		tx, _, rollback := begin()
 		_, err := r.charge.EnqueueTx(r.Ctx, r.Client, tx, "dropped", "dropped")
 		require.NoError(t, err)
@@ -142,12 +142,12 @@ func TestEffectInATransactionIsSentOnlyIfThatCommits(t *testing.T) {
 		r.charges.Next().Succeed("paid")
 		r.Effect("kept", engine.EffectSucceeded)
 		r.charges.NoMore()
-		require.Equal(t, 1, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.effects`))
+		require.Equal(t, 1, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.effects`))
 	})
 }
 
 func TestEffectAttemptIsCommittedBeforeItsHandlerRuns(t *testing.T) {
-	r := newCardRig(t, engine.Timeout(time.Hour)).start()
+	r := newCardEnv(t, engine.Timeout(time.Hour)).start()
 	r.Enqueue(r.charge, "c")
 	call := r.charges.Next()
 	attempts := r.attempts("c")
@@ -166,7 +166,7 @@ func TestEffectAttemptIsCommittedBeforeItsHandlerRuns(t *testing.T) {
 }
 
 func TestEffectWhoseDeadlinePassesDuringTheCommitIsNotSent(t *testing.T) {
-	r := newCardRig(t, engine.Strict, engine.Timeout(20*time.Millisecond), engine.Retry{Attempts: 1})
+	r := newCardEnv(t, engine.Strict, engine.Timeout(20*time.Millisecond), engine.Retry{Attempts: 1})
 	r.Exec(`CREATE FUNCTION towpath.stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.03); RETURN NEW; END $$;
 		CREATE TRIGGER stall BEFORE INSERT ON towpath.attempt FOR EACH ROW EXECUTE FUNCTION towpath.stall()`)
 	r.start().Enqueue(r.charge, "c")
@@ -176,7 +176,7 @@ func TestEffectWhoseDeadlinePassesDuringTheCommitIsNotSent(t *testing.T) {
 }
 
 func TestEffectKeyIsTheSameOnEveryAttemptAndFencedByTenant(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	id := strings.Repeat("c", 255)
 	r.Enqueue(r.charge, id)
 	first := r.charges.Next()
@@ -207,16 +207,16 @@ func TestEffectKeyIsTheSameOnEveryAttemptAndFencedByTenant(t *testing.T) {
 }
 
 func TestEffectJobDeliveredAgainDoesNothing(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	r.Enqueue(r.charge, "later", engine.StartAt(time.Now().Add(time.Hour)))
 	r.Enqueue(r.charge, "doubted")
-	r.charges.Next().Fail(rigtest.ErrNoAnswer)
+	r.charges.Next().Fail(testenv.ErrNoAnswer)
 	r.Effect("doubted", engine.EffectUnknown)
 	r.Enqueue(r.charge, "c")
 	call := r.charges.Next()
 	r.RedeliverEffect("c")
 	r.Until("the second job is done", func() bool {
-		return rigtest.Value[bool](r.Rig, `SELECT EXISTS (SELECT FROM towpath.river_job j JOIN towpath.effect e ON e.pk = (j.args ->> 'id')::bigint
+		return testenv.Value[bool](r.Env, `SELECT EXISTS (SELECT FROM towpath.river_job j JOIN towpath.effect e ON e.pk = (j.args ->> 'id')::bigint
 			WHERE e.id = 'c' AND j.state = 'completed')`)
 	})
 	call.Succeed("paid")
@@ -229,11 +229,11 @@ func TestEffectJobDeliveredAgainDoesNothing(t *testing.T) {
 }
 
 func TestEffectDeadLetterIsADiscardedJobAndOutlivesIt(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	ref := r.Enqueue(r.charge, "c")
 	r.charges.Next().Fail(engine.Permanent(errCardDeclined))
 	r.Until("the job is discarded", func() bool {
-		return rigtest.Value[bool](r.Rig, `SELECT state = 'discarded' AND errors::text LIKE '%declined%' FROM towpath.river_job`)
+		return testenv.Value[bool](r.Env, `SELECT state = 'discarded' AND errors::text LIKE '%declined%' FROM towpath.river_job`)
 	})
 	r.Exec(`DELETE FROM towpath.river_job`)
 	_, err := ref.Wait(r.Ctx)
@@ -241,7 +241,7 @@ func TestEffectDeadLetterIsADiscardedJobAndOutlivesIt(t *testing.T) {
 
 	require.NoError(t, r.Client.RetryEffect(r.Ctx, "c", engine.Actor("support"), engine.Reason("new card")))
 	require.ErrorIs(t, r.Client.RetryEffect(r.Ctx, "c"), engine.ErrConflict)
-	for range rigtest.QuickRetry.Attempts - 1 { // a whole new set
+	for range testenv.QuickRetry.Attempts - 1 { // a whole new set
 		r.charges.Next().Fail(errors.New("busy"))
 	}
 	r.charges.Next().Succeed("paid")
@@ -253,7 +253,7 @@ func TestEffectDeadLetterIsADiscardedJobAndOutlivesIt(t *testing.T) {
 }
 
 func TestEffectDeclaredWithRawJSONIsTheSameEffect(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	byName := engine.NewEffect[json.RawMessage, json.RawMessage]("charge")
 	_, err := byName.Enqueue(r.Ctx, r.Client, "bad", json.RawMessage(`{`))
 	require.ErrorContains(t, err, "JSON")
@@ -267,7 +267,7 @@ func TestEffectDeclaredWithRawJSONIsTheSameEffect(t *testing.T) {
 }
 
 func TestEffectCancelledAndCompensatedInATransaction(t *testing.T) {
-	eachEffectTx(t, func(t *testing.T, r *cardRig, begin func() (engine.Tx, func() error, func() error)) {
+	eachEffectTx(t, func(t *testing.T, r *cardEnv, begin func() (engine.Tx, func() error, func() error)) {
 		r.Enqueue(r.charge, "later", engine.StartAt(time.Now().Add(time.Hour)))
 		r.Enqueue(r.charge, "paid")
 		r.charges.Next().Succeed("ch_1")
@@ -294,6 +294,6 @@ func TestEffectCancelledAndCompensatedInATransaction(t *testing.T) {
 		r.refunds.Next().Succeed("")
 		r.Effect("paid", engine.EffectCompensated)
 		r.Idle()
-		require.Zero(t, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.river_job WHERE finalized_at IS NULL`))
+		require.Zero(t, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.river_job WHERE finalized_at IS NULL`))
 	})
 }

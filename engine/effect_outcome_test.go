@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -98,9 +98,9 @@ func TestEffectOutcomeTable(t *testing.T) {
 		{"retry after", opts{engine.Strict}, failing(engine.RetryAfter(plain, time.Millisecond)), dead, 3},
 		{"connection refused", opts{engine.Strict}, posting(refusingURL(t), 0), dead, 3},
 		{"permanent", opts{engine.Strict}, failing(engine.Permanent(plain)), dead, 1},
-		{"unknown", nil, failing(rigtest.ErrNoAnswer), unknown, 1},
-		{"unknown, wrapped", nil, failing(engine.NotApplied(fmt.Errorf("charge: %w", rigtest.ErrNoAnswer))), unknown, 1},
-		{"unknown, joined", nil, failing(errors.Join(engine.Permanent(plain), rigtest.ErrNoAnswer)), unknown, 1},
+		{"unknown", nil, failing(testenv.ErrNoAnswer), unknown, 1},
+		{"unknown, wrapped", nil, failing(engine.NotApplied(fmt.Errorf("charge: %w", testenv.ErrNoAnswer))), unknown, 1},
+		{"unknown, joined", nil, failing(errors.Join(engine.Permanent(plain), testenv.ErrNoAnswer)), unknown, 1},
 		{"connection closed", nil, posting(providerURL(t, hangUpOn(false)), 0), unknown, 1},
 		{"connection reset", nil, posting(providerURL(t, hangUpOn(true)), 0), unknown, 1},
 		{"half an answer", nil, posting(providerURL(t, answerHalf), 0), unknown, 1},
@@ -114,7 +114,7 @@ func TestEffectOutcomeTable(t *testing.T) {
 		}, unknown, 1},
 		{"repeat-safe, broken", opts{engine.RepeatSafe(0)}, failing(io.EOF), unknown, 3},
 		{"repeat-safe, window over", opts{engine.RepeatSafe(time.Microsecond)}, failing(io.EOF), unknown, 1},
-		{"repeat-safe, explicit", opts{engine.RepeatSafe(0)}, failing(rigtest.ErrNoAnswer), unknown, 1},
+		{"repeat-safe, explicit", opts{engine.RepeatSafe(0)}, failing(testenv.ErrNoAnswer), unknown, 1},
 		{"repeat-safe, then permanent", opts{engine.RepeatSafe(time.Hour)}, func(ctx context.Context, _ string) (string, error) {
 			if engine.Info(ctx).Attempt == 1 {
 				return "", io.EOF
@@ -123,11 +123,11 @@ func TestEffectOutcomeTable(t *testing.T) {
 		}, unknown, 2},
 	}
 
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	calls := make([]atomic.Int32, len(cases))
 	r.WorkerWith(engine.Config{MaxPayload: 1000}, func(e *engine.Engine) {
 		for i, c := range cases {
-			ef := engine.NewEffect[string, string](c.name, append(c.opts, rigtest.QuickRetry)...)
+			ef := engine.NewEffect[string, string](c.name, append(c.opts, testenv.QuickRetry)...)
 			ef.Handle(e, func(ctx context.Context, in string) (string, error) {
 				calls[i].Add(1)
 				return c.execute(ctx, in)
@@ -147,7 +147,7 @@ func TestEffectOutcomeTable(t *testing.T) {
 }
 
 func TestEffectWaitsOutRetryAfterAndCanBeCancelledMeanwhile(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	r.Enqueue(r.charge, "c")
 	call := r.charges.Next()
 	require.ErrorIs(t, r.Client.CancelEffect(r.Ctx, "c"), engine.ErrConflict)
@@ -169,19 +169,19 @@ func TestEffectThatFailsOnceItsContextHasEndedIsUnknown(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		timeout time.Duration
-		end     func(*cardRig)
+		end     func(*cardEnv)
 	}{
-		"timeout":    {time.Second, func(*cardRig) {}},
-		"shutdown":   {time.Hour, func(r *cardRig) { go rigtest.Interrupt(r.worker) }}, //nolint:errcheck // the clean-up waits for it
-		"lost lease": {time.Hour, func(r *cardRig) { r.Exec(`DELETE FROM towpath.lease`) }},
+		"timeout":    {time.Second, func(*cardEnv) {}},
+		"shutdown":   {time.Hour, func(r *cardEnv) { go testenv.Interrupt(r.worker) }}, //nolint:errcheck // the clean-up waits for it
+		"lost lease": {time.Hour, func(r *cardEnv) { r.Exec(`DELETE FROM towpath.lease`) }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newCardRig(t, engine.Timeout(c.timeout))
+			r := newCardEnv(t, engine.Timeout(c.timeout))
 			r.worker = r.WorkerWith(engine.Config{Lease: 3 * time.Second}, func(e *engine.Engine) { r.charge.Handle(e, r.charges.Execute) })
 			ref := r.Enqueue(r.charge, "c")
 			call := r.charges.Next()
 			c.end(r)
-			rigtest.Receive(r.Rig, call.Ctx.Done())
+			testenv.Receive(r.Env, call.Ctx.Done())
 			call.Fail(engine.NotApplied(call.Ctx.Err()))
 			r.Until("the handler's word is in", func() bool { return !r.attempts("c")[call.Attempt-1].EndedAt.IsZero() })
 			_, err := ref.Result(r.Ctx)
@@ -192,7 +192,7 @@ func TestEffectThatFailsOnceItsContextHasEndedIsUnknown(t *testing.T) {
 }
 
 func TestEffectAttemptFinishesDuringAShutdown(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	r.Enqueue(r.charge, "c")
 	call := r.charges.Next()
 	stopped := make(chan error)
@@ -200,12 +200,12 @@ func TestEffectAttemptFinishesDuringAShutdown(t *testing.T) {
 	r.Until("the worker is stopping", func() bool { return wiring.Of(r.worker).Healthy() != nil })
 	require.NoError(t, call.Ctx.Err())
 	call.Succeed("paid")
-	require.NoError(t, rigtest.Receive(r.Rig, stopped))
+	require.NoError(t, testenv.Receive(r.Env, stopped))
 	r.Effect("c", engine.EffectSucceeded)
 }
 
 // lose takes the worker's lease away under a call, which then has to report late.
-func (r *cardRig) lose(id string) rigtest.ProviderCall {
+func (r *cardEnv) lose(id string) testenv.ProviderCall {
 	r.T.Helper()
 	r.Enqueue(r.charge, id)
 	call := r.charges.Next()
@@ -216,7 +216,7 @@ func (r *cardRig) lose(id string) rigtest.ProviderCall {
 }
 
 func TestEffectLateReportSettlesItWhileNothingHasFollowed(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	r.lose("c").Succeed("paid")
 	info := r.Effect("c", engine.EffectSucceeded)
 	require.JSONEq(t, `"paid"`, string(info.Output))
@@ -225,14 +225,14 @@ func TestEffectLateReportSettlesItWhileNothingHasFollowed(t *testing.T) {
 }
 
 func TestEffectLateSuccessIsOnlyEvidenceOnceALaterAttemptExists(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	first := r.lose("c")
 	r.Resolve("c", reconcile.NotApplied, "")
 	second := r.charges.Next()
 	first.Succeed("first")
 	var kept []reconcile.Evidence
 	r.Until("the late success is kept", func() bool {
-		kept, _ = rigtest.Trusting(r.Client).Evidence(r.Ctx, "c")
+		kept, _ = testenv.Trusting(r.Client).Evidence(r.Ctx, "c")
 		return len(kept) > 0
 	})
 	require.Equal(t, 1, kept[0].Attempt)
@@ -247,7 +247,7 @@ func TestEffectLateSuccessIsOnlyEvidenceOnceALaterAttemptExists(t *testing.T) {
 }
 
 func TestEffectLateSuccessOnlyFlagsAFinalStatus(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	call := r.lose("c")
 	r.Resolve("c", reconcile.DeadLetter, "")
 	call.Succeed("paid")
@@ -257,7 +257,7 @@ func TestEffectLateSuccessOnlyFlagsAFinalStatus(t *testing.T) {
 }
 
 func TestEffectWhoseInputDoesNotDecodeIsNeverSent(t *testing.T) {
-	r := newCardRig(t).start()
+	r := newCardEnv(t).start()
 	_, err := engine.NewEffect[int, string]("charge").Enqueue(r.Ctx, r.Client, "c", 7)
 	require.NoError(t, err)
 	require.ErrorContains(t, r.Effect("c", engine.EffectDeadLetter).Error, "does not decode")

@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestEffectAndItsCompensationSavedInOneBatchLoseNothing(t *testing.T) {
-	r := newCardRig(t)
+	r := newCardEnv(t)
 	parts := wiring.Of(r.Client)
 	store := parts.Effects
 	const pairs = 10
@@ -53,5 +53,5 @@ func TestEffectAndItsCompensationSavedInOneBatchLoseNothing(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	require.Equal(t, pairs, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.effects WHERE flagged AND status = 'compensation_failed'`))
+	require.Equal(t, pairs, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.effects WHERE flagged AND status = 'compensation_failed'`))
 }

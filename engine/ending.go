@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // topicAlone is published when a single branch is left.

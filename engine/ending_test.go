@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 var errFlow = engine.NewError("flow", "it went wrong")
@@ -137,8 +137,8 @@ func TestCancelEndsWhateverTheRunIsDoingAndThenCompensates(t *testing.T) {
 			require.ErrorIs(t, info.Error, engine.ErrCancelled)
 			require.ErrorContains(t, info.Error, "cancelled, then cancelled cancelled cancelled")
 			require.Equal(t, []string{"undo it"}, slices.DeleteFunc(f.notes(), func(s string) bool { return strings.HasPrefix(s, "hang") }))
-			require.Equal(t, "support asked to", rigtest.Value[string](f.Rig, `SELECT actor || ' ' || note FROM towpath.history WHERE name = 'cancel'`))
-			require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.effects WHERE status <> 'cancelled'`))
+			require.Equal(t, "support asked to", testenv.Value[string](f.Env, `SELECT actor || ' ' || note FROM towpath.history WHERE name = 'cancel'`))
+			require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.effects WHERE status <> 'cancelled'`))
 			require.NoError(t, f.Client.CancelRun(f.Ctx, "r"))
 		})
 	}

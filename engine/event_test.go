@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func awaitFact(w *engine.Context, _ string) (string, error) { return flowEvent.Await(w, "k") }
@@ -65,9 +65,9 @@ func TestAThousandWaitsRaceAThousandEmits(t *testing.T) {
 	}
 	wg.Wait()
 	f.Until("all have their own event", func() bool {
-		return rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.runs WHERE output #>> '{}' = id`) == 1000
+		return testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.runs WHERE output #>> '{}' = id`) == 1000
 	})
-	require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.event_waiter`))
+	require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.event_waiter`))
 }
 
 func TestOneEventWakesMoreWaitersThanOneFanOutBatchHolds(t *testing.T) {
@@ -93,7 +93,7 @@ func TestALateEventNeverOverturnsARecordedTimeout(t *testing.T) {
 	}
 	f.deploy(body)
 	f.park("r")
-	require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.event_waiter`))
+	require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.event_waiter`))
 	require.NoError(t, flowEvent.Emit(f.Ctx, f.Client, "k", "late"))
 	f.deploy(body)
 	f.send("r", "")

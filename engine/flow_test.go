@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // The tests of the workflow model share these definitions. Each has its own schema and handlers.
@@ -28,7 +28,7 @@ type flowBody func(w *engine.Context, in string) (string, error)
 
 // flow is one schema, and a worker whose code can be replaced.
 type flow struct {
-	*rigtest.Rig
+	*testenv.Env
 
 	t      *testing.T
 	worker *engine.Engine
@@ -40,7 +40,7 @@ type flow struct {
 
 func newFlow(t *testing.T) *flow {
 	t.Parallel()
-	return &flow{Rig: rigtest.New(t), t: t}
+	return &flow{Env: testenv.New(t), t: t}
 }
 
 // deploy replaces the worker, so that the next pass of every run is a replay.
@@ -81,7 +81,7 @@ func (f *flow) park(id string) {
 
 func (f *flow) rest(id string) {
 	f.Until("run "+id+" is at rest", func() bool {
-		return rigtest.Value[bool](f.Rig, `
+		return testenv.Value[bool](f.Env, `
 			SELECT EXISTS (SELECT FROM towpath.run WHERE id = $1 AND status = 'waiting')
 			   AND NOT EXISTS (SELECT FROM towpath.wake)
 			   AND NOT EXISTS (SELECT FROM towpath.run WHERE status = 'running' OR (due_at < now() AND note IS NULL))

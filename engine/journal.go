@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // The kinds of entry that code names itself. They share their names' counts, so

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func jsonOfSize(n int) string  { return `"` + strings.Repeat("x", n-2) + `"` }
@@ -25,7 +25,7 @@ func TestAwkwardValuesComeBackExactLiveAndOnReplay(t *testing.T) {
 		NUL, Spelled string
 		Loose        any
 	}
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	wf, goOn := engine.NewWorkflow[int, awkward]("awkward"), engine.NewSignal[int]("go on")
 	want := awkward{616581622363398142, "a\x00b", `\u0000`, 616581622363398142}
 	seen := make(chan awkward, 10)
@@ -44,16 +44,16 @@ func TestAwkwardValuesComeBackExactLiveAndOnReplay(t *testing.T) {
 	require.NoError(t, goOn.Send(r.Ctx, r.Client, "a", 0))
 	result, err := run.Wait(r.Ctx)
 	require.NoError(t, err)
-	for _, got := range []awkward{rigtest.Receive(r, seen), rigtest.Receive(r, seen), result} {
+	for _, got := range []awkward{testenv.Receive(r, seen), testenv.Receive(r, seen), result} {
 		require.Equal(t, fmt.Sprint(want), fmt.Sprint(got))
 	}
 	require.EqualValues(t, 1, calls.Load())
-	require.Equal(t, "object", rigtest.Value[string](r, `SELECT json_typeof(output) FROM towpath.runs`))
+	require.Equal(t, "object", testenv.Value[string](r, `SELECT json_typeof(output) FROM towpath.runs`))
 }
 
 func TestInputIsTakenAtEachLimitAndRefusedPastIt(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.Worker(handleMirror)
 	for text, c := range map[string]struct{ at, past string }{
 		"is 4194305 bytes, over the limit of 4194304": {jsonOfSize(4 << 20), jsonOfSize(4<<20 + 1)},
@@ -68,7 +68,7 @@ func TestInputIsTakenAtEachLimitAndRefusedPastIt(t *testing.T) {
 
 func TestSignalAndEventAreTakenAtTheLimitAndRefusedPastIt(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	e := r.Engine(engine.Config{MaxPayload: 5})
 	startMirror(r, e, "a", `1`)
 	signal, event := engine.NewSignal[int]("s"), engine.NewEvent[int]("e")
@@ -80,7 +80,7 @@ func TestSignalAndEventAreTakenAtTheLimitAndRefusedPastIt(t *testing.T) {
 
 func TestResultOneByteOverTheLimitFailsOnce(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	wf := engine.NewWorkflow[string, string]("big")
 	big := strings.Repeat("x", 99)
 	var calls atomic.Int32
@@ -108,7 +108,7 @@ func TestResultOneByteOverTheLimitFailsOnce(t *testing.T) {
 
 func TestNamesAreTakenAt255BytesAndRefusedPastThat(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	at := strings.Repeat("é", 127) + "x"
 	past := at + "x"
 	wf := engine.NewWorkflow[int, int](at)
@@ -121,7 +121,7 @@ func TestNamesAreTakenAt255BytesAndRefusedPastThat(t *testing.T) {
 	run, err := wf.Start(r.Ctx, r.Client.Tenant(at), at, 0)
 	require.NoError(t, err)
 	_, step := run.Wait(r.Ctx)
-	require.Equal(t, at, rigtest.Value[string](r, `SELECT name FROM towpath.history WHERE kind = 'step' AND status = 'completed'`))
+	require.Equal(t, at, testenv.Value[string](r, `SELECT name FROM towpath.history WHERE kind = 'step' AND status = 'completed'`))
 
 	_, id := wf.Start(r.Ctx, r.Client, past, 0)
 	_, tenant := wf.Start(r.Ctx, r.Client.Tenant(past), "a", 0)
@@ -134,7 +134,7 @@ func TestNamesAreTakenAt255BytesAndRefusedPastThat(t *testing.T) {
 
 func TestJournalLimitCountsAStepOnceAndThenBlocks(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.WorkerWith(engine.Config{MaxJournal: 4}, func(e *engine.Engine) {
 		stepped.Handle(e, func(w *engine.Context, steps int) (_ int, err error) {
 			for range steps {

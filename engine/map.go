@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // MapError is what [Map] returns when any item has no result.

@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // slots is a Map's limit. The activation's lock guards it.

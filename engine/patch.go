@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // Patched reports whether the run takes the new side of a change to the code.

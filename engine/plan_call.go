@@ -10,8 +10,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/plans"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // Call starts the plan once for this run and this entry, and waits for it as

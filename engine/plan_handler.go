@@ -11,11 +11,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/checkpoint"
-	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/plans"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 

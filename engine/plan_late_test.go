@@ -15,9 +15,9 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/plans"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -38,9 +38,9 @@ func (f *flow) deaf(release <-chan struct{}) func(context.Context, string) (stri
 
 func (f *flow) resolvePlan(step int, outcome reconcile.Outcome, result string) *engine.PlanInfo {
 	f.t.Helper()
-	res := rigtest.Resolution("", outcome, result)
+	res := testenv.Resolution("", outcome, result)
 	res.PlanID, res.Step = "p", step
-	info, err := rigtest.Trusting(f.Client).ResolvePlan(f.Ctx, res)
+	info, err := testenv.Trusting(f.Client).ResolvePlan(f.Ctx, res)
 	require.NoError(f.t, err)
 	return info
 }
@@ -53,7 +53,7 @@ func TestAnAbandonedStepHoldsItsRetryBackAndItsLateSuccessCounts(t *testing.T) {
 	ref, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"slow", "b"})
 	require.NoError(t, err)
 	f.untilNoted("slow")
-	require.NoError(t, rigtest.Interrupt(first))
+	require.NoError(t, testenv.Interrupt(first))
 	f.plan("p", checkpoint.Unknown)
 	info := f.resolvePlan(0, reconcile.NotApplied, "")
 	require.Greater(t, info.NotBefore.Sub(info.CreatedAt), 4*time.Minute, "the step may send until its deadline")
@@ -68,7 +68,7 @@ func TestAnAbandonedStepHoldsItsRetryBackAndItsLateSuccessCounts(t *testing.T) {
 
 func TestAStepsSuccessThatContradictsAResolutionIsOnRecord(t *testing.T) {
 	for name, lose := range map[string]func(*flow, *engine.Engine){
-		"abandoned": func(f *flow, e *engine.Engine) { require.NoError(f.t, rigtest.Interrupt(e)) },
+		"abandoned": func(f *flow, e *engine.Engine) { require.NoError(f.t, testenv.Interrupt(e)) },
 		"reaped":    func(f *flow, _ *engine.Engine) { f.Exec(`UPDATE towpath.plan SET owner = 'a worker with no lease'`) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +86,7 @@ func TestAStepsSuccessThatContradictsAResolutionIsOnRecord(t *testing.T) {
 
 			var records []reconcile.Record
 			f.Until("the success is on record", func() bool {
-				records, err = rigtest.Trusting(f.Client).PlanRecords(f.Ctx, "p")
+				records, err = testenv.Trusting(f.Client).PlanRecords(f.Ctx, "p")
 				require.NoError(t, err)
 				return len(records) == 2
 			})
@@ -94,7 +94,7 @@ func TestAStepsSuccessThatContradictsAResolutionIsOnRecord(t *testing.T) {
 				require.Equal(t, want, fmt.Sprintf("%d %d %s %t", records[i].Step, records[i].Attempt, records[i].Outcome, records[i].Flagged))
 			}
 			require.Equal(t, failed, f.plan("p", checkpoint.Failed))
-			_, err = rigtest.Trusting(f.Client.Tenant("other")).PlanRecords(f.Ctx, "p")
+			_, err = testenv.Trusting(f.Client.Tenant("other")).PlanRecords(f.Ctx, "p")
 			require.ErrorIs(t, err, engine.ErrNotFound)
 		})
 	}
@@ -107,7 +107,7 @@ func TestAPlanThatEndedAtAStepWhichThenSucceededMatchesErrUnknown(t *testing.T) 
 	ref, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"slow"})
 	require.NoError(t, err)
 	f.untilNoted("slow")
-	require.NoError(t, rigtest.Interrupt(worker))
+	require.NoError(t, testenv.Interrupt(worker))
 	f.plan("p", checkpoint.Unknown)
 	require.NoError(t, ref.Stop(f.Ctx, "enough"))
 	f.resolvePlan(0, reconcile.NotApplied, "")
@@ -129,7 +129,7 @@ func TestAStepResolvedWithAMistypedKeyIsUnknownAgain(t *testing.T) {
 	type receipt struct{ ID string }
 	pay := engine.NewPlan[int, receipt]("pay")
 	f.Worker(func(e *engine.Engine) {
-		pay.Handle(e, func(context.Context, int) (receipt, error) { return receipt{}, rigtest.ErrNoAnswer })
+		pay.Handle(e, func(context.Context, int) (receipt, error) { return receipt{}, testenv.ErrNoAnswer })
 	})
 	ref, err := pay.Start(f.Ctx, f.Client, "p", []int{1})
 	require.NoError(t, err)
@@ -149,7 +149,7 @@ func TestAPlansClockDoesNotFallBehindBetweenItsReadingAndItsRun(t *testing.T) {
 	store := wiring.Of(f.Client).Plans
 	p, err := store.Load(f.Ctx, plans.Selector{Key: plans.Key{Tenant: "default", ID: "p"}})
 	require.NoError(t, err)
-	since := rigtest.Value[time.Time](f.Rig, `SELECT towpath.clock() FROM pg_sleep(0.05)`)
+	since := testenv.Value[time.Time](f.Env, `SELECT towpath.clock() FROM pg_sleep(0.05)`)
 	saved, err := store.Checkpoints(nil, p).Load(f.Ctx, "p")
 	require.NoError(t, err)
 	require.False(t, saved.Now.Before(since), "a step could then send after its stored deadline")
@@ -210,7 +210,7 @@ func TestAPlanPaysOnceWhicheverOfItsWritesIsLost(t *testing.T) {
 			require.NoError(t, e.Start(f.Ctx))
 			ref, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"a", "b"})
 			require.NoError(t, err)
-			rigtest.Receive(f.Rig, trap.Caught())
+			testenv.Receive(f.Env, trap.Caught())
 			test.lose(f, trap)
 			f.plan("p", checkpoint.Completed)
 			results, err := ref.Results(f.Ctx)

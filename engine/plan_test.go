@@ -14,7 +14,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -139,9 +139,9 @@ func TestADrainHandsAPlanOnBetweenSteps(t *testing.T) {
 	f.untilNoted("slow")
 	stopped := make(chan error)
 	go func() { stopped <- first.Stop(f.Ctx) }()
-	f.Until("it is draining", func() bool { return rigtest.Draining(first) })
+	f.Until("it is draining", func() bool { return testenv.Draining(first) })
 	close(release)
-	require.NoError(t, rigtest.Receive(f.Rig, stopped))
+	require.NoError(t, testenv.Receive(f.Env, stopped))
 	require.Equal(t, 1, f.plan("p", checkpoint.Pending).Done)
 
 	f.Worker(register)
@@ -157,7 +157,7 @@ func TestOfEightResolutionsOfAnInterruptedPlanOneWinsAndIsOnRecord(t *testing.T)
 	ref, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"a", "slow", "c"})
 	require.NoError(t, err)
 	f.untilNoted("slow")
-	require.NoError(t, rigtest.Interrupt(first))
+	require.NoError(t, testenv.Interrupt(first))
 	f.Worker(register)
 	require.Equal(t, 1, f.plan("p", checkpoint.Unknown).Done)
 
@@ -190,7 +190,7 @@ func TestOfEightResolutionsOfAnInterruptedPlanOneWinsAndIsOnRecord(t *testing.T)
 	require.NoError(t, err)
 	require.Equal(t, []string{"A", "FOUND", "C"}, results)
 	require.Equal(t, []string{"a", "slow", "c"}, f.notes())
-	require.Equal(t, "1 on-call", rigtest.Value[string](f.Rig, `SELECT string_agg(step || ' ' || actor, ',') FROM towpath.resolution`))
+	require.Equal(t, "1 on-call", testenv.Value[string](f.Env, `SELECT string_agg(step || ' ' || actor, ',') FROM towpath.resolution`))
 }
 
 func TestAReapedPlanIsUnknownUntilItsRunnersLateAnswerComes(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // node is one part of a random workflow. Its name is unique, and is also its result.
@@ -68,7 +68,7 @@ var randomWorkflow = engine.NewWorkflow[node, string]("random")
 
 // interpreter runs nodes, and calls disturb at each point where a run may be interrupted.
 type interpreter struct {
-	*rigtest.Rig
+	*testenv.Env
 
 	disturb func()
 }
@@ -182,7 +182,7 @@ func TestRandomWorkflowsGiveTheSameResultHoweverTheyAreInterrupted(t *testing.T)
 
 // runRandomWorkflows stops and replaces a worker, with the given chance, each time that a step runs or an event is emitted.
 func runRandomWorkflows(t *testing.T, all []node, random *rand.Rand, chance float64) (results []string, interruptions int) {
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.Exec(`CREATE TABLE towpath.ledger (name text)`)
 	var mu sync.Mutex
 	roll := func() float64 {
@@ -191,7 +191,7 @@ func runRandomWorkflows(t *testing.T, all []node, random *rand.Rand, chance floa
 		return random.Float64()
 	}
 	interrupt := make(chan float64, 1)
-	p := &interpreter{Rig: r, disturb: func() {
+	p := &interpreter{Env: r, disturb: func() {
 		if dice := roll(); dice < chance {
 			select {
 			case interrupt <- dice / chance:
@@ -245,14 +245,14 @@ func runRandomWorkflows(t *testing.T, all []node, random *rand.Rand, chance floa
 		case dice := <-interrupt:
 			i := interruptions % len(workers)
 			if interruptions++; dice < 0.7 {
-				require.NoError(t, rigtest.Interrupt(workers[i]))
+				require.NoError(t, testenv.Interrupt(workers[i]))
 			} else {
 				require.NoError(t, workers[i].Stop(r.Ctx))
 			}
 			workers[i] = hire()
 		case <-done:
-			require.Equal(t, []int{txSteps, txSteps}, rigtest.Value[[]int](r, `SELECT ARRAY[count(*), count(DISTINCT name)] FROM towpath.ledger`))
-			require.Zero(t, rigtest.Value[int](r, `SELECT count(*) FROM towpath.history WHERE status = 'undelivered'`))
+			require.Equal(t, []int{txSteps, txSteps}, testenv.Value[[]int](r, `SELECT ARRAY[count(*), count(DISTINCT name)] FROM towpath.ledger`))
+			require.Zero(t, testenv.Value[int](r, `SELECT count(*) FROM towpath.history WHERE status = 'undelivered'`))
 			return results, interruptions
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/limits"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

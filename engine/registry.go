@@ -11,7 +11,7 @@ import (
 	"github.com/riverqueue/river"
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/retention"
+	"github.com/towpath-dev/towpath/internal/store/retention"
 )
 
 // registry is what this process handles. It is read without its lock once frozen.

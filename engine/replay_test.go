@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // script turns lines such as "step a" into a workflow, so that a test can show an edit at a glance.
@@ -355,7 +355,7 @@ func TestALongRunIsNotReplayedAtEveryWakeWhicheverWorkerGetsIt(t *testing.T) {
 	f.send("r", "x")
 	f.requireResult("r", strings.Repeat("x", 60))
 	require.EqualValues(t, 60, steps.Load())
-	require.Equal(t, 2, rigtest.Value[int](f.Rig, `SELECT count(DISTINCT worker) FROM towpath.history`))
+	require.Equal(t, 2, testenv.Value[int](f.Env, `SELECT count(DISTINCT worker) FROM towpath.history`))
 	require.EqualValues(t, 2, passes.Load())
 }
 
@@ -369,7 +369,7 @@ func TestWaitingRunsHoldNoSlot(t *testing.T) {
 		f.start(fmt.Sprint(n))
 	}
 	f.Until("all are parked and unwound", func() bool {
-		return len(f.notes()) == 20 && rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`) == 20
+		return len(f.notes()) == 20 && testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`) == 20
 	})
 }
 

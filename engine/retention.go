@@ -10,9 +10,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/dispatch"
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/retention"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store/retention"
 	"github.com/towpath-dev/towpath/jobs"
 )
 

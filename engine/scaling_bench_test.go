@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // BenchmarkWaitsInOneRun compares a run with 10,000 waits to one with 1,000.
 // Each signal is sent only once the run is parked, so every wait is a real park and wake.
 func BenchmarkWaitsInOneRun(b *testing.B) {
-	r := rigtest.New(b)
+	r := testenv.New(b)
 	waiter := engine.NewWorkflow[int, int]("waiter")
 	e := r.Worker(func(e *engine.Engine) {
 		waiter.Handle(e, func(w *engine.Context, waits int) (int, error) {
@@ -33,7 +33,7 @@ func BenchmarkWaitsInOneRun(b *testing.B) {
 		require.NoError(b, err)
 		for n := range waits {
 			// The first claim, and then one for each wake.
-			for !rigtest.Value[bool](r, `SELECT status = 'waiting' AND epoch > $2 FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), n) {
+			for !testenv.Value[bool](r, `SELECT status = 'waiting' AND epoch > $2 FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), n) {
 				time.Sleep(200 * time.Microsecond)
 			}
 			require.NoError(b, flowSignal.Send(b.Context(), e, run.ID(), ""))
@@ -56,7 +56,7 @@ func BenchmarkWaitsInOneRun(b *testing.B) {
 func BenchmarkSleepingRuns(b *testing.B) {
 	const runs = 100_000
 	for b.Loop() {
-		r := rigtest.New(b)
+		r := testenv.New(b)
 		r.Worker(func(e *engine.Engine) {
 			flowWorkflow.Handle(e, func(w *engine.Context, _ string) (string, error) { return "", engine.Sleep(w, "long", never) })
 		})
@@ -85,14 +85,14 @@ func BenchmarkSleepingRuns(b *testing.B) {
 		}
 
 		// By then River's leader has started its own goroutines.
-		r.Until("River has a leader", func() bool { return rigtest.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.river_leader)`) })
+		r.Until("River has a leader", func() bool { return testenv.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.river_leader)`) })
 		time.Sleep(5 * time.Second)
 		goroutines, heap := footprint()
 		for from := 0; from < runs; from += 10_000 {
 			sleep(from, from+10_000)
 		}
 		goroutinesAfter, heapAfter := footprint()
-		require.Equal(b, runs, rigtest.Value[int](r, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`))
+		require.Equal(b, runs, testenv.Value[int](r, `SELECT count(*) FROM towpath.runs WHERE status = 'waiting'`))
 		b.ReportMetric(float64(goroutinesAfter-goroutines), "goroutines-added")
 		b.ReportMetric(heapAfter-heap, "MB-added")
 		require.LessOrEqual(b, goroutinesAfter, goroutines)

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

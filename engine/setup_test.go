@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
@@ -82,7 +82,7 @@ func TestStartReportsEveryBadRegistration(t *testing.T) {
 
 func TestEngineStartsOnceAndIsHealthyOnlyWhileItWorks(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	core, logs := observer.New(zap.ErrorLevel)
 	e := r.Engine(engine.Config{Logger: zap.New(core)})
 	healthy := wiring.Of(e).Healthy
@@ -102,13 +102,13 @@ func TestEngineStartsOnceAndIsHealthyOnlyWhileItWorks(t *testing.T) {
 
 func TestRunThatNoWorkerHandlesWaitsWithANote(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.Worker(func(e *engine.Engine) {
 		stepped.Handle(e, func(*engine.Context, int) (int, error) { return 0, nil })
 	})
 	run := startMirror(r, r.Client, "a", `1`)
 	r.Until("the job has been put back twice, with no attempt spent", func() bool {
-		return rigtest.Value[bool](r, `SELECT coalesce((metadata ->> 'snoozes')::integer, 0) >= 2 AND attempt = 0 FROM towpath.river_job`)
+		return testenv.Value[bool](r, `SELECT coalesce((metadata ->> 'snoozes')::integer, 0) >= 2 AND attempt = 0 FROM towpath.river_job`)
 	})
 	require.Equal(t, `no worker handles workflow "mirror": start one that does`, r.Run("a", engine.RunPending).Note)
 
@@ -119,17 +119,17 @@ func TestRunThatNoWorkerHandlesWaitsWithANote(t *testing.T) {
 
 func TestWorkerListensOnlyOnItsOwnQueues(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.WorkerWith(engine.Config{Queues: map[string]int{"extra": 1, "effects": 1}}, handleMirror)
 	requireMirrored(r, startMirror(r, r.Client, "a", `1`, engine.Queue("extra")), `1`)
 	require.Equal(t, []string{"extra", "maintenance", "workflows"},
-		rigtest.Value[[]string](r, `SELECT array_agg(name ORDER BY name) FROM towpath.river_queue`))
-	require.Equal(t, "mirror workflows", rigtest.Value[string](r, `SELECT name || ' ' || queue FROM towpath.definition`))
+		testenv.Value[[]string](r, `SELECT array_agg(name ORDER BY name) FROM towpath.river_queue`))
+	require.Equal(t, "mirror workflows", testenv.Value[string](r, `SELECT name || ' ' || queue FROM towpath.definition`))
 }
 
 func TestPlainRiverJobsRunOnTheEnginesClient(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	postcards, parcels := make(chan postcardArgs, 1), make(chan parcelArgs, 1)
 	r.Worker(func(e *engine.Engine) {
 		engine.HandleJobs(e, deliverTo(postcards))
@@ -141,13 +141,13 @@ func TestPlainRiverJobsRunOnTheEnginesClient(t *testing.T) {
 		_, err := r.Client.River().InsertTx(r.Ctx, tx, parcelArgs{"Wigan"}, nil)
 		return err
 	}))
-	require.Equal(t, "Leeds", rigtest.Receive(r, postcards).To)
-	require.Equal(t, "Wigan", rigtest.Receive(r, parcels).To)
+	require.Equal(t, "Leeds", testenv.Receive(r, postcards).To)
+	require.Equal(t, "Wigan", testenv.Receive(r, parcels).To)
 }
 
 func TestApplicationsOwnRiverIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	r, app := rigtest.New(t), rigtest.New(t)
+	r, app := testenv.New(t), testenv.New(t)
 	own, err := river.NewClient(riverpgxv5.New(app.Pool), &river.Config{Schema: app.Schema})
 	require.NoError(t, err)
 	for _, queue := range []string{"default", "workflows", "maintenance"} {
@@ -157,21 +157,21 @@ func TestApplicationsOwnRiverIsLeftAlone(t *testing.T) {
 	app.Exec(`UPDATE towpath.river_job SET kind = 'towpath_run', state = 'running', attempt = 1, attempted_by = '{app}',
 		attempted_at = now() - interval '2 h' WHERE queue = 'workflows'`)
 	const state = `SELECT json_agg(j ORDER BY id)::text || (SELECT count(*) FROM towpath.river_leader) FROM towpath.river_job j`
-	before := rigtest.Value[string](app, state)
+	before := testenv.Value[string](app, state)
 
 	worker := r.Worker(func(e *engine.Engine) {
 		handleMirror(e)
 		engine.HandleJobs(e, deliverTo(make(chan postcardArgs, 3)))
 	})
 	requireMirrored(r, startMirror(r, r.Client, "a", `1`), `1`)
-	r.Until("the worker leads", func() bool { return rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_leader`) == 1 })
+	r.Until("the worker leads", func() bool { return testenv.Value[int](r, `SELECT count(*) FROM towpath.river_leader`) == 1 })
 	require.NoError(t, worker.Stop(r.Ctx))
-	require.Equal(t, before, rigtest.Value[string](app, state))
+	require.Equal(t, before, testenv.Value[string](app, state))
 }
 
 func TestViewsKeepTheirColumns(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	for view, columns := range map[string]string{
 		"runs": "tenant id workflow status input output error note queue priority headers parent_id generation worker " +
 			"created_at scheduled_at started_at finished_at",
@@ -180,14 +180,14 @@ func TestViewsKeepTheirColumns(t *testing.T) {
 		"history": "tenant run_id generation seq branch name occurrence kind status attempt output error worker actor note " +
 			"due_at started_at recorded_at effect_id plan_id plan_step",
 	} {
-		require.Equal(t, columns, rigtest.Value[string](r, `SELECT string_agg(attname, ' ' ORDER BY attnum) FROM pg_attribute
+		require.Equal(t, columns, testenv.Value[string](r, `SELECT string_agg(attname, ' ' ORDER BY attnum) FROM pg_attribute
 			WHERE attrelid = 'towpath.`+view+`'::regclass AND attnum > 0`))
 	}
 	worker := r.Worker(handleMirror)
 	requireMirrored(r, startMirror(r, r.Client, "a", `{"total":1999}`), `{"total":1999}`)
-	require.Equal(t, "default a mirror completed 1999", rigtest.Value[string](r,
+	require.Equal(t, "default a mirror completed 1999", testenv.Value[string](r,
 		`SELECT concat_ws(' ', tenant, id, workflow, status, output ->> 'total', error) FROM towpath.runs`))
-	require.Equal(t, "a copy step completed 1 "+worker.River().ID(), rigtest.Value[string](r,
+	require.Equal(t, "a copy step completed 1 "+worker.River().ID(), testenv.Value[string](r,
 		`SELECT concat_ws(' ', run_id, name, kind, status, attempt, worker) FROM towpath.history`))
 }
 
@@ -210,7 +210,7 @@ func TestEngineWorksHoweverThePoolIsSetUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, url := rigtest.New(t), pgtest.URL()
+			r, url := testenv.New(t), pgtest.URL()
 			if c.bouncer != "" {
 				url = pgtest.PgBouncer(t, url, c.bouncer)
 			}
@@ -240,7 +240,7 @@ func TestEngineWorksHoweverThePoolIsSetUp(t *testing.T) {
 				requireMirrored(r, mirror.Attach(e, strconv.Itoa(i)), text)
 			}
 			if c.bouncer == "transaction" {
-				require.Zero(t, rigtest.Value[int](r, `SELECT count(*) FROM towpath.lease_lock`))
+				require.Zero(t, testenv.Value[int](r, `SELECT count(*) FROM towpath.lease_lock`))
 			}
 			r.Idle()
 			require.NoError(t, e.Stop(r.Ctx))

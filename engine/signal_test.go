@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func receiveOne(w *engine.Context, _ string) (string, error) { return flowSignal.Receive(w) }
@@ -151,7 +151,7 @@ func TestASignalThatCommitsAsTheRunFinishesIsShownAsUndelivered(t *testing.T) {
 
 	require.Contains(t, f.events("r", "signal"), "go undelivered")
 	f.Idle()
-	require.Zero(t, rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.wake`))
+	require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.wake`))
 }
 
 func TestThreeWaitsTimeOutAndThenARealNullIsAValue(t *testing.T) {
@@ -206,7 +206,7 @@ func TestReplayNeverMovesASleepsDeadline(t *testing.T) {
 	sleeper := func(d time.Duration) flowBody {
 		return func(w *engine.Context, _ string) (string, error) { return "", engine.Sleep(w, "nap", d) }
 	}
-	due := func() time.Time { return rigtest.Value[time.Time](f.Rig, `SELECT due_at FROM towpath.run`) }
+	due := func() time.Time { return testenv.Value[time.Time](f.Env, `SELECT due_at FROM towpath.run`) }
 	f.deploy(sleeper(time.Hour))
 	f.park("r")
 	first := due()

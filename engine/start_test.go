@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
@@ -31,14 +31,14 @@ func handleMirror(e *engine.Engine) {
 	})
 }
 
-func startMirror(r *rigtest.Rig, e *engine.Engine, id, in string, opts ...engine.StartOption) *engine.Run[json.RawMessage] {
+func startMirror(r *testenv.Env, e *engine.Engine, id, in string, opts ...engine.StartOption) *engine.Run[json.RawMessage] {
 	r.T.Helper()
 	run, err := mirror.Start(r.Ctx, e, id, []byte(in), opts...)
 	require.NoError(r.T, err)
 	return run
 }
 
-func requireMirrored(r *rigtest.Rig, run *engine.Run[json.RawMessage], want string) {
+func requireMirrored(r *testenv.Env, run *engine.Run[json.RawMessage], want string) {
 	r.T.Helper()
 	out, err := run.Wait(r.Ctx)
 	require.NoError(r.T, err)
@@ -52,11 +52,11 @@ type callersTx struct {
 }
 
 // onEachDriver runs a test for each way to hold a transaction.
-func onEachDriver(t *testing.T, test func(t *testing.T, r *rigtest.Rig, begin func() callersTx)) {
+func onEachDriver(t *testing.T, test func(t *testing.T, r *testenv.Env, begin func() callersTx)) {
 	t.Helper()
 	t.Run("pgx", func(t *testing.T) {
 		t.Parallel()
-		r := rigtest.New(t)
+		r := testenv.New(t)
 		test(t, r, func() callersTx {
 			tx, err := r.Pool.Begin(r.Ctx)
 			require.NoError(t, err)
@@ -67,7 +67,7 @@ func onEachDriver(t *testing.T, test func(t *testing.T, r *rigtest.Rig, begin fu
 	for name, driver := range map[string]string{"sql on pgx": "pgx", "sql on pq": "postgres"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := rigtest.New(t)
+			r := testenv.New(t)
 			db, err := sql.Open(driver, withSSLMode(t, pgtest.StandardURL()))
 			require.NoError(t, err)
 			t.Cleanup(func() { _ = db.Close() })
@@ -82,7 +82,7 @@ func onEachDriver(t *testing.T, test func(t *testing.T, r *rigtest.Rig, begin fu
 
 func TestStartedRunIsAwaitedAndReadFromAnotherEngine(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	run := startMirror(r, r.Client, "", `{"b":1,"a":1.0}`, engine.Priority(2), engine.Headers{"trace": "x"})
 	require.True(t, run.Created())
 	require.NotEqual(t, run.ID(), startMirror(r, r.Client, "", `1`).ID())
@@ -102,7 +102,7 @@ func TestStartedRunIsAwaitedAndReadFromAnotherEngine(t *testing.T) {
 
 func TestStartingAnIDAgainGivesTheSameRunOrAConflict(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.Worker(handleMirror)
 	requireMirrored(r, startMirror(r, r.Client, "a", `{"x":1,"y":2}`), `{"x":1,"y":2}`)
 
@@ -117,12 +117,12 @@ func TestStartingAnIDAgainGivesTheSameRunOrAConflict(t *testing.T) {
 	require.ErrorIs(t, err, engine.ErrConflict)
 	_, err = other.Attach(r.Client, "a").Wait(r.Ctx)
 	require.ErrorIs(t, err, engine.ErrConflict)
-	require.Equal(t, 1, rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job`))
+	require.Equal(t, 1, testenv.Value[int](r, `SELECT count(*) FROM towpath.river_job`))
 }
 
 func TestStartTxFollowsTheCallersCommitOrRollback(t *testing.T) {
 	t.Parallel()
-	onEachDriver(t, func(t *testing.T, r *rigtest.Rig, begin func() callersTx) {
+	onEachDriver(t, func(t *testing.T, r *testenv.Env, begin func() callersTx) {
 		r.Worker(handleMirror)
 		const awkward = `["\"\\{,} é\u0000",616581622363398142,null]`
 		dropped, kept := begin(), begin()
@@ -137,13 +137,13 @@ func TestStartTxFollowsTheCallersCommitOrRollback(t *testing.T) {
 		require.NoError(t, kept.commit())
 		requireMirrored(r, run, awkward)
 		require.False(t, startMirror(r, r.Client, "NULL", awkward).Created())
-		require.Equal(t, 1, rigtest.Value[int](r, `SELECT count(*) FROM towpath.river_job`))
+		require.Equal(t, 1, testenv.Value[int](r, `SELECT count(*) FROM towpath.river_job`))
 	})
 }
 
 func TestRefusalSaysWhatToDoAndLeavesTheTransactionUsable(t *testing.T) {
 	t.Parallel()
-	onEachDriver(t, func(t *testing.T, r *rigtest.Rig, begin func() callersTx) {
+	onEachDriver(t, func(t *testing.T, r *testenv.Env, begin func() callersTx) {
 		startMirror(r, r.Client, "taken", `1`)
 		caller := begin()
 		start := func(e *engine.Engine, id, in string, opts ...engine.StartOption) error {
@@ -175,7 +175,7 @@ func TestRefusalSaysWhatToDoAndLeavesTheTransactionUsable(t *testing.T) {
 		}
 		require.NoError(t, start(r.Client, "fine", `1`))
 		require.NoError(t, caller.commit())
-		require.Equal(t, 2, rigtest.Value[int](r, `SELECT count(*) FROM towpath.runs`))
+		require.Equal(t, 2, testenv.Value[int](r, `SELECT count(*) FROM towpath.runs`))
 	})
 }
 
@@ -191,7 +191,7 @@ func TestStartTxRefusesWhatIsNoTransaction(t *testing.T) {
 
 func TestUnmigratedDatabaseIsNamedEvenOnAPoolOfOne(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), rigtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	pool := pgtest.PoolAt(t, pgtest.Database(t), func(c *pgxpool.Config) { c.MaxConns = 1 })
 	e, err := engine.New(pool, engine.Config{})
@@ -240,7 +240,7 @@ func TestUnusableDatabaseGivesAnErrorWithNoPassword(t *testing.T) {
 
 func TestWaitEndsForAMissingRunOrWithItsContext(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	_, err := mirror.Attach(r.Client, "a").Wait(r.Ctx)
 	require.ErrorIs(t, err, engine.ErrNotFound)
 
@@ -253,7 +253,7 @@ func TestWaitEndsForAMissingRunOrWithItsContext(t *testing.T) {
 
 func TestTenantsShareNoRun(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.Worker(handleMirror)
 	red, blue := r.Client.Tenant("red"), r.Client.Tenant("blue")
 	requireMirrored(r, startMirror(r, red, "a", `1`), `1`)
@@ -271,7 +271,7 @@ func TestTenantsShareNoRun(t *testing.T) {
 
 func TestEngineActsForTheStepsTenantUnlessItIsAView(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	outer := engine.NewWorkflow[int, string]("outer")
 	r.Worker(func(e *engine.Engine) {
 		outer.Handle(e, func(w *engine.Context, _ int) (string, error) {
@@ -288,7 +288,7 @@ func TestEngineActsForTheStepsTenantUnlessItIsAView(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "red red", tenants)
 	require.Equal(t, []string{"red/inherited", "red/outer", "blue/viewed"},
-		rigtest.Value[[]string](r, `SELECT array_agg(tenant || '/' || id ORDER BY id) FROM towpath.runs`))
+		testenv.Value[[]string](r, `SELECT array_agg(tenant || '/' || id ORDER BY id) FROM towpath.runs`))
 }
 
 // withSSLMode gives a URL the mode that lib/pq needs, since it would otherwise insist on TLS.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func echoFlow(_ *engine.Context, in string) (string, error) { return in, nil }
@@ -23,7 +23,7 @@ func TestStartManyStartsAllInOneCommitAndReportsConflictsByPlace(t *testing.T) {
 	for n := range 1200 {
 		all = append(all, engine.RunInput[string]{ID: strconv.Itoa(n)})
 	}
-	count := func() int { return rigtest.Value[int](f.Rig, `SELECT count(*) FROM towpath.runs`) }
+	count := func() int { return testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.runs`) }
 
 	_, err := flowWorkflow.StartMany(f.Ctx, f.Client, append(all, engine.RunInput[string]{ID: "bad\n"}))
 	require.ErrorContains(t, err, "run 1206 of 1206")

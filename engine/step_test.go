@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 var (
@@ -22,14 +22,14 @@ var (
 )
 
 // runStepped runs a workflow function to its end, as run "a" on a worker of its own.
-func runStepped(r *rigtest.Rig, fn func(*engine.Context) error) error {
+func runStepped(r *testenv.Env, fn func(*engine.Context) error) error {
 	r.T.Helper()
 	r.Worker(func(e *engine.Engine) {
 		stepped.Handle(e, func(w *engine.Context, _ int) (int, error) { return 0, fn(w) })
 	})
 	run, err := stepped.Start(r.Ctx, r.Client, "a", 0)
 	require.NoError(r.T, err)
-	ctx, cancel := context.WithTimeout(r.Ctx, rigtest.Patience)
+	ctx, cancel := context.WithTimeout(r.Ctx, testenv.Patience)
 	defer cancel()
 	_, err = run.Wait(ctx)
 	return err
@@ -38,18 +38,18 @@ func runStepped(r *rigtest.Rig, fn func(*engine.Context) error) error {
 // stepKind makes one call of fn a step of some kind, and runs a workflow of that step.
 type stepKind func(fn func(context.Context) error, opts ...engine.StepOption) error
 
-func onEachStepKind(t *testing.T, test func(t *testing.T, r *rigtest.Rig, step stepKind)) {
+func onEachStepKind(t *testing.T, test func(t *testing.T, r *testenv.Env, step stepKind)) {
 	t.Helper()
 	t.Run("Do", func(t *testing.T) {
 		t.Parallel()
-		r := rigtest.New(t)
+		r := testenv.New(t)
 		test(t, r, func(fn func(context.Context) error, opts ...engine.StepOption) error {
 			return runStepped(r, func(w *engine.Context) error { return engine.Do(w, "work", fn, opts...) })
 		})
 	})
 	t.Run("TxDo", func(t *testing.T) {
 		t.Parallel()
-		r := rigtest.New(t)
+		r := testenv.New(t)
 		test(t, r, func(fn func(context.Context) error, opts ...engine.StepOption) error {
 			return runTxStep(r, func(ctx context.Context, _ pgx.Tx) error { return fn(ctx) }, opts...)
 		})
@@ -57,7 +57,7 @@ func onEachStepKind(t *testing.T, test func(t *testing.T, r *rigtest.Rig, step s
 }
 
 // runTxStep runs a TxDo that adds a row and then calls fn. It checks that the row is there once if that succeeds, and else not at all.
-func runTxStep(r *rigtest.Rig, fn func(context.Context, pgx.Tx) error, opts ...engine.StepOption) error {
+func runTxStep(r *testenv.Env, fn func(context.Context, pgx.Tx) error, opts ...engine.StepOption) error {
 	r.T.Helper()
 	r.Exec(`CREATE TABLE towpath.booked (n integer UNIQUE DEFERRABLE INITIALLY DEFERRED)`)
 	err := runStepped(r, func(w *engine.Context) error {
@@ -72,17 +72,17 @@ func runTxStep(r *rigtest.Rig, fn func(context.Context, pgx.Tx) error, opts ...e
 	if err == nil {
 		want = 1
 	}
-	require.Equal(r.T, want, rigtest.Value[int](r, `SELECT count(*) FROM towpath.booked`))
+	require.Equal(r.T, want, testenv.Value[int](r, `SELECT count(*) FROM towpath.booked`))
 	return err
 }
 
-func stepAttempts(r *rigtest.Rig) []string {
-	return rigtest.Value[[]string](r, `SELECT array_agg(attempt || ' ' || status ORDER BY seq) FROM towpath.history WHERE kind = 'step'`)
+func stepAttempts(r *testenv.Env) []string {
+	return testenv.Value[[]string](r, `SELECT array_agg(attempt || ' ' || status ORDER BY seq) FROM towpath.history WHERE kind = 'step'`)
 }
 
 func TestStepIsRetriedUnderOneKeyUntilItSucceeds(t *testing.T) {
 	t.Parallel()
-	onEachStepKind(t, func(t *testing.T, r *rigtest.Rig, step stepKind) {
+	onEachStepKind(t, func(t *testing.T, r *testenv.Env, step stepKind) {
 		keys := make(chan string, 3)
 		require.NoError(t, step(func(ctx context.Context) error {
 			if keys <- engine.IdempotencyKey(ctx); engine.Info(ctx).Attempt < 3 {
@@ -125,7 +125,7 @@ func TestStepFailsWithItsLastError(t *testing.T) {
 		Case string
 		InTx bool
 	}
-	r, wf := rigtest.New(t), engine.NewWorkflow[call, int]("failing")
+	r, wf := testenv.New(t), engine.NewWorkflow[call, int]("failing")
 	r.Worker(func(e *engine.Engine) {
 		wf.Handle(e, func(w *engine.Context, in call) (int, error) {
 			fn := cases[in.Case].fn
@@ -143,14 +143,14 @@ func TestStepFailsWithItsLastError(t *testing.T) {
 			_, err = run.Wait(r.Ctx)
 			require.ErrorContains(t, err, c.text, in)
 			require.ErrorIs(t, err, c.is, in)
-			require.Equal(t, c.attempts, rigtest.Value[int](r, `SELECT count(*) FROM towpath.history WHERE run_id = $1 AND kind = 'step'`, run.ID()), in)
+			require.Equal(t, c.attempts, testenv.Value[int](r, `SELECT count(*) FROM towpath.history WHERE run_id = $1 AND kind = 'step'`, run.ID()), in)
 		}
 	}
 }
 
 func TestStepTimesOutWhetherOrNotItHeedsItsContext(t *testing.T) {
 	t.Parallel()
-	onEachStepKind(t, func(t *testing.T, r *rigtest.Rig, step stepKind) {
+	onEachStepKind(t, func(t *testing.T, r *testenv.Env, step stepKind) {
 		release := make(chan struct{})
 		defer close(release)
 		err := step(func(ctx context.Context) error {
@@ -163,26 +163,26 @@ func TestStepTimesOutWhetherOrNotItHeedsItsContext(t *testing.T) {
 		require.ErrorIs(t, err, engine.ErrTimeout)
 		require.ErrorContains(t, err, `step "work" timed out after 20ms`)
 		require.Equal(t, []string{"1 retrying", "2 retrying", "3 failed"}, stepAttempts(r))
-		require.Contains(t, rigtest.Value[string](r, `SELECT error ->> 'message' FROM towpath.history WHERE attempt = 2`), "ignores its context")
+		require.Contains(t, testenv.Value[string](r, `SELECT error ->> 'message' FROM towpath.history WHERE attempt = 2`), "ignores its context")
 	})
 }
 
 func TestRetryAfterDelaysTheNextAttempt(t *testing.T) {
 	t.Parallel()
-	onEachStepKind(t, func(t *testing.T, r *rigtest.Rig, step stepKind) {
+	onEachStepKind(t, func(t *testing.T, r *testenv.Env, step stepKind) {
 		require.NoError(t, step(func(ctx context.Context) error {
 			if engine.Info(ctx).Attempt == 1 {
 				return engine.RetryAfter(errors.New("slow down"), 300*time.Millisecond)
 			}
 			return nil
 		}, threeTries))
-		require.GreaterOrEqual(t, rigtest.Value[time.Duration](r, `SELECT max(started_at) - min(recorded_at) FROM towpath.history`), 300*time.Millisecond)
+		require.GreaterOrEqual(t, testenv.Value[time.Duration](r, `SELECT max(started_at) - min(recorded_at) FROM towpath.history`), 300*time.Millisecond)
 	})
 }
 
 func TestLongBackoffHoldsNoSlot(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	r.WorkerWith(engine.Config{Queues: map[string]int{"workflows": 1}}, func(e *engine.Engine) {
 		handleMirror(e)
 		stepped.Handle(e, func(w *engine.Context, _ int) (int, error) {
@@ -193,14 +193,14 @@ func TestLongBackoffHoldsNoSlot(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, r.Run("a", engine.RunWaiting).Worker)
 	requireMirrored(r, startMirror(r, r.Client, "b", `1`), `1`)
-	require.Equal(t, []string{"1 retrying", "1 completed"}, rigtest.Value[[]string](r,
+	require.Equal(t, []string{"1 retrying", "1 completed"}, testenv.Value[[]string](r,
 		`SELECT array_agg(attempt || ' ' || status ORDER BY run_id) FROM towpath.history`))
 }
 
 func TestBadStepOptionsOrNameRunNothing(t *testing.T) {
 	t.Parallel()
 	var calls atomic.Int32
-	err := runStepped(rigtest.New(t), func(w *engine.Context) error {
+	err := runStepped(testenv.New(t), func(w *engine.Context) error {
 		fn := func(context.Context) error { calls.Add(1); return nil }
 		return errors.Join(engine.Do(w, "a", fn, engine.Timeout(-1)), engine.Do(w, "b", fn, engine.Retry{Factor: 0.5}), engine.Do(w, "", fn))
 	})
@@ -212,23 +212,23 @@ func TestBadStepOptionsOrNameRunNothing(t *testing.T) {
 
 func TestTxStepsOwnMistakeIsItsErrorAndCommitsNothing(t *testing.T) {
 	t.Parallel()
-	exec := func(statement string) func(context.Context, *rigtest.Rig, pgx.Tx) error {
-		return func(ctx context.Context, r *rigtest.Rig, tx pgx.Tx) error {
+	exec := func(statement string) func(context.Context, *testenv.Env, pgx.Tx) error {
+		return func(ctx context.Context, r *testenv.Env, tx pgx.Tx) error {
 			_, _ = tx.Exec(ctx, r.SQL(statement))
 			return nil
 		}
 	}
-	for text, fn := range map[string]func(context.Context, *rigtest.Rig, pgx.Tx) error{
-		"must not end its transaction": func(ctx context.Context, _ *rigtest.Rig, tx pgx.Tx) error { return tx.Commit(ctx) },
+	for text, fn := range map[string]func(context.Context, *testenv.Env, pgx.Tx) error{
+		"must not end its transaction": func(ctx context.Context, _ *testenv.Env, tx pgx.Tx) error { return tx.Commit(ctx) },
 		"return a result to commit":    exec(`ROLLBACK`),
 		"went on after an SQL error":   exec(`SELECT 1/0`),
 		"duplicate key":                exec(`INSERT INTO towpath.booked VALUES (1)`),
 		"read-only":                    exec(`SET TRANSACTION READ ONLY`),
-		"left a query's rows open": func(ctx context.Context, _ *rigtest.Rig, tx pgx.Tx) error {
+		"left a query's rows open": func(ctx context.Context, _ *testenv.Env, tx pgx.Tx) error {
 			_, err := tx.Query(ctx, `SELECT 1`)
 			return err
 		},
-		"deadline exceeded": func(ctx context.Context, _ *rigtest.Rig, tx pgx.Tx) error {
+		"deadline exceeded": func(ctx context.Context, _ *testenv.Env, tx pgx.Tx) error {
 			ctx, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 			defer cancel()
 			_, err := tx.Exec(ctx, `SELECT pg_sleep(60)`)
@@ -237,7 +237,7 @@ func TestTxStepsOwnMistakeIsItsErrorAndCommitsNothing(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			t.Parallel()
-			r := rigtest.New(t)
+			r := testenv.New(t)
 			var calls atomic.Int32
 			require.ErrorContains(t, runTxStep(r, func(ctx context.Context, tx pgx.Tx) error {
 				calls.Add(1)
@@ -250,7 +250,7 @@ func TestTxStepsOwnMistakeIsItsErrorAndCommitsNothing(t *testing.T) {
 
 func TestTxStepMayRollBackToASavepoint(t *testing.T) {
 	t.Parallel()
-	require.NoError(t, runTxStep(rigtest.New(t), func(ctx context.Context, tx pgx.Tx) error {
+	require.NoError(t, runTxStep(testenv.New(t), func(ctx context.Context, tx pgx.Tx) error {
 		inner, err := tx.Begin(ctx)
 		if err != nil {
 			return err
@@ -262,7 +262,7 @@ func TestTxStepMayRollBackToASavepoint(t *testing.T) {
 
 func TestNilDereferenceBlocksOnlyItsOwnRun(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	pointed := engine.NewWorkflow[*int, int]("pointed")
 	r.Worker(func(e *engine.Engine) {
 		pointed.Handle(e, func(_ *engine.Context, in *int) (int, error) { return *in, nil })
@@ -280,7 +280,7 @@ func TestNilDereferenceBlocksOnlyItsOwnRun(t *testing.T) {
 
 func TestRecoverAroundAWaitRunsNoLaterStep(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	goOn := engine.NewSignal[int]("go on")
 	var later atomic.Int32
 	register := func(e *engine.Engine) {

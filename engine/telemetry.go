@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/runs"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 

@@ -14,12 +14,12 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // traced is an order that takes a step, waits, and then calls an effect, a child and a plan.
 type traced struct {
-	*rigtest.Rig
+	*testenv.Env
 
 	spans    *tracetest.SpanRecorder
 	provider *sdktrace.TracerProvider
@@ -37,7 +37,7 @@ func newTraced(t *testing.T) traced {
 	t.Helper()
 	t.Parallel()
 	spans := tracetest.NewSpanRecorder()
-	return traced{rigtest.New(t), spans, sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))}
+	return traced{testenv.New(t), spans, sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))}
 }
 
 func (r traced) worker() *engine.Engine {
@@ -56,7 +56,7 @@ func (r traced) worker() *engine.Engine {
 					return 0, errors.New("not yet")
 				}
 				return own(ctx, in)
-			}, rigtest.QuickRetry)
+			}, testenv.QuickRetry)
 			_, waitErr := tracedGo.Receive(w)
 			_, payErr := tracedPay.Call(w, "pay", in)
 			_, planErr := tracedPlan.Call(w, "pack", "", []int{in})
@@ -70,7 +70,7 @@ func (r traced) worker() *engine.Engine {
 func (r traced) finish() map[trace.TraceID][]string {
 	first := r.worker()
 	r.Until("the step is done", func() bool {
-		return rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.history WHERE kind = 'signal'`) > 0
+		return testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.history WHERE kind = 'signal'`) > 0
 	})
 	require.NoError(r.T, first.Stop(r.Ctx))
 	second := r.worker()

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/limits"
-	"github.com/towpath-dev/towpath/internal/retention"
+	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/internal/store/retention"
 	"github.com/towpath-dev/towpath/jobs"
 )
 

@@ -15,8 +15,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // sendVia has the worker on one queue deliver a signal.
@@ -170,7 +170,7 @@ func TestALongRunThatIsWokenBeforeItsWorkerHasHeardThatItIsParkedIsNotReplayed(t
 	require.NoError(t, e.Start(f.Ctx))
 	f.park("r")
 	f.send("r", "x")
-	f.Until("the run is claimed again", func() bool { return rigtest.Value[int](f.Rig, `SELECT epoch FROM towpath.run`) > 1 })
+	f.Until("the run is claimed again", func() bool { return testenv.Value[int](f.Env, `SELECT epoch FROM towpath.run`) > 1 })
 	require.False(t, slow.armed.Load())
 	close(slow.release)
 	f.requireResult("r", "x")

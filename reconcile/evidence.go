@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 )
 
 // Evidence is a provider's word on an effect, such as a webhook's, in a few

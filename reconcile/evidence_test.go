@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -46,7 +46,7 @@ func TestDeliveryCountsOnceAndCannotBeRebound(t *testing.T) {
 	}
 	got := map[string]int{}
 	for range 8 {
-		got[rigtest.Receive(d.Rig, verdicts)]++
+		got[testenv.Receive(d.Env, verdicts)]++
 	}
 	require.Equal(t, map[string]int{"applied <nil>": 1, "duplicate <nil>": 7}, got)
 	require.Equal(t, "ch_1", d.Effect("c", engine.EffectSucceeded).Reference)
@@ -94,9 +94,9 @@ func TestBadEvidenceIsNotStored(t *testing.T) {
 		_, err := d.Ingest(d.Ctx, "c", v)
 		require.ErrorContains(t, err, reason)
 	}
-	_, err := rigtest.Trusting(d.Client.Tenant("acme")).Ingest(d.Ctx, "c", paid("evt_1", "ch_1"))
+	_, err := testenv.Trusting(d.Client.Tenant("acme")).Ingest(d.Ctx, "c", paid("evt_1", "ch_1"))
 	require.ErrorIs(t, err, engine.ErrNotFound)
-	require.Zero(t, rigtest.Value[int](d.Rig, `SELECT count(*) FROM towpath.evidence`))
+	require.Zero(t, testenv.Value[int](d.Env, `SELECT count(*) FROM towpath.evidence`))
 }
 
 func TestSecondSuccessOrContradictionOnlyFlags(t *testing.T) {
@@ -119,12 +119,12 @@ func TestEvidenceDuringAnAttemptIsUsedIfThatEndsUnknown(t *testing.T) {
 	first := d.calls.Next()
 	d.ingest("c", failed("evt_1", 1), reconcile.Kept)
 	d.Effect("c", engine.EffectRunning)
-	first.Fail(rigtest.ErrNoAnswer)
+	first.Fail(testenv.ErrNoAnswer)
 
 	second := d.calls.Next()
 	d.ingest("c", paid("evt_2", "ch_1"), reconcile.Kept)
 	d.Effect("c", engine.EffectRunning)
-	second.Fail(rigtest.ErrNoAnswer)
+	second.Fail(testenv.ErrNoAnswer)
 	require.JSONEq(t, `"result of ch_1"`, string(d.Effect("c", engine.EffectSucceeded).Output))
 	d.calls.NoMore()
 }
@@ -133,7 +133,7 @@ func TestProvidersNotAppliedNeverReleasesALaterAttempt(t *testing.T) {
 	d := newDesk(t)
 	d.quarantine("c")
 	d.ingest("c", failed("evt_1", 1), reconcile.Applied)
-	d.calls.Next().Fail(rigtest.ErrNoAnswer)
+	d.calls.Next().Fail(testenv.ErrNoAnswer)
 	d.Effect("c", engine.EffectUnknown)
 	d.ingest("c", failed("evt_1", 1), reconcile.Duplicate)
 	d.ingest("c", failed("evt_2", 1), reconcile.Stale)
@@ -160,7 +160,7 @@ func TestInventoryShowsUnknownAndFlaggedEffectsWithoutPayloads(t *testing.T) {
 	for _, id := range []string{"fine", "flagged", "unknown"} {
 		_, err := d.charge.Enqueue(d.Ctx, d.Client, id, "secret input", engine.Headers{"token": "secret header"})
 		require.NoError(t, err)
-		d.calls.Next().Fail(rigtest.ErrNoAnswer)
+		d.calls.Next().Fail(testenv.ErrNoAnswer)
 		d.Effect(id, engine.EffectUnknown)
 	}
 	d.ingest("fine", paid("evt_1", "ch_1"), reconcile.Applied)
@@ -180,7 +180,7 @@ func TestInventoryShowsUnknownAndFlaggedEffectsWithoutPayloads(t *testing.T) {
 	require.NotContains(t, string(shown), "secret")
 	require.NotContains(t, string(shown), "result of")
 
-	items, _, err = rigtest.Trusting(d.Client.Tenant("acme")).Inventory(d.Ctx, "")
+	items, _, err = testenv.Trusting(d.Client.Tenant("acme")).Inventory(d.Ctx, "")
 	require.NoError(t, err)
 	require.Empty(t, items)
 	_, _, err = d.Inventory(d.Ctx, "x")

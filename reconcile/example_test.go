@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 // The connection breaks in mid-charge, and a person finds the payment in the provider's records.
 func ExampleReconciler_Resolve() {
 	ctx := context.Background()
-	_, e, stop := rigtest.ForExample()
+	_, e, stop := testenv.ForExample()
 	defer stop()
 
 	charge := engine.NewEffect[int, string]("card.charge", engine.Strict)

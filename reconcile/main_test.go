@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -15,20 +15,20 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // desk is a worker whose calls and checks the test answers, and a client that trusts everybody.
 type desk struct {
-	*rigtest.Rig
+	*testenv.Env
 	*reconcile.Reconciler
 
 	charge        *engine.Effect[string, string]
-	calls, checks *rigtest.Provider
+	calls, checks *testenv.Provider
 	worker        *engine.Engine
 }
 
 func newDesk(t *testing.T, opts ...engine.EffectOption) *desk {
 	t.Helper()
 	t.Parallel()
-	r := rigtest.New(t)
-	d := &desk{Rig: r, Reconciler: rigtest.Trusting(r.Client), calls: r.Provider(), checks: r.Provider()}
-	d.charge = engine.NewEffect[string, string]("charge", append([]engine.EffectOption{rigtest.QuickRetry, engine.CheckAfter(0)}, opts...)...)
+	r := testenv.New(t)
+	d := &desk{Env: r, Reconciler: testenv.Trusting(r.Client), calls: r.Provider(), checks: r.Provider()}
+	d.charge = engine.NewEffect[string, string]("charge", append([]engine.EffectOption{testenv.QuickRetry, engine.CheckAfter(0)}, opts...)...)
 	d.worker = r.Worker(d.register)
 	return d
 }
@@ -38,17 +38,17 @@ func (d *desk) register(e *engine.Engine) {
 }
 
 // quarantine makes an unknown effect, and returns its call.
-func (d *desk) quarantine(id string) rigtest.ProviderCall {
+func (d *desk) quarantine(id string) testenv.ProviderCall {
 	d.T.Helper()
 	d.Enqueue(d.charge, id)
 	call := d.calls.Next()
-	call.Fail(rigtest.ErrNoAnswer)
+	call.Fail(testenv.ErrNoAnswer)
 	d.Effect(id, engine.EffectUnknown)
 	return call
 }
 
 func (d *desk) resolve(id string, outcome reconcile.Outcome, result string) error {
-	_, err := d.Reconciler.Resolve(d.Ctx, rigtest.Resolution(id, outcome, result))
+	_, err := d.Reconciler.Resolve(d.Ctx, testenv.Resolution(id, outcome, result))
 	return err
 }
 

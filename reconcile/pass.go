@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/towpath-dev/towpath/internal/effects"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/effects"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -34,7 +34,7 @@ func (d *desk) begin(run func(context.Context) (reconcile.Counts, error)) func()
 	}()
 	return func() reconcile.Counts {
 		d.T.Helper()
-		require.NoError(d.T, rigtest.Receive(d.Rig, done))
+		require.NoError(d.T, testenv.Receive(d.Env, done))
 		return counts
 	}
 }
@@ -95,7 +95,7 @@ func TestCheckAfterDelaysOnlyNotApplied(t *testing.T) {
 	pass = d.begin(d.Reconciler.Run)
 	d.checks.Next().Fail(errNoSuchCharge)
 	require.Equal(t, reconcile.Counts{NotApplied: 1}, pass())
-	d.calls.Next().Fail(rigtest.ErrNoAnswer)
+	d.calls.Next().Fail(testenv.ErrNoAnswer)
 	d.Effect("c", engine.EffectUnknown)
 
 	pass = d.begin(d.Reconciler.Run)
@@ -109,7 +109,7 @@ func TestSlowQueryCannotReleaseALaterAttempt(t *testing.T) {
 	pass := d.begin(d.Reconciler.Run)
 	query := d.checks.Next()
 	require.NoError(t, d.resolve("c", reconcile.NotApplied, ""))
-	d.calls.Next().Fail(rigtest.ErrNoAnswer)
+	d.calls.Next().Fail(testenv.ErrNoAnswer)
 	d.Effect("c", engine.EffectUnknown)
 	query.Fail(errNoSuchCharge)
 	require.Equal(t, reconcile.Counts{Undecided: 1}, pass())
@@ -129,7 +129,7 @@ func TestPassTakesTheLongestUncheckedFirst(t *testing.T) {
 	d.Idle()
 
 	pass := d.begin(d.Reconciler.Run)
-	var open []rigtest.ProviderCall
+	var open []testenv.ProviderCall
 	var order []string
 	for i := range ids {
 		if i >= effects.ChecksAtOnce { // make room for one more
@@ -166,7 +166,7 @@ func TestEffectIsCheckedByOneWorkerAtATime(t *testing.T) {
 
 func TestPassFindsTheWorkerThatHasEachCheck(t *testing.T) {
 	d := newDesk(t)
-	doubt := func(context.Context, string) (string, error) { return "", rigtest.ErrNoAnswer }
+	doubt := func(context.Context, string) (string, error) { return "", testenv.ErrNoAnswer }
 	email, sms := engine.NewEffect[string, string]("email"), engine.NewEffect[string, string]("sms")
 	d.Worker(func(e *engine.Engine) {
 		email.Handle(e, doubt)
@@ -191,7 +191,7 @@ func TestPassEndsWhenNoWorkerIsLeftToDoIt(t *testing.T) {
 	d.quarantine("c")
 	pass := d.begin(d.Reconciler.Run)
 	d.checks.Next()
-	require.NoError(t, rigtest.Interrupt(d.worker))
+	require.NoError(t, testenv.Interrupt(d.worker))
 	require.Equal(t, reconcile.Counts{Unserved: 1}, pass())
 	require.Equal(t, reconcile.Counts{Unserved: 1}, d.begin(d.Reconciler.Run)())
 }
@@ -202,19 +202,19 @@ func TestTenantsPassTouchesNoOtherTenant(t *testing.T) {
 	d.quarantine("c")
 	_, err := d.charge.Enqueue(d.Ctx, acme, "c", "theirs")
 	require.NoError(t, err)
-	d.calls.Next().Fail(rigtest.ErrNoAnswer)
+	d.calls.Next().Fail(testenv.ErrNoAnswer)
 	d.Idle()
 
-	pass := d.begin(rigtest.Trusting(acme).Run)
+	pass := d.begin(testenv.Trusting(acme).Run)
 	query := d.checks.Next()
 	require.Equal(t, "acme", query.Tenant)
 	query.Fail(errAskLater)
 	require.Equal(t, reconcile.Counts{Undecided: 1}, pass())
-	require.True(t, rigtest.Value[bool](d.Rig, `SELECT checked_at IS NULL FROM towpath.effect WHERE tenant = 'default'`))
+	require.True(t, testenv.Value[bool](d.Env, `SELECT checked_at IS NULL FROM towpath.effect WHERE tenant = 'default'`))
 
-	_, err = rigtest.Trusting(acme).RunAllTenants(d.Ctx)
+	_, err = testenv.Trusting(acme).RunAllTenants(d.Ctx)
 	require.ErrorIs(t, err, reconcile.ErrRefused)
-	_, err = rigtest.Trusting(d.Client.Tenant("")).Run(d.Ctx)
+	_, err = testenv.Trusting(d.Client.Tenant("")).Run(d.Ctx)
 	require.ErrorContains(t, err, "the tenant is empty")
 
 	pass = d.begin(d.RunAllTenants)
@@ -230,7 +230,7 @@ func TestCompensationIsCheckedByItsOwnCheck(t *testing.T) {
 	d.Effect("c", engine.EffectSucceeded)
 	require.NoError(t, d.Client.CompensateEffect(d.Ctx, "c"))
 	refund := d.calls.Next()
-	refund.Fail(rigtest.ErrNoAnswer)
+	refund.Fail(testenv.ErrNoAnswer)
 	d.Effect(refund.EffectID, engine.EffectUnknown)
 
 	pass := d.begin(d.Reconciler.Run)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -45,10 +45,10 @@ func TestNotAppliedReleasesOnlyTheAttemptThatItNames(t *testing.T) {
 	require.NoError(t, d.resolve("c", reconcile.NotApplied, ""))
 	second := d.calls.Next()
 	require.Equal(t, first.Key, second.Key)
-	second.Fail(rigtest.ErrNoAnswer)
+	second.Fail(testenv.ErrNoAnswer)
 	d.Effect("c", engine.EffectUnknown)
 
-	res := rigtest.Resolution("c", reconcile.NotApplied, "")
+	res := testenv.Resolution("c", reconcile.NotApplied, "")
 	_, err := d.Reconciler.Resolve(d.Ctx, res)
 	require.ErrorContains(t, err, "must name the one")
 	res.Attempt = 1
@@ -70,7 +70,7 @@ func TestRetryWaitsForTheDeadlineOfAnAttemptThatNeverReported(t *testing.T) {
 	d := newDesk(t, engine.Timeout(time.Hour))
 	d.Enqueue(d.charge, "c")
 	call := d.calls.Next()
-	require.NoError(t, rigtest.Interrupt(d.worker))
+	require.NoError(t, testenv.Interrupt(d.worker))
 	d.Effect("c", engine.EffectUnknown)
 	d.Worker(d.register)
 
@@ -123,12 +123,12 @@ func TestBadResolutionsAreRefusedWithTheReasonAndChangeNothing(t *testing.T) {
 		`effect "missing" not found`:  func(r *res) { r.EffectID = "missing" },
 		"holds a control character":   func(r *res) { r.Reference = "\x00" },
 	} {
-		r := rigtest.Resolution("c", reconcile.Succeeded, `"ch_1"`)
+		r := testenv.Resolution("c", reconcile.Succeeded, `"ch_1"`)
 		spoil(&r)
 		_, err := d.Reconciler.Resolve(d.Ctx, r)
 		require.ErrorContains(t, err, reason)
 	}
-	_, err := rigtest.Trusting(d.Client.Tenant("acme")).Resolve(d.Ctx, rigtest.Resolution("c", reconcile.NotApplied, ""))
+	_, err := testenv.Trusting(d.Client.Tenant("acme")).Resolve(d.Ctx, testenv.Resolution("c", reconcile.NotApplied, ""))
 	require.ErrorIs(t, err, engine.ErrNotFound)
 	require.Equal(t, before, d.Effect("c", engine.EffectUnknown))
 	require.Empty(t, d.records("c"))
@@ -156,7 +156,7 @@ func TestHostDecidesOnTheActorAndThenOnTheEvidence(t *testing.T) {
 	} {
 		asked = nil
 		r := reconcile.New(d.Client, c.cfg)
-		_, err := r.Resolve(d.Ctx, rigtest.Resolution("c", reconcile.NotApplied, ""))
+		_, err := r.Resolve(d.Ctx, testenv.Resolution("c", reconcile.NotApplied, ""))
 		require.ErrorIs(t, err, reconcile.ErrRefused)
 		require.Equal(t, c.want, asked)
 		_, err = r.Ingest(d.Ctx, "c", paid("evt_1", "ch_1"))
@@ -173,7 +173,7 @@ func TestOfEightConcurrentResolutionsExactlyOneWins(t *testing.T) {
 	d.Worker(func(e *engine.Engine) {
 		d.charge.Handle(e, func(ctx context.Context, _ string) (string, error) {
 			if engine.Info(ctx).Attempt == 1 {
-				return "", rigtest.ErrNoAnswer
+				return "", testenv.ErrNoAnswer
 			}
 			return "ch_2", nil
 		})
@@ -191,7 +191,7 @@ func TestOfEightConcurrentResolutionsExactlyOneWins(t *testing.T) {
 		})
 		errs := make(chan error)
 		for i := range 8 {
-			res := rigtest.Resolution(id, outcomes[i%len(outcomes)], "")
+			res := testenv.Resolution(id, outcomes[i%len(outcomes)], "")
 			if res.Outcome == yes {
 				res.Result = fmt.Appendf(nil, `"ch_%d"`, i)
 			}
@@ -202,7 +202,7 @@ func TestOfEightConcurrentResolutionsExactlyOneWins(t *testing.T) {
 		}
 		winners := 0
 		for range 8 {
-			if err := rigtest.Receive(d.Rig, errs); !errors.Is(err, engine.ErrConflict) {
+			if err := testenv.Receive(d.Env, errs); !errors.Is(err, engine.ErrConflict) {
 				require.NoError(t, err)
 				winners++
 			}
@@ -211,5 +211,5 @@ func TestOfEightConcurrentResolutionsExactlyOneWins(t *testing.T) {
 		require.Len(t, d.records(id), 1)
 	}
 	d.Idle()
-	require.Zero(t, rigtest.Value[int](d.Rig, `SELECT count(*) FROM towpath.effects WHERE flagged OR attempts > 2`))
+	require.Zero(t, testenv.Value[int](d.Env, `SELECT count(*) FROM towpath.effects WHERE flagged OR attempts > 2`))
 }

@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
 // BenchmarkTickLateness reports how long after its tick a run begins, while River has no leader.
 func BenchmarkTickLateness(b *testing.B) {
-	r := rigtest.New(b)
+	r := testenv.New(b)
 	withoutLeader(r)
 	r.Worker(handleJob)
 	require.NoError(b, scheduler.Set(r.Ctx, r.Client, "s", job, false, everySecond(scheduler.OverlapAllow)))
@@ -31,7 +31,7 @@ func BenchmarkTickLateness(b *testing.B) {
 func BenchmarkBackfill(b *testing.B) {
 	for name, waiting := range map[string]int{"500": 500, "10000": 10_000} {
 		b.Run(name, func(b *testing.B) {
-			r := rigtest.New(b)
+			r := testenv.New(b)
 			r.Worker(handleJob)
 			from := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 			until := from.Add(time.Duration(waiting-1) * time.Hour)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -52,7 +52,7 @@ func runWorkerProcess(schema string) error {
 }
 
 // startWorkerProcess returns once the worker is up, with the way to kill it.
-func startWorkerProcess(r *rigtest.Rig) (kill func()) {
+func startWorkerProcess(r *testenv.Env) (kill func()) {
 	r.T.Helper()
 	cmd := exec.CommandContext(r.T.Context(), os.Args[0])
 	cmd.Env, cmd.Stderr = append(os.Environ(), workerSchema+"="+r.Schema, "DATABASE_URL="+pgtest.URL()), os.Stderr
@@ -65,14 +65,14 @@ func startWorkerProcess(r *rigtest.Rig) (kill func()) {
 	}
 	r.T.Cleanup(kill)
 	r.Until("the worker has a lease", func() bool {
-		return rigtest.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.lease WHERE id LIKE '%-' || $1::integer || '-%')`, cmd.Process.Pid)
+		return testenv.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.lease WHERE id LIKE '%-' || $1::integer || '-%')`, cmd.Process.Pid)
 	})
 	return kill
 }
 
 func TestWhileThreeWorkersAreKilledEveryTickStartsOneRunAndNoPassesOverlap(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	// Each tick's and each pass's transaction lingers, so that kills land inside them.
 	r.Exec(`
 		CREATE TABLE towpath.seen (overlapped boolean);
@@ -91,7 +91,7 @@ func TestWhileThreeWorkersAreKilledEveryTickStartsOneRunAndNoPassesOverlap(t *te
 	for round := range 9 {
 		// Every other kill comes while a tick is being worked.
 		r.Until("a tick is being worked", func() bool {
-			return round%2 == 0 || rigtest.Value[bool](r, `
+			return round%2 == 0 || testenv.Value[bool](r, `
 				SELECT EXISTS (SELECT FROM towpath.river_job WHERE kind = 'towpath_schedule' AND state = 'running')`)
 		})
 		kills[round%3]()
@@ -99,25 +99,25 @@ func TestWhileThreeWorkersAreKilledEveryTickStartsOneRunAndNoPassesOverlap(t *te
 		time.Sleep(time.Duration(random.IntN(900)) * time.Millisecond)
 	}
 
-	end, passes := rigtest.Value[time.Time](r, `SELECT date_trunc('second', now())`), rigtest.Value[int](r, `SELECT count(*) FROM towpath.seen`)
+	end, passes := testenv.Value[time.Time](r, `SELECT date_trunc('second', now())`), testenv.Value[int](r, `SELECT count(*) FROM towpath.seen`)
 	for _, id := range []string{"together", "in-turn"} {
 		history, err := scheduler.GetHistory(r.Ctx, r.Client, id)
 		require.NoError(t, err)
 		require.Len(t, history.Actions, 1)
-		first := rigtest.Value[time.Time](r, `SELECT min(scheduled_at) FROM towpath.run WHERE starts_with(id, $1)`, id)
+		first := testenv.Value[time.Time](r, `SELECT min(scheduled_at) FROM towpath.run WHERE starts_with(id, $1)`, id)
 		require.False(t, first.After(history.Actions[0].At.Add(time.Second)))
 		ticks := 0
 		for tick := first; !tick.After(end); tick = tick.Add(time.Second) {
 			r.Run(id+"@"+tick.UTC().Format(time.RFC3339), engine.RunCompleted)
 			ticks++
 		}
-		require.Equal(t, ticks, rigtest.Value[int](r, `SELECT count(*) FROM towpath.run WHERE starts_with(id, $1) AND scheduled_at <= $2`, id, end))
+		require.Equal(t, ticks, testenv.Value[int](r, `SELECT count(*) FROM towpath.run WHERE starts_with(id, $1) AND scheduled_at <= $2`, id, end))
 	}
-	require.Zero(t, rigtest.Value[int](r, `SELECT count(*) FROM towpath.schedule_skip`))
-	require.Zero(t, rigtest.Value[int](r, `
+	require.Zero(t, testenv.Value[int](r, `SELECT count(*) FROM towpath.schedule_skip`))
+	require.Zero(t, testenv.Value[int](r, `
 		SELECT count(*) FROM towpath.run a JOIN towpath.run b ON a.pk < b.pk
 		WHERE a.id LIKE 'in-turn%' AND b.id LIKE 'in-turn%' AND b.created_at < coalesce(a.finished_at, 'infinity')`))
 
-	r.Until("two more passes have begun", func() bool { return rigtest.Value[int](r, `SELECT count(*) FROM towpath.seen`) >= passes+2 })
-	require.False(t, rigtest.Value[bool](r, `SELECT bool_or(overlapped) FROM towpath.seen`))
+	r.Until("two more passes have begun", func() bool { return testenv.Value[int](r, `SELECT count(*) FROM towpath.seen`) >= passes+2 })
+	require.False(t, testenv.Value[bool](r, `SELECT bool_or(overlapped) FROM towpath.seen`))
 }

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
 func ExampleSet() {
 	ctx := context.Background()
-	_, e, stop := rigtest.ForExample()
+	_, e, stop := testenv.ForExample()
 	defer stop()
 
 	report := engine.NewWorkflow[string, string]("report")

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -47,17 +47,17 @@ func awaitRelease(w *engine.Context, wait bool) (_ time.Time, err error) {
 
 func handleJob(e *engine.Engine) { job.Handle(e, awaitRelease) }
 
-// rig has a clock that can jump, with or without a worker up. Its schedule is called "s".
-type rig struct {
-	*rigtest.Rig
+// env has a clock that can jump, with or without a worker up. Its schedule is called "s".
+type env struct {
+	*testenv.Env
 
 	tenant string
 }
 
-func newRig(t *testing.T) rig {
+func newEnv(t *testing.T) env {
 	t.Helper()
 	t.Parallel()
-	r := rig{rigtest.New(t), "default"}
+	r := env{testenv.New(t), "default"}
 	r.Exec(`CREATE TABLE towpath.skipped AS SELECT interval '0' AS span;
 		CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT span FROM towpath.skipped $$`)
 	r.jump(epoch.Add(-30 * time.Minute))
@@ -65,14 +65,14 @@ func newRig(t *testing.T) rig {
 }
 
 // of is a tenant's view, so that several cases can share a schema, its clock and its workers.
-func (r rig) of(tenant string) rig {
-	view := *r.Rig
+func (r env) of(tenant string) env {
+	view := *r.Env
 	view.Client = r.Client.Tenant(tenant)
-	return rig{&view, tenant}
+	return env{&view, tenant}
 }
 
 // jump first waits for whoever holds a schedule, since a timer that is not committed yet would be left behind.
-func (r rig) jump(to time.Time) {
+func (r env) jump(to time.Time) {
 	r.T.Helper()
 	var all pgx.Batch // one transaction
 	all.Queue(r.SQL(`SELECT FROM towpath.schedule FOR UPDATE`))
@@ -86,13 +86,13 @@ func (r rig) jump(to time.Time) {
 }
 
 // tick goes to an hour, and waits until a worker has dealt with its tick.
-func (r rig) tick(n int) {
+func (r env) tick(n int) {
 	r.T.Helper()
 	r.jump(hour(n))
 	r.awaitTick(hour(n))
 }
 
-func (r rig) awaitTick(at time.Time) {
+func (r env) awaitTick(at time.Time) {
 	r.T.Helper()
 	r.Until("the schedule is past "+at.String(), func() bool {
 		next := r.info().NextAt
@@ -100,19 +100,19 @@ func (r rig) awaitTick(at time.Time) {
 	})
 }
 
-func (r rig) set(wait bool, spec scheduler.Spec) {
+func (r env) set(wait bool, spec scheduler.Spec) {
 	r.T.Helper()
 	require.NoError(r.T, scheduler.Set(r.Ctx, r.Client, "s", job, wait, spec))
 }
 
-func (r rig) info() *scheduler.Info {
+func (r env) info() *scheduler.Info {
 	r.T.Helper()
 	info, err := scheduler.Get(r.Ctx, r.Client, "s")
 	require.NoError(r.T, err)
 	return info
 }
 
-func (r rig) history() *scheduler.History {
+func (r env) history() *scheduler.History {
 	r.T.Helper()
 	history, err := scheduler.GetHistory(r.Ctx, r.Client, "s")
 	require.NoError(r.T, err)
@@ -120,14 +120,14 @@ func (r rig) history() *scheduler.History {
 }
 
 // started returns the hours of the ticks that have runs, in the order of their starts.
-func (r rig) started() []int {
+func (r env) started() []int {
 	r.T.Helper()
-	return rigtest.Value[[]int](r.Rig, `
+	return testenv.Value[[]int](r.Env, `
 		SELECT ARRAY(SELECT (extract(epoch FROM scheduled_at - $1) / 3600)::integer FROM towpath.run WHERE tenant = $2 ORDER BY pk)`, epoch, r.tenant)
 }
 
 // skipped returns the skip records as "hour reason".
-func (r rig) skipped() (all []string) {
+func (r env) skipped() (all []string) {
 	r.T.Helper()
 	for _, s := range r.history().Skips {
 		all = append(all, fmt.Sprint(s.At.Sub(epoch).Hours(), " ", s.Reason))
@@ -135,26 +135,26 @@ func (r rig) skipped() (all []string) {
 	return all
 }
 
-func (r rig) finish(n int) {
+func (r env) finish(n int) {
 	r.T.Helper()
 	r.Run(runAt(n), engine.RunWaiting)
 	require.NoError(r.T, release.Send(r.Ctx, r.Client, runAt(n), 0))
 	r.Run(runAt(n), engine.RunCompleted)
 }
 
-func (r rig) requireNoOverlap() {
+func (r env) requireNoOverlap() {
 	r.T.Helper()
-	require.Zero(r.T, rigtest.Value[int](r.Rig, `
+	require.Zero(r.T, testenv.Value[int](r.Env, `
 		SELECT count(*) FROM towpath.run a JOIN towpath.run b ON a.pk < b.pk
 		WHERE a.tenant = $1 AND b.tenant = $1 AND b.created_at < coalesce(a.finished_at, 'infinity')`, r.tenant))
 }
 
 // withoutLeader has a worker that is gone hold River's leadership.
-func withoutLeader(r *rigtest.Rig) {
+func withoutLeader(r *testenv.Env) {
 	r.Exec(`INSERT INTO towpath.river_leader (leader_id, elected_at, expires_at) VALUES ('dead', now(), now() + interval '1 day')`)
 }
 
-func column[T any](r *rigtest.Rig, statement string) []T {
+func column[T any](r *testenv.Env, statement string) []T {
 	r.T.Helper()
 	rows, _ := r.Pool.Query(context.Background(), r.SQL(statement))
 	all, err := pgx.CollectRows(rows, pgx.RowTo[T])

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
-func (r rig) backfill(from, to int) (states []scheduler.TickState) {
+func (r env) backfill(from, to int) (states []scheduler.TickState) {
 	r.T.Helper()
 	ticks, err := scheduler.Backfill(r.Ctx, r.Client, "s", hour(from), hour(to))
 	require.NoError(r.T, err)
@@ -23,7 +23,7 @@ func (r rig) backfill(from, to int) (states []scheduler.TickState) {
 }
 
 func TestAPauseRecordsItsTicksAndResumingCatchesNoneUp(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	worker := r.Worker(handleJob)
 	r.set(false, hourly)
 	require.NoError(t, scheduler.Pause(r.Ctx, r.Client, "s", engine.Actor("ops"), engine.Reason("ticket 7")))
@@ -41,7 +41,7 @@ func TestAPauseRecordsItsTicksAndResumingCatchesNoneUp(t *testing.T) {
 }
 
 func TestTriggerWorksWhilePausedAndObeysTheOverlapPolicy(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(true, hourly)
 	require.NoError(t, scheduler.Pause(r.Ctx, r.Client, "s"))
@@ -63,7 +63,7 @@ func TestTriggerWorksWhilePausedAndObeysTheOverlapPolicy(t *testing.T) {
 }
 
 func TestBackfillRunsEachPastTickOnceAndInTurnAndAPauseHoldsIt(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(true, hourly)
 	require.Equal(t, []scheduler.TickState{"started", "waiting", "waiting"}, r.backfill(-3, 5))
@@ -82,7 +82,7 @@ func TestBackfillRunsEachPastTickOnceAndInTurnAndAPauseHoldsIt(t *testing.T) {
 }
 
 func TestBackfillStartsAllWhereRunsMayOverlapAndRefusesBadRanges(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(func(*engine.Engine) {})
 	r.set(true, scheduler.Spec{Cron: "@hourly", Overlap: scheduler.OverlapAllow})
 	for want, span := range map[string][2]time.Time{
@@ -99,7 +99,7 @@ func TestBackfillStartsAllWhereRunsMayOverlapAndRefusesBadRanges(t *testing.T) {
 }
 
 func TestDeleteLeavesRunsAloneAndItsRecordsForThirtyDays(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(true, hourly)
 	r.backfill(-2, -1)
@@ -118,6 +118,6 @@ func TestDeleteLeavesRunsAloneAndItsRecordsForThirtyDays(t *testing.T) {
 	require.Equal(t, []string{"-1 deleted"}, r.skipped())
 	require.Equal(t, "ops", r.history().Actions[2].Actor)
 	periodic(31)
-	require.Zero(t, rigtest.Value[int](r.Rig, `SELECT (SELECT count(*) FROM towpath.schedule_skip) +
+	require.Zero(t, testenv.Value[int](r.Env, `SELECT (SELECT count(*) FROM towpath.schedule_skip) +
 		(SELECT count(*) FROM towpath.schedule_action) + (SELECT count(*) FROM towpath.schedule_waiting)`))
 }

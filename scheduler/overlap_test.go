@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -17,7 +17,7 @@ func hourlyWith(overlap scheduler.Overlap) scheduler.Spec {
 }
 
 func TestAnEarlierRunCountsAfterAChangeOfPolicyOrADeletion(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(true, hourlyWith(scheduler.OverlapAllow))
 	for n := range 3 {
@@ -42,8 +42,8 @@ func TestAnEarlierRunCountsAfterAChangeOfPolicyOrADeletion(t *testing.T) {
 }
 
 func TestARetriedRunHoldsTicksBackUntilItEndsAgain(t *testing.T) {
-	r := newRig(t)
-	withoutLeader(r.Rig) // so that only the run's end can start the tick
+	r := newEnv(t)
+	withoutLeader(r.Env) // so that only the run's end can start the tick
 	var mended atomic.Bool
 	r.Worker(func(e *engine.Engine) {
 		job.Handle(e, func(w *engine.Context, wait bool) (time.Time, error) {
@@ -67,7 +67,7 @@ func TestARetriedRunHoldsTicksBackUntilItEndsAgain(t *testing.T) {
 }
 
 func TestScheduledRunsWaitInTheirLineAndCountAsUnfinishedThere(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(func(e *engine.Engine) {
 		engine.NewWorkflow[bool, time.Time]("job", engine.AtOnce(1)).Handle(e, awaitRelease)
 	})
@@ -97,14 +97,14 @@ func TestScheduledRunsWaitInTheirLineAndCountAsUnfinishedThere(t *testing.T) {
 }
 
 func TestOnlyTheEndOfAScheduledRunCallsTheTrigger(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.set(false, hourly)
 	tick, err := scheduler.Trigger(r.Ctx, r.Client, "s")
 	require.NoError(t, err)
 	_, err = job.Start(r.Ctx, r.Client, "mail@XYZ", false)
 	require.NoError(t, err)
 	end := func(id string) string {
-		return rigtest.Value[string](r.Rig, `EXPLAIN (ANALYZE, FORMAT JSON) UPDATE towpath.run SET finished_at = now() WHERE id = '`+id+`'`)
+		return testenv.Value[string](r.Env, `EXPLAIN (ANALYZE, FORMAT JSON) UPDATE towpath.run SET finished_at = now() WHERE id = '`+id+`'`)
 	}
 	require.NotContains(t, end("mail@XYZ"), "run_wakes_schedule")
 	require.Contains(t, end(tick.RunID), "run_wakes_schedule")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/store/schedules"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/store/schedules"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )

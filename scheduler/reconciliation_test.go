@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 	"github.com/towpath-dev/towpath/scheduler"
 )
@@ -23,21 +23,21 @@ func handleCharge(e *engine.Engine) *engine.EffectHandler[int, int] {
 	return charge.Handle(e, func(context.Context, int) (int, error) { return 0, engine.Unknown(errors.New("no answer")) })
 }
 
-func addUnknown(r *rigtest.Rig, id string) {
+func addUnknown(r *testenv.Env, id string) {
 	r.T.Helper()
 	_, err := charge.Enqueue(r.Ctx, r.Client, id, 1)
 	require.NoError(r.T, err)
 	r.Effect(id, engine.EffectUnknown)
 }
 
-func (r rig) reconciliation() *scheduler.Reconciliation {
+func (r env) reconciliation() *scheduler.Reconciliation {
 	r.T.Helper()
 	status, err := scheduler.GetReconciliation(r.Ctx, r.Client)
 	require.NoError(r.T, err)
 	return status
 }
 
-func (r rig) awaitPass(code string) (pass *scheduler.Pass) {
+func (r env) awaitPass(code string) (pass *scheduler.Pass) {
 	r.T.Helper()
 	r.Until("the last pass is "+code, func() bool {
 		pass = r.reconciliation().LastPass
@@ -47,8 +47,8 @@ func (r rig) awaitPass(code string) (pass *scheduler.Pass) {
 }
 
 func TestReconciliationIsOffUntilEnabledAndThenNeedsNoLeaderAndNeverOverlaps(t *testing.T) {
-	r := newRig(t)
-	withoutLeader(r.Rig)
+	r := newEnv(t)
+	withoutLeader(r.Env)
 	asked, answers := make(chan struct{}, 100), make(chan error)
 	for range 2 {
 		r.Worker(func(e *engine.Engine) {
@@ -63,22 +63,22 @@ func TestReconciliationIsOffUntilEnabledAndThenNeedsNoLeaderAndNeverOverlaps(t *
 			})
 		})
 	}
-	addUnknown(r.Rig, "c")
+	addUnknown(r.Env, "c")
 	r.Exec(`SELECT towpath.add_job('towpath_reconcile_tick', 0, 'maintenance', 1::smallint, towpath.clock())`)
 	r.Idle()
 	require.Equal(t, &scheduler.Reconciliation{Unknown: 1}, r.reconciliation())
 	require.Empty(t, asked)
 
 	require.NoError(t, scheduler.EnableReconciliation(r.Ctx, r.Client, time.Second))
-	rigtest.Receive(r.Rig, asked)
+	testenv.Receive(r.Env, asked)
 	r.Until("the next pass is overdue", func() bool {
-		return rigtest.Value[bool](r.Rig, `SELECT due_at > next_at + interval '500 ms' FROM towpath.reconcile_schedule`)
+		return testenv.Value[bool](r.Env, `SELECT due_at > next_at + interval '500 ms' FROM towpath.reconcile_schedule`)
 	})
 	require.NotEmpty(t, r.reconciliation().Holder)
-	require.Equal(t, 1, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.pass`))
+	require.Equal(t, 1, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.pass`))
 
 	answers <- errors.New("ask later")
-	rigtest.Receive(r.Rig, asked)
+	testenv.Receive(r.Env, asked)
 	require.Equal(t, reconcile.Counts{Undecided: 1}, r.awaitPass("ok").Counts)
 
 	require.NoError(t, scheduler.DisableReconciliation(r.Ctx, r.Client))
@@ -86,13 +86,13 @@ func TestReconciliationIsOffUntilEnabledAndThenNeedsNoLeaderAndNeverOverlaps(t *
 	r.Until("the pass under way has ended", func() bool { return r.reconciliation().Holder == "" })
 	require.Equal(t, reconcile.Counts{Succeeded: 1}, r.reconciliation().LastPass.Counts)
 	r.Effect("c", engine.EffectSucceeded)
-	require.True(t, rigtest.Value[bool](r.Rig, `SELECT due_at IS NULL FROM towpath.reconcile_schedule`))
+	require.True(t, testenv.Value[bool](r.Env, `SELECT due_at IS NULL FROM towpath.reconcile_schedule`))
 }
 
 func TestAPassThatCannotCheckOrBeginSaysSoAndTheScheduleGoesOn(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.WorkerWith(engine.Config{Logger: zap.NewNop()}, func(e *engine.Engine) { handleCharge(e) })
-	addUnknown(r.Rig, "c")
+	addUnknown(r.Env, "c")
 	r.Exec(`CREATE TRIGGER broken BEFORE INSERT ON towpath.pass FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit()`)
 	require.NoError(t, scheduler.EnableReconciliation(r.Ctx, r.Client, time.Second))
 	r.awaitPass("failed")
@@ -101,7 +101,7 @@ func TestAPassThatCannotCheckOrBeginSaysSoAndTheScheduleGoesOn(t *testing.T) {
 }
 
 func TestAStartingWorkersSettingYieldsToAnOperators(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	core, logs := observer.New(zap.WarnLevel)
 	worker := r.Engine(engine.Config{Logger: zap.New(core)})
 	starts := func(every time.Duration) *scheduler.Reconciliation {

@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
 func TestABadSpecNamesItsFieldAndLeavesTheScheduleAsItWas(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.set(false, hourly)
 	before := r.info()
 	for want, spec := range map[string]scheduler.Spec{
@@ -44,11 +44,11 @@ func TestABadSpecNamesItsFieldAndLeavesTheScheduleAsItWas(t *testing.T) {
 	require.ErrorContains(t, scheduler.SetByName(r.Ctx, r.Client, "s", "", nil, hourly), "name is empty")
 	require.ErrorContains(t, scheduler.Set(r.Ctx, r.Client, "", job, true, hourly), "id is empty")
 	require.Equal(t, before, r.info())
-	require.Equal(t, []string{"s"}, column[string](r.Rig, `SELECT id FROM towpath.schedule`))
+	require.Equal(t, []string{"s"}, column[string](r.Env, `SELECT id FROM towpath.schedule`))
 }
 
 func TestSettingTheSameAgainChangesNothingAndNoSetUndoesAPause(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	var wg sync.WaitGroup
 	for _, line := range []string{"0 9 * * mon-fri", "0\t9  * * MON-fri\r\n", " 0 9 * * Mon-Fri", "0 9 * * mon-fri"} {
 		wg.Go(func() {
@@ -58,7 +58,7 @@ func TestSettingTheSameAgainChangesNothingAndNoSetUndoesAPause(t *testing.T) {
 	}
 	wg.Wait()
 	require.Len(t, r.history().Actions, 1)
-	require.Equal(t, 1, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.river_job`))
+	require.Equal(t, 1, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.river_job`))
 	require.Equal(t, &scheduler.Info{
 		Tenant: "default", ID: "s", Workflow: "job", Input: json.RawMessage(`false`), NextAt: hour(8),
 		Spec: scheduler.Spec{
@@ -74,7 +74,7 @@ func TestSettingTheSameAgainChangesNothingAndNoSetUndoesAPause(t *testing.T) {
 }
 
 func TestANewTimingLosesNoTickThatWasDueUnderTheOld(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.set(false, hourly)
 	r.jump(hour(1).Add(10 * time.Minute))
 	r.set(false, scheduler.Spec{Cron: "@daily"})
@@ -84,7 +84,7 @@ func TestANewTimingLosesNoTickThatWasDueUnderTheOld(t *testing.T) {
 }
 
 func TestANewTimingLosesNoTickThatIsWaitingOutItsJitter(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	jittered := func(line string) scheduler.Spec { return scheduler.Spec{Cron: line, Jitter: 30 * time.Minute} }
 	r.set(false, jittered("@hourly"))
 	r.jump(hour(0).Add(time.Second))
@@ -99,7 +99,7 @@ func TestANewTimingLosesNoTickThatIsWaitingOutItsJitter(t *testing.T) {
 }
 
 func TestAClockThatGoesBackRepeatsNoTick(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(false, hourly)
 	r.tick(0)
@@ -115,7 +115,7 @@ func TestAClockThatGoesBackRepeatsNoTick(t *testing.T) {
 }
 
 func TestRunsTakeTheirWorkflowsOptionsWhetherItIsGivenOrNamed(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	special := engine.NewWorkflow[json.RawMessage, int]("special",
 		engine.Queue("night"), engine.Priority(3), engine.Headers{"k": "v"}, engine.RunTimeout(48*time.Hour))
 	input := json.RawMessage(`{"n":616581622363398142}`)
@@ -132,12 +132,12 @@ func TestRunsTakeTheirWorkflowsOptionsWhetherItIsGivenOrNamed(t *testing.T) {
 	require.NoError(t, scheduler.Set(r.Ctx, r.Client, "s", special, input, hourly))
 	r.tick(2)
 	want := `night 3 {"k":"v"} 48:00:00 ` + string(input)
-	require.Equal(t, []string{want, want}, column[string](r.Rig,
+	require.Equal(t, []string{want, want}, column[string](r.Env,
 		`SELECT concat_ws(' ', queue, priority, headers, timeout, input) FROM towpath.run`))
 }
 
 func TestSchedulesAreFencedByTenant(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	acme, other := r.Client.Tenant("acme"), r.Client.Tenant("other")
 	require.NoError(t, scheduler.Set(r.Ctx, acme, "s", job, false, hourly))

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/store/schedules"
 )
 
 // Spec says when a schedule ticks. It needs either Cron or Every.

@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
 func TestTicksNeedNoLeaderAndARunKnowsItsTick(t *testing.T) {
-	r := newRig(t)
-	withoutLeader(r.Rig)
+	r := newEnv(t)
+	withoutLeader(r.Env)
 	r.Worker(handleJob)
 	r.Worker(func(*engine.Engine) {})
 	from := hour(0).Add(-time.Minute)
@@ -29,13 +29,13 @@ func TestTicksNeedNoLeaderAndARunKnowsItsTick(t *testing.T) {
 	}
 	require.Zero(t, r.info().NextAt, "it is past its end")
 	r.Idle()
-	require.Zero(t, rigtest.Value[int](r.Rig, `SELECT count(*) FROM towpath.river_job WHERE finalized_at IS NULL`))
+	require.Zero(t, testenv.Value[int](r.Env, `SELECT count(*) FROM towpath.river_job WHERE finalized_at IS NULL`))
 }
 
 func TestOverlapPolicies(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	cases := []struct {
-		rig
+		env
 
 		policy        scheduler.Overlap
 		during, after []int
@@ -76,7 +76,7 @@ func TestOverlapPolicies(t *testing.T) {
 }
 
 func TestCancelStartsTheNewestTickOnceTheOldRunHasEnded(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(func(e *engine.Engine) {
 		job.Handle(e, func(w *engine.Context, _ bool) (time.Time, error) {
 			engine.OnFailure(w, "undo", func(w *engine.Context) error { return engine.Sleep(w, "slowly", 90*time.Minute) })
@@ -94,12 +94,12 @@ func TestCancelStartsTheNewestTickOnceTheOldRunHasEnded(t *testing.T) {
 	r.Run(runAt(0), engine.RunCancelled)
 	r.Run(runAt(2), engine.RunWaiting)
 	require.Equal(t, []string{"1 replaced"}, r.skipped())
-	require.Equal(t, []string{"schedule s"}, column[string](r.Rig, `SELECT actor FROM towpath.action`))
+	require.Equal(t, []string{"schedule s"}, column[string](r.Env, `SELECT actor FROM towpath.action`))
 	r.requireNoOverlap()
 }
 
 func TestABlockedRunCountsAsUnfinishedAndADeletedOneDoesNot(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(func(e *engine.Engine) { job.Handle(e, func(*engine.Context, bool) (time.Time, error) { panic("bug") }) })
 	r.set(false, scheduler.Spec{Cron: "@hourly", Overlap: scheduler.OverlapKeepOne})
 	r.tick(0)
@@ -118,9 +118,9 @@ func TestABlockedRunCountsAsUnfinishedAndADeletedOneDoesNot(t *testing.T) {
 }
 
 func TestCatchUpPolicies(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	cases := []struct {
-		rig
+		env
 
 		policy scheduler.CatchUp
 		window time.Duration
@@ -152,7 +152,7 @@ func TestCatchUpPolicies(t *testing.T) {
 }
 
 func TestAWeeklyScheduleRunsTwiceInFifteenDaysOfDailyRestarts(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	for day := 1; day <= 15; day++ {
 		r.jump(hour(24*day + 9))
 		r.set(false, scheduler.Spec{Every: 7 * 24 * time.Hour})
@@ -168,10 +168,10 @@ func TestAWeeklyScheduleRunsTwiceInFifteenDaysOfDailyRestarts(t *testing.T) {
 }
 
 func TestJitterDelaysTheRunButNotItsTime(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(false, scheduler.Spec{Cron: "@hourly", Jitter: 30 * time.Minute})
-	due := rigtest.Value[time.Time](r.Rig, `SELECT due_at FROM towpath.schedule`)
+	due := testenv.Value[time.Time](r.Env, `SELECT due_at FROM towpath.schedule`)
 	require.WithinRange(t, due, hour(0).Add(time.Minute), hour(0).Add(30*time.Minute))
 	r.jump(hour(0))
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = now()`) // the timer comes early
@@ -182,7 +182,7 @@ func TestJitterDelaysTheRunButNotItsTime(t *testing.T) {
 }
 
 func TestThePeriodicJobMakesUpForLostJobsAndDuplicatesDoNothing(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(true, scheduler.Spec{Cron: "@hourly", Overlap: scheduler.OverlapKeepAll})
 	addJobs := func(row int) {
@@ -202,13 +202,13 @@ func TestThePeriodicJobMakesUpForLostJobsAndDuplicatesDoNothing(t *testing.T) {
 	addJobs(0)
 	require.Equal(t, []int{0, 1}, r.started())
 	require.Empty(t, r.skipped())
-	require.Equal(t, 1, rigtest.Value[int](r.Rig, `
+	require.Equal(t, 1, testenv.Value[int](r.Env, `
 		SELECT count(*) FROM towpath.river_job WHERE kind = 'towpath_schedule' AND state IN ('available', 'scheduled')`))
 }
 
 func TestTheSweepReplacesALostTimer(t *testing.T) {
-	r := newRig(t)
-	withoutLeader(r.Rig)
+	r := newEnv(t)
+	withoutLeader(r.Env)
 	r.set(false, hourly)
 	r.Exec(`DELETE FROM towpath.river_job`)
 	r.Worker(handleJob)
@@ -217,7 +217,7 @@ func TestTheSweepReplacesALostTimer(t *testing.T) {
 }
 
 func TestATickWhoseRunIDIsTakenIsRecorded(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.Worker(handleJob)
 	r.set(false, hourly)
 	_, err := job.Start(r.Ctx, r.Client, runAt(0), true)
@@ -229,7 +229,7 @@ func TestATickWhoseRunIDIsTakenIsRecorded(t *testing.T) {
 }
 
 func TestRecordsAreBoundedAndALongOutageIsSummedUp(t *testing.T) {
-	r := newRig(t)
+	r := newEnv(t)
 	r.set(false, hourly)
 	r.Exec(`INSERT INTO towpath.schedule_skip (tenant, schedule_id, first_tick, last_tick, ticks, reason)
 		SELECT 'default', 's', now(), now(), 1, 'overlap' FROM generate_series(1, 1000)`)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/towpath-dev/towpath/internal/configfile"
+	"github.com/towpath-dev/towpath/internal/ui/configfile"
 )
 
 // Each flag but these is also a variable, and a key of the config file.

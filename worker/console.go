@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/cli/cmdline"
-	"github.com/towpath-dev/towpath/internal/console"
-	"github.com/towpath-dev/towpath/internal/textfile"
+	"github.com/towpath-dev/towpath/internal/ui/cmdline"
+	"github.com/towpath-dev/towpath/internal/ui/console"
+	"github.com/towpath-dev/towpath/internal/ui/textfile"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 

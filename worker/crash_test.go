@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 var successors = map[string]bool{"already up": true, "started afterwards": false}
@@ -29,7 +29,7 @@ func TestAKilledWorkersRunResumesBeforeItsLeaseRunsOut(t *testing.T) {
 			if alreadyUp {
 				successor = w.worker()
 			}
-			expiry := rigtest.Value[time.Time](w.Rig, "SELECT expires_at FROM towpath.lease WHERE id = $1", victim.started.Worker)
+			expiry := testenv.Value[time.Time](w.Env, "SELECT expires_at FROM towpath.lease WHERE id = $1", victim.started.Worker)
 			victim.kill()
 			if !alreadyUp {
 				successor = w.worker()
@@ -52,7 +52,7 @@ func TestAFrozenWorkersTransactionIsEndedAndItsSQLCommitsOnce(t *testing.T) {
 			w := newWorld(t)
 			w.Exec("CREATE TABLE towpath.counter AS SELECT 0 AS n")
 			unlocked := func() bool {
-				return rigtest.Value[bool](w.Rig, "SELECT EXISTS (SELECT FROM towpath.counter FOR UPDATE SKIP LOCKED)")
+				return testenv.Value[bool](w.Env, "SELECT EXISTS (SELECT FROM towpath.counter FOR UPDATE SKIP LOCKED)")
 			}
 			frozen := w.worker("--lease", "3s")
 			run, held := startUntil(w, counter, struct{}{}, "count")
@@ -62,9 +62,9 @@ func TestAFrozenWorkersTransactionIsEndedAndItsSQLCommitsOnce(t *testing.T) {
 			if alone {
 				w.Until("the server ends the transaction", unlocked)
 				w.Until("the lease runs out", func() bool {
-					return rigtest.Value[bool](w.Rig, "SELECT bool_and(expires_at < now()) FROM towpath.lease")
+					return testenv.Value[bool](w.Env, "SELECT bool_and(expires_at < now()) FROM towpath.lease")
 				})
-				require.Zero(t, rigtest.Value[int](w.Rig, "SELECT n FROM towpath.counter"))
+				require.Zero(t, testenv.Value[int](w.Env, "SELECT n FROM towpath.counter"))
 			} else {
 				other := w.worker()
 				requireResult(w, run, 1)
@@ -78,7 +78,7 @@ func TestAFrozenWorkersTransactionIsEndedAndItsSQLCommitsOnce(t *testing.T) {
 			requireResult(w, start(w, counter, "", struct{}{}), 2)
 			w.Until("the worker is healthy", func() bool { return frozen.get("/readyz") == "200 OK: ok\n" })
 			frozen.stop()
-			require.Equal(t, 2, rigtest.Value[int](w.Rig, "SELECT n FROM towpath.counter"))
+			require.Equal(t, 2, testenv.Value[int](w.Env, "SELECT n FROM towpath.counter"))
 		})
 	}
 }
@@ -136,7 +136,7 @@ func timeResume(b *testing.B, alreadyUp bool) time.Duration {
 	if !alreadyUp {
 		successor = w.worker()
 	}
-	rigtest.Receive(w.Rig, again.reached)
+	testenv.Receive(w.Env, again.reached)
 	took := time.Since(began)
 
 	close(again.open)

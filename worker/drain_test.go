@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestSIGTERMInAStepAndInAWaitHandsBothRunsOn(t *testing.T) {
@@ -39,9 +39,9 @@ func TestSIGTERMInAStepAndInAWaitHandsBothRunsOn(t *testing.T) {
 // requireHandedBack checks that the last worker left nothing for a reaper.
 func (w *world) requireHandedBack() {
 	w.T.Helper()
-	require.Zero(w.T, rigtest.Value[int](w.Rig, "SELECT count(*) FROM towpath.lease"))
-	require.Zero(w.T, rigtest.Value[int](w.Rig, "SELECT count(*) FROM towpath.run WHERE status = 'running' OR crashes > 0"))
-	require.Zero(w.T, rigtest.Value[int](w.Rig, "SELECT count(*) FROM towpath.effects WHERE status = 'running'"))
+	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.lease"))
+	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.run WHERE status = 'running' OR crashes > 0"))
+	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.effects WHERE status = 'running'"))
 }
 
 func TestSIGTERMLetsAnEffectsAttemptFinish(t *testing.T) {
@@ -99,7 +99,7 @@ func TestASignalDuringSetupExitsCleanly(t *testing.T) {
 	w := newWorld(t)
 	held := w.gate("setup")
 	p := w.spawn([]string{quirkVariable + "=slow"}, "--listen", "127.0.0.1:0")
-	rigtest.Receive(w.Rig, held.reached)
+	testenv.Receive(w.Env, held.reached)
 	p.stop()
 	require.Empty(t, p.stderr.String())
 }

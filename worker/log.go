@@ -6,7 +6,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/towpath-dev/towpath/internal/cli/cmdline"
+	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 )
 
 // newLogger logs to standard error. Unlike zap's production logger it drops

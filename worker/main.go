@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/cli/cmdline"
-	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
+	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/migrations"
 )
 

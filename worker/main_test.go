@@ -12,8 +12,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
@@ -109,7 +109,7 @@ func TestDevBringsADatabaseAndTakesItAway(t *testing.T) {
 	run, err := threeSteps.Start(w.Ctx, client, "", struct{}{})
 	require.NoError(t, err)
 	requireResult(w, run, "abc")
-	require.NoError(t, rigtest.Interrupt(client))
+	require.NoError(t, testenv.Interrupt(client))
 
 	p.stop()
 	require.Error(t, pool.Ping(w.Ctx))

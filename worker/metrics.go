@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/inspect"
 	"github.com/towpath-dev/towpath/internal/telemetry"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
 
 // newMetrics gives the engine a meter for Prometheus, and returns its route. If the program has a meter of its own there is none.

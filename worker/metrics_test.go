@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/worker"
 )
 
@@ -25,7 +25,7 @@ func scrape(t *testing.T, app *worker.App) string {
 
 func TestMetricsTellOfWorkAndOfWhatIsStuckWithBoundedLabels(t *testing.T) {
 	t.Parallel()
-	r := rigtest.New(t)
+	r := testenv.New(t)
 	order, pay := engine.NewWorkflow[int, int]("order"), engine.NewEffect[int, int]("pay")
 	app, err := worker.New(r.Pool, worker.EngineConfig{Schema: r.Schema})
 	require.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/configfile"
+	"github.com/towpath-dev/towpath/internal/ui/configfile"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 

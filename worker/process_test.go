@@ -20,8 +20,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // process is a real worker process.
@@ -141,7 +141,7 @@ func (p *process) signal(s syscall.Signal) {
 // status waits for the exit. It is -1 for a process that was killed.
 func (p *process) status() int {
 	p.w.T.Helper()
-	rigtest.Receive(p.w.Rig, p.exited)
+	testenv.Receive(p.w.Env, p.exited)
 	return p.cmd.ProcessState.ExitCode()
 }
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/configfile"
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/schedules/cron"
+	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
+	"github.com/towpath-dev/towpath/internal/ui/configfile"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/scheduler"
 )

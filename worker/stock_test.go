@@ -19,16 +19,16 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
-	"github.com/towpath-dev/towpath/internal/rigtest"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/httpbox"
+	"github.com/towpath-dev/towpath/internal/dev/fakehttp"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestTheStockBinariesDeliverFromSQLAlone(t *testing.T) {
 	t.Parallel()
 	psql, url := pgtest.Program(t, "psql"), pgtest.Database(t)
-	receiver, err := httpbox.Start()
+	receiver, err := fakehttp.Start()
 	require.NoError(t, err)
 	defer receiver.Close()
 	w := newWorld(t)
@@ -134,10 +134,10 @@ func TestAScheduleInTheStockWorkersConfigTicks(t *testing.T) {
 		input = { N = 9007199254740993 }
 		every = "1s"`), 0o600))
 	stock := w.spawnProgram(build(t, "worker"), nil, "--config", config, "--listen", "127.0.0.1:0").ready()
-	w.Until("the stock worker alone has started a run", func() bool { return rigtest.Value[bool](w.Rig, `SELECT EXISTS (SELECT FROM towpath.runs)`) })
+	w.Until("the stock worker alone has started a run", func() bool { return testenv.Value[bool](w.Env, `SELECT EXISTS (SELECT FROM towpath.runs)`) })
 
 	w.Worker(handle)
-	first, second := rigtest.Receive(w.Rig, ticks), rigtest.Receive(w.Rig, ticks)
+	first, second := testenv.Receive(w.Env, ticks), testenv.Receive(w.Env, ticks)
 	require.Equal(t, tick{"acme", input{9007199254740993}, first.at}, first)
 	require.True(t, second.at.After(first.at))
 	stock.stop()
@@ -153,5 +153,5 @@ func TestEngineAndWorkerImportNoProviderSDK(t *testing.T) {
 	const providers = `stripe|go-mail|go-smtp|standard-webhooks`
 	require.Regexp(t, providers, deps("../cmd/worker"))
 	require.NotRegexp(t, providers, deps("."))
-	require.NotRegexp(t, providers+`|spf13|exporters|prometheus|internal/console`, deps("../engine"))
+	require.NotRegexp(t, providers+`|spf13|exporters|prometheus|internal/ui/console`, deps("../engine"))
 }

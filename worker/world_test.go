@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/rigtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // world is a schema, and the outside world as worker processes see it. It keeps
 // its own record of their calls, so no test has to take the engine's word.
 type world struct {
-	*rigtest.Rig
+	*testenv.Env
 
 	url string
 
@@ -36,7 +36,7 @@ type gate struct {
 
 func newWorld(t testing.TB) *world {
 	t.Helper()
-	w := &world{Rig: rigtest.New(t), visits: map[string][]int{}, gates: map[string]*gate{}}
+	w := &world{Env: testenv.New(t), visits: map[string][]int{}, gates: map[string]*gate{}}
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)
 	w.url = server.URL
@@ -95,7 +95,7 @@ func startUntil[In, Out any](w *world, wf *engine.Workflow[In, Out], in In, plac
 	w.T.Helper()
 	g := w.gate(place)
 	run := start(w, wf, "", in)
-	rigtest.Receive(w.Rig, g.reached)
+	testenv.Receive(w.Env, g.reached)
 	return run, g
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/adapters/httpadapter"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/standin/httpbox"
+	"github.com/towpath-dev/towpath/internal/dev/fakehttp"
 )
 
 type sound interface {
@@ -100,7 +100,7 @@ func TestADriverThatRepeatsOrMisclassesACallFails(t *testing.T) {
 		}},
 		"a delivery whose body was changed did not give ErrBadCredential": {gullible: true},
 	} {
-		receiver, err := httpbox.Start()
+		receiver, err := fakehttp.Start()
 		require.NoError(t, err)
 		t.Cleanup(receiver.Close)
 		a, err := httpadapter.New(httpadapter.Config{ID: "crm", URL: receiver.URL, ReceiptSecret: "receipts", StatusPath: "/{key}"})
@@ -122,7 +122,7 @@ func TestADriverThatRepeatsOrMisclassesACallFails(t *testing.T) {
 // A plain POST with an idempotency key is sent again by net/http itself, when a reused connection dies.
 func TestADriverOnAPlainHTTPClientFails(t *testing.T) {
 	t.Parallel()
-	receiver, err := httpbox.Start()
+	receiver, err := fakehttp.Start()
 	require.NoError(t, err)
 	defer receiver.Close()
 	a, err := httpadapter.New(httpadapter.Config{ID: "crm", URL: receiver.URL})
@@ -130,7 +130,7 @@ func TestADriverOnAPlainHTTPClientFails(t *testing.T) {
 	client := &http.Client{Transport: &http.Transport{}}
 	driver := flawed{execute: func(ctx context.Context, _ sound, call adapters.Call) (adapters.Reply, error) {
 		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, call.Destination.URL, bytes.NewReader(call.Payload))
-		req.Header = httpbox.Sign(receiver.Secret, call.Key, time.Now(), call.Payload)
+		req.Header = fakehttp.Sign(receiver.Secret, call.Key, time.Now(), call.Payload)
 		req.Header.Set("Idempotency-Key", call.Key)
 		resp, err := client.Do(req)
 		if err == nil {

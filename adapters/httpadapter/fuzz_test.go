@@ -16,7 +16,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/httpadapter"
-	"github.com/towpath-dev/towpath/internal/fuzztest"
+	"github.com/towpath-dev/towpath/internal/testutil/fuzztest"
 )
 
 // Headers pass only if they hold the MAC of this id and body at a time near now, and the genuine ones always do.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
-	"github.com/towpath-dev/towpath/internal/standin/httpbox"
+	"github.com/towpath-dev/towpath/internal/dev/fakehttp"
 )
 
 // The slots of an installation.
@@ -112,7 +112,7 @@ func (d driver) Descriptor() adapters.Descriptor {
 }
 
 func (d driver) certify(ctx context.Context) (adapters.Certificate, error) {
-	receiver, err := httpbox.Start()
+	receiver, err := fakehttp.Start()
 	if err != nil {
 		return adapters.Certificate{}, err
 	}

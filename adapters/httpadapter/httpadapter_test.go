@@ -17,11 +17,11 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/adapters/httpadapter"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/dev/fakehttp"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/rigtest"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/httpbox"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -29,16 +29,16 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 const token = "planted-token"
 
-func newOutbox(t *testing.T, cfg httpadapter.Config) (*rigtest.Host, *httpbox.Receiver) {
+func newOutbox(t *testing.T, cfg httpadapter.Config) (*testenv.Host, *fakehttp.Receiver) {
 	t.Helper()
 	t.Parallel()
-	receiver, err := httpbox.Start()
+	receiver, err := fakehttp.Start()
 	require.NoError(t, err)
 	t.Cleanup(receiver.Close)
 	cfg.ID, cfg.URL, cfg.Bearer = "crm", receiver.URL+"/calls", true
 	a, err := httpadapter.New(cfg)
 	require.NoError(t, err)
-	h := rigtest.New(t).Host(adapters.Config{}, rigtest.Vouched(a))
+	h := testenv.New(t).Host(adapters.Config{}, testenv.Vouched(a))
 	h.Vault.Put("signing", receiver.Secret)
 	h.Vault.Put("token", token)
 	h.Vault.Put("receipts", receiver.ReceiptSecret)
@@ -103,7 +103,7 @@ func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndNoSecondDelivery(t 
 		{standin.CutReply, engine.EffectSucceeded, 1, 1},
 		{adaptertest.Busy, engine.EffectSucceeded, 2, 1},
 		{adaptertest.LoseReply, engine.EffectUnknown, 1, 1},
-		{httpbox.Fail, engine.EffectUnknown, 1, 1},
+		{fakehttp.Fail, engine.EffectUnknown, 1, 1},
 		{adaptertest.Redirect, engine.EffectUnknown, 1, 0},
 		{adaptertest.Reject, engine.EffectDeadLetter, 1, 0},
 	} {
@@ -114,7 +114,7 @@ func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndNoSecondDelivery(t 
 	}
 
 	require.Equal(t, reconcile.Counts{Succeeded: 2, NotApplied: 2}, h.Ask())
-	for scenario, attempts := range map[adaptertest.Scenario]int{standin.CutRequest: 2, adaptertest.Redirect: 2, adaptertest.LoseReply: 1, httpbox.Fail: 1} {
+	for scenario, attempts := range map[adaptertest.Scenario]int{standin.CutRequest: 2, adaptertest.Redirect: 2, adaptertest.LoseReply: 1, fakehttp.Fail: 1} {
 		require.Equal(t, attempts, h.Effect(string(scenario), engine.EffectSucceeded).Attempts)
 	}
 	h.RequireHidden(token, receiver.Secret[6:])
@@ -191,13 +191,13 @@ func TestAReceiptSettlesACallOnlyIfItIsSignedAndFresh(t *testing.T) {
 
 	header, body, _ := receiver.Webhook(key, time.Now().Add(-6*time.Minute))
 	require.Contains(t, h.Post(path, header, body), "401")
-	require.Contains(t, h.Post(path, httpbox.Sign(receiver.Secret, "id", time.Now(), body), body), "401")
+	require.Contains(t, h.Post(path, fakehttp.Sign(receiver.Secret, "id", time.Now(), body), body), "401")
 	post := func(id, body string) string {
-		return h.Post(path, httpbox.Sign(receiver.ReceiptSecret, id, time.Now(), []byte(body)), []byte(body))
+		return h.Post(path, fakehttp.Sign(receiver.ReceiptSecret, id, time.Now(), []byte(body)), []byte(body))
 	}
 	require.Equal(t, "200 ignored", post("1", `{"type": "other", "data": 1}`))
 	require.Contains(t, post("2", `{"type": "call.succeeded", "data": {}}`), "400 the delivery cannot be read: its data must echo")
-	require.Zero(t, rigtest.Value[int](h.Rig, `SELECT count(*) FROM towpath.evidence`))
+	require.Zero(t, testenv.Value[int](h.Env, `SELECT count(*) FROM towpath.evidence`))
 
 	require.Equal(t, "200 applied", post("3", fmt.Sprintf(
 		`{"type": "call.succeeded", "data": {"effect_id": "a%%20b", "key": %q, "attempt": "1", "resource_id": "c7", "body": [1]}}`, key)))

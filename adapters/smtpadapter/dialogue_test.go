@@ -11,8 +11,8 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/smtpadapter"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/standin"
 )
 
 // converse sends a message to a server that gives these replies, by command or ".", and otherwise agrees.

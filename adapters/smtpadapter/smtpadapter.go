@@ -17,7 +17,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
-	"github.com/towpath-dev/towpath/internal/standin/smtpbox"
+	"github.com/towpath-dev/towpath/internal/dev/fakesmtp"
 )
 
 // SlotPassword is the slot of an installation, if the server has a Username.
@@ -93,7 +93,7 @@ func (d driver) Descriptor() adapters.Descriptor {
 }
 
 func (d driver) certify(ctx context.Context) (adapters.Certificate, error) {
-	server, err := smtpbox.Start(d.scheme, d.cfg.Username)
+	server, err := fakesmtp.Start(d.scheme, d.cfg.Username)
 	if err != nil {
 		return adapters.Certificate{}, err
 	}

@@ -17,18 +17,18 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/adapters/smtpadapter"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/dev/fakesmtp"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/rigtest"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/smtpbox"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func start(t *testing.T, scheme, username string, edits ...func(*smtpadapter.Config)) (adapters.Adapter, *smtpbox.Server) {
+func start(t *testing.T, scheme, username string, edits ...func(*smtpadapter.Config)) (adapters.Adapter, *fakesmtp.Server) {
 	t.Helper()
-	server, err := smtpbox.Start(scheme, username)
+	server, err := fakesmtp.Start(scheme, username)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	cfg := smtpadapter.Config{ID: "mail", URL: server.URL, From: "Shop <orders@shop.example>", Username: username, TLS: server.ClientTLS}
@@ -41,7 +41,7 @@ func start(t *testing.T, scheme, username string, edits ...func(*smtpadapter.Con
 }
 
 // send returns the class of one call.
-func send(ctx context.Context, a adapters.Adapter, server *smtpbox.Server, s adaptertest.Scenario, edits ...func(*adapters.Call)) (retry.Class, error) {
+func send(ctx context.Context, a adapters.Adapter, server *fakesmtp.Server, s adaptertest.Scenario, edits ...func(*adapters.Call)) (retry.Class, error) {
 	call := adapters.Call{Key: "key"}
 	_ = server.Prepare(s, &call)
 	for _, edit := range edits {
@@ -65,12 +65,12 @@ func TestTheDriverEarnsItsCertificateUnderEachScheme(t *testing.T) {
 func TestTheOutcomeGoesByHowFarTheDialogueGot(t *testing.T) {
 	t.Parallel()
 	later, never := &smtp.SMTPError{Code: 451}, &smtp.SMTPError{Code: 550}
-	for stage, refused := range map[smtpbox.Stage]retry.Class{
-		smtpbox.AtHello: retry.NotApplied, smtpbox.AtAuth: retry.NotApplied, smtpbox.AtMail: retry.Permanent, smtpbox.AtRcpt: retry.Permanent,
+	for stage, refused := range map[fakesmtp.Stage]retry.Class{
+		fakesmtp.AtHello: retry.NotApplied, fakesmtp.AtAuth: retry.NotApplied, fakesmtp.AtMail: retry.Permanent, fakesmtp.AtRcpt: retry.Permanent,
 	} {
-		for trouble, want := range map[error]retry.Class{smtpbox.ErrCut: retry.NotApplied, later: retry.NotApplied, never: refused} {
+		for trouble, want := range map[error]retry.Class{fakesmtp.ErrCut: retry.NotApplied, later: retry.NotApplied, never: refused} {
 			a, server := start(t, "smtp", "shop")
-			server.Trouble.Store(new(func(at smtpbox.Stage) error { return map[smtpbox.Stage]error{stage: trouble}[at] }))
+			server.Trouble.Store(new(func(at fakesmtp.Stage) error { return map[fakesmtp.Stage]error{stage: trouble}[at] }))
 			class, err := send(t.Context(), a, server, adaptertest.Accept)
 			require.Equal(t, want, class, "%v at %s: %v", trouble, stage, err)
 			require.Empty(t, server.Messages())
@@ -93,7 +93,7 @@ func TestTheOutcomeGoesByHowFarTheDialogueGot(t *testing.T) {
 func TestACutInTheMiddleOfAMessageIsNotApplied(t *testing.T) {
 	t.Parallel()
 	a, server := start(t, "smtp+insecure", "")
-	server.Trouble.Store(new(func(at smtpbox.Stage) error { return map[smtpbox.Stage]error{smtpbox.AtData: smtpbox.ErrCut}[at] }))
+	server.Trouble.Store(new(func(at fakesmtp.Stage) error { return map[fakesmtp.Stage]error{fakesmtp.AtData: fakesmtp.ErrCut}[at] }))
 	// More than the sockets can hold, so the dot cannot have been sent.
 	class, err := send(t.Context(), a, server, adaptertest.Accept, func(call *adapters.Call) {
 		call.Payload, _ = json.Marshal(smtpadapter.Message{
@@ -109,7 +109,7 @@ func TestAServerThatStallsBeforeTheDotIsLeftBeforeTheAttemptTimesOut(t *testing.
 	a, server := start(t, "smtp+insecure", "")
 	release := make(chan struct{})
 	defer close(release)
-	server.Trouble.Store(new(func(smtpbox.Stage) error { <-release; return smtpbox.ErrCut }))
+	server.Trouble.Store(new(func(fakesmtp.Stage) error { <-release; return fakesmtp.ErrCut }))
 	class, err := send(neverDone{t.Context(), time.Now().Add(100 * time.Millisecond)}, a, server, adaptertest.Accept)
 	require.Equal(t, retry.NotApplied, class)
 	require.ErrorContains(t, err, "timeout")
@@ -152,7 +152,7 @@ func TestNothingIsSentWithoutTheTLSThatWasAskedFor(t *testing.T) {
 func TestABadMessageIsRefusedBeforeAnyConnection(t *testing.T) {
 	t.Parallel()
 	a, server := start(t, "smtp", "shop")
-	server.Trouble.Store(new(func(smtpbox.Stage) error { t.Error("the server was reached"); return nil }))
+	server.Trouble.Store(new(func(fakesmtp.Stage) error { t.Error("the server was reached"); return nil }))
 	const sneak = "a\r\nBcc: c@d.example"
 	type M = smtpadapter.Message
 	for want, edit := range map[string]func(*M){
@@ -182,7 +182,7 @@ func TestABadMessageIsRefusedBeforeAnyConnection(t *testing.T) {
 func TestAMessageArrivesOnceUnderOneMessageIDAndItsPasswordStaysHidden(t *testing.T) {
 	t.Parallel()
 	a, server := start(t, "smtp", "shop")
-	h := rigtest.New(t).Host(adapters.Config{}, rigtest.Vouched(a))
+	h := testenv.New(t).Host(adapters.Config{}, testenv.Vouched(a))
 	h.Vault.Put("mail", "planted-wrong-password")
 	h.TurnOn(adapters.Installation{Adapter: "mail", Secrets: map[string]string{smtpadapter.SlotPassword: "mail"}})
 	_, err := smtpadapter.Effect("mail").Enqueue(h.Ctx, h.Client, "a", adapters.Envelope[smtpadapter.Message]{Payload: smtpadapter.Message{

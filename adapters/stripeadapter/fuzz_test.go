@@ -15,7 +15,7 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/stripeadapter"
-	"github.com/towpath-dev/towpath/internal/fuzztest"
+	"github.com/towpath-dev/towpath/internal/testutil/fuzztest"
 )
 
 // A header passes only if it holds the MAC of this body at the present time, and the genuine one always does.

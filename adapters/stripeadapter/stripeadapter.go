@@ -14,7 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/standin/stripebox"
+	"github.com/towpath-dev/towpath/internal/dev/fakestripe"
 )
 
 const (
@@ -90,7 +90,7 @@ func (d driver) Descriptor() adapters.Descriptor {
 }
 
 func (d driver) certify(ctx context.Context) (adapters.Certificate, error) {
-	account, err := stripebox.Start()
+	account, err := fakestripe.Start()
 	if err != nil {
 		return adapters.Certificate{}, err
 	}

@@ -17,20 +17,20 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/adapters/stripeadapter"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pgtest"
+	"github.com/towpath-dev/towpath/internal/dev/fakestripe"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/rigtest"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/stripebox"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func start(t *testing.T) (adapters.Adapter, *stripebox.Account) {
+func start(t *testing.T) (adapters.Adapter, *fakestripe.Account) {
 	t.Helper()
 	t.Parallel()
-	account, err := stripebox.Start()
+	account, err := fakestripe.Start()
 	require.NoError(t, err)
 	t.Cleanup(account.Close)
 	a, err := stripeadapter.New(stripeadapter.Config{Currencies: []string{"usd"}, URL: account.URL, Lag: time.Nanosecond})
@@ -39,15 +39,15 @@ func start(t *testing.T) (adapters.Adapter, *stripebox.Account) {
 }
 
 type shop struct {
-	*rigtest.Host
+	*testenv.Host
 
-	account *stripebox.Account
+	account *fakestripe.Account
 }
 
 func newShop(t *testing.T) shop {
 	t.Helper()
 	a, account := start(t)
-	s := shop{rigtest.New(t).Host(adapters.Config{}, rigtest.Vouched(a)), account}
+	s := shop{testenv.New(t).Host(adapters.Config{}, testenv.Vouched(a)), account}
 	s.Vault.Put("key", account.Key)
 	s.Vault.Put(stripeadapter.WebhookSecret, account.WebhookSecret)
 	require.NoError(t, s.SetMandate(s.Ctx, adapters.Mandate{ID: "budget", Currency: "usd", Limit: 10_000}))
@@ -75,14 +75,14 @@ func (s shop) charge(id string, status engine.EffectStatus, script ...adaptertes
 	return s.Effect(id, status)
 }
 
-func (s shop) last(kind string) stripebox.Object {
+func (s shop) last(kind string) fakestripe.Object {
 	all := s.account.Objects(kind)
 	return all[len(all)-1]
 }
 
-func (s shop) deliver(o stripebox.Object) string {
-	body := stripebox.Event(o)
-	return s.Post("/webhooks/stripe/default", stripebox.Sign(body, time.Now(), "whsec_rolled", s.account.WebhookSecret), body)
+func (s shop) deliver(o fakestripe.Object) string {
+	body := fakestripe.Event(o)
+	return s.Post("/webhooks/stripe/default", fakestripe.Sign(body, time.Now(), "whsec_rolled", s.account.WebhookSecret), body)
 }
 
 func TestTheDriverEarnsItsCertificate(t *testing.T) {
@@ -94,7 +94,7 @@ func TestTheDriverEarnsItsCertificate(t *testing.T) {
 
 func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndOneCharge(t *testing.T) {
 	s := newShop(t)
-	attempts := map[adaptertest.Scenario]int{standin.CutRequest: 2, adaptertest.LoseReply: 1, standin.CutReply: 1, stripebox.FailAfter: 1}
+	attempts := map[adaptertest.Scenario]int{standin.CutRequest: 2, adaptertest.LoseReply: 1, standin.CutReply: 1, fakestripe.FailAfter: 1}
 	for scenario := range attempts {
 		s.charge("warm "+string(scenario), engine.EffectSucceeded, adaptertest.Busy)
 		received, _ := s.account.Count(s.charge(string(scenario), engine.EffectUnknown, scenario).IdempotencyKey)
@@ -111,14 +111,14 @@ func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndOneCharge(t *testin
 
 func TestTheHeaderChangesOnlyAfterAKept500ThatWasProvenNotApplied(t *testing.T) {
 	s := newShop(t)
-	key := s.charge("a", engine.EffectUnknown, stripebox.FailBefore, adaptertest.Busy, standin.CutRequest, stripebox.FailBefore).IdempotencyKey
+	key := s.charge("a", engine.EffectUnknown, fakestripe.FailBefore, adaptertest.Busy, standin.CutRequest, fakestripe.FailBefore).IdempotencyKey
 	for _, attempts := range []int{1, 3, 4} {
 		s.Until("it is unknown again", func() bool { return s.Effect("a", engine.EffectUnknown).Attempts == attempts })
 		require.Equal(t, 1, s.Ask().NotApplied)
 	}
 	s.Effect("a", engine.EffectSucceeded)
 	require.Equal(t, []string{key, key + "-1", key + "-2"}, s.account.IdempotencyHeaders())
-	require.Equal(t, key, s.last(stripebox.Intent).Key())
+	require.Equal(t, key, s.last(fakestripe.Intent).Key())
 }
 
 func TestAnyFailureOfStripesOwnThatItHasKeptChangesTheHeader(t *testing.T) {
@@ -161,7 +161,7 @@ func TestAnyFailureOfStripesOwnThatItHasKeptChangesTheHeader(t *testing.T) {
 func TestAnAnswerAboutAnotherRequestWithTheSameKeyIsUnknown(t *testing.T) {
 	a, account := start(t)
 	call := adapters.Call{Key: "key"}
-	require.NoError(t, account.Prepare(stripebox.Stall, &call))
+	require.NoError(t, account.Prepare(fakestripe.Stall, &call))
 	class := func(ctx context.Context, call adapters.Call, want string) retry.Class {
 		_, err := a.Driver.Execute(ctx, call)
 		require.ErrorContains(t, err, want)
@@ -189,7 +189,7 @@ func TestADeclineIsADeadLetterWithItsCode(t *testing.T) {
 	dead := s.charge("a", engine.EffectDeadLetter, adaptertest.Reject)
 	require.ErrorIs(t, dead.Error, engine.NewError("stripe_card_declined", ""))
 	require.JSONEq(t, `{"decline_code": "insufficient_funds"}`, string(dead.Error.Details))
-	require.Equal(t, "200 unplaced", s.deliver(s.last(stripebox.Intent)))
+	require.Equal(t, "200 unplaced", s.deliver(s.last(fakestripe.Intent)))
 	require.False(t, s.Effect("a", engine.EffectDeadLetter).Flagged)
 
 	s.Vault.Put("key", "sk_planted_wrong")
@@ -282,36 +282,36 @@ func TestARefundFindsAChargeThatStripeMadeLate(t *testing.T) {
 
 func TestAPaymentThatIsProcessingWaitsForItsEnd(t *testing.T) {
 	s := newShop(t)
-	s.charge("pays", engine.EffectUnknown, stripebox.Process)
+	s.charge("pays", engine.EffectUnknown, fakestripe.Process)
 	require.Equal(t, 1, s.Ask().Undecided)
-	require.Equal(t, "200 ignored", s.deliver(s.last(stripebox.Intent)))
-	s.account.Finish(s.last(stripebox.Intent).ID, true)
-	require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Intent)))
-	require.Equal(t, "200 duplicate", s.deliver(s.last(stripebox.Intent)))
+	require.Equal(t, "200 ignored", s.deliver(s.last(fakestripe.Intent)))
+	s.account.Finish(s.last(fakestripe.Intent).ID, true)
+	require.Equal(t, "200 applied", s.deliver(s.last(fakestripe.Intent)))
+	require.Equal(t, "200 duplicate", s.deliver(s.last(fakestripe.Intent)))
 	s.Effect("pays", engine.EffectSucceeded)
 
 	// The retry gets Stripe's kept "processing" again, and must look at how things stand now.
-	s.charge("fails", engine.EffectUnknown, stripebox.Process)
-	s.account.Finish(s.last(stripebox.Intent).ID, false)
-	require.Equal(t, "200 unplaced", s.deliver(s.last(stripebox.Intent)))
+	s.charge("fails", engine.EffectUnknown, fakestripe.Process)
+	s.account.Finish(s.last(fakestripe.Intent).ID, false)
+	require.Equal(t, "200 unplaced", s.deliver(s.last(fakestripe.Intent)))
 	require.Equal(t, 2, s.Effect("fails", engine.EffectDeadLetter).Attempts)
-	require.Len(t, s.account.Objects(stripebox.Intent), 2)
+	require.Len(t, s.account.Objects(fakestripe.Intent), 2)
 }
 
 func TestAWebhookMustBeSignedAndFresh(t *testing.T) {
 	s := newShop(t)
 	s.charge("a", engine.EffectUnknown, adaptertest.LoseReply)
-	body := stripebox.Event(s.last(stripebox.Intent))
+	body := fakestripe.Event(s.last(fakestripe.Intent))
 	for _, header := range []http.Header{
-		{}, {"Stripe-Signature": {"t=x,v1"}}, stripebox.Sign(body, time.Now(), "whsec_other"),
-		stripebox.Sign(body, time.Now().Add(-301*time.Second), s.account.WebhookSecret),
+		{}, {"Stripe-Signature": {"t=x,v1"}}, fakestripe.Sign(body, time.Now(), "whsec_other"),
+		fakestripe.Sign(body, time.Now().Add(-301*time.Second), s.account.WebhookSecret),
 	} {
 		require.Contains(t, s.Post("/webhooks/stripe/default", header, body), "401")
 	}
 	body = []byte(strings.Replace(string(body), "payment_intent.succeeded", "charge.succeeded", 1))
-	require.Equal(t, "200 ignored", s.Post("/webhooks/stripe/default", stripebox.Sign(body, time.Now(), s.account.WebhookSecret), body))
-	require.Zero(t, rigtest.Value[int](s.Rig, `SELECT count(*) FROM towpath.evidence`))
-	require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Intent)))
+	require.Equal(t, "200 ignored", s.Post("/webhooks/stripe/default", fakestripe.Sign(body, time.Now(), s.account.WebhookSecret), body))
+	require.Zero(t, testenv.Value[int](s.Env, `SELECT count(*) FROM towpath.evidence`))
+	require.Equal(t, "200 applied", s.deliver(s.last(fakestripe.Intent)))
 	s.Effect("a", engine.EffectSucceeded)
 }
 
@@ -327,7 +327,7 @@ func TestAQueryReadsEveryPage(t *testing.T) {
 	querier, _ := a.Driver.(adapters.Querier)
 	q := adapters.Query{FirstSentAt: time.Now(), Deadline: time.Now(), Destination: call.Destination, Secret: call.Secrets["key"]}
 	for key, want := range map[string]adapters.Outcome{"key0": adapters.Succeeded, "other": adapters.NotApplied} {
-		q.Key, q.ResourceID = key, account.Objects(stripebox.Intent)[1].ID // another call's
+		q.Key, q.ResourceID = key, account.Objects(fakestripe.Intent)[1].ID // another call's
 		answer, err := querier.Query(t.Context(), q)
 		require.NoError(t, err)
 		require.Equal(t, want, answer.Outcome)
@@ -342,7 +342,7 @@ func TestARefundIsMadeOnceWhateverBecomesOfItsReply(t *testing.T) {
 	s := newShop(t)
 	for id, settle := range map[string]func(){
 		"by query":   func() { require.Equal(t, 1, s.Ask().Succeeded) },
-		"by webhook": func() { require.Equal(t, "200 applied", s.deliver(s.last(stripebox.Refund))) },
+		"by webhook": func() { require.Equal(t, "200 applied", s.deliver(s.last(fakestripe.Refund))) },
 	} {
 		// A person resolves the charge, and does not name its PaymentIntent.
 		s.charge(id, engine.EffectUnknown, adaptertest.LoseReply, adaptertest.LoseReply)
@@ -350,11 +350,11 @@ func TestARefundIsMadeOnceWhateverBecomesOfItsReply(t *testing.T) {
 		s.Effect(id, engine.EffectSucceeded)
 		require.NoError(t, s.Client.CompensateEffect(s.Ctx, id))
 		s.Until("the refund is unknown", func() bool {
-			return rigtest.Value[bool](s.Rig, `SELECT status = 'unknown' FROM towpath.effects WHERE compensates = $1`, id)
+			return testenv.Value[bool](s.Env, `SELECT status = 'unknown' FROM towpath.effects WHERE compensates = $1`, id)
 		})
 		settle()
 		s.Effect(id, engine.EffectCompensated)
 	}
-	require.Len(t, s.account.Objects(stripebox.Refund), 2)
+	require.Len(t, s.account.Objects(fakestripe.Refund), 2)
 	require.Zero(t, s.account.Balance())
 }

@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/towpath-dev/towpath/internal/cli"
+	"github.com/towpath-dev/towpath/internal/ui/cli"
 )
 
 func main() {

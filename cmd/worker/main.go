@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/towpath-dev/towpath/internal/stock"
+	"github.com/towpath-dev/towpath/internal/ui/stock"
 )
 
 func main() { stock.Main() }

@@ -8,7 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/store/schedules"
 )
 
 // A test that is still at it after this long is stuck.

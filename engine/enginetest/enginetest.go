@@ -29,7 +29,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/migrations"

@@ -15,10 +15,10 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/examples/internal/sandbox"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/httpbox"
-	"github.com/towpath-dev/towpath/internal/standin/smtpbox"
-	"github.com/towpath-dev/towpath/internal/stock"
+	"github.com/towpath-dev/towpath/internal/dev/fakehttp"
+	"github.com/towpath-dev/towpath/internal/dev/fakesmtp"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
+	"github.com/towpath-dev/towpath/internal/ui/stock"
 )
 
 //go:embed towpath.toml
@@ -39,12 +39,12 @@ func main() {
 }
 
 func run(ctx context.Context, s *sandbox.Sandbox) error {
-	crm, err := httpbox.Start()
+	crm, err := fakehttp.Start()
 	if err != nil {
 		return err
 	}
 	defer crm.Close()
-	mail, err := smtpbox.Start("smtp+insecure", "")
+	mail, err := fakesmtp.Start("smtp+insecure", "")
 	if err != nil {
 		return err
 	}
@@ -70,8 +70,8 @@ func run(ctx context.Context, s *sandbox.Sandbox) error {
 type story struct {
 	*sandbox.Sandbox
 
-	crm         *httpbox.Receiver
-	mail        *smtpbox.Server
+	crm         *fakehttp.Receiver
+	mail        *fakesmtp.Server
 	startWorker func() (*sandbox.Worker, error)
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/examples/internal/sandbox"
-	"github.com/towpath-dev/towpath/internal/stock"
+	"github.com/towpath-dev/towpath/internal/ui/stock"
 )
 
 func TestMain(m *testing.M) {

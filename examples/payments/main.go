@@ -19,8 +19,8 @@ import (
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/examples/internal/sandbox"
-	"github.com/towpath-dev/towpath/internal/standin"
-	"github.com/towpath-dev/towpath/internal/standin/stripebox"
+	"github.com/towpath-dev/towpath/internal/dev/fakestripe"
+	"github.com/towpath-dev/towpath/internal/dev/standin"
 	"github.com/towpath-dev/towpath/reconcile"
 	"github.com/towpath-dev/towpath/worker"
 )
@@ -30,7 +30,7 @@ func main() { sandbox.Main(run) }
 var limits = map[string]int64{"north": 100_00, "south": 60_00}
 
 func run(ctx context.Context, s *sandbox.Sandbox) (err error) {
-	stripe, err := stripebox.Start()
+	stripe, err := fakestripe.Start()
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func run(ctx context.Context, s *sandbox.Sandbox) (err error) {
 
 type story struct {
 	app          *worker.App
-	stripe       *stripebox.Account
+	stripe       *fakestripe.Account
 	url          string
 	north, south *engine.Engine
 }
@@ -162,7 +162,7 @@ func (t story) audit(ctx context.Context) error {
 		}
 		spent += mandates[0].Spent
 	}
-	charges := len(t.stripe.Objects(stripebox.Intent))
+	charges := len(t.stripe.Objects(fakestripe.Intent))
 	fmt.Printf("Stripe made %d charges and holds %d. The ledger says %d.\n", charges, t.stripe.Balance(), spent)
 	if charges != 3 || spent != 70_00 || t.stripe.Balance() != spent {
 		return errors.New("there should be 3 charges, and 7000 on both sides")

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/fuzztest"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/testutil/fuzztest"
 )
 
 var documents = []string{

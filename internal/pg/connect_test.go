@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 

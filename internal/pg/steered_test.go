@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/internal/localpg"
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/towpath-dev/towpath/internal/effects"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 )
 
 // Boundary stands between the engine and an adapter's driver, in the place of a handler.

@@ -1,8 +1,8 @@
 package wiring
 
 import (
-	"github.com/towpath-dev/towpath/internal/runs"
-	"github.com/towpath-dev/towpath/internal/schedules"
+	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/store/schedules"
 )
 
 // Schedules returns the store of schedules.

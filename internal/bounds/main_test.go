@@ -1,9 +1,0 @@
-package bounds_test
-
-import (
-	"testing"
-
-	"github.com/towpath-dev/towpath/internal/pgtest"
-)
-
-func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -1,0 +1,184 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+)
+
+// Run is what a worker needs to know of a run that it has claimed.
+type Run struct {
+	Key
+
+	Workflow    string
+	Queue       string
+	Input       []byte
+	Headers     []byte
+	Generation  int
+	JournalFrom int64
+	Cancelled   bool
+	OutOfTurn   bool // claimed only to be cancelled, so its code must not run
+	CreatedAt   time.Time
+	ScheduledAt time.Time
+	Deadline    time.Time
+}
+
+// Verdict is what became of a job's attempt to claim its run.
+type Verdict string
+
+// The verdicts. With any other, the job has nothing left to do.
+const (
+	Owned     Verdict = "owned"
+	Unhandled Verdict = "unhandled" // only Workflow is set
+
+	unasked Verdict = "unasked" // it must ask for a turn first; only Workflow and Tenant are set
+)
+
+// Claimed is the result of a claim.
+type Claimed struct {
+	Verdict Verdict
+	Claim   lease.Claim
+	Run     Run
+	Clock   pg.Clock
+
+	// Parked says that the last owner had dealt with everything but Topics.
+	Parked bool
+	Topics []string
+}
+
+type claimRequest struct {
+	pk, job int64
+	again   bool // an earlier try may have committed unheard
+}
+
+// Handle sets the workflows whose runs this process claims.
+func (s *Store) Handle(workflows []string) { s.handled = workflows }
+
+// Claim takes the job's run if there is a reason to run it. If the run has an
+// owner, its news is left as a mark for that owner instead. A run under a limit
+// joins its line first, and is taken only if it has a turn.
+func (s *Store) Claim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
+	for {
+		claimed, err := s.tryClaim(ctx, job)
+		switch {
+		case err != nil:
+			return nil, err
+		case claimed == nil:
+			return &Claimed{}, nil
+		case claimed.Verdict != unasked:
+			return claimed, nil
+		}
+		if _, err := s.turns.Insist(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
+	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID})
+	if err != nil {
+		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, again: true})
+	}
+	return claimed, nil
+}
+
+// NoteUnhandled shows on a run that it waits for a worker.
+func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error {
+	return pg.Exec(ctx, s.db, `UPDATE towpath.run SET note = $2 WHERE pk = $1
+		AND status || '' IN ('pending', 'waiting') AND note IS DISTINCT FROM $2`, pk, note)
+}
+
+const claimSQL = `
+	WITH locked AS (
+		SELECT job.*, run.*, run.status IN ('pending', 'waiting') AND run.workflow <> ALL ($5::text[]) AS unhandled,
+		       run.workflow = ANY ($6::text[]) AS limited
+		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[]) WITH ORDINALITY AS job(pk, id, again, n)
+		LEFT JOIN LATERAL (
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled FROM towpath.run
+			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
+	news AS (
+		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
+		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(
+			SELECT pk FROM locked WHERE CASE WHEN status IS NULL
+				THEN (SELECT true FROM towpath.run WHERE pk = locked.pk) IS NULL ELSE NOT unhandled END))
+		RETURNING run_pk, topic),
+	decided AS MATERIALIZED (
+		SELECT locked.*, topics, CASE
+			WHEN status IS NULL THEN (SELECT 'busy' FROM towpath.run WHERE pk = locked.pk)
+			WHEN unhandled THEN 'unhandled'
+			WHEN status = 'running' AND again AND owner = $4 AND job_id = locked.id THEN 'owned'
+			WHEN status IN ('running', 'blocked') AND topics <> '{}' THEN 'marked'
+			WHEN limited AND turn = 'unasked' AND status = 'pending' AND due_at <= towpath.clock()
+			     AND NOT cancelled AND 'cancel' <> ALL (topics) THEN 'unasked'
+			WHEN status IN ('pending', 'waiting') AND (due_at <= towpath.clock() OR 'cancel' = ANY (topics)) THEN 'owned'
+			WHEN status = 'waiting' AND topics <> '{}' THEN 'owned'
+		END AS verdict
+		FROM locked, LATERAL (SELECT ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = locked.pk) OFFSET 0) AS t(topics)),
+	marked AS (
+		UPDATE towpath.run r SET woken = r.woken || d.topics, cancelled = r.cancelled OR 'cancel' = ANY (d.topics)
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'marked'),
+	owned AS (
+		UPDATE towpath.run r
+		SET status = 'running', epoch = r.epoch + 1, owner = $4, job_id = d.id, due_at = NULL, note = NULL,
+		    woken = '{}', woken_seen = 0, cancelled = r.cancelled OR 'cancel' = ANY (d.topics),
+		    started_at = coalesce(r.started_at, towpath.clock()), turn = CASE WHEN d.limited OR r.turn <> 'unasked' THEN r.turn END
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
+		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, r.tenant, r.id, r.queue,
+		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
+		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END)
+	SELECT *, towpath.clock() FROM owned
+	UNION ALL
+	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, coalesce(tenant, ''), '', '', NULL, NULL, 0, 0, false, false,
+	       NULL, NULL, NULL, NULL, NULL
+	FROM decided WHERE verdict <> 'owned'`
+
+func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.Result[*Claimed]) error {
+	// The first job of a run speaks for the others in its batch: their news committed before they were fetched.
+	var firsts []int
+	seen := make(map[int64]bool, len(all))
+	for i, r := range all {
+		switch {
+		case !seen[r.pk]:
+			seen[r.pk], firsts = true, append(firsts, i)
+		case r.again:
+			results[i].Err = batch.ErrBusy
+		}
+	}
+	owner := s.jobs.River.ID()
+	var marked []int64
+	err := s.db.Query(ctx, claimSQL, []any{
+		pg.Pluck(firsts, func(i int) int64 { return all[i].pk }),
+		pg.Pluck(firsts, func(i int) int64 { return all[i].job }),
+		pg.Pluck(firsts, func(i int) bool { return all[i].again }),
+		owner, append([]string{}, s.handled...), append([]string{}, s.limited...),
+	}, func(row pg.Row) error {
+		var n int
+		var c Claimed
+		var now time.Time
+		r := &c.Run
+		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &r.Tenant, &r.ID, &r.Queue,
+			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &r.OutOfTurn,
+			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, pg.Time(&now)); err != nil {
+			return err
+		}
+		i := firsts[n-1]
+		c.Claim.PK, c.Claim.Owner, c.Clock = all[i].pk, owner, pg.ClockAt(now, time.Now())
+		results[i].Value = &c
+		switch c.Verdict {
+		case "busy":
+			results[i].Err = batch.ErrBusy
+		case "marked":
+			marked = append(marked, all[i].pk)
+		default:
+		}
+		return nil
+	})
+	for _, pk := range marked {
+		s.bus.Publish(OwnerHint(pk))
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store/limits"
+)
+
+// A run in a line finishes only with that line's lock, and passes its turn on in the same commit.
+var finishSQL = `
+	WITH finished AS (
+		UPDATE towpath.run r
+		SET status = request.status, owner = NULL, woken = '{}', due_at = NULL, job_id = NULL, crashes = 0, finished_at = now,
+		    note = nullif(request.note, ''), output = nullif(request.output, '')::json, error = nullif(request.error, '')::json,
+		    reopen = nullif(request.reopen, '')::bigint[]
+		FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
+		     WITH ORDINALITY AS request(pk, epoch, owner, status, note, output, error, reopen, n),
+		     ` + fenceSQL("pk, line_pk") + `, towpath.clock() AS now
+		WHERE r.pk = ANY (ARRAY[run.pk]) AND CASE WHEN run.line_pk IS NULL THEN true ELSE towpath.try_line(run.line_pk) END
+		RETURNING request.n, r.pk, r.tenant, r.id, r.workflow, r.finished_at, r.parent_pk, r.line_pk)
+	SELECT n, tenant, id, workflow, finished_at,
+	       CASE WHEN parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END,
+	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM finished WHERE line_pk IS NOT NULL HAVING count(*) > 0)::text
+	FROM finished`
+
+func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[Left]) error {
+	exits, from := batch.Distinct(all, results, func(e *Exit) int64 { return e.Claim.PK })
+	var after []func()
+	var called limits.Called
+	tell := s.waiters.present()
+	err := fencedQuery(ctx, s.db, finishSQL, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), []any{
+		pg.Pluck(exits, func(e *Exit) string { return string(e.Status) }),
+		pg.PluckUnless(exits, "", func(e *Exit) string { return fault.Text(e.Note) }),
+		pg.PluckText(exits, func(e *Exit) []byte { return e.Output }),
+		pg.PluckText(exits, func(e *Exit) []byte { return e.Error }),
+		pg.PluckUnless(exits, "", func(e *Exit) string { return arrayText(e.Reopen) }),
+	}, func(row pg.Row) (n int, err error) {
+		var key Key
+		var o Outcome
+		var parentQueue *string
+		if err := row.Scan(&n, &key.Tenant, &key.ID, &o.Workflow, &o.FinishedAt, &parentQueue, &called); err != nil {
+			return n, err
+		}
+		e := exits[n-1]
+		o.Status, o.Output, o.Error = e.Status, e.Output, e.Error
+		results[from[n-1]].Value.Clock = pg.ClockAt(o.FinishedAt, time.Now())
+		after = append(after, func() {
+			tell(key, o)
+			if s.bus.Publish(key.Hint()); parentQueue != nil {
+				s.jobs.Announce(*parentQueue, 0)
+			}
+		})
+		return n, nil
+	}, func(i int, why error) { results[from[i]].Err = why })
+	if err != nil {
+		return err // rows come before the commit, so nobody is told: they poll
+	}
+	for _, fn := range after {
+		fn()
+	}
+	called.Announce(ctx, s.jobs, s.db)
+	return nil
+}
+
+// arrayText spells an array as Postgres does, and nil as nothing. An array of arrays would have to be square.
+func arrayText(values []int64) string {
+	if values == nil {
+		return ""
+	}
+	return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(values))
+}

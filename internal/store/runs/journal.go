@@ -1,0 +1,197 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+)
+
+// EntryKey identifies an entry in a run's journal.
+type EntryKey struct {
+	Branch     string
+	Name       string
+	Occurrence int
+	Kind       string
+}
+
+// EntryStatus is how far an entry has got.
+type EntryStatus string
+
+// An entry that is completed or failed is done: replay returns what it holds.
+const (
+	EntryStarted   EntryStatus = "started"
+	EntryRetrying  EntryStatus = "retrying"
+	EntryCompleted EntryStatus = "completed"
+	EntryFailed    EntryStatus = "failed"
+	EntryReopened  EntryStatus = "reopened"
+)
+
+// Entry is one row of a journal. A later row with the same key supersedes it.
+type Entry struct {
+	EntryKey
+
+	Seq       int64
+	Position  int
+	Status    EntryStatus
+	Attempt   int
+	Choice    int
+	Ref       int64
+	Digest    []byte
+	Output    []byte
+	Error     []byte
+	DueAt     time.Time
+	StartedAt time.Time
+}
+
+// Done reports whether the entry holds its outcome.
+func (e *Entry) Done() bool { return e.Status == EntryCompleted || e.Status == EntryFailed }
+
+// Write is a row to be added to a journal under a claim.
+type Write struct {
+	Claim lease.Claim
+	Entry Entry
+
+	// DueIn sets the entry's due time from the database's clock, unless DueAt is earlier.
+	DueIn *time.Duration
+	// Consume is a signal that the same commit consumes.
+	Consume int64
+}
+
+func (w *Write) size() int { return len(w.Entry.Output) + len(w.Entry.Error) }
+
+// stamp is what the database adds to a row as it stores it.
+type stamp struct {
+	due   time.Time
+	clock pg.Clock
+}
+
+// Append adds a row, and leaves w.Entry as it was stored. After an error w may still be
+// in use, and must not be changed. A try whose answer was lost is simply repeated: the
+// repeat waits for the same lock, and then finds the row there or adds it.
+func (s *Store) Append(ctx context.Context, w *Write) (pg.Clock, error) {
+	return w.stamped(s.appends.Insist(ctx, w))
+}
+
+func (w *Write) stamped(s stamp, err error) (pg.Clock, error) {
+	if err == nil {
+		w.Entry.DueAt = s.due
+	}
+	return s.clock, err
+}
+
+// AppendIn is Append as the last statement of tx. The run is locked only from then on.
+func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w *Write) (pg.Clock, error) {
+	for retry := 0; ; retry++ {
+		clock, err := w.stamped(batch.Single(ctx, w, s.appendOn(tx)))
+		if !errors.Is(err, batch.ErrBusy) {
+			return clock, err
+		}
+		if err := pg.Pause(ctx, retry, 20*time.Millisecond); err != nil {
+			return clock, err
+		}
+	}
+}
+
+var appendSQL = `
+	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
+	                                  ref, digest, output, error, worker, started_at, recorded_at, due_at)
+	SELECT pk, seq, generation, coalesce(branch, ''), name, coalesce(occurrence, 0), coalesce(kind, 'step'), position,
+	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(ref, 0), digest,
+	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now,
+	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
+	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
+	            $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
+	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[])
+	     AS request(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
+	                output, error, started_at, due_at, due_in),
+	     ` + fenceSQL("generation, owner") + `, towpath.clock() AS now
+	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
+	RETURNING run_pk, seq, due_at, towpath.clock()`
+
+var appendAndConsumeSQL = `
+	WITH added AS (` + appendSQL + `),
+	consumed AS (
+		UPDATE towpath.signal SET consumed_at = coalesce(consumed_at, towpath.clock())
+		WHERE pk = ANY (ARRAY(
+			SELECT pk FROM unnest($1::bigint[], $4::bigint[], $20::bigint[]) AS taken(run_pk, seq, pk)
+			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
+	SELECT * FROM added`
+
+func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
+	type place struct{ pk, seq int64 }
+	placeOf := func(w *Write) place { return place{w.Claim.PK, w.Entry.Seq} }
+	return func(ctx context.Context, all []*Write, results []batch.Result[stamp]) error {
+		// A run's last owner and its next can both be in this process, and only one of them has written.
+		writes, from := batch.Distinct(all, results, placeOf)
+		numbers := make(map[place]int, len(writes))
+		for i, w := range writes {
+			numbers[placeOf(w)] = i + 1
+		}
+		statement, args := appendSQL, appendArgs(writes)
+		if consumed := pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.Consume }); len(consumed) > 0 {
+			statement, args = appendAndConsumeSQL, append(args, consumed)
+		}
+		var at place
+		var due, now time.Time
+		columns := []any{&at.pk, &at.seq, pg.Time(&due), &now}
+		return fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,
+			func(row pg.Row) (int, error) {
+				if err := row.Scan(columns...); err != nil {
+					return 0, err
+				}
+				n := numbers[at]
+				results[from[n-1]].Value = stamp{due, pg.ClockAt(now, time.Now())}
+				return n, nil
+			}, func(i int, why error) { results[from[i]].Err = why })
+	}
+}
+
+func appendArgs(writes []*Write) []any {
+	return []any{
+		pg.Pluck(writes, func(w *Write) int64 { return w.Entry.Seq }),
+		pg.PluckUnless(writes, "", func(w *Write) string { return w.Entry.Branch }),
+		pg.Pluck(writes, func(w *Write) string { return w.Entry.Name }),
+		pg.PluckUnless(writes, 0, func(w *Write) int { return w.Entry.Occurrence }),
+		pg.PluckUnless(writes, "step", func(w *Write) string { return w.Entry.Kind }),
+		pg.Pluck(writes, func(w *Write) int { return w.Entry.Position }),
+		pg.PluckUnless(writes, "completed", func(w *Write) string { return string(w.Entry.Status) }),
+		pg.PluckUnless(writes, 1, func(w *Write) int { return w.Entry.Attempt }),
+		pg.PluckUnless(writes, 0, func(w *Write) int { return w.Entry.Choice }),
+		pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.Entry.Ref }),
+		pg.PluckBytes(writes, func(w *Write) []byte { return w.Entry.Digest }),
+		pg.PluckText(writes, func(w *Write) []byte { return w.Entry.Output }),
+		pg.PluckText(writes, func(w *Write) []byte { return w.Entry.Error }),
+		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.StartedAt }),
+		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.DueAt }),
+		pg.PluckUnless(writes, -1, func(w *Write) int64 {
+			if w.DueIn == nil {
+				return -1
+			}
+			return max(w.DueIn.Microseconds(), 0)
+		}),
+	}
+}
+
+const entryColumns = `seq, branch, name, occurrence, kind, position, status, attempt, choice, coalesce(ref, 0), digest,
+	output::text, error::text, due_at, started_at`
+
+func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...any) (entries []Entry, err error) {
+	err = q.Query(ctx, statement, args, func(row pg.Row) error {
+		var e Entry
+		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, &e.Position, (*string)(&e.Status), &e.Attempt,
+			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt))
+		entries = append(entries, e)
+		return err
+	})
+	return entries, err
+}
+
+// Journal returns a run's rows after the given seq, in order. Call it after the
+// claim has returned: the claim's own snapshot may miss the last owner's last write.
+func (s *Store) Journal(ctx context.Context, pk, after int64) ([]Entry, error) {
+	return scanEntries(ctx, s.db, `SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq > $2 ORDER BY seq`, pk, after)
+}

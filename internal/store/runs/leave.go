@@ -1,0 +1,155 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+)
+
+// MaxCrashes is how many crashes in a row, with no progress, block a run.
+const MaxCrashes = 10
+
+// Exit is how an owner leaves a run. With the status Running it does not
+// leave, and only collects the run's marks.
+type Exit struct {
+	Claim  lease.Claim
+	Status Status
+	Note   string
+
+	Seen  int64     // marks that the owner has dealt with, under this claim
+	DueAt time.Time // when a waiting or pending run is next due; for a pending one, zero is now
+
+	Output []byte
+	Error  []byte
+	Reopen []int64 // journal rows that a retry reopens; nil if it must not be retried
+
+	NextInput []byte // begins a new generation, whose journal follows LastSeq
+	LastSeq   int64
+
+	crashes int
+}
+
+func (e *Exit) size() int { return len(e.Output) + len(e.Error) + len(e.NextInput) }
+
+// Left is the result of an Exit.
+type Left struct {
+	// Marks are the topics that the owner has yet to deal with. While there are
+	// any, a run is not parked, and is still its owner's.
+	Marks []string
+	Clock pg.Clock
+}
+
+// Leave applies an Exit.
+func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
+	if e.Status.Finished() {
+		return s.finishes.Insist(ctx, &e)
+	}
+	return s.leaves.Insist(ctx, &e)
+}
+
+// Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
+// An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
+// A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
+var leaveSQL = `
+	WITH fenced AS MATERIALIZED (
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
+		                     $8::text[], $9::text[], $10::bigint[], $11::integer[])
+		WITH ORDINALITY AS request(pk, epoch, owner, wanted, note, seen, due, error, input, last_seq, crashes, n),
+		` + fenceSQL("woken, woken_seen, queue, priority") + `),
+	news AS (
+		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE wanted = 'running'))
+		RETURNING run_pk, topic),
+	decided AS (
+		SELECT f.*, marks, status, due_at, now, CASE WHEN due_at IS NOT NULL THEN towpath.next_job_id() END AS job_id
+		FROM fenced f, towpath.clock() AS now,
+		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]
+		                || ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = f.pk) OFFSET 0) AS m(marks),
+		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND (marks <> '{}' OR seen < woken_seen) THEN 'running' ELSE wanted END) AS s(status),
+		LATERAL (SELECT CASE status WHEN 'waiting' THEN due WHEN 'pending' THEN coalesce(due, now) END) AS d(due_at)),
+	stayed AS (
+		UPDATE towpath.run r
+		SET woken = d.marks, woken_seen = greatest(d.seen, d.woken_seen), cancelled = r.cancelled OR 'cancel' = ANY (d.marks)
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.status = 'running' AND (d.seen > d.woken_seen OR d.marks <> d.woken)),
+	moved AS (
+		UPDATE towpath.run r
+		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, note = nullif(d.note, ''),
+		    output = NULL, error = nullif(d.error, '')::json, reopen = NULL,
+		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
+		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
+		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,
+		    journal_from = CASE WHEN d.input <> '' THEN d.last_seq ELSE r.journal_from END,
+		    continued_at = CASE WHEN d.input <> '' THEN d.now ELSE r.continued_at END
+		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.status <> 'running')
+	SELECT n, CASE WHEN status = 'running' THEN marks END, now, queue, due_at, CASE WHEN job_id IS NOT NULL THEN (
+		SELECT towpath.add_jobs('towpath_run', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
+		FROM decided WHERE job_id IS NOT NULL) END
+	FROM decided`
+
+func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[Left]) error {
+	exits, from := batch.Distinct(all, results, func(e *Exit) int64 { return e.Claim.PK })
+	var after []func()
+	err := fencedQuery(ctx, s.db, leaveSQL, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), []any{
+		pg.Pluck(exits, func(e *Exit) string { return string(e.Status) }),
+		pg.Pluck(exits, func(e *Exit) string { return fault.Text(e.Note) }),
+		pg.Pluck(exits, func(e *Exit) int64 { return e.Seen }),
+		pg.Pluck(exits, func(e *Exit) *time.Time { return pg.NullTime(e.DueAt) }),
+		pg.Pluck(exits, func(e *Exit) string { return text(e.Error) }),
+		pg.Pluck(exits, func(e *Exit) string { return text(e.NextInput) }),
+		pg.Pluck(exits, func(e *Exit) int64 { return e.LastSeq }),
+		pg.Pluck(exits, func(e *Exit) int { return e.crashes }),
+	}, func(row pg.Row) (n int, err error) {
+		var left Left
+		var queue string
+		var now, due time.Time
+		if err := row.Scan(&n, &left.Marks, &now, &queue, pg.Time(&due), nil); err != nil {
+			return n, err
+		}
+		left.Clock = pg.ClockAt(now, time.Now())
+		if results[from[n-1]].Value = left; !due.IsZero() {
+			after = append(after, func() { s.jobs.Announce(queue, time.Until(left.Clock.Local(due))) })
+		}
+		return n, nil
+	}, func(i int, why error) { results[from[i]].Err = why })
+	for _, fn := range after {
+		fn()
+	}
+	return err
+}
+
+func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
+	if crashed {
+		return s.Crashed(ctx, c, "worker "+c.Owner+" died")
+	}
+	return s.handOn(ctx, Exit{Claim: c, Status: Pending})
+}
+
+// handOn is content if somebody else has done so.
+func (s *Store) handOn(ctx context.Context, e Exit) error {
+	if _, err := s.leaves.Do(ctx, &e); !errors.Is(err, ErrFenced) {
+		return err
+	}
+	return nil
+}
+
+// Crashed hands a run on after a crash, or blocks it if crashing is all that it does.
+func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
+	exit := Exit{Claim: c, Status: Pending}
+	_, err := pg.One(ctx, s.db, `
+		SELECT CASE WHEN seq > crash_seq THEN 1 ELSE crashes + 1 END, seq
+		FROM towpath.run, coalesce((SELECT max(seq) FROM towpath.journal WHERE run_pk = $1), 0) AS seq WHERE pk = $1`,
+		[]any{c.PK}, &exit.crashes, &exit.LastSeq)
+	if err != nil {
+		return err
+	}
+	if exit.crashes >= MaxCrashes {
+		exit.Status = Blocked
+		exit.Error = fault.Encode(fault.New(fault.Blocked,
+			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, how))
+	}
+	return s.handOn(ctx, exit)
+}

@@ -1,0 +1,183 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store/listing"
+)
+
+// Outcome is how a run has ended, or that it has not. Status is empty for a run that does not exist.
+type Outcome struct {
+	Workflow   string
+	Status     Status
+	Output     []byte
+	Error      []byte
+	FinishedAt time.Time
+}
+
+type outcomeRequest struct {
+	pk  int64
+	key Key
+}
+
+// OutcomeOf returns the outcome of a run that is known by its row.
+func (s *Store) OutcomeOf(ctx context.Context, pk int64) (Outcome, error) {
+	return s.outcomes.Insist(ctx, outcomeRequest{pk: pk})
+}
+
+// Await waits until a run has finished. It outlasts lost connections.
+func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (o Outcome, err error) {
+	told, remove := s.waiters.add(key)
+	defer remove()
+	err = s.bus.Await(ctx, key.Hint(), func() (bool, error) {
+		if known := told.Load(); known != nil {
+			o = *known
+			return true, check(o)
+		}
+		switch o, err = s.outcomes.Insist(ctx, outcomeRequest{key: key}); {
+		case ctx.Err() != nil && err != nil:
+			return true, ctx.Err()
+		case err != nil:
+			return true, err
+		case o.Status == "":
+			return true, key.NotFound()
+		}
+		return o.Status.Finished(), check(o)
+	})
+	return o, err
+}
+
+func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results []batch.Result[Outcome]) error {
+	return s.db.Query(ctx, `
+		SELECT n, workflow, status, output::text, error::text, finished_at
+		FROM unnest($1::bigint[], $2::text[], $3::text[]) WITH ORDINALITY AS k(pk, tenant, id, n), LATERAL (
+			SELECT workflow, status, output, error, finished_at FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
+			UNION ALL
+			SELECT workflow, status, output, error, finished_at FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
+			LIMIT 1) run`,
+		[]any{
+			pg.Pluck(all, func(r outcomeRequest) int64 { return r.pk }),
+			pg.Pluck(all, func(r outcomeRequest) string { return r.key.Tenant }),
+			pg.Pluck(all, func(r outcomeRequest) string { return r.key.ID }),
+		}, func(row pg.Row) error {
+			var n int
+			var o Outcome
+			if err := row.Scan(&n, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt)); err != nil {
+				return err
+			}
+			results[n-1].Value = o
+			return nil
+		})
+}
+
+// Info is a run as operators see it.
+type Info struct {
+	Run
+	Outcome
+
+	PK        int64
+	Priority  int
+	Note      string
+	ParentID  string
+	Worker    string
+	StartedAt time.Time
+}
+
+// Filter selects runs of one tenant, newest first. Zero fields select all.
+// Of ID and ParentID, at most one is set.
+type Filter struct {
+	Tenant, ID    string
+	Workflow      string
+	Statuses      []string
+	ParentID      string
+	IDPrefix      string
+	CreatedAfter  time.Time
+	CreatedBefore time.Time
+	Before        int64 // as in listing.Filter
+	BeforeAt      time.Time
+	Limit         int
+	Payloads      bool
+}
+
+func listSQL(keys string) string {
+	return `
+	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $11 THEN input::text END, CASE WHEN $11 THEN output::text END,
+	       error::text, headers::text, coalesce(note, ''), coalesce((SELECT id FROM towpath.run p WHERE p.pk = r.parent_pk), ''),
+	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline
+	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
+}
+
+var (
+	pageSQL     = listSQL(listing.Runs.Page())
+	byIDSQL     = listSQL(listing.Runs.Among(`tenant = $1 AND id = $12`))
+	childrenSQL = listSQL(listing.Runs.Among(`parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $12)`))
+)
+
+// List returns the runs that a filter selects.
+func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
+	statement, args := pageSQL, listing.Args(listing.Filter{
+		Tenant: f.Tenant, Name: f.Workflow, Statuses: f.Statuses, IDPrefix: f.IDPrefix,
+		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, BeforeAt: f.BeforeAt, Limit: f.Limit,
+	}, Statuses, f.Payloads)
+	switch {
+	case f.ID != "":
+		statement, args = byIDSQL, append(args, f.ID)
+	case f.ParentID != "":
+		statement, args = childrenSQL, append(args, f.ParentID)
+	}
+	err = s.db.Reader().Query(ctx, statement, args, func(row pg.Row) error {
+		var i Info
+		err := row.Scan(&i.PK, &i.Tenant, &i.ID, &i.Run.Workflow, (*string)(&i.Status), &i.Queue, &i.Priority, &i.Input, &i.Output,
+			&i.Error, &i.Headers, &i.Note, &i.ParentID, &i.Worker, &i.Generation, &i.JournalFrom, &i.Cancelled,
+			pg.Time(&i.CreatedAt), pg.Time(&i.ScheduledAt), pg.Time(&i.StartedAt), pg.Time(&i.FinishedAt), pg.Time(&i.Deadline))
+		infos = append(infos, i)
+		return err
+	})
+	return infos, err
+}
+
+// Get returns one run, with its payloads.
+func (s *Store) Get(ctx context.Context, key Key) (Info, error) {
+	infos, err := s.List(ctx, Filter{Tenant: key.Tenant, ID: key.ID, Limit: 1, Payloads: true})
+	if err != nil {
+		return Info{}, err
+	}
+	if len(infos) == 0 {
+		return Info{}, key.NotFound()
+	}
+	return infos[0], nil
+}
+
+// HistoryRow is one row of the history view.
+type HistoryRow struct {
+	Entry
+
+	Generation          int
+	Worker, Actor, Note string
+	RecordedAt          time.Time
+	EffectID, PlanID    string
+	PlanStep            int
+}
+
+// History returns all that has happened to a run, oldest first.
+func (s *Store) History(ctx context.Context, key Key) (rows []HistoryRow, err error) {
+	err = s.db.Reader().Query(ctx, `
+		SELECT coalesce(h.generation, 0), coalesce(h.seq, 0), coalesce(h.branch, ''), h.name, coalesce(h.occurrence, 0), h.kind,
+		       h.status, coalesce(h.attempt, 0), h.output::text, h.error::text, coalesce(h.worker, ''), coalesce(h.actor, ''),
+		       coalesce(h.note, ''), h.due_at, h.started_at, h.recorded_at, coalesce(j.position, 0), coalesce(j.choice, 0),
+		       coalesce(j.ref, 0), j.digest, coalesce(h.effect_id, ''), coalesce(h.plan_id, ''), coalesce(h.plan_step, 0)
+		FROM towpath.history h
+		LEFT JOIN towpath.journal j ON j.run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $2) AND j.seq = h.seq
+		WHERE h.tenant = $1 AND h.run_id = $2 ORDER BY h.recorded_at, h.seq`, []any{key.Tenant, key.ID}, func(row pg.Row) error {
+		var h HistoryRow
+		err := row.Scan(&h.Generation, &h.Seq, &h.Branch, &h.Name, &h.Occurrence, &h.Kind, (*string)(&h.Status), &h.Attempt,
+			&h.Output, &h.Error, &h.Worker, &h.Actor, &h.Note, pg.Time(&h.DueAt), pg.Time(&h.StartedAt), pg.Time(&h.RecordedAt),
+			&h.Position, &h.Choice, &h.Ref, &h.Digest, &h.EffectID, &h.PlanID, &h.PlanStep)
+		rows = append(rows, h)
+		return err
+	})
+	return rows, err
+}

@@ -1,0 +1,189 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+)
+
+// Mailbox is one of a run's queues of signals or updates.
+type Mailbox struct {
+	Kind, Name, Key string
+}
+
+// Label is the mailbox as people read it.
+func (m Mailbox) Label() string { return label(m.Name, m.Key) }
+
+// Topic is the topic on which a run hears of new mail. No name holds a tab.
+func (m Mailbox) Topic() string { return m.Kind + ":" + m.Name + "\t" + m.Key }
+
+func label(name, key string) string {
+	if key == "" {
+		return name
+	}
+	return name + "[" + key + "]"
+}
+
+// Message is a signal or an update on its way to a run.
+type Message struct {
+	To      Key
+	Mailbox Mailbox
+	Dedupe  string
+	Payload []byte
+}
+
+// Found is something that a run waits for, if Ref is not 0.
+type Found struct {
+	Ref   int64
+	Value []byte
+	At    time.Time
+}
+
+// Send adds a message and a wake, and returns the message's key. A duplicate
+// returns the first one's, even after the run has finished.
+func (s *Store) Send(ctx context.Context, q pg.Querier, m Message) (int64, error) {
+	if q == nil {
+		return s.sends.Do(ctx, m)
+	}
+	return batch.Single(ctx, m, s.sendOn(q))
+}
+
+const sendSQL = `
+	WITH addressed AS (
+		SELECT m.*, run.*, nextval('towpath.signal_pk_seq') AS pk
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
+		     WITH ORDINALITY AS m(tenant, id, kind, name, key, dedupe, payload, topic, n),
+		LATERAL (SELECT pk AS run_pk, status, finished_at FROM towpath.run WHERE tenant = m.tenant AND id = m.id LIMIT 1) run),
+	added AS (
+		INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, sent_at)
+		SELECT pk, run_pk, kind, name, key, nullif(dedupe, ''), payload::json, towpath.clock() FROM addressed WHERE finished_at IS NULL
+		ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING
+		RETURNING pk)
+	SELECT n, pk, run_pk, status, CASE WHEN pk IN (SELECT pk FROM added) THEN towpath.wake_run(run_pk, topic) ELSE '' END
+	FROM addressed`
+
+func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
+	return func(ctx context.Context, all []Message, results []batch.Result[int64]) error {
+		type target struct {
+			run    int64
+			status Status
+			queue  string
+		}
+		targets := make([]target, len(all))
+		err := q.Query(ctx, sendSQL, []any{
+			pg.Pluck(all, func(m Message) string { return m.To.Tenant }),
+			pg.Pluck(all, func(m Message) string { return m.To.ID }),
+			pg.Pluck(all, func(m Message) string { return m.Mailbox.Kind }),
+			pg.Pluck(all, func(m Message) string { return m.Mailbox.Name }),
+			pg.Pluck(all, func(m Message) string { return m.Mailbox.Key }),
+			pg.Pluck(all, func(m Message) string { return m.Dedupe }),
+			pg.Pluck(all, func(m Message) string { return text(m.Payload) }),
+			pg.Pluck(all, func(m Message) string { return m.Mailbox.Topic() }),
+		}, func(row pg.Row) error {
+			var n int
+			var pk int64
+			var t target
+			if err := row.Scan(&n, &pk, &t.run, (*string)(&t.status), &t.queue); err != nil {
+				return err
+			}
+			targets[n-1], results[n-1].Value = t, pk
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for i, t := range targets {
+			switch m := all[i]; {
+			case t.run == 0:
+				results[i].Err = m.To.NotFound()
+			case t.queue != "":
+				s.jobs.AnnounceAfter(ctx, q, t.queue, 0)
+			default:
+				found, err := pg.One(ctx, q, `
+					SELECT pk FROM towpath.signal WHERE run_pk = $1 AND kind = $2 AND name = $3 AND key = $4 AND dedupe = $5`,
+					[]any{t.run, m.Mailbox.Kind, m.Mailbox.Name, m.Mailbox.Key, m.Dedupe}, &results[i].Value)
+				if err == nil && !found {
+					err = fault.New(fault.Conflict, "run %q is %s, so %s %q was not sent: start a new run for it",
+						m.To.ID, t.status, m.Mailbox.Kind, m.Mailbox.Label())
+				}
+				// The others have committed, so this must not fail the batch and send them again.
+				results[i].Err = pg.Opaque(err)
+			}
+		}
+		return nil
+	}
+}
+
+type mailboxOf struct {
+	run int64
+	Mailbox
+}
+
+// Head returns the oldest message in a mailbox. Keys commit out of order, so a
+// message is consumed by marking its row, never by moving a cursor past it.
+func (s *Store) Head(ctx context.Context, run int64, m Mailbox) (Found, error) {
+	return s.heads.Insist(ctx, mailboxOf{run, m})
+}
+
+func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.Result[Found]) error {
+	return s.db.Query(ctx, `
+		SELECT n, head.* FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
+		LATERAL (
+			SELECT pk, payload::text, sent_at FROM towpath.signal
+			WHERE run_pk = m.run_pk AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL
+			ORDER BY pk LIMIT 1) head`,
+		[]any{
+			pg.Pluck(all, func(m mailboxOf) int64 { return m.run }),
+			pg.Pluck(all, func(m mailboxOf) string { return m.Kind }),
+			pg.Pluck(all, func(m mailboxOf) string { return m.Name }),
+			pg.Pluck(all, func(m mailboxOf) string { return m.Key }),
+		}, scanFound(results))
+}
+
+func scanFound(results []batch.Result[Found]) func(pg.Row) error {
+	return func(row pg.Row) error {
+		var n int
+		var f Found
+		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At); err != nil {
+			return err
+		}
+		results[n-1].Value = f
+		return nil
+	}
+}
+
+// Reply stores the answer to an update. The first answer stands.
+func (s *Store) Reply(ctx context.Context, q pg.Querier, run Key, update int64, value, failure []byte) error {
+	q.After(ctx, func() { s.bus.Publish(run.Hint()) })
+	return pg.Exec(ctx, q, `
+		UPDATE towpath.signal SET reply = nullif($2, '')::json, reply_error = nullif($3, '')::json
+		WHERE pk = $1 AND reply IS NULL AND reply_error IS NULL`, update, text(value), text(failure))
+}
+
+// AwaitReply waits for the answer to an update, or for its run to end without one.
+func (s *Store) AwaitReply(ctx context.Context, run Key, update int64) (value []byte, err error) {
+	err = s.bus.Await(ctx, run.Hint(), func() (bool, error) {
+		var failure []byte
+		var status Status
+		found, err := pg.One(ctx, s.db, `
+			SELECT reply::text, reply_error::text, (SELECT status FROM towpath.run WHERE pk = run_pk) FROM towpath.signal WHERE pk = $1`,
+			[]any{update}, &value, &failure, (*string)(&status))
+		switch {
+		case pg.Hopeless(err):
+			return true, err
+		case err != nil:
+			return false, nil //nolint:nilerr // the wait outlasts a lost connection
+		case !found:
+			return true, fault.New(fault.NotFound, "the update to run %q was not found: commit the transaction that sent it first", run.ID)
+		case failure != nil:
+			return true, fault.Decode(failure)
+		case value == nil && status.Finished():
+			return true, fault.New(fault.Conflict, "run %q is %s, and did not reply to the update", run.ID, status)
+		}
+		return value != nil, nil
+	})
+	return value, err
+}

@@ -1,0 +1,86 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store/intake"
+)
+
+// New is a run to be started.
+type New struct {
+	Key
+
+	Workflow string
+	Queue    string
+	Priority int
+	Input    []byte
+	Digest   []byte
+	Headers  []byte
+	StartAt  time.Time
+	Timeout  time.Duration
+	Parent   int64
+	Detached bool
+}
+
+func (n *New) size() int { return len(n.Input) + len(n.Headers) }
+
+// Start adds a run and its job. An id that is taken by the same workflow and
+// input gives that run, and any other gives a conflict.
+func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted, error) {
+	if q == nil {
+		return s.starts.Do(ctx, &n)
+	}
+	return batch.Single(ctx, &n, s.startOn(q))
+}
+
+// StartMany is Start for many runs in q's transaction.
+func (s *Store) StartMany(ctx context.Context, q pg.Querier, news []New) ([]batch.Result[intake.Accepted], error) {
+	return batch.Chunks(ctx, pg.Pluck(news, func(n New) *New { return &n }), (*New).size, s.startOn(q))
+}
+
+const startSQL = `
+	WITH started AS (
+		INSERT INTO towpath.run (tenant, id, workflow, queue, priority, input, digest, headers, parent_pk, detached,
+		                         job_id, created_at, scheduled_at, due_at, timeout, deadline)
+		SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(parent, 0),
+		       detached IS TRUE, towpath.next_job_id(), now, coalesce(start_at, now), greatest(start_at, now),
+		       span, greatest(start_at, now) + span
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
+		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::bigint[])
+		     AS new(tenant, id, workflow, queue, priority, input, digest, headers, parent, detached, start_at, timeout),
+		     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
+		ON CONFLICT (tenant, id) DO NOTHING
+		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
+	SELECT tenant, id, pk, due_at, created_at, (
+		SELECT towpath.add_jobs('towpath_run', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
+		FROM started)
+	FROM started`
+
+func (s *Store) startOn(q pg.Querier) batch.Func[*New, intake.Accepted] {
+	return func(ctx context.Context, news []*New, results []batch.Result[intake.Accepted]) error {
+		requests := pg.Pluck(news, func(n *New) intake.Request {
+			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Workflow, Digest: n.Digest, Queue: n.Queue}
+		})
+		return intake.Table{Name: "run", NameColumn: "workflow", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, startArgs(news), results)
+	}
+}
+
+func startArgs(news []*New) []any {
+	return []any{
+		pg.Pluck(news, func(n *New) string { return n.Tenant }),
+		pg.Pluck(news, func(n *New) string { return n.ID }),
+		pg.Pluck(news, func(n *New) string { return n.Workflow }),
+		pg.Pluck(news, func(n *New) string { return n.Queue }),
+		pg.Pluck(news, func(n *New) int { return n.Priority }),
+		pg.Pluck(news, func(n *New) string { return text(n.Input) }),
+		pg.Pluck(news, func(n *New) []byte { return n.Digest }),
+		pg.PluckText(news, func(n *New) []byte { return n.Headers }),
+		pg.PluckUnless(news, 0, func(n *New) int64 { return n.Parent }),
+		pg.PluckUnless(news, false, func(n *New) bool { return n.Detached }),
+		pg.PluckTimes(news, func(n *New) time.Time { return n.StartAt }),
+		pg.PluckUnless(news, 0, func(n *New) int64 { return n.Timeout.Microseconds() }),
+	}
+}

@@ -1,0 +1,202 @@
+// Package console is the web console: pages that show what package inspect knows,
+// and forms that do what the towpath command does.
+//
+// Every page lies directly under the mount point, every link is relative, and ids
+// travel in the query. So the handler need not know its prefix, and no id can be
+// mistaken for a path. A form posts to its own page, which shows it again if it is refused.
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/adapters"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
+	"github.com/towpath-dev/towpath/internal/wiring"
+)
+
+// Config says who may use the console. With neither Token nor Actor, it answers only a browser on this machine.
+type Config struct {
+	Token    string
+	Actor    func(*http.Request) string // the host's own sign-in; "" refuses
+	ReadOnly bool
+}
+
+type console struct {
+	Config
+
+	all       *engine.Engine // for all tenants
+	adapters  *adapters.Registry
+	log       *zap.Logger
+	templates map[string]*template.Template
+	clock     atomic.Pointer[pg.Clock] // the database's, as of the last page
+}
+
+// New returns the console for an engine, which need not be started. The registry
+// brings the host's word on certificates, secrets and mandates.
+func New(e *engine.Engine, registry *adapters.Registry, cfg Config) (http.Handler, error) {
+	if wiring.Fenced(e) {
+		return nil, errors.New("the console shows all tenants: give it the engine itself, not one tenant's view")
+	}
+	if cfg.Token != "" {
+		if cfg.Actor != nil {
+			return nil, errors.New("the console takes a Token or an Actor, not both")
+		}
+		if err := CheckToken(cfg.Token); err != nil {
+			return nil, err
+		}
+	}
+	cfg.Token = strings.TrimSpace(cfg.Token)
+	c := &console{Config: cfg, all: e, adapters: registry, log: wiring.Of(e).Log.Named("console")}
+	c.clock.Store(new(pg.ClockAt(time.Now(), time.Now())))
+	return c, c.parseTemplates()
+}
+
+// page is one address. Its template has its name.
+type page struct {
+	title   string
+	section string // the page that the menu marks, if not this one
+	// show returns the template's data. It may answer the request itself instead.
+	show    func(*visit) (any, error)
+	actions map[string]action
+}
+
+var pages = map[string]page{
+	"overview":     {title: "Overview", show: showOverview, actions: reconciliationActions},
+	"runs":         {title: "Runs", show: showRuns},
+	"run":          {title: "Run", section: "runs", show: showRun, actions: runActions},
+	"effects":      {title: "Effects", show: showEffects},
+	"effect":       {title: "Effect", section: "effects", show: showEffect, actions: effectActions},
+	"quarantine":   {title: "Quarantine", show: showQuarantine, actions: quarantineActions},
+	"dead-letters": {title: "Dead letters", show: showDeadLetters},
+	"plans":        {title: "Plans", show: showPlans},
+	"plan":         {title: "Plan", section: "plans", show: showPlan, actions: planActions},
+	"schedules":    {title: "Schedules", show: showSchedules},
+	"schedule":     {title: "Schedule", section: "schedules", show: showSchedule, actions: scheduleActions},
+	"queues":       {title: "Queues", show: showQueues, actions: queueActions},
+	"adapters":     {title: "Adapters", show: showAdapters},
+	"workers":      {title: "Workers", show: showWorkers},
+	"tenants":      {title: "Tenants", show: showTenants},
+	"find":         {title: "Find", show: find},
+	"payload":      {title: "Payload", show: download},
+}
+
+// visit is one request. Its exported members are for templates.
+type visit struct {
+	*console
+
+	w        http.ResponseWriter
+	r        *http.Request
+	ctx      context.Context
+	query    url.Values
+	page     page
+	engine   *engine.Engine // the tenant's view
+	answered bool
+
+	Name    string // of the page
+	Tenant  string
+	ID      string // of what the page or the action is about
+	Who     string // empty unless somebody has signed in
+	Inbox   inspect.Inbox
+	Notice  string // what the last action did
+	Refusal error  // why this one was not done
+	Data    any
+}
+
+// A page that hangs would keep one of the worker's connections.
+const patience = 20 * time.Second
+
+func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	setHeaders(w.Header())
+	if status, why := c.screen(r); status != 0 {
+		http.Error(w, why, status)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	v := &visit{console: c, w: w, r: r, ctx: ctx, query: r.URL.Query(), Name: cmp.Or(lastSegment(r.URL.Path), "overview")}
+	v.Tenant, v.ID = cmp.Or(v.query.Get("tenant"), wiring.DefaultTenant), v.query.Get("id")
+	v.page, v.engine = pages[v.Name], c.all.Tenant(v.Tenant)
+
+	// Relative links need the mount point's final slash. Only the original address shows whether http.StripPrefix took it.
+	if asked, _, _ := strings.Cut(r.RequestURI, "?"); r.URL.Path == "" && lastSegment(asked) != "" {
+		v.redirect("./" + lastSegment(asked) + "/")
+		return
+	}
+	if !v.serveAsset() && v.admit() {
+		v.serve()
+	}
+}
+
+func lastSegment(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+func (v *visit) serve() {
+	if v.page.show == nil {
+		v.fail(fault.New(fault.NotFound, "the console has no page %.60q", v.Name))
+		return
+	}
+	if v.r.Method == http.MethodPost {
+		if v.act(); v.answered {
+			return
+		}
+	}
+	var err error
+	if v.Inbox, err = inspect.CountInbox(v.ctx, v.engine); err == nil {
+		v.clock.Store(new(pg.ClockAt(v.Inbox.ReadAt, time.Now())))
+		v.Data, err = v.page.show(v)
+	}
+	switch {
+	case err != nil:
+		v.fail(err)
+	case !v.answered:
+		v.takeNotice()
+		v.render(v.Name, statusOf(v.Refusal))
+	}
+}
+
+// redirect leaves the address relative, which http.Redirect would not.
+func (v *visit) redirect(to string) {
+	v.w.Header().Set("Location", to)
+	v.w.WriteHeader(http.StatusSeeOther)
+	v.answered = true
+}
+
+// link returns a page's address, from pairs of a parameter and its value. Empty values are left out.
+func link(page any, tenant string, pairs ...any) string {
+	query := url.Values{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		query.Add(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
+	}
+	return address(fmt.Sprint(page), tenant, query)
+}
+
+func address(page, tenant string, query url.Values) string {
+	kept := url.Values{}
+	for name, values := range query {
+		for _, value := range values {
+			if value != "" && name != "tenant" {
+				kept.Add(name, value)
+			}
+		}
+	}
+	if tenant != wiring.DefaultTenant {
+		kept.Set("tenant", tenant)
+	}
+	if page == "overview" {
+		page = "./"
+	}
+	return strings.TrimSuffix(page+"?"+kept.Encode(), "?")
+}

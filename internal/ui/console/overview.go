@@ -1,0 +1,116 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/scheduler"
+)
+
+// overview is about all tenants, since whoever is on call answers for them all.
+type overview struct {
+	Findings       []finding
+	Passed         []inspect.Finding
+	Reconciliation *scheduler.Reconciliation
+
+	Periods []string
+	Period  string
+	Charts  []chart
+}
+
+type finding struct {
+	inspect.Finding
+
+	Links []findingLink
+}
+
+type findingLink struct{ Label, URL string }
+
+// Where each check's finding is dealt with.
+var places = map[string]struct {
+	page  string
+	query []any
+}{
+	"blocked_runs":         {"runs", []any{"status", "blocked"}},
+	"unknown_effects":      {page: "quarantine"},
+	"held_effects":         {"effects", []any{"status", "held"}},
+	"failed_compensations": {"dead-letters", []any{"status", "compensation_failed"}},
+	"unknown_plans":        {"plans", []any{"status", "unknown"}},
+	"paused_plans":         {"plans", []any{"status", "paused"}},
+	"dead_letters":         {"dead-letters", []any{"status", "dead_letter"}},
+	"flagged_effects":      {"effects", []any{"flagged", "1"}},
+	"flagged_plans":        {page: "plans"},
+	"workers":              {page: "workers"},
+	"handlers":             {page: "workers"},
+	"backlog":              {page: "queues"},
+	"certificates":         {page: "adapters"},
+}
+
+func showOverview(v *visit) (any, error) {
+	o := overview{Periods: []string{"5m", "1h", "6h", "24h"}, Period: cmp.Or(v.query.Get("period"), "1h")}
+	period, err := time.ParseDuration(o.Period)
+	if err != nil || !slices.Contains(o.Periods, o.Period) {
+		return nil, fault.New(fault.Invalid, "the period is %.20q: use one of %v", o.Period, o.Periods)
+	}
+	// On a large database the charts take as long as the checks.
+	var a inspect.Activity
+	var chartsErr error
+	var charts sync.WaitGroup
+	now := v.now()
+	charts.Go(func() { a, chartsErr = inspect.RecentActivity(v.ctx, v.all, now, period) })
+	findings, err := inspect.Doctor(v.ctx, v.all, inspect.Thresholds{})
+	charts.Wait()
+	if err = cmp.Or(err, chartsErr); err != nil {
+		return nil, err
+	}
+	for _, f := range findings {
+		if f.Level == inspect.OK {
+			o.Passed = append(o.Passed, f)
+		} else {
+			if places[f.Check].page != "" {
+				f.Remedy, _, _ = strings.Cut(f.Remedy, " To list them: ") // its link does that
+			}
+			o.Findings = append(o.Findings, finding{f, v.linksOf(f)})
+		}
+	}
+	if o.Reconciliation, err = scheduler.GetReconciliation(v.ctx, v.all); err != nil {
+		return nil, err
+	}
+	o.Charts = []chart{
+		throughputChart(a, a.Runs, "Runs finished", "good"),
+		throughputChart(a, a.Effects, "Effects succeeded", "busy"),
+		backlogChart(a),
+	}
+	return o, nil
+}
+
+// linksOf gives a link for each tenant among the examples, since a list shows one tenant.
+func (v *visit) linksOf(f inspect.Finding) (links []findingLink) {
+	place, known := places[f.Check]
+	if !known {
+		return nil
+	}
+	label := "Open " + place.page
+	if place.page == "dead-letters" {
+		label = "Open dead letters"
+	}
+	if len(f.Examples) == 0 || place.page == "workers" {
+		return []findingLink{{label, v.Link(place.page)}}
+	}
+	for _, example := range f.Examples {
+		l := findingLink{label, link(place.page, example.Tenant, place.query...)}
+		if example.Tenant != wiring.DefaultTenant {
+			l.Label += " of " + example.Tenant
+		}
+		if !slices.Contains(links, l) {
+			links = append(links, l)
+		}
+	}
+	return links
+}

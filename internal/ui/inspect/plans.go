@@ -1,0 +1,110 @@
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/listing"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/reconcile"
+)
+
+// PlanFilter selects plans, as engine.RunFilter does runs.
+type PlanFilter struct {
+	Plan          string
+	Statuses      []checkpoint.Status
+	IDPrefix      string
+	CreatedAfter  time.Time
+	CreatedBefore time.Time
+
+	Limit  int
+	Cursor string
+}
+
+// Plans returns a page of the tenant's plans, newest first, and the cursor of the next page if there is one.
+func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.PlanInfo, next string, err error) {
+	p, err := listing.NewPager(f.Limit, f.Cursor, f.Plan, f.IDPrefix)
+	if err != nil {
+		return nil, "", err
+	}
+	filter := listing.Filter{
+		Name: f.Plan, IDPrefix: f.IDPrefix, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore,
+		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
+	}
+	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, plans.Statuses); err != nil {
+		return nil, "", err
+	}
+	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+		return nil, "", err
+	}
+	all, err := wiring.Of(e).Plans.List(ctx, filter)
+	all, next = listing.Cut(p, all, func(p plans.Plan) (int64, time.Time) { return p.PK, p.CreatedAt })
+	return pg.Pluck(all, planInfo), next, err
+}
+
+func planInfo(p plans.Plan) engine.PlanInfo {
+	return engine.PlanInfo{
+		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note,
+		IdempotencyKey: p.IdempotencyKey(p.Info.Done), CreatedAt: p.CreatedAt, FinishedAt: p.FinishedAt,
+	}
+}
+
+// PlanDetail is all that is known of one plan.
+type PlanDetail struct {
+	engine.PlanInfo
+
+	// NextItem is that of the step which is unknown, has failed or comes next.
+	NextItem json.RawMessage `json:"next_item,omitempty"`
+	// Remedy is the command that moves a paused or unknown plan on.
+	Remedy      string             `json:"remedy,omitempty"`
+	Resolutions []reconcile.Record `json:"resolutions"`
+	Actions     []Action           `json:"actions"`
+	Results     []json.RawMessage  `json:"results,omitzero"` // only if asked for
+}
+
+// Plan returns a plan with its audit records, and perhaps its results so far.
+func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d PlanDetail, err error) {
+	info, err := e.GetPlan(ctx, id)
+	if err != nil {
+		return d, err
+	}
+	store := wiring.Of(e).Plans
+	p, err := store.Load(ctx, plans.Selector{Key: plans.Key{Tenant: info.Tenant, ID: id}, Items: true})
+	if err != nil {
+		return d, err
+	}
+	var items []json.RawMessage
+	if err := json.Unmarshal(p.Items, &items); err != nil {
+		return d, err
+	}
+	if d.PlanInfo = planInfo(p); d.Done < len(items) {
+		d.NextItem = items[d.Done]
+	}
+	switch ref := (Ref{Kind: KindPlan, Tenant: d.Tenant, ID: id}); d.Status {
+	case checkpoint.Paused:
+		d.Remedy = ref.Command("resume", "--revision", strconv.FormatInt(d.Revision, 10), "--reason", ShellWord(d.Reason))
+	case checkpoint.Unknown:
+		d.Remedy = ref.Command("resolve", "--step", strconv.Itoa(d.Done), "--attempt", strconv.Itoa(d.Attempt), resolveFlags)
+	default:
+	}
+	if withResults {
+		results, err := store.Checkpoints(nil, p).Results(ctx, id)
+		if err != nil {
+			return d, err
+		}
+		d.Results = append([]json.RawMessage{}, results...)
+	}
+	if d.Actions, err = actions(ctx, e, KindPlan, p.PK); err != nil {
+		return d, err
+	}
+	d.Resolutions, err = reconcile.New(e, reconcile.Config{}).PlanRecords(ctx, id)
+	return d, err
+}
+
+const resolveFlags = "--as OUTCOME --evidence REF --note TEXT"

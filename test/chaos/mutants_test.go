@@ -1,0 +1,76 @@
+//go:build unix && long
+
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Each mutant is Towpath with one of its safeguards taken out, and the rule that should notice.
+var mutants = []struct{ name, file, safeguard, without, rule string }{
+	{
+		"the fence", "internal/store/runs/fence.go",
+		" AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])", "", ruleTxStep,
+	},
+	{
+		"the attempt's commit before the call", "engine/effect_attempt.go", "	starter := effects.Starter{", `
+		if next := e; refusal == nil {
+			next.Attempt++
+			output, callErr := call(newCall(next).context(ctx))
+			call = func(context.Context) ([]byte, error) { return output, callErr }
+		}
+		starter := effects.Starter{`, ruleEvidence,
+	},
+	{"the wake mark", "internal/store/runs/claim.go", "woken = r.woken || d.topics", "woken = r.woken", ruleFinished},
+}
+
+func TestTheCheckerCatchesAWorkerThatLacks(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			program := buildMutant(t, m.file, m.safeguard, m.without)
+			// A fault must strike at the right instant, which a seed does not decide alone.
+			caught := false
+			for seed := uint64(1); seed <= 5 && !caught; seed++ {
+				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+					w, server := newWorldOnOwnServer(t, seed)
+					w.program, w.patience = program, 30*time.Second
+					w.playRound(server, 1500, 100)
+					w.settle()
+					v := w.testimony().check()
+					t.Log(v)
+					caught = len(v.broken[m.rule]) > 0
+				})
+			}
+			require.True(t, caught, "it never broke the rule that %s", m.rule)
+		})
+	}
+}
+
+// buildMutant builds these tests with one piece of the source replaced. The checkout is not touched.
+func buildMutant(t *testing.T, file, piece, replacement string) (program string) {
+	t.Helper()
+	original, err := filepath.Abs(filepath.Join("../..", file))
+	require.NoError(t, err)
+	source, err := os.ReadFile(original)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(source), piece), "%s has changed: bring the mutant up to date", file)
+
+	dir := t.TempDir()
+	mutated, overlay, program := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutant")
+	replace, err := json.Marshal(map[string]map[string]string{"Replace": {original: mutated}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(mutated, []byte(strings.Replace(string(source), piece, replacement, 1)), 0o600))
+	require.NoError(t, os.WriteFile(overlay, replace, 0o600))
+	output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", program).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return program
+}
