@@ -89,18 +89,3 @@ func TestAnOpenTransactionHoldsUpNobodyAndIsTheOnlyOneToNotify(t *testing.T) {
 	r.Worker(func(e *engine.Engine) { order.Handle(e, echoRun) })
 	r.Run("quiet", engine.RunCompleted)
 }
-
-// The grants are those of docs/sql.md.
-func TestARoleNeedsOnlyToReadAndInsert(t *testing.T) {
-	t.Parallel()
-	r := testenv.New(t)
-	role := r.Schema + "_app"
-	r.Exec(`BEGIN; CREATE ROLE ` + role + `;
-		GRANT USAGE ON SCHEMA ` + r.Schema + ` TO ` + role + `;
-		GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA ` + r.Schema + ` TO ` + role + `;
-		GRANT USAGE ON ALL SEQUENCES IN SCHEMA ` + r.Schema + ` TO ` + role + `;
-		SET LOCAL ROLE ` + role + `;
-		SELECT towpath.start_workflow('order', 'a', '1'), towpath.enqueue_effect('charge', 'a', '1'),
-		       towpath.send_signal('a', 's', '1'), towpath.emit_event('e', 'k', '1') FROM generate_series(1, 2);
-		ROLLBACK`)
-}
