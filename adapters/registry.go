@@ -33,7 +33,7 @@ type Config struct {
 // Adapter is a driver, and how this process runs it.
 type Adapter struct {
 	Driver Driver
-	// Options apply to each of its effects. Those are always [engine.Strict], and never [engine.RepeatSafe].
+	// Options apply to each of its effects. [engine.Lenient] and [engine.RepeatSafe] are refused.
 	Options []engine.EffectOption
 	// Certify runs the adaptertest suite. With it this process earns and renews
 	// the certificate. Without it, one must be given to [Registry.Certify].

@@ -182,26 +182,29 @@ func TestAStepsErrorsAreClassedAsAnEffectsAre(t *testing.T) {
 		return func(context.Context) (string, error) { return "", err }
 	}
 	for name, test := range map[string]struct {
-		step   func(context.Context) (string, error)
-		strict bool
-		want   checkpoint.Status
+		step    func(context.Context) (string, error)
+		lenient bool
+		want    checkpoint.Status
 	}{
-		"not applied":        {fail(engine.NotApplied(plain)), true, checkpoint.Pending},
-		"retry after":        {fail(engine.RetryAfter(plain, time.Minute)), true, checkpoint.Pending},
-		"failure to connect": {fail(&net.OpError{Op: "dial", Err: plain}), true, checkpoint.Pending},
-		"permanent":          {fail(engine.Permanent(plain)), false, checkpoint.Failed},
-		"unknown, wrapped":   {fail(engine.NotApplied(engine.Unknown(plain))), false, checkpoint.Unknown},
-		"broken connection":  {fail(io.ErrUnexpectedEOF), false, checkpoint.Unknown},
-		"other":              {fail(plain), false, checkpoint.Pending},
-		"other, if strict":   {fail(plain), true, checkpoint.Unknown},
-		"panic":              {func(context.Context) (string, error) { panic(plain) }, false, checkpoint.Unknown},
-		"result too large":   {func(context.Context) (string, error) { return strings.Repeat("x", 99), nil }, false, checkpoint.Unknown},
-		"timeout":            {func(ctx context.Context) (string, error) { <-ctx.Done(); return "", engine.NotApplied(plain) }, false, checkpoint.Unknown},
+		"not applied":        {fail(engine.NotApplied(plain)), false, checkpoint.Pending},
+		"retry after":        {fail(engine.RetryAfter(plain, time.Minute)), false, checkpoint.Pending},
+		"failure to connect": {fail(&net.OpError{Op: "dial", Err: plain}), false, checkpoint.Pending},
+		"permanent":          {fail(engine.Permanent(plain)), true, checkpoint.Failed},
+		"unknown, wrapped":   {fail(engine.NotApplied(engine.Unknown(plain))), true, checkpoint.Unknown},
+		"broken connection":  {fail(io.ErrUnexpectedEOF), true, checkpoint.Unknown},
+		"other, if lenient":  {fail(plain), true, checkpoint.Pending},
+		"other":              {fail(plain), false, checkpoint.Unknown},
+		"other, if both":     {fail(plain), true, checkpoint.Unknown},
+		"panic":              {func(context.Context) (string, error) { panic(plain) }, true, checkpoint.Unknown},
+		"result too large":   {func(context.Context) (string, error) { return strings.Repeat("x", 99), nil }, true, checkpoint.Unknown},
+		"timeout":            {func(ctx context.Context) (string, error) { <-ctx.Done(); return "", engine.NotApplied(plain) }, true, checkpoint.Unknown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			store, b := newMemory(), newBatch("a")
-			if b.Strict, b.MaxResult, b.Retry.Attempts = test.strict, 100, 2; name == "timeout" {
+			b.Lenient, b.MaxResult, b.Retry.Attempts = test.lenient, 100, 2
+			b.Strict = name == "other, if both"
+			if name == "timeout" {
 				b.Timeout = time.Second
 			}
 			b.Execute = func(ctx context.Context, _ checkpoint.Step[string]) (string, error) { return test.step(ctx) }
@@ -302,7 +305,7 @@ func TestALongPlanIsNotTakenUpAgainAfterEachShortBackoff(t *testing.T) {
 			if failedAt = time.Now(); s.Index == 90 {
 				close(drain)
 			}
-			return "", errors.New("busy")
+			return "", engine.NotApplied(errors.New("busy"))
 		}
 		if time.Since(failedAt) < 15*time.Millisecond {
 			return "", engine.Permanent(errors.New("the backoff was cut short"))

@@ -51,7 +51,9 @@ func TestAStepThatIsKnownToHaveSucceededIsNotTriedAgain(t *testing.T) {
 		found := checkpoint.Finding{Outcome: checkpoint.Succeeded, Result: []byte(`"found"`)}
 		_, err := checkpoint.Resolve(t.Context(), store, b.Key, found)
 		require.ErrorIs(t, err, engine.ErrConflict, "no step has begun")
-		b.Execute = func(context.Context, checkpoint.Step[string]) (string, error) { return "", errors.New("no") }
+		b.Execute = func(context.Context, checkpoint.Step[string]) (string, error) {
+			return "", engine.NotApplied(errors.New("no"))
+		}
 		b.run(t, store, checkpoint.Pending)
 		_, err = checkpoint.Resolve(t.Context(), store, b.Key, found)
 		require.NoError(t, err)

@@ -29,7 +29,10 @@ type Plan[Item, Result any] struct {
 	// After an error it is asked again later, and no attempt is spent.
 	Gate func(ctx context.Context, next Step[Item], results []Result) (Decision, error)
 
-	Strict    bool          // an error that is not marked makes the plan unknown
+	// An error that is not marked makes the plan unknown. With Lenient the step is tried again
+	// instead, so use that only where a second call does no harm. Strict overrules Lenient.
+	Strict, Lenient bool
+
 	Timeout   time.Duration // of one attempt; 5 min by default
 	Retry     Retry
 	MaxResult int // bytes of JSON in one result; 4 MiB by default

@@ -198,8 +198,12 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 		rep.silent = err == retry.ErrStillRunning //nolint:errorlint // the engine returns it bare
 		rep.err, rep.delay = fault.From(err), max(r.policy.Delay(step.Attempt, rand.Float64()), after)
 		rep.stay = rep.delay <= time.Duration(len(r.Items))*stayPerItem
-		if !unsent && (panicked || over() || (r.Strict && class == retry.Other)) {
+		switch {
+		case unsent:
+		case panicked || over():
 			rep.class = retry.Doubtful
+		case class == retry.Other && (r.Strict || !r.Lenient):
+			rep.class, rep.note = retry.Doubtful, retry.UnmarkedNote
 		}
 	}
 	return rep, result

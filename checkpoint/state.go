@@ -31,7 +31,7 @@ type state struct {
 }
 
 func (s *state) moveTo(status Status) {
-	s.Status, s.NotBefore, s.Reason = status, time.Time{}, ""
+	s.Status, s.NotBefore, s.Reason, s.Note = status, time.Time{}, "", ""
 	if status != Running {
 		s.Holder = 0
 	}
@@ -96,6 +96,7 @@ type report struct {
 	class         retry.Class
 	output        json.RawMessage
 	err           *fault.Error
+	note          string        // for the plan, if this makes it unknown
 	silent        bool          // the step has not returned, so its deadline stands
 	delay         time.Duration // before another attempt
 	stay          bool          // the runner keeps the plan through that delay
@@ -125,7 +126,7 @@ func (s *state) finish(now time.Time, r report) (keep bool) {
 		// Evidence has settled it meanwhile.
 	case r.class >= retry.Doubtful:
 		s.moveTo(Unknown)
-		s.Error = r.err
+		s.Error, s.Note = r.err, r.note
 	case (r.class == retry.Permanent || r.last) && s.Proposed == nil:
 		s.moveTo(Failed)
 		s.Begun, s.Error = false, r.err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -47,6 +48,9 @@ func (r *registry) freeze() []definition {
 	for name, h := range r.effects {
 		all = append(all, definition{kind: jobs.KindEffect, name: name, queue: h.queue, compensates: h.compensates(), defaults: h.defaults})
 		all = append(all, h.checkDefinitions(name)...)
+		if r.hasAuthorizer {
+			all = append(all, definition{kind: effects.KindAuthorizer, name: name, queue: h.queue})
+		}
 	}
 	for name, h := range r.plans {
 		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue})

@@ -49,13 +49,24 @@ func (c *core) workEffect(jobCtx context.Context, job dispatch.Job) error {
 		return c.putBackEffect(ctx, job, e)
 	}
 
+	hasAuthorizer := c.authorizer.Load() != nil
+	if hasAuthorizer && !e.NeedsAuthorizer { // it was installed after Start
+		if err := c.Effects.RequireAuthorizer(ctx, e.Name, h.queue); err != nil {
+			return err
+		}
+	}
 	switch {
 	case e.Status == effects.Settling:
 		e, err = c.settle(ctx, h, e)
-	case c.authorizer.Load() != nil && e.ApprovedDigest == "" && e.Compensates == 0:
+	case e.NeedsAuthorizer && !hasAuthorizer:
+		return c.leaveToAuthorizer(ctx, job, e)
+	case hasAuthorizer && e.ApprovedDigest == "" && e.Compensates == 0:
 		e, err = c.authorizeStored(ctx, e)
 	default:
-		e, err = c.attemptEffect(jobCtx, ctx, term, h, e)
+		e, err = c.attemptEffect(jobCtx, ctx, term, h, e, hasAuthorizer)
+		if err == nil && e.NeedsAuthorizer && !hasAuthorizer && e.Due(e.ReadAt) { // it has come to need one since it was read
+			return c.leaveToAuthorizer(ctx, job, e)
+		}
 	}
 	if err == nil && e.Status == effects.DeadLetter {
 		return job.Discard(fault.Decode([]byte(e.Error)))
@@ -63,7 +74,7 @@ func (c *core) workEffect(jobCtx context.Context, job dispatch.Job) error {
 	return err
 }
 
-func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *effectHandler, e effects.Effect) (effects.Effect, error) {
+func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *effectHandler, e effects.Effect, hasAuthorizer bool) (effects.Effect, error) {
 	e, err := c.askTurn(ctx, h, e)
 	if err != nil || !e.Due(e.ReadAt) || e.LacksTurn(h.limit.Any()) {
 		return e, err
@@ -81,7 +92,7 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 			return e, err
 		}
 	}
-	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any()}
+	starter := effects.Starter{Owner: c.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any(), HasAuthorizer: hasAuthorizer}
 	started, outdated, admitted := false, false, e.State
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
@@ -99,7 +110,7 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 	})
 	stop()
 	if err == nil && outdated && e.Due(e.ReadAt) {
-		return c.attemptEffect(jobCtx, ctx, term, h, e)
+		return c.attemptEffect(jobCtx, ctx, term, h, e, hasAuthorizer)
 	}
 	if err != nil || !started {
 		return e, err
@@ -107,7 +118,7 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 	if kit := c.Kit; kit != nil && e.Compensates == 0 {
 		call = kit.Effect(e.Name, e.Input, call)
 	}
-	return (&attempt{core: c, e: e, number: e.Attempt, strict: h.strict, term: term}).run(jobCtx, ctx, call)
+	return (&attempt{core: c, e: e, number: e.Attempt, lenient: h.lenient, term: term}).run(jobCtx, ctx, call)
 }
 
 func (c *core) putBackEffect(ctx context.Context, job dispatch.Job, e effects.Effect) error {
@@ -125,12 +136,12 @@ func (c *core) putBackEffect(ctx context.Context, job dispatch.Job, e effects.Ef
 
 // attempt is one call of a handler, whose row has committed.
 type attempt struct {
-	core   *core
-	e      effects.Effect
-	number int
-	strict bool
-	term   *lease.Term
-	call   *call
+	core    *core
+	e       effects.Effect
+	number  int
+	lenient bool
+	term    *lease.Term
+	call    *call
 }
 
 func newCall(e effects.Effect) *call {
@@ -221,8 +232,10 @@ func (t *attempt) classify(r returned, unsent bool) effects.Report {
 	case unsent:
 		report.Class = retry.NotApplied
 	case report.Class == retry.Unknown:
-	case r.panicked, r.cut, t.strict && report.Class == retry.Other:
+	case r.panicked, r.cut:
 		report.Class = retry.Doubtful
+	case report.Class == retry.Other && !t.lenient:
+		report.Class, report.Note = retry.Doubtful, retry.UnmarkedNote
 	}
 	if r.timedOut && !unsent {
 		r.err = fmt.Errorf("the attempt timed out: %w", r.err)

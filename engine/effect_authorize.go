@@ -17,6 +17,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/wiring"
@@ -71,6 +72,9 @@ const (
 // AuthorizeEffects installs the function that decides, for every tenant, whether an
 // effect may be sent. Call it before [Engine.Start], in every worker that handles effects.
 //
+// Once this engine has started, no worker without an authorizer sends an effect with a name
+// that this one handles. Only the command `towpath effects lift-approval` ends that.
+//
 // It is asked once per effect: by [Effect.Enqueue] on this engine, or else by the
 // worker before the first attempt. A compensation goes under its effect's approval.
 // An error refuses, with [ErrUnauthorized]: Enqueue then stores nothing, and a
@@ -83,6 +87,10 @@ func (e *Engine) AuthorizeEffects(fn func(context.Context, EffectRequest) (Appro
 		}
 	}
 	e.core.authorizer.Store(new(authorizer(fn)))
+	r := &e.core.registry
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hasAuthorizer = true
 }
 
 // authorize asks about a request. If there was no answer, again is how soon to ask once more.
@@ -158,6 +166,30 @@ func (c *core) authorizeStored(ctx context.Context, e effects.Effect) (effects.E
 		}
 		return nil
 	})
+}
+
+// leaveToAuthorizer is what a worker with no authorizer does with an effect that needs one.
+func (c *core) leaveToAuthorizer(ctx context.Context, job dispatch.Job, e effects.Effect) error {
+	up, err := c.Effects.AuthorizerIsUp(ctx, e.Name)
+	if err != nil {
+		return err
+	}
+	if !up {
+		_, err := c.hold(ctx, e, &wiring.Hold{Reason: fmt.Errorf("effect %q needs a worker with an authorizer, and none is up: "+
+			"start one that calls AuthorizeEffects, or use `towpath effects lift-approval`", e.Name)})
+		return err
+	}
+	_, err = c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error {
+		if s.Status.Queued() {
+			s.Note = "waiting for a worker with an authorizer"
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	_, snooze := job.PutBack(ctx, e.Name)
+	return snooze
 }
 
 // checkApproved hashes the input again before every attempt, on a worker with an authorizer or without.

@@ -22,10 +22,10 @@ const boundaryTimeout = 30 * time.Second
 // handleAt registers an adapter's effect, which is always strict.
 func (c *core) handleAt(b *wiring.Boundary, name string, opts []any) {
 	typed := pg.Pluck(opts, func(opt any) EffectOption { return opt.(EffectOption) }) //nolint:forcetypeassert // wiring cannot name the type
-	ef := NewEffect[json.RawMessage, json.RawMessage](name, append(typed, Strict)...)
-	if ef.opts.repeatSafe != nil {
+	ef := NewEffect[json.RawMessage, json.RawMessage](name, typed...)
+	if ef.opts.repeatSafe != nil || ef.opts.lenient {
 		c.registry.change("effect", name, func() error {
-			return errors.New("an adapter's effect cannot be RepeatSafe: only evidence lets it be sent again")
+			return errors.New("an adapter's effect cannot be RepeatSafe or Lenient: only evidence lets it be sent again")
 		})
 	}
 	ef.handle(c, &effectHandler{boundary: b, policy: effects.Policy{Settles: b.Settle != nil}}, false)

@@ -64,7 +64,7 @@ func TestEffectSentByARunOutlivesIt(t *testing.T) {
 	r := newCardEnv(t)
 	run := r.checkout(func(w *engine.Context, in string) (string, error) { return "sent", r.charge.Send(w, "charge", in) })
 	r.requireResult(run, "sent")
-	r.charges.Next().Fail(errors.New("busy"))
+	r.charges.Next().Fail(engine.NotApplied(errors.New("busy")))
 	r.charges.Next().Succeed("paid")
 	r.EffectOf("order", engine.EffectSucceeded)
 }

@@ -20,7 +20,7 @@ import (
 
 func TestEffectWhoseWorkerIsKilledInMidCallIsCheckedAndNotRepeated(t *testing.T) {
 	t.Parallel()
-	charge := engine.NewEffect[string, string]("charge", engine.Strict, testenv.QuickRetry)
+	charge := engine.NewEffect[string, string]("charge", testenv.QuickRetry)
 	post := func(url string) func(context.Context, string) (string, error) {
 		return func(ctx context.Context, in string) (string, error) {
 			req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(in))

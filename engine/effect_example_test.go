@@ -54,7 +54,7 @@ func ExampleEffect_Call() {
 	_, e, stop := testenv.ForExample()
 	defer stop()
 
-	charge := engine.NewEffect[int, string]("card.charge", engine.Strict)
+	charge := engine.NewEffect[int, string]("card.charge")
 	charge.Handle(e, func(_ context.Context, cents int) (string, error) {
 		fmt.Println("charging", cents)
 		return "payment-1", nil

@@ -24,7 +24,7 @@ type effectHandler struct {
 
 	policy  effects.Policy
 	timeout time.Duration
-	strict  bool
+	lenient bool
 	lag     time.Duration
 
 	execute, compensate      binder
@@ -44,13 +44,14 @@ type EffectHandler[In, Out any] struct {
 //
 // Execute should pass [IdempotencyKey] to the provider, stop when its context
 // ends, and mark its errors with [NotApplied], [RetryAfter], [Permanent] or [Unknown].
+// One that is not marked quarantines the effect, unless that is [Lenient].
 func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (Out, error)) *EffectHandler[In, Out] {
 	return ef.handle(e.core, &effectHandler{execute: bindInput(e.core, execute)}, execute == nil)
 }
 
 func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *EffectHandler[In, Out] {
 	o := ef.opts
-	h.strict, h.lag = o.strict, o.checkAfter
+	h.lenient, h.lag = o.lenient, o.checkAfter
 	_, h.policy.NoResult = any(new(Out)).(*struct{})
 	var err error
 	h.policy.Policy, h.timeout, err = o.attempts(defaultEffectTimeout)

@@ -242,7 +242,7 @@ func TestEffectDeadLetterIsADiscardedJobAndOutlivesIt(t *testing.T) {
 	require.NoError(t, r.Client.RetryEffect(r.Ctx, "c", engine.Actor("support"), engine.Reason("new card")))
 	require.ErrorIs(t, r.Client.RetryEffect(r.Ctx, "c"), engine.ErrConflict)
 	for range testenv.QuickRetry.Attempts - 1 { // a whole new set
-		r.charges.Next().Fail(errors.New("busy"))
+		r.charges.Next().Fail(engine.NotApplied(errors.New("busy")))
 	}
 	r.charges.Next().Succeed("paid")
 	require.Equal(t, 4, r.Effect("c", engine.EffectSucceeded).Attempts)

@@ -31,8 +31,8 @@ type (
 	BranchOption interface{ forBranch(*options) }
 	// MapOption is [FailFast].
 	MapOption interface{ forMap(*options) }
-	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [RepeatSafe], [CheckAfter],
-	// [AtOnce], [Rate] or [Retention].
+	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [Lenient], [RepeatSafe],
+	// [CheckAfter], [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
 	// EnqueueOption is a [Queue], [Priority], [Headers] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
@@ -58,7 +58,7 @@ type options struct {
 	timeout *time.Duration
 	retry   retry.Policy
 
-	strict        bool
+	lenient       bool
 	repeatSafe    *time.Duration
 	checkAfter    time.Duration
 	compensate    bool
@@ -167,13 +167,19 @@ type Retry struct {
 func (r Retry) forStep(o *options)   { o.retry = retry.Policy(r) }
 func (r Retry) forEffect(o *options) { r.forStep(o) }
 
-// Strict quarantines an effect on any error that its handler has not marked
-// with [NotApplied], [RetryAfter] or [Permanent], other than a failure to connect. Use it for money.
-const Strict = strictOption(true)
+// What an error means that a handler has not marked with [NotApplied], [RetryAfter],
+// [Permanent] or [Unknown]. Under both, a failure to connect is tried again, and a
+// timeout or a broken connection quarantines. Of the two, the last one given holds.
+const (
+	// Strict quarantines the effect or plan, since the call may have happened. It is the default.
+	Strict = strictOption(true)
+	// Lenient tries the call again. Use it only where a second call does no harm.
+	Lenient = strictOption(false)
+)
 
 type strictOption bool
 
-func (s strictOption) forEffect(o *options) { o.strict = bool(s) }
+func (s strictOption) forEffect(o *options) { o.lenient = !bool(s) }
 
 // RepeatSafe says that a second call with the same idempotency key is harmless
 // for this long after the first; 0 is for ever. Within that window the effect is

@@ -19,7 +19,7 @@ import (
 // ErrStopped means that a plan was ended early, by its gate or by [PlanRef.Stop]. The results so far come with it.
 var ErrStopped error = NewError("stopped", "stopped")
 
-// PlanOption is a [Queue], [Priority], [Headers], [Strict], [Retention], or the [Timeout] or [Retry] of each step.
+// PlanOption is a [Queue], [Priority], [Headers], [Strict], [Lenient], [Retention], or the [Timeout] or [Retry] of each step.
 type PlanOption interface{ forPlan(*options) }
 
 func (q Queue) forPlan(o *options)        { q.forEffect(o) }

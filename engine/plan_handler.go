@@ -111,7 +111,7 @@ func (h *PlanHandler[Item, Result]) run(jobCtx, ctx context.Context, term *lease
 		return checkpoint.Info{}, err
 	}
 	policy, timeout, _ := o.attempts(defaultEffectTimeout) // checked when it was registered
-	plan.Retry, plan.Timeout, plan.Strict = checkpoint.Retry(policy), timeout, o.strict
+	plan.Retry, plan.Timeout, plan.Lenient = checkpoint.Retry(policy), timeout, o.lenient
 	plan.MaxResult, plan.Drain = c.MaxPayload, c.draining
 
 	info := CallInfo{Tenant: p.Tenant, RunID: p.RunID, PlanID: p.ID, Headers: decodeHeaders(p.Headers), InputDigest: hex.EncodeToString(p.Digest)}

@@ -18,7 +18,7 @@ import (
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
-var shoutPlan = engine.NewPlan[string, string]("shout", engine.Strict, engine.Retry{Initial: time.Millisecond})
+var shoutPlan = engine.NewPlan[string, string]("shout", engine.Retry{Initial: time.Millisecond})
 
 // shout pays for an item. The item "slow" waits for release first, and "flaky" is refused once.
 func (f *flow) shout(release <-chan struct{}) func(context.Context, string) (string, error) {

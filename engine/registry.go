@@ -26,6 +26,8 @@ type registry struct {
 	plans     map[string]*planHandler
 	plain     []definition
 	events    []retention.Rule
+
+	hasAuthorizer bool
 }
 
 // change applies a registration, or keeps its error for Start.

@@ -19,7 +19,7 @@ func ExampleReconciler_Resolve() {
 	_, e, stop := testenv.ForExample()
 	defer stop()
 
-	charge := engine.NewEffect[int, string]("card.charge", engine.Strict)
+	charge := engine.NewEffect[int, string]("card.charge")
 	charge.Handle(e, func(_ context.Context, cents int) (string, error) {
 		fmt.Println("charging", cents)
 		return "", io.ErrUnexpectedEOF

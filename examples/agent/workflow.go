@@ -27,12 +27,12 @@ type ToolCall struct {
 // risky is true of every tool that is not known to be harmless.
 func (c ToolCall) risky() bool { return c.Tool != "find_order" }
 
-// A model call costs money and a tool call changes the world, so both are Strict
+// A model call costs money and a tool call changes the world, so both are
 // effects: after any doubt, neither is sent again without evidence.
 var (
 	Assist  = engine.NewWorkflow[string, string]("agent.assist")
-	Think   = engine.NewEffect[Transcript, Message]("model.complete", engine.Strict, engine.Timeout(2*time.Minute))
-	UseTool = engine.NewEffect[ToolCall, string]("tool.call", engine.Strict, engine.Timeout(time.Minute))
+	Think   = engine.NewEffect[Transcript, Message]("model.complete", engine.Timeout(2*time.Minute))
+	UseTool = engine.NewEffect[ToolCall, string]("tool.call", engine.Timeout(time.Minute))
 
 	Asking   = engine.NewState[ToolCall]("asking") // the last call that was put to a person
 	Approved = engine.NewSignal[bool]("approved")

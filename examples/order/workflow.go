@@ -23,11 +23,11 @@ type Payment struct {
 	Cents int64  `json:"cents"`
 }
 
-// Charge is Strict because it moves money: any doubt makes it unknown, and it is
+// Charge is an effect because it moves money: any doubt makes it unknown, and it is
 // not sent again until evidence says that it did not happen.
 var (
 	Fulfil = engine.NewWorkflow[Order, Payment]("order.fulfil")
-	Charge = engine.NewEffect[Order, Payment]("card.charge", engine.Strict, engine.Timeout(time.Minute))
+	Charge = engine.NewEffect[Order, Payment]("card.charge", engine.Timeout(time.Minute))
 )
 
 type shop struct {

@@ -8,7 +8,7 @@ import (
 )
 
 // Transcribe pays a provider for each recording of a batch, once.
-var Transcribe = engine.NewPlan[Recording, Transcript]("recordings.transcribe", engine.Strict)
+var Transcribe = engine.NewPlan[Recording, Transcript]("recordings.transcribe")
 
 // Recording is one item of a batch.
 type Recording struct {

@@ -54,8 +54,8 @@ var (
 	fulfil = engine.NewWorkflow[order, string]("fulfil")
 	ship   = engine.NewWorkflow[order, string]("ship", engine.AtOnce(2)).PerKey(func(o order) string { return strconv.Itoa(o.Customer) })
 	audit  = engine.NewWorkflow[struct{}, struct{}]("audit")
-	charge = engine.NewEffect[purchase, string]("charge", engine.Strict, persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
-	labels = engine.NewPlan[purchase, string]("labels", engine.Strict, persistent, engine.Timeout(callTimeout))
+	charge = engine.NewEffect[purchase, string]("charge", persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
+	labels = engine.NewPlan[purchase, string]("labels", persistent, engine.Timeout(callTimeout))
 	note   = engine.NewSignal[int]("note")
 	packed = engine.NewEvent[string]("packed")
 

@@ -17,6 +17,8 @@ type Starter struct {
 	Policy  Policy
 	Timeout time.Duration
 	Limited bool // the attempt needs a turn
+
+	HasAuthorizer bool
 }
 
 // Due reports whether the effect is waiting for an attempt whose time has come.
@@ -35,7 +37,7 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	if s.Status == Running {
 		return s.Token == by.Token && s.Owner == by.Owner
 	}
-	if !s.Due(now) || s.LacksTurn(by.Limited) {
+	if !s.Due(now) || s.LacksTurn(by.Limited) || (s.NeedsAuthorizer && !by.HasAuthorizer) {
 		return false
 	}
 	s.Policy = by.Policy
@@ -107,6 +109,7 @@ type Report struct {
 	Output    string
 	Error     string
 	Reference string
+	Note      string        // for the effect, if this quarantines it
 	After     time.Duration // the least wait before another attempt
 	Jitter    float64
 }
@@ -193,6 +196,7 @@ func (s *State) fail(now time.Time, r Report) {
 	switch {
 	case r.Class == retry.Unknown, s.DoubtFrom != 0 && !s.repeatable(due):
 		s.moveTo(Unknown, now)
+		s.Note = r.Note
 	case r.Class == retry.Permanent, spent >= s.Policy.Attempts && !s.GivenUp:
 		s.stop(now, DeadLetter)
 	default:

@@ -59,10 +59,12 @@ func (s *Store) Compensate(ctx context.Context, tx pg.Querier, which Selector) (
 	return pk, nil
 }
 
-// GiveUpAll gives up the effects that a run has called, and that could yet be sent. Compensations under way go on.
+// GiveUpAll gives up the effects that a run has called, and the compensations that it has
+// started, if they could yet be sent. A compensation that an operator asked for goes on.
 func (s *Store) GiveUpAll(ctx context.Context, tx *pg.Tx, run int64) error {
 	all, err := queryEffects(ctx, tx, lockSQL(`
-		run_pk = $1 AND called AND compensates IS NULL AND (finished_at IS NULL OR status = 'dead_letter')`), run)
+		run_pk = $1 AND called AND (finished_at IS NULL OR status = 'dead_letter')
+		AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = effect.compensates AND a.action = 'compensate' OFFSET 0)`), run)
 	for _, e := range all {
 		if err == nil {
 			_, err = s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error {

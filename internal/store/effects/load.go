@@ -30,7 +30,8 @@ func columnsSQL(withInput, withOutput string) string {
 		coalesce(e.note, ''), coalesce(e.reference, ''), coalesce(e.action_id, ''), coalesce(encode(e.approved_digest, 'hex'), ''),
 		e.attempt, e.revived_after, e.doubt_from, coalesce(e.early_word, ''), coalesce(e.owner, ''), e.token,
 		e.given_up, e.acted_on, e.unreadable, e.flagged, e.acknowledged, e.input IS NULL, coalesce(e.line_pk, 0), coalesce(e.turn, ''),
-		e.due_at, e.first_sent_at, e.deadline, e.reported_at, e.stray_until, e.unknown_since, e.finished_at, towpath.clock()`
+		e.due_at, e.first_sent_at, e.deadline, e.reported_at, e.stray_until, e.unknown_since, e.finished_at, towpath.clock(),
+		` + needsAuthorizerSQL("e.name")
 }
 
 func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
@@ -43,7 +44,7 @@ func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
 		&e.Attempt, &e.RevivedAfter, &e.DoubtFrom, (*string)(&e.EarlyWord), &e.Owner, &e.Token,
 		&e.GivenUp, &e.ActedOn, &e.Unreadable, &e.Flagged, &e.Acknowledged, &e.Marker, &e.Line, (*string)(&e.Turn),
 		pg.Time(&e.DueAt), pg.Time(&e.FirstSentAt), pg.Time(&e.Deadline), pg.Time(&e.ReportedAt), pg.Time(&e.StrayUntil),
-		pg.Time(&e.UnknownSince), pg.Time(&e.FinishedAt), pg.Time(&e.ReadAt),
+		pg.Time(&e.UnknownSince), pg.Time(&e.FinishedAt), pg.Time(&e.ReadAt), &e.NeedsAuthorizer,
 	}, more...)...)
 	if err == nil && policy != nil {
 		err = json.Unmarshal(policy, &e.Policy)

@@ -33,9 +33,12 @@ func (c change) movesLine() bool {
 }
 
 // One commit holds the status, the attempt's row, the next job, the wake of a waiting run and the
-// next turn in the effect's line. A save inside a longer transaction ($39), which may be an
+// next turn in the effect's line. A save inside a longer transaction ($40), which may be an
 // application's, must not lock the line: it adds a job for the effect, whose worker advances it.
-const saveSQL = `
+//
+// A reading is out of date if the row's epoch has moved on. For the start of an attempt, it
+// also is if a worker with an authorizer has appeared since.
+var saveSQL = `
 	WITH request AS (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
 		                     $9::text[], $10::text[], $11::integer[], $12::integer[], $13::integer[], $14::text[], $15::text[],
@@ -43,24 +46,27 @@ const saveSQL = `
 		                     $22::timestamptz[], $23::timestamptz[], $24::timestamptz[], $25::timestamptz[], $26::timestamptz[],
 		                     $27::timestamptz[], $28::integer[], $29::text[], $30::text[], $31::timestamptz[],
 		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[], $36::text[], $37::boolean[],
-		                     $38::boolean[])
+		                     $38::boolean[], $39::boolean[])
 		WITH ORDINALITY AS r(pk, epoch, status, policy, output, error, note, reference,
 		                     action_id, approved, attempt, revived_after, doubt_from, early_word, owner,
 		                     token, given_up, acted_on, unreadable, flagged, due_at,
 		                     first_sent_at, deadline, reported_at, unknown_since, finished_at,
 		                     began_at, ended, ended_as, ended_with, ended_at,
-		                     rescheduled, wake, original_status, stray_until, turn, moves_line, acknowledged, n)),
+		                     rescheduled, wake, original_status, stray_until, turn, moves_line, acknowledged, needs_authorizer, n)),
 	fenced AS (
 		SELECT request.*, e.compensates, e.run_pk, e.queue, e.priority, e.job_id AS old_job,
-		       coalesce(e.epoch = request.epoch, false) AS fresh,
+		       coalesce(e.current, false) AS fresh,
 		       e.epoch IS NULL AND (SELECT true FROM towpath.effect WHERE pk = request.pk) IS NOT NULL AS busy,
 		       CASE WHEN NOT rescheduled THEN e.job_id
-		            WHEN e.epoch = request.epoch AND request.due_at IS NOT NULL
+		            WHEN e.current AND request.due_at IS NOT NULL
 		            THEN towpath.add_job('towpath_effect', request.pk, e.queue, e.priority, request.due_at) END AS job_id
 		FROM request LEFT JOIN LATERAL (
-			SELECT epoch, queue, priority, job_id, run_pk, compensates, line_pk FROM towpath.effect
+			SELECT epoch, queue, priority, job_id, run_pk, compensates, line_pk,
+			       epoch = request.epoch
+			       AND (request.began_at IS NULL OR request.needs_authorizer OR NOT ` + needsAuthorizerSQL("effect.name") + `) AS current
+			FROM towpath.effect
 			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e
-		ON CASE WHEN moves_line AND NOT $39::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
+		ON CASE WHEN moves_line AND NOT $40::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
 	saved AS (
 		UPDATE towpath.effect e
 		SET epoch = e.epoch + 1, status = f.status, policy = nullif(f.policy, '')::json, output = nullif(f.output, '')::json,
@@ -86,9 +92,9 @@ const saveSQL = `
 	SELECT n, fresh, busy, towpath.clock(),
 	       coalesce(CASE WHEN fresh AND wake THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
 	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END,
-	       CASE WHEN fresh AND moves_line AND $39::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
+	       CASE WHEN fresh AND moves_line AND $40::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), array_agg(began_at IS NOT NULL))
-	        FROM saved WHERE moves_line AND NOT $39::boolean HAVING count(*) > 0)::text
+	        FROM saved WHERE moves_line AND NOT $40::boolean HAVING count(*) > 0)::text
 	FROM fenced`
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
@@ -193,5 +199,6 @@ func saveArgs(all []change) []any {
 		pg.Pluck(all, func(c change) string { return string(c.next.Turn) }),
 		pg.Pluck(all, change.movesLine),
 		pg.Pluck(all, func(c change) bool { return c.next.Acknowledged }),
+		pg.Pluck(all, func(c change) bool { return c.read.NeedsAuthorizer }),
 	}
 }

@@ -119,6 +119,8 @@ type State struct {
 	Flagged    bool // evidence contradicts Status
 	Marker     bool // retention has taken its payloads; loaded but never saved
 
+	NeedsAuthorizer bool // only a worker that has one may send it; loaded but never saved
+
 	Acknowledged bool // a person has dealt with all that has flagged it so far
 
 	DueAt        time.Time

@@ -73,7 +73,7 @@ const saveSQL = `
 		     (SELECT CASE WHEN $3 = 'pending' THEN greatest($5::timestamptz, towpath.clock()) END) AS next(due)),
 	saved AS (
 		UPDATE towpath.plan p
-		SET epoch = epoch + 1, status = $3, state = $4::text::json, due_at = due, job_id = new_job, note = NULL,
+		SET epoch = epoch + 1, status = $3, state = $4::text::json, due_at = due, job_id = new_job, note = nullif($10, ''),
 		    owner = CASE WHEN $3 = 'running' THEN coalesce(owner, $6) END, finished_at = CASE WHEN $7 THEN towpath.clock() END
 		FROM old WHERE p.pk = $1 RETURNING p.pk, p.run_pk, old_job, unneeded),
 	added AS (
@@ -89,7 +89,7 @@ func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp che
 		var runQueue string
 		saved, err = pg.One(ctx, q, saveSQL, []any{
 			c.plan.PK, expected, string(info.Status), string(cp.State), pg.NullTime(info.NotBefore), c.jobs.River.ID(),
-			info.Status.Final(), info.Done, string(cp.Result),
+			info.Status.Final(), info.Done, string(cp.Result), info.Note,
 		}, &now, &runQueue, nil)
 		if err != nil || !saved {
 			return err

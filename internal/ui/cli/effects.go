@@ -53,6 +53,7 @@ func newEffectsCommand(g *globals) *cobra.Command {
 		o.report = func(cmd *cobra.Command, info *engine.EffectInfo) error { return g.reportEffect(cmd, info, "is now") }
 		commands = append(commands, o.newCommand(g))
 	}
+	commands = append(commands, newEffectsApprovalsCommand(g), newEffectsLiftApprovalCommand(g))
 	return newGroup("effects", "Inspect, enqueue and repair effects", commands...)
 }
 

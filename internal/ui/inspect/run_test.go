@@ -25,7 +25,7 @@ var (
 func handleCharge(e *engine.Engine) {
 	charge.Handle(e, func(_ context.Context, in string) (string, error) {
 		return in, map[string]error{
-			"unknown": engine.Unknown(errors.New("no answer")), "retry": errors.New("busy"), "decline": engine.Permanent(errors.New("declined")),
+			"unknown": engine.Unknown(errors.New("no answer")), "retry": engine.NotApplied(errors.New("busy")), "decline": engine.Permanent(errors.New("declined")),
 		}[in]
 	}).Compensate(func(context.Context, string, string) error { return engine.Permanent(errors.New("no refunds")) })
 }
