@@ -364,3 +364,16 @@ func TestSelectCountsABranchThatIsStillReplayingItsEndAsReady(t *testing.T) {
 	f.send("a", "")
 	f.requireResult("a", "0")
 }
+
+func TestMapOverNoItemsGivesNoResultsWithAnyLimit(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		var items []int
+		results, err := engine.Map(w, "none", items, len(items), func(*engine.Context, int) (int, error) { return 1, nil })
+		return fmt.Sprint(results), err
+	})
+	f.start("r")
+	got, err := f.wait("r")
+	require.NoError(t, err)
+	require.Equal(t, "[]", got)
+}

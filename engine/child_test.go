@@ -109,3 +109,41 @@ func TestAChildsEndIsNotMistakenForTheParentsOwn(t *testing.T) {
 	require.NoError(t, f.Client.TerminateRun(f.Ctx, "terminated"))
 	f.requireResult("r", "[declined child_timeout child_timeout child_cancelled terminated conflict]")
 }
+
+func TestAChildEndsWithItsUndoBeforeItsParentsBegins(t *testing.T) {
+	for _, ending := range []string{"cancelled", "failed"} {
+		t.Run(ending, func(t *testing.T) {
+			f := newFlow(t)
+			f.child = func(w *engine.Context, in string) (string, error) {
+				if in == "between" { // with nothing of its own to undo
+					return flowChild.Child(w, "leaf", "leaf", engine.ChildID("leaf")).Get(w)
+				}
+				f.undoing(w, "child")
+				engine.OnFailure(w, "slowly", func(w *engine.Context) error {
+					_, err := otherSignal.Receive(w)
+					return err
+				})
+				return "", engine.Sleep(w, "work", never)
+			}
+			f.deploy(func(w *engine.Context, _ string) (string, error) {
+				f.undoing(w, "parent")
+				flowChild.Child(w, "between", "between")
+				_, err := flowSignal.Receive(w)
+				return "", errors.Join(err, errors.New("it went wrong"))
+			})
+			f.park("r")
+			f.rest("leaf")
+			if ending == "cancelled" {
+				require.NoError(t, f.Client.CancelRun(f.Ctx, "r"))
+			} else {
+				f.send("r", "")
+			}
+			f.Until("the child has begun to undo", func() bool { return len(f.events("leaf", "signal")) > 0 })
+			f.rest("leaf")
+			require.Empty(t, f.notes())
+			require.NoError(t, otherSignal.Send(f.Ctx, f.Client, "leaf", ""))
+			f.Run("r", engine.RunStatus(ending))
+			require.Equal(t, []string{"undo child", "undo parent"}, f.notes())
+		})
+	}
+}

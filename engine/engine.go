@@ -132,6 +132,7 @@ type core struct {
 	cfg      Config
 	registry registry
 	warm     warmRuns
+	suspect  sync.Mutex    // held for the one suspect that may run
 	txSlots  chan struct{} // one for each TxStep that holds a connection
 
 	telemetry  *telemetry.Telemetry

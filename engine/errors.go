@@ -50,13 +50,3 @@ func RetryAfter(err error, d time.Duration) error { return retry.Later(err, d) }
 
 // Permanent marks a handler's or a step's error: the call did not happen, and trying again will not help.
 func Permanent(err error) error { return retry.Mark(err, retry.Permanent, 0) }
-
-// ofAnother keeps another piece of work's timeout or cancellation from reading as the run's own.
-func ofAnother(whose string, err *Error) *Error {
-	return fault.Recode(err, func(code string) string {
-		if code == fault.Timeout.Code || code == fault.Cancelled.Code || code == errByFailFast.Code {
-			return whose + "_" + code
-		}
-		return code
-	})
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
@@ -18,16 +19,16 @@ type Event[T any] struct{ name string }
 // NewEvent declares an event.
 func NewEvent[T any](name string) *Event[T] { return &Event[T]{name} }
 
-func (ev *Event[T]) key(key string) (runs.EventKey, error) {
-	return runs.EventKey{Name: ev.name, Key: key}, errors.Join(
+func (ev *Event[T]) key(key string) (replay.Event, error) {
+	return replay.Event{Name: ev.name, Key: key}, errors.Join(
 		payload.CheckName("the name of an event", ev.name), payload.CheckName(fmt.Sprintf("the key of event %.255q", ev.name), key))
 }
 
-func (ev *Event[T]) prepare(c *core, key string, v T) (event runs.Event, err error) {
-	if event.EventKey, err = ev.key(key); err != nil {
+func (ev *Event[T]) prepare(key string, v T, maxPayload int) (event replay.Emit, err error) {
+	if event.Event, err = ev.key(key); err != nil {
 		return event, err
 	}
-	if event.Payload, err = payload.Encode(fmt.Sprintf("the value of event %q", event.Label()), v, c.MaxPayload); err != nil {
+	if event.Payload, err = payload.Encode(fmt.Sprintf("the value of event %q", event.Event.Label()), v, maxPayload); err != nil {
 		return event, err
 	}
 	event.Digest = payload.Digest(event.Payload)
@@ -50,14 +51,15 @@ func (ev *Event[T]) EmitTx(ctx context.Context, e *Engine, tx Tx, key string, v 
 }
 
 func (ev *Event[T]) emit(ctx context.Context, e *Engine, q pg.Querier, key string, v T) error {
-	event, err := ev.prepare(e.core, key, v)
+	event, err := ev.prepare(key, v, e.core.MaxPayload)
 	if err != nil {
 		return err
 	}
-	if event.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+	tenant, err := wiring.Enter(ctx, e, q)
+	if err != nil {
 		return err
 	}
-	return e.core.Runs.Emit(ctx, q, event)
+	return e.core.Runs.Emit(ctx, q, runs.NewEvent(tenant, event))
 }
 
 // EmitFrom is [Event.Emit] from a workflow, in its tenant.
@@ -66,30 +68,18 @@ func (ev *Event[T]) EmitFrom(w *Context, key string, v T) error {
 	if err != nil {
 		return err
 	}
-	e, err := w.reachAs(kindEmit, k.Label())
-	if err != nil {
-		return err
-	}
-	if c := w.a.core; !e.Done() {
-		event, err := ev.prepare(c, key, v)
-		event.Tenant = w.a.run.Tenant
-		w.act(e, e.next(runs.EntryCompleted), err, func(ctx context.Context, tx *pg.Tx, _ *runs.Entry) error {
-			return c.Runs.Emit(ctx, tx, event)
-		})
-	}
-	return w.failure(e)
+	return w.branch().Act(replay.KindEmit, k.Label(), func() (replay.Command, error) { return ev.prepare(key, v, w.branch().MaxPayload()) })
 }
 
 // Await waits until the key has been emitted. With a [Timeout] it may give [ErrTimeout].
 func (ev *Event[T]) Await(w *Context, key string, opts ...WaitOption) (T, error) {
 	var v T
-	c := ev.Case(key, &v)
-	err := w.receive(kindEvent, c.event.Label(), c, opts)
+	err := w.receive(ev.Case(key, &v), opts)
 	return v, err
 }
 
 // Case is the case of the key having been emitted, for [Select]. If it wins, the value is stored in *v, unless v is nil.
 func (ev *Event[T]) Case(key string, v *T) Case {
 	k, err := ev.key(key)
-	return Case{label: fmt.Sprintf("event %q", k.Label()), err: err, event: &k, decode: into(v)}
+	return Case{k.Case(into(v)), err}
 }

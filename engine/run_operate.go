@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
@@ -20,7 +23,8 @@ func operator(opts []OperatorOption) runs.Operator {
 //
 // The run's waits and backoffs end, its running steps' contexts are cancelled,
 // and its new durable calls return [ErrCancelled]. Its compensations then run
-// as usual. A run that has ended in another way gives [ErrConflict].
+// as usual. A blocked run is tried at once, and says so if its code cannot get that far.
+// A run that has ended in another way gives [ErrConflict].
 func (e *Engine) CancelRun(ctx context.Context, id string, opts ...OperatorOption) error {
 	return e.cancelRun(ctx, e.core.DB, id, opts)
 }
@@ -103,7 +107,7 @@ func (e *Engine) RetryRun(ctx context.Context, id string, opts ...OperatorOption
 	})
 }
 
-func (c *core) reviveAll(ctx context.Context, tx *pg.Tx, reopened []runs.Entry) error {
+func (c *core) reviveAll(ctx context.Context, tx *pg.Tx, reopened []replay.Entry) error {
 	for _, entry := range reopened {
 		deeper, err := c.revive(ctx, tx, entry)
 		if err == nil {
@@ -117,29 +121,26 @@ func (c *core) reviveAll(ctx context.Context, tx *pg.Tx, reopened []runs.Entry) 
 }
 
 // revive gives what a reopened entry waits for another try. For a child, it returns the entries reopened in that.
-func (c *core) revive(ctx context.Context, tx *pg.Tx, entry runs.Entry) ([]runs.Entry, error) {
+func (c *core) revive(ctx context.Context, tx *pg.Tx, entry replay.Entry) ([]replay.Entry, error) {
 	switch {
 	case entry.Ref == 0:
-	case entry.Kind == kindEffect:
+	case entry.Kind == replay.KindEffect:
 		return nil, c.reviveEffect(ctx, tx, entry.Ref)
-	case entry.Kind == kindPlan:
+	case entry.Kind == replay.KindPlan:
 		return nil, revivePlan(ctx, tx, entry.Ref)
-	case entry.Kind == kindChild:
+	case entry.Kind == replay.KindChild:
 		return c.reviveChild(ctx, tx, entry.Ref)
 	}
 	return nil, nil
 }
 
-// reviveIfReopened is revive for a pass that has reached the entry.
-func (w *Context) reviveIfReopened(e *entry) {
-	if e.Status != runs.EntryReopened || e.Ref == 0 {
-		return
+// revivePlan lets a run go on only if its plan can: one that has ended early stays so.
+func revivePlan(ctx context.Context, tx *pg.Tx, pk int64) error {
+	p, err := plans.Get(ctx, tx, plans.Selector{PK: pk})
+	if err == nil && p.Info.Status != checkpoint.Completed {
+		err = fault.New(fault.Conflict, "its plan %q is %s, which is final: start a new run for the items that are left", p.ID, p.Info.Status)
 	}
-	w.admit(e)
-	w.act(e, e.next(runs.EntryStarted), nil, func(ctx context.Context, tx *pg.Tx, row *runs.Entry) error {
-		_, err := w.a.core.revive(ctx, tx, *row)
-		return err
-	})
+	return err
 }
 
 func (c *core) reviveEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
@@ -151,7 +152,7 @@ func (c *core) reviveEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
 }
 
 // reviveChild resumes the same child. A new one would repeat the effects of the old.
-func (c *core) reviveChild(ctx context.Context, tx *pg.Tx, pk int64) ([]runs.Entry, error) {
+func (c *core) reviveChild(ctx context.Context, tx *pg.Tx, pk int64) ([]replay.Entry, error) {
 	child, found, err := runs.LockChild(ctx, tx, pk)
 	switch {
 	case err != nil || child.Status == runs.Completed:

@@ -7,18 +7,19 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // mailbox is what signals and updates share.
 type mailbox struct {
-	runs.Mailbox
+	replay.Mailbox
 
 	err error // what is wrong with its name or key
 }
 
 func newMailbox(kind, name string) mailbox {
-	return mailbox{runs.Mailbox{Kind: kind, Name: name}, payload.CheckName("the name of a "+kind, name)}
+	return mailbox{replay.Mailbox{Kind: kind, Name: name}, payload.CheckName("the name of a "+kind, name)}
 }
 
 func (m mailbox) forKey(key string) mailbox {
@@ -26,36 +27,32 @@ func (m mailbox) forKey(key string) mailbox {
 	return m
 }
 
-// describe is stored, as the name of a wait's winner, so it must not change.
-func (m mailbox) describe() string { return fmt.Sprintf("%s %q", m.Kind, m.Label()) }
+func (m mailbox) asCase(decode replay.Decoder) Case { return Case{m.Case(decode), m.err} }
 
-func (m mailbox) asCase(decode func(*Context, []byte, int64) (func(), error)) Case {
-	return Case{label: m.describe(), err: m.err, mailbox: &m.Mailbox, decode: decode}
-}
-
-// message checks and encodes a value for a mailbox, all but its tenant.
-func message[T any](c *core, m mailbox, runID string, v T, opts []SendOption) (runs.Message, error) {
-	msg := runs.Message{To: runs.Key{ID: runID}, Mailbox: m.Mailbox}
+// message checks and encodes a value for a mailbox.
+func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload int) (replay.Send, error) {
+	msg := replay.Send{RunID: runID, Mailbox: m.Mailbox}
 	err := errors.Join(m.err, payload.CheckName("the run id", runID))
 	if o := gather(options{}, opts, SendOption.forSend); o.duplicateKey != nil {
 		msg.Dedupe, err = *o.duplicateKey, errors.Join(err, payload.CheckName("the DuplicateKey", *o.duplicateKey))
 	}
 	if err == nil {
-		msg.Payload, err = payload.Encode("the value of "+m.describe(), v, c.MaxPayload)
+		msg.Payload, err = payload.Encode("the value of "+m.Describe(), v, maxPayload)
 	}
 	return msg, err
 }
 
 func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID string, v T, opts []SendOption) (runs.Key, int64, error) {
-	msg, err := message(e.core, m, runID, v, opts)
+	msg, err := message(m, runID, v, opts, e.core.MaxPayload)
 	if err != nil {
-		return msg.To, 0, err
+		return runs.Key{}, 0, err
 	}
-	if msg.To, err = e.runKey(ctx, q, runID); err != nil {
-		return msg.To, 0, err
+	to, err := e.runKey(ctx, q, runID)
+	if err != nil {
+		return to, 0, err
 	}
-	pk, err := e.core.Runs.Send(ctx, q, msg)
-	return msg.To, pk, err
+	pk, err := e.core.Runs.Send(ctx, q, runs.Message{Send: msg, Tenant: to.Tenant})
+	return to, pk, err
 }
 
 // Signal is a mailbox that every run has. Signals may arrive before the run
@@ -63,12 +60,13 @@ func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID 
 type Signal[T any] struct{ box mailbox }
 
 // NewSignal declares a signal.
-func NewSignal[T any](name string) *Signal[T] { return &Signal[T]{newMailbox(kindSignal, name)} }
+func NewSignal[T any](name string) *Signal[T] { return &Signal[T]{newMailbox(replay.KindSignal, name)} }
 
 // For returns a mailbox of its own for a key, such as one approval for each tool call.
 func (s *Signal[T]) For(key string) *Signal[T] { return &Signal[T]{s.box.forKey(key)} }
 
-// Send queues a value for a run. A run that is missing gives [ErrNotFound], and one that has finished [ErrConflict].
+// Send queues a value for a run. A run that is missing gives [ErrNotFound], and one that has finished
+// [ErrConflict]. So does one that has found this mailbox empty with a [Timeout] of 0, and returned.
 func (s *Signal[T]) Send(ctx context.Context, e *Engine, runID string, v T, opts ...SendOption) error {
 	_, _, err := send(ctx, e, nil, s.box, runID, v, opts)
 	return err
@@ -88,25 +86,15 @@ func (s *Signal[T]) SendFrom(w *Context, runID string, v T, opts ...SendOption) 
 	if s.box.err != nil {
 		return s.box.err
 	}
-	e, err := w.reachAs(kindSend, s.box.Label())
-	if err != nil {
-		return err
-	}
-	if c := w.a.core; !e.Done() {
-		msg, err := message(c, s.box, runID, v, opts)
-		msg.To.Tenant = w.a.run.Tenant
-		w.act(e, e.next(runs.EntryCompleted), err, func(ctx context.Context, tx *pg.Tx, row *runs.Entry) (err error) {
-			row.Ref, err = c.Runs.Send(ctx, tx, msg)
-			return err
-		})
-	}
-	return w.failure(e)
+	return w.branch().Act(replay.KindSend, s.box.Label(), func() (replay.Command, error) {
+		return message(s.box, runID, v, opts, w.branch().MaxPayload())
+	})
 }
 
 // Receive waits for the next value in the run's mailbox. With a [Timeout] it may give [ErrTimeout].
 func (s *Signal[T]) Receive(w *Context, opts ...WaitOption) (T, error) {
 	var v T
-	err := w.receive(kindSignal, s.box.Label(), s.Case(&v), opts)
+	err := w.receive(s.Case(&v), opts)
 	return v, err
 }
 

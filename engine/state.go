@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // State is a value that a run publishes. It is read from the database, so no
@@ -18,22 +16,9 @@ func NewState[T any](name string) *State[T] { return &State[T]{name} }
 
 // Set publishes a value, in place of the last one.
 func (s *State[T]) Set(w *Context, v T) error {
-	e, err := w.reach(kindState, s.name)
-	if err != nil {
-		return err
-	}
-	if pk := w.a.pk; !e.Done() {
-		value, err := payload.Encode(fmt.Sprintf("the value of state %q", s.name), v, w.a.core.MaxPayload)
-		w.act(e, e.next(runs.EntryCompleted), err, func(ctx context.Context, tx *pg.Tx, _ *runs.Entry) error {
-			return runs.SetState(ctx, tx, pk, s.name, value)
-		})
-	}
-	w.a.mu.Lock()
-	if len(w.a.failures) > 0 {
-		w.a.published = append(w.a.published, e)
-	}
-	w.a.mu.Unlock()
-	return w.failure(e)
+	return w.branch().SetState(s.name, func() ([]byte, error) {
+		return payload.Encode(fmt.Sprintf("the value of state %q", s.name), v, w.branch().MaxPayload())
+	})
 }
 
 // Get returns the value that a run last published, or [ErrPending] if it has published none.

@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
@@ -304,4 +307,44 @@ func TestRecoverAroundAWaitRunsNoLaterStep(t *testing.T) {
 	calls, err := run.Wait(r.Ctx)
 	require.NoError(t, err)
 	require.Equal(t, 1, calls)
+}
+
+func TestATxStepMayChangeItsRoleAndTheWorkerKeepsItsOwn(t *testing.T) {
+	t.Parallel()
+	admin := testenv.New(t)
+	narrow, wide := admin.Schema+"_narrow", admin.Schema+"_wide"
+	admin.Exec(`CREATE ROLE ` + narrow + `; CREATE ROLE ` + wide + ` SUPERUSER`)
+	t.Cleanup(func() {
+		_, err := admin.Pool.Exec(context.Background(), `DROP ROLE `+narrow+`, `+wide)
+		require.NoError(t, err)
+	})
+	pool := pgtest.Pool(t, func(c *pgxpool.Config) {
+		c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, `SET ROLE `+wide)
+			return err
+		}
+	})
+	e := admin.EngineOn(pool, engine.Config{})
+	flowWorkflow.Handle(e, func(w *engine.Context, change string) (string, error) {
+		return engine.TxStep(w, "narrowly", func(ctx context.Context, tx pgx.Tx) (user string, err error) {
+			if _, err = tx.Exec(ctx, change+" "+narrow); err == nil {
+				err = tx.QueryRow(ctx, `SELECT current_user::text`).Scan(&user)
+			}
+			return user, err
+		})
+	})
+	require.NoError(t, e.Start(admin.Ctx))
+	f := &flow{Env: admin, t: t}
+	for _, change := range []string{"SET LOCAL ROLE", "SET ROLE", "SET LOCAL SESSION AUTHORIZATION"} {
+		f.start(change)
+		f.requireResult(change, narrow)
+	}
+	require.NoError(t, e.Stop(admin.Ctx))
+	for _, conn := range pool.AcquireAllIdle(admin.Ctx) {
+		var user string
+		err := conn.QueryRow(admin.Ctx, `SELECT current_user::text`).Scan(&user)
+		conn.Release()
+		assert.NoError(t, err)
+		assert.Equal(t, wide, user)
+	}
 }

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 
@@ -28,18 +26,4 @@ func outcomeOf(err error) string {
 		return "failed"
 	}
 	return "succeeded"
-}
-
-// reportEnd tells of a run whose end has committed. Its span is made only now, so there is one however often it was resumed.
-func (a *activation) reportEnd(exit runs.Exit) {
-	now := a.now()
-	_, span := a.core.telemetry.Begin(context.Background(), telemetry.Work{
-		Kind: telemetry.Run, Definition: a.run.Workflow, Tenant: a.run.Tenant, RunID: a.run.ID, Headers: a.headers,
-		Age: max(min(now.Sub(a.run.CreatedAt), now.Sub(a.run.ScheduledAt)), 0),
-	})
-	var err error
-	if exit.Error != nil {
-		err = fault.Decode(exit.Error)
-	}
-	span.End(string(exit.Status), err)
 }

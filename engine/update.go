@@ -7,6 +7,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
@@ -15,10 +16,10 @@ type Update[In, Out any] struct{ box mailbox }
 
 // NewUpdate declares an update.
 func NewUpdate[In, Out any](name string) *Update[In, Out] {
-	return &Update[In, Out]{newMailbox(kindUpdate, name)}
+	return &Update[In, Out]{newMailbox(replay.KindUpdate, name)}
 }
 
-// Call sends a value to a run and waits for the reply. If the run ends without one, it gives [ErrConflict].
+// Call sends a value to a run and waits for the reply. If the run ends or continues as new without one, it gives [ErrConflict].
 // With a [DuplicateKey], calling again waits for the same reply.
 func (u *Update[In, Out]) Call(ctx context.Context, e *Engine, runID string, in In, opts ...SendOption) (Out, error) {
 	reply, err := u.send(ctx, e, nil, runID, in, opts)
@@ -68,24 +69,24 @@ func (r *Reply[Out]) Wait(ctx context.Context) (out Out, err error) {
 // Receive waits for the next request. With a [Timeout] it may give [ErrTimeout].
 func (u *Update[In, Out]) Receive(w *Context, opts ...WaitOption) (Request[In, Out], error) {
 	var r Request[In, Out]
-	err := w.receive(kindUpdate, u.box.Label(), u.Case(&r), opts)
+	err := w.receive(u.Case(&r), opts)
 	return r, err
 }
 
 // Case is the case of a request arriving, for [Select]. If it wins, the request is stored in *r.
 func (u *Update[In, Out]) Case(r *Request[In, Out]) Case {
-	c := u.box.asCase(func(_ *Context, value []byte, ref int64) (func(), error) {
+	c := u.box.asCase(func(value []byte, ref int64) (func(), error) {
 		in, err := payload.Decode[In](value)
 		return func() { *r = Request[In, Out]{Value: in, name: u.box.Name, pk: ref} }, err
 	})
 	if r == nil {
-		c.err = fault.New(fault.Invalid, "%s needs somewhere to put its request, or nobody could reply", c.label)
+		c.err = fault.New(fault.Invalid, "%s needs somewhere to put its request, or nobody could reply", c.inner.Label())
 	}
 	return c
 }
 
 // Request is an update that a workflow has received. Its sender waits until
-// [Request.Reply] or [Request.Reject], or the end of the run. The first answer stands.
+// [Request.Reply] or [Request.Reject], or until the run ends or continues as new. The first answer stands.
 type Request[In, Out any] struct {
 	Value In
 
@@ -95,7 +96,7 @@ type Request[In, Out any] struct {
 
 // Reply gives the sender its result.
 func (r Request[In, Out]) Reply(w *Context, out Out) error {
-	value, err := payload.Encode(fmt.Sprintf("the reply to update %q", r.name), out, w.a.core.MaxPayload)
+	value, err := payload.Encode(fmt.Sprintf("the reply to update %q", r.name), out, w.branch().MaxPayload())
 	return r.answer(w, value, nil, err)
 }
 
@@ -108,14 +109,7 @@ func (r Request[In, Out]) answer(w *Context, value, failure []byte, unprepared e
 	if r.pk == 0 {
 		return fault.New(fault.Invalid, "there is no update to answer: use the Request that Receive or Select gave")
 	}
-	e, err := w.reachAs(kindReply, r.name)
-	if err != nil {
-		return err
-	}
-	if a := w.a; !e.Done() {
-		w.act(e, e.next(runs.EntryCompleted), unprepared, func(ctx context.Context, tx *pg.Tx, _ *runs.Entry) error {
-			return a.core.Runs.Reply(ctx, tx, a.run.Key, r.pk, value, failure)
-		})
-	}
-	return w.failure(e)
+	return w.branch().Act(replay.KindReply, r.name, func() (replay.Command, error) {
+		return replay.Reply{Update: r.pk, Value: value, Failure: failure}, unprepared
+	})
 }

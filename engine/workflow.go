@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
@@ -35,9 +35,7 @@ type workflowHandler struct {
 
 	route
 
-	patches sync.Map // the changes that its code has been seen to ask about
-	// body returns the run's result as JSON, or the reason why it cannot be stored.
-	body func(w *Context, input []byte) (output []byte, unstorable, err error)
+	code replay.Workflow
 }
 
 // Handle makes e run the workflow with fn. Call it before [Engine.Start].
@@ -46,18 +44,16 @@ type workflowHandler struct {
 // the world must come through durable calls such as [Step].
 func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error)) {
 	c := e.core
-	h := &workflowHandler{body: func(w *Context, input []byte) ([]byte, error, error) {
-		in, err := payload.Decode[In](input)
-		if err != nil {
-			w.undecodable("the run's input", err)
-		}
-		out, err := fn(w, in)
+	h := &workflowHandler{}
+	h.code.CheckCompensation = c.checkCompensation
+	h.code.Body = func(b *replay.Branch, input []byte) ([]byte, error, error) {
+		out, err := fn((*Context)(b), replay.Input[In](b, input))
 		if err != nil {
 			return nil, nil, err
 		}
 		output, unstorable := payload.Encode(fmt.Sprintf("the result of workflow %q", wf.name), out, c.MaxPayload)
 		return output, unstorable, nil
-	}}
+	}
 	var err, termsErr error
 	h.route, err = wf.opts.recorded(c.MaxPayload)
 	h.terms, termsErr = wf.opts.terms()
@@ -106,21 +102,8 @@ func (wf *Workflow[In, Out]) prepare(c *core, id string, in In, o options) (n ru
 	if id == "" {
 		id = newID()
 	}
-	if err := errors.Join(payload.CheckName("the workflow's name", wf.name), payload.CheckName("the run id", id)); err != nil {
-		return n, err
-	}
-	n = runs.New{
-		Key: runs.Key{ID: id}, Workflow: wf.name, Queue: o.queue, Priority: o.priority,
-		StartAt: o.startAt, Timeout: o.runTimeout, Detached: o.detached,
-	}
-	if n.Headers, err = o.route(c.MaxPayload); err != nil {
-		return n, err
-	}
-	if n.Input, err = payload.Encode(fmt.Sprintf("the input of run %q", id), in, c.MaxPayload); err != nil {
-		return n, err
-	}
-	n.Digest = payload.Digest(n.Input)
-	return n, nil
+	work, err := prepare(runNouns, wf.name, id, in, o, c.MaxPayload)
+	return newRun(replay.StartChild{Work: work, Timeout: o.runTimeout}), err
 }
 
 // RunInput is one of the runs that [Workflow.StartMany] starts.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
@@ -51,12 +51,12 @@ func CheckHistory(exported []byte, register func(*engine.Engine)) error {
 	return wiring.Of(e).Replay(run, journal)
 }
 
-func importHistory(h engine.History) (run runs.Run, journal []runs.Entry, err error) {
+func importHistory(h engine.History) (run replay.Run, journal []replay.Entry, err error) {
 	if h.Run.Workflow == "" || h.Run.Input == nil {
 		return run, nil, errors.New("this is not a run's history: export one with Engine.History and json.Marshal")
 	}
-	run = runs.Run{
-		Key: runs.Key{Tenant: h.Run.Tenant, ID: h.Run.ID}, Workflow: h.Run.Workflow, Input: h.Run.Input,
+	run = replay.Run{
+		Tenant: h.Run.Tenant, ID: h.Run.ID, Workflow: h.Run.Workflow, Input: h.Run.Input,
 		Generation: h.Run.Generation, CreatedAt: h.Run.CreatedAt, ScheduledAt: h.Run.ScheduledAt,
 	}
 	if run.Headers, err = json.Marshal(h.Run.Headers); err != nil {
@@ -66,9 +66,9 @@ func importHistory(h engine.History) (run runs.Run, journal []runs.Entry, err er
 		if event.Seq == 0 || event.Generation != run.Generation {
 			continue
 		}
-		e := runs.Entry{
-			EntryKey: runs.EntryKey{Branch: event.Branch, Name: event.Name, Occurrence: event.Occurrence, Kind: event.Kind},
-			Seq:      event.Seq, Status: runs.EntryStatus(event.Status), Attempt: event.Attempt, Output: event.Output,
+		e := replay.Entry{
+			Key: replay.Key{Branch: event.Branch, Name: event.Name, Occurrence: event.Occurrence, Kind: event.Kind},
+			Seq: event.Seq, Status: replay.Status(event.Status), Attempt: event.Attempt, Output: event.Output,
 			DueAt: event.DueAt, StartedAt: event.StartedAt,
 		}
 		if event.Error != nil {
@@ -79,7 +79,7 @@ func importHistory(h engine.History) (run runs.Run, journal []runs.Entry, err er
 		}
 		journal = append(journal, e)
 	}
-	slices.SortFunc(journal, func(a, b runs.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(journal, func(a, b replay.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	return run, journal, nil
 }
 

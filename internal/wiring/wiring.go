@@ -13,6 +13,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/queue/notify"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
@@ -49,7 +50,7 @@ type Parts struct {
 	// Handles reports whether an effect has a handler in this process.
 	Handles func(effect string) bool
 	// Replay runs an exported history against the registered code, with no side effect.
-	Replay func(run runs.Run, journal []runs.Entry) error
+	Replay func(run replay.Run, journal []replay.Entry) error
 
 	migrated atomic.Bool
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
@@ -35,7 +36,7 @@ func TestEveryWriteChecksEpochAndOwner(t *testing.T) {
 	} {
 		_, err := h.Runs.Append(r.Ctx, firstStep(stale, "1"))
 		require.ErrorIs(t, err, runs.ErrFenced, name)
-		_, err = h.Runs.Transact(r.Ctx, firstStep(stale, "1"), func(context.Context, *pg.Tx, *runs.Entry) error {
+		_, err = h.Runs.Transact(r.Ctx, firstStep(stale, "1"), func(context.Context, *pg.Tx, *replay.Entry) error {
 			return errors.New("the deed ran")
 		})
 		require.ErrorIs(t, err, runs.ErrFenced, name)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
@@ -217,7 +218,7 @@ func TestCancellationThatAnOwnerCollectedOutlivesIt(t *testing.T) {
 	for range 2 { // as after a lost answer
 		left, err := owner.Runs.Leave(r.Ctx, runs.Exit{Claim: claim, Status: runs.Running})
 		require.NoError(t, err)
-		require.Equal(t, []string{runs.TopicCancel}, left.Marks)
+		require.Equal(t, []string{replay.TopicCancel}, left.Marks)
 	}
 	require.NoError(t, owner.Runs.Crashed(r.Ctx, claim, "killed"))
 	require.True(t, r.byHand().deliver("a").Run.Cancelled)

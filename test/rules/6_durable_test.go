@@ -20,6 +20,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
@@ -56,7 +57,7 @@ func TestLockedOrBadRowHoldsUpNoOtherWrite(t *testing.T) {
 			return err
 		},
 		"transact": func(h byHand, claim lease.Claim, output string) error {
-			_, err := h.Runs.Transact(h.r.Ctx, firstStep(claim, output), func(context.Context, *pg.Tx, *runs.Entry) error { return nil })
+			_, err := h.Runs.Transact(h.r.Ctx, firstStep(claim, output), func(context.Context, *pg.Tx, *replay.Entry) error { return nil })
 			return err
 		},
 		"leave": func(h byHand, claim lease.Claim, output string) error {
@@ -111,7 +112,7 @@ func TestRowsThatShareACommitKeepTheirOwnValuesAndOwners(t *testing.T) {
 
 	store, random := owners[0].Runs, rand.New(rand.NewPCG(6, 6))
 	then := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
-	want := make([][]runs.Entry, len(claims))
+	want := make([][]replay.Entry, len(claims))
 	for seq := range int64(30) {
 		var wg sync.WaitGroup
 		for i, claim := range claims {
@@ -120,7 +121,7 @@ func TestRowsThatShareACommitKeepTheirOwnValuesAndOwners(t *testing.T) {
 			e.Seq, e.StartedAt = seq+1, then
 			changes := []func(){
 				func() { e.Branch = "b" }, func() { e.Occurrence = i + 1 }, func() { e.Kind = "sleep" },
-				func() { e.Status = runs.EntryFailed }, func() { e.Attempt = 0 }, func() { e.Choice = i + 1 },
+				func() { e.Status = replay.Failed }, func() { e.Attempt = 0 }, func() { e.Choice = i + 1 },
 				func() { e.Ref = seq + 1 }, func() { e.Digest = []byte{byte(i)} }, func() { e.Output = nil },
 				func() { e.Error = []byte(`{}`) }, func() { e.DueAt = then.Add(time.Duration(i) * time.Hour) },
 				func() { write.Claim.Owner = claims[i^1].Owner },

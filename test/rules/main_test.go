@@ -16,6 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
@@ -132,7 +133,7 @@ func (r env) byHand() byHand {
 // deliver hands it a job for a run.
 func (h byHand) deliver(id string) runs.Claimed {
 	h.r.T.Helper()
-	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id)})
+	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id)}, false)
 	require.NoError(h.r.T, err)
 	return *claimed
 }
@@ -148,9 +149,9 @@ func (h byHand) own(id string) lease.Claim {
 
 // firstStep is the row that records the result of a workflow's first step, named "step".
 func firstStep(claim lease.Claim, output string) *runs.Write {
-	return &runs.Write{Claim: claim, Entry: runs.Entry{
-		EntryKey: runs.EntryKey{Name: "step", Kind: "step"},
-		Seq:      1, Position: 1, Status: runs.EntryCompleted, Attempt: 1, Output: []byte(output),
+	return &runs.Write{Claim: claim, Entry: replay.Entry{
+		Key: replay.Key{Name: "step", Kind: "step"},
+		Seq: 1, Position: 1, Status: replay.Completed, Attempt: 1, Output: []byte(output),
 	}}
 }
 

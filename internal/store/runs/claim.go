@@ -8,24 +8,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
-
-// Run is what a worker needs to know of a run that it has claimed.
-type Run struct {
-	Key
-
-	Workflow    string
-	Queue       string
-	Input       []byte
-	Headers     []byte
-	Generation  int
-	JournalFrom int64
-	Cancelled   bool
-	OutOfTurn   bool // claimed only to be cancelled, so its code must not run
-	CreatedAt   time.Time
-	ScheduledAt time.Time
-	Deadline    time.Time
-}
 
 // Verdict is what became of a job's attempt to claim its run.
 type Verdict string
@@ -34,6 +18,7 @@ type Verdict string
 const (
 	Owned     Verdict = "owned"
 	Unhandled Verdict = "unhandled" // only Workflow is set
+	Suspect   Verdict = "suspect"   // it may be what kills workers, so it is claimed only to run alone; only Crashes is set
 
 	unasked Verdict = "unasked" // it must ask for a turn first; only Workflow and Tenant are set
 )
@@ -42,17 +27,22 @@ const (
 type Claimed struct {
 	Verdict Verdict
 	Claim   lease.Claim
-	Run     Run
+	Run     replay.Run
 	Clock   pg.Clock
 
 	// Parked says that the last owner had dealt with everything but Topics.
 	Parked bool
 	Topics []string
+	// OutOfTurn says that it is claimed only to be cancelled, so its code must not run.
+	OutOfTurn bool
+	// Crashes counts those that it has been through in a row, with no progress.
+	Crashes int
 }
 
 type claimRequest struct {
 	pk, job int64
 	again   bool // an earlier try may have committed unheard
+	alone   bool // no other suspect is running in this process
 }
 
 // Handle sets the workflows whose runs this process claims.
@@ -60,10 +50,10 @@ func (s *Store) Handle(workflows []string) { s.handled = workflows }
 
 // Claim takes the job's run if there is a reason to run it. If the run has an
 // owner, its news is left as a mark for that owner instead. A run under a limit
-// joins its line first, and is taken only if it has a turn.
-func (s *Store) Claim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
+// joins its line first, and is taken only if it has a turn. A suspect is taken only if it will be alone.
+func (s *Store) Claim(ctx context.Context, job dispatch.Job, alone bool) (*Claimed, error) {
 	for {
-		claimed, err := s.tryClaim(ctx, job)
+		claimed, err := s.tryClaim(ctx, job, alone)
 		switch {
 		case err != nil:
 			return nil, err
@@ -78,10 +68,10 @@ func (s *Store) Claim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
 	}
 }
 
-func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (*Claimed, error) {
-	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID})
+func (s *Store) tryClaim(ctx context.Context, job dispatch.Job, alone bool) (*Claimed, error) {
+	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone})
 	if err != nil {
-		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, again: true})
+		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone, again: true})
 	}
 	return claimed, nil
 }
@@ -89,28 +79,35 @@ func (s *Store) tryClaim(ctx context.Context, job dispatch.Job) (*Claimed, error
 // NoteUnhandled shows on a run that it waits for a worker.
 func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error {
 	return pg.Exec(ctx, s.db, `UPDATE towpath.run SET note = $2 WHERE pk = $1
-		AND status || '' IN ('pending', 'waiting') AND note IS DISTINCT FROM $2`, pk, note)
+		AND status || '' IN ('pending', 'waiting') -- the || keeps the planner from walking the index on status
+		AND note IS DISTINCT FROM $2`, pk, note)
 }
 
+// A blocked run is taken only to be cancelled. A run that is left to another job or worker keeps its wakes.
 const claimSQL = `
 	WITH locked AS (
-		SELECT job.*, run.*, run.status IN ('pending', 'waiting') AND run.workflow <> ALL ($5::text[]) AS unhandled,
-		       run.workflow = ANY ($6::text[]) AS limited
-		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[]) WITH ORDINALITY AS job(pk, id, again, n)
+		SELECT job.*, run.*, run.workflow = ANY ($6::text[]) AS limited, CASE
+			WHEN run.status NOT IN ('pending', 'waiting', 'blocked') THEN NULL
+			WHEN run.status = 'blocked' AND (SELECT true FROM towpath.wake WHERE run_pk = job.pk AND topic = 'cancel' LIMIT 1) IS NULL THEN NULL
+			WHEN run.workflow <> ALL ($5::text[]) THEN 'unhandled'
+			WHEN run.crashes >= $8::integer AND job.alone IS NOT TRUE THEN 'suspect'
+		END AS left_as
+		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[], $7::boolean[]) WITH ORDINALITY AS job(pk, id, again, alone, n)
 		LEFT JOIN LATERAL (
-			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled FROM towpath.run
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
 		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
 		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(
 			SELECT pk FROM locked WHERE CASE WHEN status IS NULL
-				THEN (SELECT true FROM towpath.run WHERE pk = locked.pk) IS NULL ELSE NOT unhandled END))
+				THEN (SELECT true FROM towpath.run WHERE pk = locked.pk) IS NULL ELSE left_as IS NULL END))
 		RETURNING run_pk, topic),
 	decided AS MATERIALIZED (
 		SELECT locked.*, topics, CASE
 			WHEN status IS NULL THEN (SELECT 'busy' FROM towpath.run WHERE pk = locked.pk)
-			WHEN unhandled THEN 'unhandled'
+			WHEN left_as IS NOT NULL THEN left_as
 			WHEN status = 'running' AND again AND owner = $4 AND job_id = locked.id THEN 'owned'
+			WHEN status = 'blocked' AND 'cancel' = ANY (topics) THEN 'owned'
 			WHEN status IN ('running', 'blocked') AND topics <> '{}' THEN 'marked'
 			WHEN limited AND turn = 'unasked' AND status = 'pending' AND due_at <= towpath.clock()
 			     AND NOT cancelled AND 'cancel' <> ALL (topics) THEN 'unasked'
@@ -123,16 +120,17 @@ const claimSQL = `
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'marked'),
 	owned AS (
 		UPDATE towpath.run r
-		SET status = 'running', epoch = r.epoch + 1, owner = $4, job_id = d.id, due_at = NULL, note = NULL,
+		SET status = 'running', epoch = r.epoch + 1, owner = $4, job_id = d.id, due_at = NULL, note = NULL, error = NULL,
 		    woken = '{}', woken_seen = 0, cancelled = r.cancelled OR 'cancel' = ANY (d.topics),
 		    started_at = coalesce(r.started_at, towpath.clock()), turn = CASE WHEN d.limited OR r.turn <> 'unasked' THEN r.turn END
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
-		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, r.tenant, r.id, r.queue,
+		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, r.tenant, r.id, r.crashes,
 		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
+		          r.parent_pk IS NOT NULL AND NOT r.detached,
 		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END)
 	SELECT *, towpath.clock() FROM owned
 	UNION ALL
-	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, coalesce(tenant, ''), '', '', NULL, NULL, 0, 0, false, false,
+	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false,
 	       NULL, NULL, NULL, NULL, NULL
 	FROM decided WHERE verdict <> 'owned'`
 
@@ -144,7 +142,7 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		switch {
 		case !seen[r.pk]:
 			seen[r.pk], firsts = true, append(firsts, i)
-		case r.again:
+		case r.again, r.alone:
 			results[i].Err = batch.ErrBusy
 		}
 	}
@@ -155,13 +153,14 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		pg.Pluck(firsts, func(i int) int64 { return all[i].job }),
 		pg.Pluck(firsts, func(i int) bool { return all[i].again }),
 		owner, append([]string{}, s.handled...), append([]string{}, s.limited...),
+		pg.PluckUnless(firsts, false, func(i int) bool { return all[i].alone }), SuspectFrom,
 	}, func(row pg.Row) error {
 		var n int
 		var c Claimed
 		var now time.Time
 		r := &c.Run
-		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &r.Tenant, &r.ID, &r.Queue,
-			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &r.OutOfTurn,
+		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &r.Tenant, &r.ID, &c.Crashes,
+			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached,
 			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, pg.Time(&now)); err != nil {
 			return err
 		}

@@ -2,19 +2,10 @@ package runs
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 )
-
-// BlockedByMessage is the error of a run whose next signal or update does not decode. It tells Discard which that is.
-func BlockedByMessage(pk int64, what string, why error) *fault.Error {
-	err := fault.New(fault.Blocked, "%s cannot be read: %v. Nothing is lost: change the type so that it decodes, "+
-		"or drop a bad value with `towpath runs discard`, then retry the run", what, why)
-	err.Details = fmt.Appendf(nil, `{"unreadable":%d}`, pk)
-	return err
-}
 
 // Its duplicate key is freed for a corrected one. An update's sender is told, and the record keeps the start of the value.
 const discardSQL = `

@@ -8,19 +8,16 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
 // EventKey names an event.
 type EventKey struct {
-	Tenant, Name, Key string
+	replay.Event
+
+	Tenant string
 }
-
-// Label is the event as people read it.
-func (k EventKey) Label() string { return label(k.Name, k.Key) }
-
-// Topic is the topic on which a run hears of the event.
-func (k EventKey) Topic() string { return "event:" + k.Label() }
 
 // Event is a fact to be emitted.
 type Event struct {
@@ -28,6 +25,11 @@ type Event struct {
 
 	Payload []byte
 	Digest  []byte
+}
+
+// NewEvent returns a tenant's event.
+func NewEvent(tenant string, e replay.Emit) Event {
+	return Event{EventKey{e.Event, tenant}, e.Payload, e.Digest}
 }
 
 // Emit adds an event and the job that wakes its waiters. The first emit wins:
@@ -94,11 +96,11 @@ func (s *Store) emitOn(q pg.Querier) batch.Func[Event, struct{}] {
 }
 
 // Event returns an event, if it has been emitted.
-func (s *Store) Event(ctx context.Context, key EventKey) (Found, error) {
+func (s *Store) Event(ctx context.Context, key EventKey) (replay.Found, error) {
 	return s.events.Insist(ctx, key)
 }
 
-func (s *Store) readEvents(ctx context.Context, keys []EventKey, results []batch.Result[Found]) error {
+func (s *Store) readEvents(ctx context.Context, keys []EventKey, results []batch.Result[replay.Found]) error {
 	return s.db.Query(ctx, eventsSQL("pk, payload::text, emitted_at"), eventArgs(keys), scanFound(results))
 }
 

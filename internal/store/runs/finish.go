@@ -10,6 +10,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
@@ -26,7 +27,7 @@ var finishSQL = `
 		WHERE r.pk = ANY (ARRAY[run.pk]) AND CASE WHEN run.line_pk IS NULL THEN true ELSE towpath.try_line(run.line_pk) END
 		RETURNING request.n, r.pk, r.tenant, r.id, r.workflow, r.finished_at, r.parent_pk, r.line_pk)
 	SELECT n, tenant, id, workflow, finished_at,
-	       CASE WHEN parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + topicChild + `' || pk) END,
+	       CASE WHEN parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + replay.KindChild + `:' || pk) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM finished WHERE line_pk IS NOT NULL HAVING count(*) > 0)::text
 	FROM finished`
 
@@ -53,7 +54,8 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 		results[from[n-1]].Value.Clock = pg.ClockAt(o.FinishedAt, time.Now())
 		after = append(after, func() {
 			tell(key, o)
-			if s.bus.Publish(key.Hint()); parentQueue != nil {
+			s.bus.Publish(key.Hint())
+			if parentQueue != nil {
 				s.jobs.Announce(*parentQueue, 0)
 			}
 		})

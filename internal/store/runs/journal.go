@@ -8,52 +8,13 @@ import (
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
-
-// EntryKey identifies an entry in a run's journal.
-type EntryKey struct {
-	Branch     string
-	Name       string
-	Occurrence int
-	Kind       string
-}
-
-// EntryStatus is how far an entry has got.
-type EntryStatus string
-
-// An entry that is completed or failed is done: replay returns what it holds.
-const (
-	EntryStarted   EntryStatus = "started"
-	EntryRetrying  EntryStatus = "retrying"
-	EntryCompleted EntryStatus = "completed"
-	EntryFailed    EntryStatus = "failed"
-	EntryReopened  EntryStatus = "reopened"
-)
-
-// Entry is one row of a journal. A later row with the same key supersedes it.
-type Entry struct {
-	EntryKey
-
-	Seq       int64
-	Position  int
-	Status    EntryStatus
-	Attempt   int
-	Choice    int
-	Ref       int64
-	Digest    []byte
-	Output    []byte
-	Error     []byte
-	DueAt     time.Time
-	StartedAt time.Time
-}
-
-// Done reports whether the entry holds its outcome.
-func (e *Entry) Done() bool { return e.Status == EntryCompleted || e.Status == EntryFailed }
 
 // Write is a row to be added to a journal under a claim.
 type Write struct {
 	Claim lease.Claim
-	Entry Entry
+	Entry replay.Entry
 
 	// DueIn sets the entry's due time from the database's clock, unless DueAt is earlier.
 	DueIn *time.Duration
@@ -79,6 +40,9 @@ func (s *Store) Append(ctx context.Context, w *Write) (pg.Clock, error) {
 func (w *Write) stamped(s stamp, err error) (pg.Clock, error) {
 	if err == nil {
 		w.Entry.DueAt = s.due
+		if w.Entry.ReadyAt.IsZero() {
+			w.Entry.ReadyAt = s.clock.Now()
+		}
 	}
 	return s.clock, err
 }
@@ -98,16 +62,16 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w *Write) (pg.Clock, er
 
 var appendSQL = `
 	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-	                                  ref, digest, output, error, worker, started_at, recorded_at, due_at)
+	                                  ref, digest, output, error, worker, started_at, recorded_at, ready_at, due_at)
 	SELECT pk, seq, generation, coalesce(branch, ''), name, coalesce(occurrence, 0), coalesce(kind, 'step'), position,
 	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(ref, 0), digest,
-	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now,
+	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now, ready_at,
 	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
 	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
 	            $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
-	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[])
+	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[], $20::timestamptz[])
 	     AS request(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
-	                output, error, started_at, due_at, due_in),
+	                output, error, started_at, due_at, due_in, ready_at),
 	     ` + fenceSQL("generation, owner") + `, towpath.clock() AS now
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
 	RETURNING run_pk, seq, due_at, towpath.clock()`
@@ -117,7 +81,7 @@ var appendAndConsumeSQL = `
 	consumed AS (
 		UPDATE towpath.signal SET consumed_at = coalesce(consumed_at, towpath.clock())
 		WHERE pk = ANY (ARRAY(
-			SELECT pk FROM unnest($1::bigint[], $4::bigint[], $20::bigint[]) AS taken(run_pk, seq, pk)
+			SELECT pk FROM unnest($1::bigint[], $4::bigint[], $21::bigint[]) AS taken(run_pk, seq, pk)
 			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
 	SELECT * FROM added`
 
@@ -173,17 +137,18 @@ func appendArgs(writes []*Write) []any {
 			}
 			return max(w.DueIn.Microseconds(), 0)
 		}),
+		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.ReadyAt }),
 	}
 }
 
 const entryColumns = `seq, branch, name, occurrence, kind, position, status, attempt, choice, coalesce(ref, 0), digest,
-	output::text, error::text, due_at, started_at`
+	output::text, error::text, due_at, started_at, coalesce(ready_at, recorded_at)`
 
-func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...any) (entries []Entry, err error) {
+func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...any) (entries []replay.Entry, err error) {
 	err = q.Query(ctx, statement, args, func(row pg.Row) error {
-		var e Entry
+		var e replay.Entry
 		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, &e.Position, (*string)(&e.Status), &e.Attempt,
-			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt))
+			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&e.ReadyAt))
 		entries = append(entries, e)
 		return err
 	})
@@ -192,6 +157,6 @@ func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...an
 
 // Journal returns a run's rows after the given seq, in order. Call it after the
 // claim has returned: the claim's own snapshot may miss the last owner's last write.
-func (s *Store) Journal(ctx context.Context, pk, after int64) ([]Entry, error) {
+func (s *Store) Journal(ctx context.Context, pk, after int64) ([]replay.Entry, error) {
 	return scanEntries(ctx, s.db, `SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq > $2 ORDER BY seq`, pk, after)
 }

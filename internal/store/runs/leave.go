@@ -11,8 +11,13 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 )
 
-// MaxCrashes is how many crashes in a row, with no progress, block a run.
-const MaxCrashes = 10
+// These count the crashes that a run has been through in a row, with no progress.
+const (
+	SuspectFrom = 3  // it may be their cause
+	MaxCrashes  = 10 // it is blocked
+)
+
+const cancelIsStuck = "it has been cancelled, but its code blocks before its compensations are done: fix that and retry the run, or terminate it"
 
 // Exit is how an owner leaves a run. With the status Running it does not
 // leave, and only collects the run's marks.
@@ -55,6 +60,7 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
 // An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
 // A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
+// A run that blocks with a cancellation that its owner has not seen is tried again, to be cancelled.
 var leaveSQL = `
 	WITH fenced AS MATERIALIZED (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
@@ -69,7 +75,8 @@ var leaveSQL = `
 		FROM fenced f, towpath.clock() AS now,
 		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]
 		                || ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = f.pk) OFFSET 0) AS m(marks),
-		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND (marks <> '{}' OR seen < woken_seen) THEN 'running' ELSE wanted END) AS s(status),
+		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND (marks <> '{}' OR seen < woken_seen) THEN 'running'
+		                     WHEN wanted = 'blocked' AND 'cancel' = ANY (marks) THEN 'pending' ELSE wanted END) AS s(status),
 		LATERAL (SELECT CASE status WHEN 'waiting' THEN due WHEN 'pending' THEN coalesce(due, now) END) AS d(due_at)),
 	stayed AS (
 		UPDATE towpath.run r
@@ -77,8 +84,10 @@ var leaveSQL = `
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.status = 'running' AND (d.seen > d.woken_seen OR d.marks <> d.woken)),
 	moved AS (
 		UPDATE towpath.run r
-		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, note = nullif(d.note, ''),
-		    output = NULL, error = nullif(d.error, '')::json, reopen = NULL,
+		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, output = NULL, reopen = NULL,
+		    note = CASE WHEN d.status = 'blocked' AND r.cancelled THEN '` + cancelIsStuck + `' ELSE nullif(d.note, '') END,
+		    error = CASE WHEN d.status = 'blocked' THEN nullif(d.error, '')::json END,
+		    sealed = CASE WHEN d.status = 'pending' AND d.input = '' THEN r.sealed END,
 		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
 		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
 		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,
@@ -110,7 +119,8 @@ func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[L
 			return n, err
 		}
 		left.Clock = pg.ClockAt(now, time.Now())
-		if results[from[n-1]].Value = left; !due.IsZero() {
+		results[from[n-1]].Value = left
+		if !due.IsZero() {
 			after = append(after, func() { s.jobs.Announce(queue, time.Until(left.Clock.Local(due))) })
 		}
 		return n, nil
@@ -125,18 +135,18 @@ func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
 	if crashed {
 		return s.Crashed(ctx, c, "worker "+c.Owner+" died")
 	}
-	return s.handOn(ctx, Exit{Claim: c, Status: Pending})
+	return s.release(ctx, Exit{Claim: c, Status: Pending})
 }
 
-// handOn is content if somebody else has done so.
-func (s *Store) handOn(ctx context.Context, e Exit) error {
+// release succeeds if another worker has already released the run.
+func (s *Store) release(ctx context.Context, e Exit) error {
 	if _, err := s.leaves.Do(ctx, &e); !errors.Is(err, ErrFenced) {
 		return err
 	}
 	return nil
 }
 
-// Crashed hands a run on after a crash, or blocks it if crashing is all that it does.
+// Crashed releases a run after a crash, or blocks it if crashing is all that it does.
 func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
 	exit := Exit{Claim: c, Status: Pending}
 	_, err := pg.One(ctx, s.db, `
@@ -151,5 +161,5 @@ func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
 		exit.Error = fault.Encode(fault.New(fault.Blocked,
 			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, how))
 	}
-	return s.handOn(ctx, exit)
+	return s.release(ctx, exit)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
@@ -20,7 +21,7 @@ func (s *Store) Cancel(ctx context.Context, q pg.Querier, key Key, by Operator) 
 	found, err := pg.One(ctx, q, `
 		WITH target AS (SELECT pk, status, finished_at IS NULL AS live FROM towpath.run WHERE tenant = $1 AND id = $2),
 		noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) SELECT pk, 'cancel', $3, $4 FROM target WHERE live)
-		SELECT status, CASE WHEN live THEN towpath.wake_run(pk, '`+TopicCancel+`') ELSE '' END FROM target`,
+		SELECT status, CASE WHEN live THEN towpath.wake_run(pk, '`+replay.TopicCancel+`') ELSE '' END FROM target`,
 		[]any{key.Tenant, key.ID, by.Actor, by.Reason}, (*string)(&status), &queue)
 	switch {
 	case err != nil:
@@ -41,7 +42,7 @@ func (s *Store) CancelChildren(ctx context.Context, q pg.Querier, parent int64, 
 		which, arg = `pk = ANY ($1::bigint[])`, only
 	}
 	return s.announce(ctx, q, `
-		SELECT towpath.wake_run(pk, '`+TopicCancel+`') FROM towpath.run
+		SELECT towpath.wake_run(pk, '`+replay.TopicCancel+`') FROM towpath.run
 		WHERE `+which+` AND NOT detached AND NOT cancelled AND finished_at IS NULL`, arg)
 }
 
@@ -80,7 +81,7 @@ func (s *Store) Terminate(ctx context.Context, tx *pg.Tx, run Locked, by Operato
 			UPDATE towpath.run SET status = 'terminated', error = $2::text::json, note = NULL, owner = NULL, epoch = epoch + 1,
 			                       due_at = NULL, woken = '{}', finished_at = towpath.clock()
 			WHERE pk = $1 RETURNING parent_pk, towpath.drop_job(job_id))
-		SELECT towpath.wake_run(parent_pk, '`+topicChild+`' || $1::bigint) FROM ended`,
+		SELECT towpath.wake_run(parent_pk, '`+replay.KindChild+`:' || $1::bigint) FROM ended`,
 		run.PK, text(fault.Encode(fault.New(fault.Terminated, "%s", why))), by.Actor, by.Reason)
 	if err != nil {
 		return err

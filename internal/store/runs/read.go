@@ -6,6 +6,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/listing"
 )
 
@@ -16,6 +17,7 @@ type Outcome struct {
 	Output     []byte
 	Error      []byte
 	FinishedAt time.Time
+	Starved    bool // it waits for a slot that a run above it holds, and can never get one
 }
 
 type outcomeRequest struct {
@@ -52,11 +54,12 @@ func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (
 
 func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results []batch.Result[Outcome]) error {
 	return s.db.Query(ctx, `
-		SELECT n, workflow, status, output::text, error::text, finished_at
+		SELECT n, workflow, status, output::text, error::text, finished_at,
+		       CASE WHEN k.pk <> 0 AND status = 'pending' AND turn = 'waiting' THEN towpath.starved(k.pk) ELSE false END
 		FROM unnest($1::bigint[], $2::text[], $3::text[]) WITH ORDINALITY AS k(pk, tenant, id, n), LATERAL (
-			SELECT workflow, status, output, error, finished_at FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
+			SELECT workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
 			UNION ALL
-			SELECT workflow, status, output, error, finished_at FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
+			SELECT workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
 			LIMIT 1) run`,
 		[]any{
 			pg.Pluck(all, func(r outcomeRequest) int64 { return r.pk }),
@@ -65,7 +68,7 @@ func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results 
 		}, func(row pg.Row) error {
 			var n int
 			var o Outcome
-			if err := row.Scan(&n, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt)); err != nil {
+			if err := row.Scan(&n, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt), &o.Starved); err != nil {
 				return err
 			}
 			results[n-1].Value = o
@@ -75,10 +78,11 @@ func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results 
 
 // Info is a run as operators see it.
 type Info struct {
-	Run
+	replay.Run
 	Outcome
 
 	PK        int64
+	Queue     string
 	Priority  int
 	Note      string
 	ParentID  string
@@ -153,7 +157,7 @@ func (s *Store) Get(ctx context.Context, key Key) (Info, error) {
 
 // HistoryRow is one row of the history view.
 type HistoryRow struct {
-	Entry
+	replay.Entry
 
 	Generation          int
 	Worker, Actor, Note string

@@ -5,6 +5,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
 
 // LockChild is Lock for a run that is known by its row. It reports whether the run still exists.
@@ -19,7 +20,7 @@ func LockChild(ctx context.Context, tx *pg.Tx, pk int64) (run Locked, found bool
 func Stopping(ctx context.Context, tx *pg.Tx, run Locked) (bool, error) {
 	return pg.One(ctx, tx, `
 		SELECT FROM towpath.run
-		WHERE pk = $1 AND (cancelled OR EXISTS (SELECT FROM towpath.wake WHERE run_pk = $1 AND topic = '`+TopicCancel+`'))`, []any{run.PK})
+		WHERE pk = $1 AND (cancelled OR EXISTS (SELECT FROM towpath.wake WHERE run_pk = $1 AND topic = '`+replay.TopicCancel+`'))`, []any{run.PK})
 }
 
 const reopenSQL = `
@@ -34,7 +35,7 @@ const reopenSQL = `
 const resumeSQL = `
 	WITH noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) VALUES ($1, 'retry', $2, $3))
 	UPDATE towpath.run
-	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, crashes = 0, epoch = epoch + 1, finished_at = NULL,
+	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, sealed = NULL, crashes = 0, epoch = epoch + 1, finished_at = NULL,
 	    cancelled = cancelled AND status = 'blocked',
 	    line_pk = CASE WHEN status = 'blocked' THEN line_pk END, turn = CASE WHEN status = 'blocked' THEN turn ELSE 'unasked' END,
 	    deadline = CASE WHEN status = 'blocked' THEN deadline ELSE towpath.clock() + timeout END,
@@ -43,7 +44,7 @@ const resumeSQL = `
 
 // Retry makes a blocked, failed or cancelled run pending again. It returns the
 // entries that it reopened, whose effects and children the caller must revive.
-func (s *Store) Retry(ctx context.Context, tx *pg.Tx, run Locked, by Operator) (reopened []Entry, err error) {
+func (s *Store) Retry(ctx context.Context, tx *pg.Tx, run Locked, by Operator) (reopened []replay.Entry, err error) {
 	if run.Status != Blocked {
 		var seqs []int64
 		if _, err := pg.One(ctx, tx, `SELECT reopen FROM towpath.run WHERE pk = $1`, []any{run.PK}, &seqs); err != nil {

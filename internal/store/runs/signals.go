@@ -2,44 +2,18 @@ package runs
 
 import (
 	"context"
-	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
-
-// Mailbox is one of a run's queues of signals or updates.
-type Mailbox struct {
-	Kind, Name, Key string
-}
-
-// Label is the mailbox as people read it.
-func (m Mailbox) Label() string { return label(m.Name, m.Key) }
-
-// Topic is the topic on which a run hears of new mail. No name holds a tab.
-func (m Mailbox) Topic() string { return m.Kind + ":" + m.Name + "\t" + m.Key }
-
-func label(name, key string) string {
-	if key == "" {
-		return name
-	}
-	return name + "[" + key + "]"
-}
 
 // Message is a signal or an update on its way to a run.
 type Message struct {
-	To      Key
-	Mailbox Mailbox
-	Dedupe  string
-	Payload []byte
-}
+	replay.Send
 
-// Found is something that a run waits for, if Ref is not 0.
-type Found struct {
-	Ref   int64
-	Value []byte
-	At    time.Time
+	Tenant string
 }
 
 // Send adds a message and a wake, and returns the message's key. A duplicate
@@ -51,15 +25,18 @@ func (s *Store) Send(ctx context.Context, q pg.Querier, m Message) (int64, error
 	return batch.Single(ctx, m, s.sendOn(q))
 }
 
+// Hold_run keeps the run from sealing its mailbox until this commits: see Seal.
 const sendSQL = `
 	WITH addressed AS (
 		SELECT m.*, run.*, nextval('towpath.signal_pk_seq') AS pk
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
 		     WITH ORDINALITY AS m(tenant, id, kind, name, key, dedupe, payload, topic, n),
-		LATERAL (SELECT pk AS run_pk, status, finished_at FROM towpath.run WHERE tenant = m.tenant AND id = m.id LIMIT 1) run),
+		LATERAL (SELECT pk AS run_pk, CASE WHEN finished_at IS NULL AND m.topic = ANY (sealed) THEN 'ending' ELSE status END AS status,
+		                finished_at IS NULL AND (m.topic = ANY (sealed)) IS NOT TRUE AS open
+		         FROM towpath.hold_run(m.tenant, m.id)) run),
 	added AS (
 		INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, sent_at)
-		SELECT pk, run_pk, kind, name, key, nullif(dedupe, ''), payload::json, towpath.clock() FROM addressed WHERE finished_at IS NULL
+		SELECT pk, run_pk, kind, name, key, nullif(dedupe, ''), payload::json, towpath.clock() FROM addressed WHERE open
 		ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING
 		RETURNING pk)
 	SELECT n, pk, run_pk, status, CASE WHEN pk IN (SELECT pk FROM added) THEN towpath.wake_run(run_pk, topic) ELSE '' END
@@ -74,8 +51,8 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 		}
 		targets := make([]target, len(all))
 		err := q.Query(ctx, sendSQL, []any{
-			pg.Pluck(all, func(m Message) string { return m.To.Tenant }),
-			pg.Pluck(all, func(m Message) string { return m.To.ID }),
+			pg.Pluck(all, func(m Message) string { return m.Tenant }),
+			pg.Pluck(all, func(m Message) string { return m.RunID }),
 			pg.Pluck(all, func(m Message) string { return m.Mailbox.Kind }),
 			pg.Pluck(all, func(m Message) string { return m.Mailbox.Name }),
 			pg.Pluck(all, func(m Message) string { return m.Mailbox.Key }),
@@ -98,7 +75,7 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 		for i, t := range targets {
 			switch m := all[i]; {
 			case t.run == 0:
-				results[i].Err = m.To.NotFound()
+				results[i].Err = Key{m.Tenant, m.RunID}.NotFound()
 			case t.queue != "":
 				s.jobs.AnnounceAfter(ctx, q, t.queue, 0)
 			default:
@@ -107,7 +84,7 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 					[]any{t.run, m.Mailbox.Kind, m.Mailbox.Name, m.Mailbox.Key, m.Dedupe}, &results[i].Value)
 				if err == nil && !found {
 					err = fault.New(fault.Conflict, "run %q is %s, so %s %q was not sent: start a new run for it",
-						m.To.ID, t.status, m.Mailbox.Kind, m.Mailbox.Label())
+						m.RunID, t.status, m.Mailbox.Kind, m.Mailbox.Label())
 				}
 				// The others have committed, so this must not fail the batch and send them again.
 				results[i].Err = pg.Opaque(err)
@@ -119,16 +96,16 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 
 type mailboxOf struct {
 	run int64
-	Mailbox
+	replay.Mailbox
 }
 
 // Head returns the oldest message in a mailbox. Keys commit out of order, so a
 // message is consumed by marking its row, never by moving a cursor past it.
-func (s *Store) Head(ctx context.Context, run int64, m Mailbox) (Found, error) {
+func (s *Store) Head(ctx context.Context, run int64, m replay.Mailbox) (replay.Found, error) {
 	return s.heads.Insist(ctx, mailboxOf{run, m})
 }
 
-func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.Result[Found]) error {
+func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.Result[replay.Found]) error {
 	return s.db.Query(ctx, `
 		SELECT n, head.* FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
 		LATERAL (
@@ -143,10 +120,10 @@ func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.
 		}, scanFound(results))
 }
 
-func scanFound(results []batch.Result[Found]) func(pg.Row) error {
+func scanFound(results []batch.Result[replay.Found]) func(pg.Row) error {
 	return func(row pg.Row) error {
 		var n int
-		var f Found
+		f := replay.Found{Progress: replay.Succeeded}
 		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At); err != nil {
 			return err
 		}
@@ -163,14 +140,16 @@ func (s *Store) Reply(ctx context.Context, q pg.Querier, run Key, update int64, 
 		WHERE pk = $1 AND reply IS NULL AND reply_error IS NULL`, update, text(value), text(failure))
 }
 
-// AwaitReply waits for the answer to an update, or for its run to end without one.
+// AwaitReply waits for the answer to an update, or for its run to end or continue as new without one.
 func (s *Store) AwaitReply(ctx context.Context, run Key, update int64) (value []byte, err error) {
 	err = s.bus.Await(ctx, run.Hint(), func() (bool, error) {
 		var failure []byte
 		var status Status
+		var forgotten bool
 		found, err := pg.One(ctx, s.db, `
-			SELECT reply::text, reply_error::text, (SELECT status FROM towpath.run WHERE pk = run_pk) FROM towpath.signal WHERE pk = $1`,
-			[]any{update}, &value, &failure, (*string)(&status))
+			SELECT reply::text, reply_error::text, r.status, coalesce(consumed_at <= r.continued_at, false)
+			FROM towpath.signal s, LATERAL (SELECT status, continued_at FROM towpath.run WHERE pk = s.run_pk LIMIT 1) r WHERE pk = $1`,
+			[]any{update}, &value, &failure, (*string)(&status), &forgotten)
 		switch {
 		case pg.Hopeless(err):
 			return true, err
@@ -180,6 +159,8 @@ func (s *Store) AwaitReply(ctx context.Context, run Key, update int64) (value []
 			return true, fault.New(fault.NotFound, "the update to run %q was not found: commit the transaction that sent it first", run.ID)
 		case failure != nil:
 			return true, fault.Decode(failure)
+		case value == nil && forgotten:
+			return true, fault.New(fault.Conflict, "run %q received the update, and continued as new without replying", run.ID)
 		case value == nil && status.Finished():
 			return true, fault.New(fault.Conflict, "run %q is %s, and did not reply to the update", run.ID, status)
 		}

@@ -6,6 +6,7 @@
 //	from                 to                             in
 //	(new)                pending                        start.go
 //	pending, waiting     running                        claim.go
+//	blocked              running, to be cancelled       claim.go
 //	pending              blocked, if it has no key      turns.go
 //	running              waiting, pending, blocked      leave.go
 //	running              completed, failed, cancelled   finish.go
@@ -25,6 +26,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/queue/notify"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/intake"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/jobs"
@@ -70,15 +72,6 @@ func (k Key) NotFound() error {
 // OwnerHint is the bus topic that tells a run's owner to look at its marks.
 func OwnerHint(pk int64) string { return "w" + strconv.FormatInt(pk, 10) }
 
-// A wake's topic says which of a run's waits should look again.
-const (
-	TopicCancel = "cancel"
-	topicChild  = "child:"
-)
-
-// ChildTopic is the topic on which a parent hears of a child's end.
-func ChildTopic(pk int64) string { return topicChild + strconv.FormatInt(pk, 10) }
-
 // Store reads and writes runs. Where a method takes a Querier, nil means that
 // the write commits by itself, together with whatever else is in flight.
 type Store struct {
@@ -94,8 +87,8 @@ type Store struct {
 	finishes  *batch.Batcher[*Exit, Left]
 	sends     *batch.Batcher[Message, int64]
 	emits     *batch.Batcher[Event, struct{}]
-	heads     *batch.Batcher[mailboxOf, Found]
-	events    *batch.Batcher[EventKey, Found]
+	heads     *batch.Batcher[mailboxOf, replay.Found]
+	events    *batch.Batcher[EventKey, replay.Found]
 	outcomes  *batch.Batcher[outcomeRequest, Outcome]
 	turns     *batch.Batcher[turnRequest, struct{}]
 

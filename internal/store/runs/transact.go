@@ -7,31 +7,32 @@ import (
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
 
-// Deed is something that a run does to other rows, such as starting a child. It
+// TxFunc is something that a run does to other rows, such as starting a child. It
 // may fill in the entry that records it, or clear the entry's status to record
 // nothing. It can be rolled back and run again, so it keeps no state of its own.
 // It returns only the database's errors.
-type Deed func(ctx context.Context, tx *pg.Tx, e *Entry) error
+type TxFunc func(ctx context.Context, tx *pg.Tx, e *replay.Entry) error
 
 type transaction struct {
 	write *Write
-	deed  Deed
+	fn    TxFunc
 }
 
-// transacted is a row as its deed left it, and as it was stored.
+// transacted is a row as its function left it, and as it was stored.
 type transacted struct {
 	stamp
 
-	entry *Entry
+	entry *replay.Entry
 }
 
-// Transact is Append with a deed in the same commit. After an error other
+// Transact is Append with a function's writes in the same commit. After an error other
 // than ErrFenced nobody knows whether that happened. The caller then gives the
 // run up, which settles it, and the next owner reads the journal.
-func (s *Store) Transact(ctx context.Context, w *Write, deed Deed) (pg.Clock, error) {
-	done, err := s.transacts.Do(ctx, transaction{w, deed})
+func (s *Store) Transact(ctx context.Context, w *Write, fn TxFunc) (pg.Clock, error) {
+	done, err := s.transacts.Do(ctx, transaction{w, fn})
 	if err == nil {
 		w.Entry = *done.entry
 	}
@@ -56,18 +57,20 @@ func (s *Store) transact(ctx context.Context, all []transaction, results []batch
 		var writes []*Write
 		var from []int
 		for _, i := range mine {
-			w := *all[i].write // a deed that is run again gets its entry afresh
-			if err := all[i].deed(ctx, tx, &w.Entry); err != nil {
+			w := *all[i].write // a function that is run again gets its entry afresh
+			if err := all[i].fn(ctx, tx, &w.Entry); err != nil {
 				return err
 			}
-			if results[i].Value.entry = &w.Entry; w.Entry.Status != "" {
+			results[i].Value.entry = &w.Entry
+			if w.Entry.Status != "" {
 				writes, from = append(writes, &w), append(from, i)
 			}
 		}
 		written, err := batch.Chunks(ctx, writes, (*Write).size, s.appendOn(tx))
 		for j, w := range written {
-			if results[from[j]].Value.stamp = w.Value; w.Err != nil { // the deed must not commit without its row
-				return errors.New("record a deed: " + w.Err.Error())
+			results[from[j]].Value.stamp = w.Value
+			if w.Err != nil { // the function's writes must not commit without their row
+				return errors.New("record what a run did: " + w.Err.Error())
 			}
 		}
 		return err

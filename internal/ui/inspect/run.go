@@ -8,6 +8,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
@@ -68,7 +69,7 @@ type runReader struct {
 const runSQL = `
 	SELECT pk, journal_from, due_at, least(deadline, CASE WHEN deadline IS NOT NULL THEN '9999-12-31 23:59:59Z'::timestamptz END),
 	       towpath.clock(), EXISTS (SELECT FROM towpath.wake WHERE run_pk = r.pk),
-	       finished_at IS NULL AND (cancelled OR EXISTS (SELECT FROM towpath.wake WHERE run_pk = r.pk AND topic = '` + runs.TopicCancel + `')),
+	       finished_at IS NULL AND (cancelled OR EXISTS (SELECT FROM towpath.wake WHERE run_pk = r.pk AND topic = '` + replay.TopicCancel + `')),
 	       EXISTS (SELECT FROM towpath.river_queue WHERE name = r.queue AND paused_at IS NOT NULL)
 	FROM towpath.run r WHERE tenant = $1 AND id = $2`
 

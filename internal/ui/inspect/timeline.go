@@ -8,8 +8,8 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
@@ -88,17 +88,17 @@ const journalRow = `LATERAL (SELECT * FROM towpath.journal WHERE run_pk = $1 AND
 
 // readSpans folds the rows of the latest entries and of those that are open, and leaves their results in the database.
 func (r *runReader) readSpans(ctx context.Context, latest int) (all []*Span, total int, err error) {
-	byKey := map[runs.EntryKey]*Span{}
+	byKey := map[replay.Key]*Span{}
 	err = reader(r.e).Query(ctx, spansSQL, []any{r.pk, r.journalFrom, latest}, func(row pg.Row) error {
-		var e runs.Entry
+		var e replay.Entry
 		var worker string
 		var recordedAt time.Time
 		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, (*string)(&e.Status), &e.Attempt, &e.Ref, &e.Error, &worker,
 			pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&recordedAt), &total)
-		s := byKey[e.EntryKey]
+		s := byKey[e.Key]
 		if s == nil {
 			s = &Span{Kind: e.Kind, Name: e.Name, Branch: e.Branch, Occurrence: e.Occurrence, StartedAt: e.StartedAt}
-			byKey[e.EntryKey], all = s, append(all, s)
+			byKey[e.Key], all = s, append(all, s)
 		}
 		s.add(e, worker, recordedAt)
 		return err
@@ -107,7 +107,7 @@ func (r *runReader) readSpans(ctx context.Context, latest int) (all []*Span, tot
 	return all, total, err
 }
 
-func (s *Span) add(e runs.Entry, worker string, recordedAt time.Time) {
+func (s *Span) add(e replay.Entry, worker string, recordedAt time.Time) {
 	s.seq, s.ref, s.Status, s.Error, s.DueAt, s.EndedAt = e.Seq, e.Ref, string(e.Status), fault.Decode(e.Error), e.DueAt, time.Time{}
 	if e.Done() {
 		s.DueAt, s.EndedAt = time.Time{}, recordedAt
@@ -117,7 +117,7 @@ func (s *Span) add(e runs.Entry, worker string, recordedAt time.Time) {
 		return
 	}
 	attempt := engine.Attempt{Number: e.Attempt, Worker: worker, StartedAt: e.StartedAt, EndedAt: recordedAt, Outcome: "failed", Error: s.Error}
-	if e.Status == runs.EntryCompleted {
+	if e.Status == replay.Completed {
 		attempt.Outcome = "succeeded"
 	}
 	s.Attempts = append(s.Attempts, attempt)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // Wait is one thing that keeps a run from going on.
@@ -42,10 +42,10 @@ func (r *runReader) readWaits(ctx context.Context, open []*Span) error {
 	if err != nil {
 		return err
 	}
-	events := map[int64][]runs.EventKey{}
+	events := map[int64][]replay.Event{}
 	err = reader(r.e).Query(ctx, `SELECT seq, name, key FROM towpath.event_waiter WHERE run_pk = $1 ORDER BY 1, 2, 3`, []any{r.pk}, func(row pg.Row) error {
 		var seq int64
-		var key runs.EventKey
+		var key replay.Event
 		err := row.Scan(&seq, &key.Name, &key.Key)
 		events[seq] = append(events[seq], key)
 		return err
@@ -60,7 +60,7 @@ func (r *runReader) readWaits(ctx context.Context, open []*Span) error {
 		} else {
 			w.describeEntry(r.ref(), s, events[s.seq])
 		}
-		if w.Summary != "" && s.Status != string(runs.EntryReopened) {
+		if w.Summary != "" && s.Status != string(replay.Reopened) {
 			r.WaitingFor = append(r.WaitingFor, w)
 		}
 	}
@@ -104,8 +104,8 @@ func (r *runReader) ownWait(workers []Worker) Wait {
 }
 
 // describeEntry leaves the summary empty for an entry that is no wait, such as a branch.
-func (w *Wait) describeEntry(run Ref, s *Span, events []runs.EventKey) {
-	emit := func(k runs.EventKey) string {
+func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
+	emit := func(k replay.Event) string {
 		command := "towpath events emit " + ShellWord(k.Name) + " " + ShellWord(k.Key) + " --value JSON"
 		return command + tenantFlag(run.Tenant)
 	}
@@ -132,7 +132,7 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []runs.EventKey) {
 	case "select":
 		// Of its cases, only the events and the earliest time are stored.
 		if w.Summary = fmt.Sprintf("any case of select %q", s.Name); len(events) > 0 {
-			w.Summary += ", such as event " + strings.Join(pg.Pluck(events, func(k runs.EventKey) string { return strconv.Quote(k.Label()) }), " or ")
+			w.Summary += ", such as event " + strings.Join(pg.Pluck(events, func(k replay.Event) string { return strconv.Quote(k.Label()) }), " or ")
 		}
 	}
 }

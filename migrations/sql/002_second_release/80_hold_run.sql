@@ -1,5 +1,5 @@
 -- Whoever sends a run a message holds its row FOR KEY SHARE. A run that has found its mailbox empty
--- ends only under FOR UPDATE, so it either sees the message or has ended before the sender looks.
+-- seals it only under FOR UPDATE, so either the run sees the message or the sender sees the seal.
 --
 -- That lock needs the right to UPDATE, which senders lack. A view takes it with its owner's rights, and yet
 -- can tell who is asking. A SECURITY DEFINER function could not tell.
@@ -14,14 +14,14 @@ END $$;
 
 -- Read it only through hold_run. A join would lock every run before it chose among them.
 CREATE VIEW towpath.held_run AS
-SELECT tenant, id, pk, status, finished_at FROM towpath.run WHERE towpath.check_sender() FOR KEY SHARE;
+SELECT tenant, id, pk, status, finished_at, sealed FROM towpath.run WHERE towpath.check_sender() FOR KEY SHARE;
 
 -- Returns no row if there is no such run. Its plan is cached, perhaps while the table is empty, so it is left only the index.
-CREATE FUNCTION towpath.hold_run(tenant text, id text) RETURNS TABLE (pk bigint, status text, finished_at timestamptz)
+CREATE FUNCTION towpath.hold_run(tenant text, id text) RETURNS TABLE (pk bigint, status text, finished_at timestamptz, sealed text[])
 LANGUAGE plpgsql ROWS 1 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN QUERY
-    SELECT r.pk, r.status, r.finished_at FROM towpath.held_run r
+    SELECT r.pk, r.status, r.finished_at, r.sealed FROM towpath.held_run r
     WHERE r.tenant = hold_run.tenant COLLATE "default" AND r.id = hold_run.id COLLATE "default";
 END $$;
 

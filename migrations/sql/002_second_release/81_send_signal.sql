@@ -11,10 +11,11 @@ DECLARE
     to_key text COLLATE "default" := CASE WHEN key IS NULL THEN '' ELSE towpath.checked_name('the key of a signal', key) END;
     once text COLLATE "default" := CASE WHEN duplicate_key IS NOT NULL THEN towpath.checked_name('the duplicate_key', duplicate_key) END;
     label text := towpath.quoted(to_name || CASE WHEN to_key <> '' THEN '[' || to_key || ']' ELSE '' END);
+    topic text := 'signal:' || to_name || chr(9) || to_key;
     doc text;
     r record;
 BEGIN
-    SELECT h.pk, h.status, h.finished_at, (
+    SELECT h.pk, CASE WHEN h.finished_at IS NOT NULL THEN h.status WHEN topic = ANY (h.sealed) THEN 'ending' END AS refused_as, (
         SELECT max_payload FROM towpath.definition
         WHERE kind = 'towpath_run' AND name = (SELECT workflow FROM towpath.run WHERE pk = h.pk))
     INTO r FROM towpath.hold_run(to_tenant, to_id) h;
@@ -23,9 +24,9 @@ BEGIN
                                'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
     END IF;
     doc := towpath.checked_json('the value of signal ' || label, value::text, r.max_payload);
-    IF r.finished_at IS NOT NULL THEN
+    IF r.refused_as IS NOT NULL THEN
         IF NOT EXISTS (SELECT FROM towpath.signal WHERE run_pk = r.pk AND kind = 'signal' AND name = to_name AND key = to_key AND dedupe = once) THEN
-            PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.status, label);
+            PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.refused_as, label);
         END IF;
         RETURN false;
     END IF;
@@ -35,6 +36,6 @@ BEGIN
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    PERFORM towpath.announce(towpath.wake_run(r.pk, 'signal:' || to_name || chr(9) || to_key));
+    PERFORM towpath.announce(towpath.wake_run(r.pk, topic));
     RETURN true;
 END $$;

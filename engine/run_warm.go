@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Replaying a short journal costs less than keeping its pass. Replaying a long
+// Replaying a short journal costs less than keeping its activation. Replaying a long
 // one at every wake would make a run's cost grow with the square of its waits.
 const (
 	warmFrom     = 64 // journal entries
@@ -16,7 +16,7 @@ const (
 	warmOverhead = 256 << 10 // for each run, which bounds their number
 	branchBytes  = 16 << 10
 
-	warmPatience = 5 * time.Second // for a pass that is being parked, whose answer may never come
+	warmPatience = 5 * time.Second // for an activation that is being parked, whose answer may never come
 )
 
 // warmRuns keeps the most recently parked long runs in memory, with their
@@ -27,24 +27,21 @@ type warmRuns struct {
 	closed bool
 	weight int
 	byRun  map[int64]*list.Element
-	coming map[int64]chan struct{} // passes that are being parked
+	coming map[int64]chan struct{} // activations that are being parked
 	oldest list.List
 	wg     sync.WaitGroup
 }
 
 type warmRun struct {
-	a      *activation
+	a      *activeRun
 	weight int
 	expiry *time.Timer
 }
 
-// expect has take wait for a pass until arrived is called. Its run can be claimed
+// expect has take wait for an activation until arrived is called. Its run can be claimed
 // again as soon as it is parked, which is before this process hears of that.
-func (c *warmRuns) expect(a *activation) (arrived func()) {
-	a.mu.Lock()
-	long := a.journal.count >= warmFrom
-	a.mu.Unlock()
-	if !long {
+func (c *warmRuns) expect(a *activeRun) (arrived func()) {
+	if a.Size().Entries < warmFrom {
 		return func() {}
 	}
 	coming := make(chan struct{})
@@ -57,23 +54,20 @@ func (c *warmRuns) expect(a *activation) (arrived func()) {
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if close(coming); c.coming[a.pk] == coming {
+		close(coming)
+		if c.coming[a.pk] == coming {
 			delete(c.coming, a.pk)
 		}
 	}
 }
 
-// keep takes charge of a parked pass, if it is worth keeping.
-func (c *warmRuns) keep(a *activation) bool {
-	a.mu.Lock()
-	worth := a.journal.count >= warmFrom && !a.draining
-	// The code may still hold all that it has been given.
-	run := &warmRun{a: a, weight: warmOverhead + a.live*branchBytes + a.journal.bytes + len(a.run.Input)}
-	a.mu.Unlock()
-	if !worth {
+// keep takes charge of a parked activation, if it is worth keeping.
+func (c *warmRuns) keep(a *activeRun) bool {
+	size := a.Size()
+	if size.Entries < warmFrom || size.Draining {
 		return false
 	}
-
+	run := &warmRun{a: a, weight: warmOverhead + size.Branches*branchBytes + size.Bytes}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
@@ -99,8 +93,8 @@ func (c *warmRuns) keep(a *activation) bool {
 	return true
 }
 
-// take returns a run's parked pass, or nil.
-func (c *warmRuns) take(ctx context.Context, pk int64) *activation {
+// take returns a run's parked activation, or nil.
+func (c *warmRuns) take(ctx context.Context, pk int64) *activeRun {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if coming := c.coming[pk]; coming != nil {
@@ -118,7 +112,7 @@ func (c *warmRuns) take(ctx context.Context, pk int64) *activation {
 	return nil
 }
 
-func (c *warmRuns) remove(place *list.Element) *activation {
+func (c *warmRuns) remove(place *list.Element) *activeRun {
 	run := c.oldest.Remove(place).(*warmRun) //nolint:forcetypeassert // the list holds nothing else
 	run.expiry.Stop()
 	c.weight -= run.weight

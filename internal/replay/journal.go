@@ -1,75 +1,20 @@
-package engine
+package replay
 
 import (
 	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
-// The kinds of entry that code names itself. They share their names' counts, so
-// that a name which changes its kind is caught.
-const (
-	kindStep         = "step"
-	kindSleep        = "sleep"
-	kindSelect       = "select"
-	kindEffect       = "effect"
-	kindEnqueue      = "enqueue"
-	kindPlan         = "plan"
-	kindChild        = "child"
-	kindBranch       = "branch"
-	kindMap          = "map"
-	kindCompensation = "compensation"
-)
-
-// The kinds of entry that take their name from something else. Each counts by itself.
-const (
-	kindSignal   = "signal"
-	kindUpdate   = "update"
-	kindEvent    = "event"
-	kindSend     = "send"
-	kindEmit     = "emit"
-	kindReply    = "reply"
-	kindState    = "state"
-	kindNow      = "now"
-	kindPatch    = "patch"
-	kindGet      = "get"      // recorded only if it is cancelled
-	kindStop     = "stop"     // a Map that starts no more items
-	kindContinue = "continue" // recorded only if it is cancelled
-	kindClear    = "clear"
-	kindFailing  = "failing" // compensations have begun
-	kindUndo     = "undo"
-)
-
-// family is the kind under which an entry's name is counted.
-func family(kind string) string {
-	switch kind {
-	case kindStep, kindSleep, kindSelect, kindEffect, kindEnqueue, kindPlan, kindChild, kindBranch, kindMap, kindCompensation:
-		return ""
-	}
-	return kind
-}
-
-// weighty reports whether doing an entry twice, or forgetting it, could cost money.
-func weighty(kind string) bool {
-	return kind == kindEffect || kind == kindEnqueue || kind == kindPlan || kind == kindChild || kind == kindFailing
-}
-
-// hasBranches reports whether other entries are recorded beneath an entry.
-func hasBranches(kind string) bool {
-	return kind == kindBranch || kind == kindMap || kind == kindCompensation
-}
-
-// entry is a journal entry as one pass sees it. Its status is empty until it is first recorded.
+// entry is a journal entry as one activation sees it. Its status is empty until it is first recorded.
 type entry struct {
-	runs.Entry
+	Entry
 
 	log     *branchLog
 	first   int64 // the seq of its first row
 	visited bool
-	guard   bool // the pass must not go past it
+	guard   bool // the activation must not go past it
 	excused bool // it was on the failure path of a run that has been retried
 	items   int  // of a Map: how many have, or come before one that has, an entry
 }
@@ -77,68 +22,70 @@ type entry struct {
 // branchLog is the part of a journal that one branch wrote.
 type branchLog struct {
 	owner  *entry // nil for the workflow function itself
-	cursor int    // the furthest position that this pass has reached
+	cursor int    // the furthest position that this activation has reached
 	last   int    // the furthest that is recorded
 
-	// Recorded before this pass reached them, by position.
+	// Recorded before this activation reached them, by position.
 	guards, patches []*entry
 }
 
-// ahead reports whether the run had already gone past the point that this pass is at.
+// ahead reports whether the run had already gone past the point that this activation is at.
 func (l *branchLog) ahead() bool { return l.last > l.cursor }
 
 // closed reports whether the branch is recorded as having ended.
 func (l *branchLog) closed() bool {
-	return l.owner != nil && l.owner.Kind != kindCompensation && l.owner.Done()
+	return l.owner != nil && l.owner.Kind != KindCompensation && l.owner.Done()
 }
 
-// journal is a run's journal during one pass. An entry that is done and has
-// been visited is dropped, so a long pass does not keep its past in memory.
-//
-// The activation's lock guards it.
+// journal is a run's journal during one activation. An entry that is done and has
+// been visited is dropped, so a long activation does not keep its past in memory.
 type journal struct {
 	seq     int64 // the last that was handed out, though perhaps to a commit that added no row
 	stored  int64 // the last that a row has
 	count   int   // entries, each once however many rows it has
 	bytes   int
-	entries map[runs.EntryKey]*entry
+	entries map[Key]*entry
 	logs    map[string]*branchLog
-	twins   map[string]map[*entry]struct{} // weighty entries that the pass has yet to reach, by digest
+	twins   map[string]map[*entry]struct{} // entries with side effects that the activation has yet to reach, by digest
 	owners  map[string]*entry              // by the path of the branch beneath
 }
 
-func newJournal(from int64, rows []runs.Entry) *journal {
-	j := &journal{seq: from, stored: from, entries: make(map[runs.EntryKey]*entry, len(rows)), logs: map[string]*branchLog{}}
+func newJournal(from int64, rows []Entry) *journal {
+	j := &journal{seq: from, stored: from, entries: make(map[Key]*entry, len(rows)), logs: map[string]*branchLog{}}
 	j.load(rows)
 	return j
 }
 
-// catchUp adds what other workers recorded while this pass was parked. It
-// refuses if a failure that this pass may have seen has been reopened.
-func (j *journal) catchUp(rows []runs.Entry) bool {
-	if slices.ContainsFunc(rows, func(row runs.Entry) bool { return row.Status == runs.EntryReopened }) {
+// catchUp adds what other workers recorded while this activation was parked. It
+// refuses if a failure that this activation may have seen has been reopened.
+func (j *journal) catchUp(rows []Entry) bool {
+	if slices.ContainsFunc(rows, func(row Entry) bool { return row.Status == Reopened }) {
 		return false
 	}
 	j.load(rows)
 	return true
 }
 
-func (j *journal) load(rows []runs.Entry) {
+func (j *journal) load(rows []Entry) {
 	touched := map[*branchLog]struct{}{}
 	for _, row := range rows {
-		e := j.find(row.EntryKey)
+		e := j.find(row.Key)
 		isNew := e.first == 0
 		j.store(e, &row)
-		if row.Status == runs.EntryReopened {
+		if row.Status == Reopened && row.Choice == takenBack {
+			j.takeBack(e)
+			continue
+		}
+		if row.Status == Reopened {
 			for _, later := range e.log.guards {
 				later.excused = later.excused || later.Position > e.Position
 			}
 		}
 		switch {
 		case !isNew || e.visited:
-		case e.Kind == kindPatch && e.Choice == 1:
+		case e.Kind == KindPatch && e.Choice == 1:
 			e.log.patches = append(e.log.patches, e)
-		case weighty(e.Kind):
+		case kinds[e.Kind].hasSideEffect:
 			j.expect(e)
 			for ; e != nil && !e.guard; e = e.log.owner {
 				e.guard, e.log.guards, touched[e.log] = true, append(e.log.guards, e), struct{}{}
@@ -148,6 +95,23 @@ func (j *journal) load(rows []runs.Entry) {
 	for log := range touched {
 		slices.SortStableFunc(log.guards, func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) })
 	}
+}
+
+// takeBack leaves the journal as if the last entry of a branch had never been made.
+func (j *journal) takeBack(e *entry) {
+	j.forget(e)
+	j.count--
+	e.log.last = e.Position - 1
+}
+
+// firstUnreached returns the oldest entry with a side effect that no branch has reached, or nil.
+func (j *journal) firstUnreached() (first *entry) {
+	for _, log := range j.logs {
+		if e := unvisited(&log.guards); e != nil && (first == nil || e.first < first.first) {
+			first = e
+		}
+	}
+	return first
 }
 
 func (j *journal) expect(e *entry) {
@@ -163,17 +127,18 @@ func (j *journal) expect(e *entry) {
 	j.twins[string(e.Digest)][e] = struct{}{}
 }
 
-// reached reports whether an entry was the last with its digest that the pass had yet to reach.
+// reached reports whether an entry was the last with its digest that the activation had yet to reach.
 func (j *journal) reached(e *entry) bool {
 	twins := j.twins[string(e.Digest)]
-	if delete(twins, e); twins == nil || len(twins) > 0 {
+	delete(twins, e)
+	if twins == nil || len(twins) > 0 {
 		return false
 	}
 	delete(j.twins, string(e.Digest))
 	return true
 }
 
-// twin returns an entry with a digest that the pass has yet to reach, or nil.
+// twin returns an entry with a digest that the activation has yet to reach, or nil.
 func (j *journal) twin(digest []byte) *entry {
 	for e := range j.twins[string(digest)] {
 		return e
@@ -182,12 +147,12 @@ func (j *journal) twin(digest []byte) *entry {
 }
 
 // find returns the entry under a key, which is blank if nothing is recorded.
-func (j *journal) find(key runs.EntryKey) *entry {
+func (j *journal) find(key Key) *entry {
 	slot := key
 	slot.Kind = family(key.Kind)
 	e := j.entries[slot]
 	if e == nil {
-		e = &entry{Entry: runs.Entry{EntryKey: key}, log: j.log(key.Branch)}
+		e = &entry{Entry: Entry{Key: key}, log: j.log(key.Branch)}
 		j.entries[slot] = e
 	}
 	return e
@@ -206,8 +171,8 @@ func (j *journal) log(path string) *branchLog {
 	return log
 }
 
-// visit returns the entry that a pass has reached.
-func (j *journal) visit(key runs.EntryKey) *entry {
+// visit returns the entry that an activation has reached.
+func (j *journal) visit(key Key) *entry {
 	e := j.find(key)
 	e.visited = true
 	j.advance(e)
@@ -215,15 +180,15 @@ func (j *journal) visit(key runs.EntryKey) *entry {
 }
 
 // store applies a row that has committed.
-func (j *journal) store(e *entry, row *runs.Entry) {
+func (j *journal) store(e *entry, row *Entry) {
 	if e.first == 0 {
 		e.first = row.Seq
 		j.count++
-		if hasBranches(row.Kind) {
+		if kinds[row.Kind].hasBranches {
 			if j.owners == nil {
 				j.owners = map[string]*entry{}
 			}
-			j.owners[branchPath(row.EntryKey)] = e
+			j.owners[branchPath(row.Key)] = e
 		}
 	}
 	e.Entry = *row
@@ -243,24 +208,25 @@ func (j *journal) advance(e *entry) {
 }
 
 func (j *journal) forget(e *entry) {
-	slot := e.EntryKey
+	slot := e.Key
 	slot.Kind = family(slot.Kind)
 	delete(j.entries, slot)
 }
 
 // place gives a row its seq and, if it is its entry's first, its position. One
 // that newer code inserts among recorded entries shares the position before it.
-func (j *journal) place(e *entry, row *runs.Entry) {
+func (j *journal) place(e *entry, row *Entry) {
 	j.seq++
 	row.Seq = j.seq
 	if e.first == 0 {
-		if row.Position = e.log.cursor; !e.log.ahead() {
+		row.Position = e.log.cursor
+		if !e.log.ahead() {
 			row.Position++
 		}
 	}
 }
 
-// unvisited returns the first entry of a list that the pass has yet to reach, or nil.
+// unvisited returns the first entry of a list that the activation has yet to reach, or nil.
 func unvisited(entries *[]*entry) *entry {
 	for len(*entries) > 0 {
 		if e := (*entries)[0]; !e.visited && !e.excused {
@@ -274,7 +240,7 @@ func unvisited(entries *[]*entry) *entry {
 var pathEscaper = strings.NewReplacer("%", "%25", "/", "%2F", "#", "%23", "[", "%5B")
 
 // branchPath is the path of the branch beneath an entry, such as "/ship#0".
-func branchPath(key runs.EntryKey) string {
+func branchPath(key Key) string {
 	return key.Branch + "/" + pathEscaper.Replace(key.Name) + "#" + strconv.Itoa(key.Occurrence)
 }
 

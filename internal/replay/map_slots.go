@@ -1,12 +1,8 @@
-package engine
+package replay
 
-import (
-	"time"
+import "time"
 
-	"github.com/towpath-dev/towpath/internal/store/runs"
-)
-
-// slots is a Map's limit. The activation's lock guards it.
+// slots is a Map's limit.
 type slots struct {
 	limit, taken int
 	catchingUp   bool      // replay has yet to find every item that holds a slot
@@ -21,13 +17,13 @@ type ticket struct {
 	granted bool
 }
 
-func (s *slots) release(a *activation) {
+func (s *slots) release(a *Activation) {
 	s.taken--
 	s.grant(a)
 	a.poke(s.coordinator)
 }
 
-func (s *slots) grant(a *activation) {
+func (s *slots) grant(a *Activation) {
 	for _, queue := range []*[]*ticket{&s.resuming, &s.returning} {
 		for ; !s.catchingUp && s.taken < s.limit && len(*queue) > 0; *queue = (*queue)[1:] {
 			if t := (*queue)[0]; !t.granted {
@@ -41,57 +37,47 @@ func (s *slots) grant(a *activation) {
 
 // resume makes a replayed item queue for its slot before it does new work. It
 // may have ended long ago, and have work only through RetryRun or newer code.
-func (s *slots) resume(w *Context, e *entry) {
-	resumed := w.resumed
-	if w.resumed = false; !resumed || w.a.offline || (e.first != 0 && e.Status != runs.EntryReopened) {
+func (s *slots) resume(b *Branch, e *entry) {
+	resumed := b.resumed
+	b.resumed = false
+	if !resumed || b.a.draining || (e.first != 0 && e.Status != Reopened) {
 		return
 	}
-	waiter, seq := w.watch(), e.Seq
-	w.a.mu.Lock()
+	seq := e.Seq
 	s.taken--
-	s.await(w, &s.resuming, waiter, func() bool { return e.Seq != seq || w.scope.cause() != nil })
-	w.a.mu.Unlock()
+	s.await(b, &s.resuming, b.watch(), func() bool { return e.Seq != seq || b.scope.cause() != nil })
 }
 
 // leave gives up an item's slot for a step's backoff. Outside a Map, s is nil.
-func (s *slots) leave(w *Context, waiter *waiter, step *entry) {
+func (s *slots) leave(b *Branch, w *waiter, step *entry) {
 	if s == nil {
 		return
 	}
-	w.a.mu.Lock()
-	defer w.a.mu.Unlock()
-	s.release(w.a)
+	s.release(b.a)
 	// If another worker ends the step, the item is in flight again before a new one can take its slot.
-	waiter.caughtUp = func() {
+	w.caughtUp = func() {
 		if step.Done() {
 			s.taken++
-			waiter.caughtUp = nil
+			w.caughtUp = nil
 		}
 	}
 }
 
 // reenter waits for a slot, unless the item is found to have no more work to do in it.
-func (s *slots) reenter(w *Context, waiter *waiter, over func() bool) {
-	if s == nil {
-		return
+func (s *slots) reenter(b *Branch, w *waiter, over func() bool) {
+	if s != nil && w.caughtUp != nil {
+		w.caughtUp = nil
+		s.await(b, &s.returning, w, over)
 	}
-	w.a.mu.Lock()
-	if waiter.caughtUp != nil {
-		waiter.caughtUp = nil
-		s.await(w, &s.returning, waiter, over)
-	}
-	w.a.mu.Unlock()
 }
 
-// await takes a slot, once one is granted or the wait is over. The caller holds mu.
-func (s *slots) await(w *Context, queue *[]*ticket, waiter *waiter, over func() bool) {
-	a, t := w.a, &ticket{waiter: waiter}
+// await takes a slot, once one is granted or the wait is over.
+func (s *slots) await(b *Branch, queue *[]*ticket, w *waiter, over func() bool) {
+	t := &ticket{waiter: w}
 	*queue = append(*queue, t)
-	s.grant(a)
+	s.grant(b.a)
 	for !t.granted && !over() {
-		a.mu.Unlock()
-		w.block(waiter, time.Time{})
-		a.mu.Lock()
+		b.block(w, time.Time{})
 	}
 	if !t.granted {
 		t.granted = true

@@ -1,4 +1,4 @@
-package engine
+package replay
 
 import (
 	"cmp"
@@ -11,15 +11,13 @@ import (
 // toReopen lists the journal rows that a retry must undo: the failures that the
 // run's error was made of, the cancellations that its end brought about, the branches
 // around those or that got their outcomes, and the state that was set after them.
-func (a *activation) toReopen(err, lastErr error) []int64 {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (a *Activation) toReopen(err, lastErr error) []int64 {
 	seqs := map[int64]struct{}{}
 	from := map[*branchLog]int{} // the first position that is reopened
 	var reopen func(*entry)
 	reopen = func(e *entry) {
 		for ; e != nil; e = e.log.owner {
-			if _, again := seqs[e.Seq]; again || (!e.Done() && e.Kind != kindChild) {
+			if _, again := seqs[e.Seq]; again || (!e.Done() && e.Kind != KindChild) {
 				continue
 			}
 			seqs[e.Seq] = struct{}{}
@@ -29,12 +27,13 @@ func (a *activation) toReopen(err, lastErr error) []int64 {
 			}
 		}
 	}
-	if a.trace(err, reopen); len(seqs) == 0 {
+	a.trace(err, reopen)
+	if len(seqs) == 0 {
 		// The code made an error of its own, straight after a call had failed.
 		a.trace(lastErr, reopen)
 	}
 	for failure, e := range a.failures {
-		if failure.Is(fault.Cancelled) && !failure.Is(errByFailFast) && a.cancelledHere(failure) {
+		if failure.Is(fault.Cancelled) && !failure.Is(ErrFailFast) && a.cancelledHere(failure) {
 			reopen(e)
 		}
 	}
@@ -53,23 +52,22 @@ func (a *activation) toReopen(err, lastErr error) []int64 {
 }
 
 // cancelledHere tells this run's own cancellations from a step's error that merely speaks of one.
-func (a *activation) cancelledHere(failure *Error) bool {
-	return slices.ContainsFunc([]*Error{errRunCancelled, errRunTimedOut, errReturned},
-		func(cause *Error) bool { return cause.Message == failure.Message })
+func (a *Activation) cancelledHere(failure *fault.Error) bool {
+	return slices.ContainsFunc([]*fault.Error{errRunCancelled, errRunTimedOut, errReturned},
+		func(cause *fault.Error) bool { return cause.Message == failure.Message })
 }
 
 // trace finds the entries whose errors are in err.
-func (a *activation) trace(err error, found func(*entry)) {
+func (a *Activation) trace(err error, found func(*entry)) {
 	defer func() { _ = recover() }() // an error that cannot be read leads nowhere
 
 	switch e := err.(type) { //nolint:errorlint // this is the unwrapping
-	case *Error:
+	case *fault.Error:
 		if entry := a.failures[e]; entry != nil {
 			found(entry)
 		}
-	case *MapError:
-		a.trace(e.stop, found)
-		for _, err := range e.Errors {
+	case interface{ allErrors() []error }:
+		for _, err := range e.allErrors() {
 			a.trace(err, found)
 		}
 	default:

@@ -1,0 +1,107 @@
+package replay
+
+import "time"
+
+// Command is something that a run does to other rows, in the commit that records it.
+type Command interface{ command() }
+
+// Work is an effect, a plan or a run that is to be started.
+type Work struct {
+	Name, ID      string
+	Input, Digest []byte
+	Queue         string
+	Priority      int
+	Headers       []byte
+	StartAt       time.Time
+}
+
+// The commands.
+type (
+	// StartEffect stores an effect. If Called, the run waits for it.
+	StartEffect struct {
+		Work
+
+		Called bool
+	}
+	// StartPlan stores a plan, whose id must be free.
+	StartPlan struct {
+		Work
+
+		Steps int
+	}
+	// StartChild stores a run, whose id must be free.
+	StartChild struct {
+		Work
+
+		Timeout  time.Duration
+		Detached bool
+	}
+	// Revive gives the effect, plan or child of a reopened row another try.
+	Revive struct{}
+	// Compensate stores the effect that undoes another, unless that is there already.
+	Compensate struct{ Effect int64 }
+	// GiveUp allows an effect no further attempt.
+	GiveUp struct{ Effect int64 }
+	// AcceptFailure gives an effect up, and notes that its run has acted on its failure. Otherwise an
+	// operator could revive it while the run goes on without it. Its condition is that the effect is at Version.
+	AcceptFailure struct{ Effect, Version int64 }
+	// MarkUnreadable notes that an effect's result does not decode, which lets an operator correct it.
+	MarkUnreadable struct {
+		Effect int64
+		Output []byte
+	}
+	// StopPlan has a plan start no further step.
+	StopPlan struct {
+		Plan   int64
+		Reason string
+	}
+	// CancelChildren asks some of the run's children to stop.
+	CancelChildren struct{ Children []int64 }
+
+	// Send puts a message in a run's mailbox.
+	Send struct {
+		RunID   string
+		Mailbox Mailbox
+		Dedupe  string
+		Payload []byte
+	}
+	// Reply answers an update.
+	Reply struct {
+		Update         int64
+		Value, Failure []byte
+	}
+	// Seal has some of the run's mailboxes refuse messages, until the run next parks. Its condition is that they are empty.
+	Seal struct{ Mailboxes []Mailbox }
+	// Emit stores an event.
+	Emit struct {
+		Event           Event
+		Payload, Digest []byte
+	}
+	// Watch has the run told of some events, for the wait that its row begins.
+	Watch struct{ Events []Event }
+	// Unwatch undoes the Watch of the row with the given seq.
+	Unwatch struct{ Seq int64 }
+	// SetState publishes a value.
+	SetState struct {
+		Name  string
+		Value []byte
+	}
+)
+
+func (StartEffect) command()    {}
+func (StartPlan) command()      {}
+func (StartChild) command()     {}
+func (Revive) command()         {}
+func (Compensate) command()     {}
+func (GiveUp) command()         {}
+func (AcceptFailure) command()  {}
+func (MarkUnreadable) command() {}
+func (StopPlan) command()       {}
+func (CancelChildren) command() {}
+func (Send) command()           {}
+func (Reply) command()          {}
+func (Seal) command()           {}
+func (Emit) command()           {}
+func (Watch) command()          {}
+func (Unwatch) command()        {}
+func (SetState) command()       {}

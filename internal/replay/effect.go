@@ -1,0 +1,134 @@
+package replay
+
+import (
+	"errors"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+)
+
+// The choice of an effect's entry whose call went through, though the code was told that it was cancelled.
+const appliedAnyway = 1
+
+// ErrCorrectable ends the message about an effect's result that does not decode.
+var ErrCorrectable = errors.New("to correct it, resolve the effect again with the right one")
+
+// Call is how a workflow calls an effect.
+type Call struct {
+	Effect        string
+	Prepare       func(id string) (Work, error)
+	Compensate    bool           // undo it if the run fails
+	FailIfUnknown *time.Duration // stop waiting once it has been unknown for this long
+}
+
+// CallEffect makes an effect, once, and waits for its final result.
+func CallEffect[Out any](b *Branch, name string, c Call) (zero Out, err error) {
+	b.lock()
+	defer b.unlock()
+	e, err := b.reach(KindEffect, name)
+	if err != nil {
+		return zero, err
+	}
+	if check := b.a.Workflow.CheckCompensation; c.Compensate && e.first == 0 && check != nil {
+		if err := check(c.Effect); err != nil {
+			b.blockRun("call %q has CompensateOnFailure, but %v. Nothing was sent: fix that, then retry the run", name, err)
+		}
+	}
+	work, err := c.Prepare(b.a.Run.deriveID(e.Key))
+	b.start(e, Started, StartEffect{work, true}, work, err)
+	b.awaitEffect(e, c, func(output []byte) error {
+		_, err := payload.DecodeResult[Out](output)
+		return err
+	})
+	if applied := e.Status == Completed || e.Choice == appliedAnyway; applied && c.Compensate {
+		b.a.register(compensation{entry: e, always: e.Choice == appliedAnyway, run: func(b *Branch) error { return b.undoEffect(e) }})
+	}
+	return outcome[Out](b, e)
+}
+
+// Enqueue makes an effect, once, and does not wait for it.
+func (b *Branch) Enqueue(name string, prepare func(id string) (Work, error)) error {
+	b.lock()
+	defer b.unlock()
+	e, err := b.reach(KindEnqueue, name)
+	if err != nil {
+		return err
+	}
+	work, err := prepare(b.a.Run.deriveID(e.Key))
+	b.start(e, Completed, StartEffect{work, false}, work, err)
+	return b.failure(e)
+}
+
+// undoEffect compensates the effect of an entry, and waits for the outcome.
+func (b *Branch) undoEffect(of *entry) error {
+	b.lock()
+	defer b.unlock()
+	e, err := b.reachAs(KindUndo, of.Name)
+	if err != nil {
+		return err
+	}
+	if e.first == 0 {
+		row := e.next(Started)
+		row.StartedAt = b.a.Host.Now()
+		b.act(e, row, Compensate{of.Ref}, nil)
+	}
+	b.awaitEffect(e, Call{}, func([]byte) error { return nil })
+	return b.failure(e)
+}
+
+// awaitEffect records the outcome of an entry's effect, once it has one.
+func (b *Branch) awaitEffect(e *entry, c Call, decodes func(output []byte) error) {
+	if e.Done() {
+		return
+	}
+	w := b.watch(Topic(KindEffect, e.Ref))
+	defer b.unwatch(w)
+	for !e.Done() {
+		found := b.look(Subject{Kind: KindEffect, Ref: e.Ref})
+		var giveUpAt time.Time
+		if c.FailIfUnknown != nil && found.Progress == Quarantined {
+			giveUpAt = found.At.Add(*c.FailIfUnknown)
+		}
+		switch cause := b.scope.cause(); {
+		case found.Progress == Missing:
+			b.blockRun("the effect of %s no longer exists, so its outcome cannot be known", e.describe())
+		case found.Progress == Succeeded:
+			if err := decodes(found.Value); err != nil {
+				b.do(MarkUnreadable{e.Ref, found.Value})
+				b.blockRun("the result of effect %q: %v; %v, then retry the run", found.ID, err, ErrCorrectable)
+			}
+			b.acceptSuccess(e, found, c.Compensate && (cause == errRunCancelled || cause == errRunTimedOut))
+		case found.Progress == Withdrawn && cause != nil:
+			b.acceptFailure(e, found, found.qualify(cause))
+		case found.ended():
+			b.acceptFailure(e, found, found.qualify(ofAnother(KindEffect, found.Failure)))
+		case !giveUpAt.IsZero() && !b.a.Host.Now().Before(giveUpAt):
+			found.At = giveUpAt
+			b.acceptFailure(e, found, fault.New(fault.Unknown, "the outcome of effect %q is still unknown, and it will not be tried again", found.ID))
+		case cause != nil && !found.GivenUp:
+			b.do(GiveUp{e.Ref})
+		default:
+			b.block(w, giveUpAt)
+		}
+	}
+}
+
+// acceptSuccess records an effect's result. If the call is to be undone at once, the code is told that it was cancelled.
+func (b *Branch) acceptSuccess(e *entry, found Found, undo bool) {
+	row := e.next(Completed)
+	row.Output = found.Value
+	if undo {
+		row = e.failed(b.scope.cause())
+		row.Choice = appliedAnyway
+	}
+	row.Attempt, row.ReadyAt = found.Attempt, found.At
+	b.record(e, row)
+}
+
+// acceptFailure records an effect's failure, unless the effect has moved on since it was looked at.
+func (b *Branch) acceptFailure(e *entry, found Found, failure *fault.Error) {
+	row := e.failed(failure)
+	row.Attempt, row.ReadyAt = found.Attempt, found.At
+	b.commit(e, Write{Row: row, Command: AcceptFailure{e.Ref, found.Version}})
+}

@@ -1,0 +1,38 @@
+package runs
+
+import (
+	"context"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
+)
+
+const hasMailSQL = `
+	SELECT FROM unnest($2::text[], $3::text[], $4::text[]) AS m(kind, name, key), LATERAL (
+		SELECT FROM towpath.signal WHERE run_pk = $1 AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL LIMIT 1) mail
+	LIMIT 1`
+
+// Seal has some of a run's mailboxes refuse messages, unless any of them has mail.
+//
+// A sender holds its run FOR KEY SHARE until it commits, and only FOR UPDATE conflicts with that. So with
+// that lock, every earlier message can be seen, and every later sender sees the seal. While a sender's
+// transaction is open, the lock is refused, and the caller tries again.
+func Seal(ctx context.Context, tx *pg.Tx, run int64, mailboxes []replay.Mailbox) (sealed bool, err error) {
+	args := []any{
+		run,
+		pg.Pluck(mailboxes, func(m replay.Mailbox) string { return m.Kind }),
+		pg.Pluck(mailboxes, func(m replay.Mailbox) string { return m.Name }),
+		pg.Pluck(mailboxes, func(m replay.Mailbox) string { return m.Key }),
+	}
+	// Before the lock too, which a steady stream of senders might never leave free.
+	if hasMail, err := pg.One(ctx, tx, hasMailSQL, args); hasMail || err != nil {
+		return false, err
+	}
+	if err := pg.Exec(ctx, tx, `SELECT FROM towpath.run WHERE pk = $1 FOR UPDATE NOWAIT`, run); err != nil {
+		return false, err
+	}
+	if hasMail, err := pg.One(ctx, tx, hasMailSQL, args); hasMail || err != nil {
+		return false, err
+	}
+	return true, pg.Exec(ctx, tx, `UPDATE towpath.run SET sealed = $2 WHERE pk = $1`, run, pg.Pluck(mailboxes, replay.Mailbox.Topic))
+}
