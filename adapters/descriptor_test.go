@@ -107,6 +107,9 @@ func TestRegistrationRefusesWhatWouldBeAmbiguousOrUnsafe(t *testing.T) {
 	e := r.Engine(engine.Config{})
 	require.NoError(t, register(e, rival, engine.RepeatSafe(0)))
 	require.ErrorContains(t, e.Start(r.Ctx), "cannot be RepeatSafe")
+	e = r.Engine(engine.Config{})
+	require.NoError(t, register(e, rival, engine.Lenient))
+	require.ErrorContains(t, e.Start(r.Ctx), "or Lenient")
 
 	failing := adapters.Adapter{Driver: rival, Certify: func(context.Context) (adapters.Certificate, error) {
 		c := testenv.CertificateFor(rival.d)

@@ -74,6 +74,10 @@ type Info struct {
 	Done int `json:"done"`
 	// Attempt is how often the next step has begun.
 	Attempt int `json:"attempt,omitempty"`
+	// Begun means that the outcome of the last of those attempts is not known.
+	Begun bool `json:"begun,omitempty"`
+	// Deadline is until when that attempt may send. It is zero once the attempt has reported back.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Reason is why the plan is paused or stopped.
 	Reason string `json:"reason,omitempty"`
 	// Error is the last error of the next step or of the gate. It is an *engine.Error.

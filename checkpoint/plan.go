@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
@@ -82,6 +83,7 @@ func (p Plan[Item, Result]) Run(ctx context.Context, store Store) (Info, []Resul
 	}
 	p.Timeout = cmp.Or(p.Timeout, 5*time.Minute)
 	r := &runner[Item, Result]{Plan: p, policy: retry.Policy(p.Retry).WithDefaults()}
+	r.supervisor, _ = store.(attempt.Supervisor)
 	if err := r.policy.Check(); err != nil || p.Execute == nil || p.Timeout < 0 {
 		return Info{}, nil, cmp.Or(err, errors.New("a plan needs an Execute, and a Timeout that is not negative"))
 	}

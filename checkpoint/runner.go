@@ -5,20 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
 )
 
-// How long the runner keeps trying to save once its context has ended.
-const lastWordTime = 2 * time.Second
-
 // Taking a plan up again means reading all of it. So the longer it is, the longer
-// a backoff its runner waits out, and reading stays a small part of the whole.
+// its runner waits for a backoff or a turn, and reading stays a small part of the whole.
 const stayPerItem = 500 * time.Microsecond
 
 // runner is one call of Run.
@@ -26,9 +23,10 @@ type runner[Item, Result any] struct {
 	Plan[Item, Result]
 	*session
 
-	policy  retry.Policy
-	holder  int64
-	results []Result
+	supervisor attempt.Supervisor // nil outside the engine
+	policy     retry.Policy
+	holder     int64
+	results    []Result
 }
 
 func (r *runner[Item, Result]) run(ctx context.Context, digest string) error {
@@ -45,7 +43,8 @@ func (r *runner[Item, Result]) run(ctx context.Context, digest string) error {
 		if st.Holder == found {
 			st.abandon()
 		}
-		if st.take(now, r.holder); st.Steps == 0 && !st.Status.Final() {
+		st.take(now, r.holder)
+		if st.Steps == 0 && !st.Status.Final() {
 			st.rest()
 		}
 		return nil, nil
@@ -55,9 +54,8 @@ func (r *runner[Item, Result]) run(ctx context.Context, digest string) error {
 	}
 
 	// What has been paid for is saved even once ctx has ended.
-	saveCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	saveCtx, cancel := attempt.Outlast(ctx, attempt.SaveTime)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWordTime, cancel) })()
 	for {
 		if err := r.catchUp(saveCtx); err != nil {
 			return errors.Join(err, r.postpone(saveCtx, err))
@@ -137,20 +135,12 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 		}
 	}
 	step := Step[Item]{Index: r.state.Done, Attempt: r.state.Attempt + 1, Item: r.Items[r.state.Done]}
-	var decision Decision
-	if r.Gate != nil && r.state.Stopping == nil && !r.leaving(ctx) {
-		_, err := guarded(func() (err error) {
-			ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-			defer cancel()
-			decision, err = r.Gate(ctx, step, slices.Clip(r.results))
-			return err
-		})
-		if err != nil && !r.leaving(ctx) {
-			return r.postpone(saveCtx, fmt.Errorf("the gate: %w", err))
-		}
+	decision, hasTurn, err := r.askToBegin(ctx, step)
+	if err != nil && !r.leaving(ctx) {
+		return r.postpone(saveCtx, err)
 	}
-	leaving := r.leaving(ctx)
-	err := r.whileHeld(saveCtx, func(now time.Time, st *state) []byte {
+	leaving := !hasTurn || r.leaving(ctx)
+	err = r.whileHeld(saveCtx, func(now time.Time, st *state) []byte {
 		if leaving {
 			st.restUntil(st.NotBefore)
 		} else {
@@ -170,50 +160,63 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 	return err
 }
 
-// attempt calls a step whose beginning has been saved, and classes its outcome as an effect's is.
-func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (rep report, result Result) {
-	deadline := r.clock.Local(r.state.Deadline)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	over := func() bool { return ctx.Err() != nil || !time.Now().Before(deadline) }
-
-	// The process may have been frozen since the save, and the attempt written off.
-	unsent, panicked := over(), false
-	err := retry.Mark(errors.New("the step ran out of time, or its runner stopped, before it was called"), retry.NotApplied, 0)
-	if !unsent {
-		panicked, err = guarded(func() (err error) {
-			result, err = r.Execute(ctx, step)
-			return err
-		})
-	}
-	var output []byte
-	if err == nil {
-		// The gate sees the result as a later runner will.
-		output, result, err = r.encode(result)
-	}
-
-	class, after := retry.Classify(err)
-	rep = report{step: step.Index, attempt: step.Attempt, class: class, output: output, last: step.Attempt >= r.policy.Attempts}
-	if err != nil {
-		rep.silent = err == retry.ErrStillRunning //nolint:errorlint // the engine returns it bare
-		rep.err, rep.delay = fault.From(err), max(r.policy.Delay(step.Attempt, rand.Float64()), after)
-		rep.stay = rep.delay <= time.Duration(len(r.Items))*stayPerItem
-		switch {
-		case unsent:
-		case panicked || over():
-			rep.class = retry.Doubtful
-		case class == retry.Other && (r.Strict || !r.Lenient):
-			rep.class, rep.note = retry.Doubtful, retry.UnmarkedNote
-		}
-	}
-	return rep, result
+// patience is the longest that the runner waits for anything without letting go of the plan.
+func (r *runner[Item, Result]) patience() time.Duration {
+	return time.Duration(len(r.Items)) * stayPerItem
 }
 
-func guarded(fn func() error) (panicked bool, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			panicked, err = true, fault.New(fault.Panic, "panic: %v\n\n%s", p, debug.Stack())
+// askToBegin waits for the plan's turn, and then asks the gate. In that order, the gate's answer is fresh when the step begins.
+func (r *runner[Item, Result]) askToBegin(ctx context.Context, step Step[Item]) (_ Decision, hasTurn bool, _ error) {
+	if r.state.Stopping != nil || r.leaving(ctx) {
+		return Go(), false, nil
+	}
+	if r.supervisor != nil {
+		hasTurn, err := r.supervisor.AwaitTurn(ctx, r.patience())
+		if err != nil || !hasTurn {
+			return Go(), false, err
 		}
-	}()
-	return false, fn()
+	}
+	if r.Gate == nil {
+		return Go(), true, nil
+	}
+	gate := attempt.Inline(ctx, time.Now().Add(r.Timeout), func(ctx context.Context) (Decision, error) {
+		return r.Gate(ctx, step, slices.Clip(r.results))
+	})
+	if gate.Err != nil {
+		return Go(), false, fmt.Errorf("the gate: %w", gate.Err)
+	}
+	return gate.Value, true, nil
+}
+
+// stored is a step's result as it is saved, and as it reads back. The gate sees the latter, as it will under a later runner.
+type stored[Result any] struct {
+	output []byte
+	result Result
+}
+
+// attempt calls a step whose beginning has been saved.
+func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (report, Result) {
+	// Only a supervisor can save an answer that comes after Run has returned. With none, the step is waited for.
+	rules := attempt.Rules{Deadline: r.clock.Local(r.state.Deadline), Lenient: r.Lenient && !r.Strict, Inline: r.supervisor == nil}
+	end := func(error) {}
+	if r.supervisor != nil {
+		rules.Alive = r.supervisor.Alive
+		ctx, end = r.supervisor.Begin(ctx, step.Index, step.Attempt)
+	}
+	o, late := attempt.Make(ctx, rules, func(ctx context.Context) (s stored[Result], _ error) {
+		result, err := r.Execute(ctx, step)
+		if err == nil {
+			s.output, s.result, err = r.encode(result)
+		}
+		return s, err
+	})
+	end(o.Err)
+
+	rep := report{step: step.Index, attempt: step.Attempt, class: o.Class, output: o.Value.output, last: step.Attempt >= r.policy.Attempts}
+	if o.Err != nil {
+		rep.err, rep.note, rep.silent = fault.From(o.Err), o.Note, late != nil
+		rep.delay = max(r.policy.Delay(step.Attempt, rand.Float64()), o.After)
+		rep.stay = rep.delay <= r.patience()
+	}
+	return rep, o.Value.result
 }

@@ -84,7 +84,8 @@ func (s *session) change(ctx context.Context, decide func(now time.Time, st *sta
 // report saves how an attempt ended, and says whether its output became the step's result.
 func (s *session) report(ctx context.Context, r report) (kept bool, err error) {
 	err = s.change(ctx, func(now time.Time, st *state) ([]byte, error) {
-		if kept = st.finish(now, r); kept {
+		kept = st.finish(now, r)
+		if kept {
 			return r.output, nil
 		}
 		return nil, nil

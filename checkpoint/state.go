@@ -24,8 +24,6 @@ type state struct {
 
 	Digest   string          `json:"digest,omitempty"`
 	Holder   int64           `json:"holder,omitempty"`   // random: tells the runner that has the plan from all others
-	Begun    bool            `json:"begun,omitempty"`    // the last attempt's outcome is not known
-	Deadline time.Time       `json:"deadline,omitzero"`  // of the last attempt, until it reports back
 	Stopping *string         `json:"stopping,omitempty"` // stop, for this reason, once nothing is in flight
 	Proposed json.RawMessage `json:"proposed,omitempty"` // a result from evidence or an earlier attempt, which a runner has yet to read
 }
@@ -173,7 +171,8 @@ func (s *state) resolve(f Finding) error {
 		if !json.Valid(f.Result) || string(f.Result) == "null" {
 			return fault.New(fault.Invalid, "a success must carry the step's result as JSON; for a step with none, give {}")
 		}
-		if s.Begun, s.Proposed = false, f.Result; s.Status == Unknown || s.Status == Pending {
+		s.Begun, s.Proposed = false, f.Result
+		if s.Status == Unknown || s.Status == Pending {
 			s.rest()
 		}
 	case NotApplied:
@@ -208,7 +207,8 @@ func (s *state) askToStop(reason string) {
 	if s.Status.Final() || s.Stopping != nil {
 		return
 	}
-	if s.Stopping = &reason; s.Status == Pending || s.Status == Paused {
+	s.Stopping = &reason
+	if s.Status == Pending || s.Status == Paused {
 		s.rest()
 	}
 }

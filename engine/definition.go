@@ -54,6 +54,9 @@ func (r *registry) freeze() []definition {
 	}
 	for name, h := range r.plans {
 		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue})
+		if h.check != nil {
+			all = append(all, definition{kind: jobs.KindReconcile, name: effects.Subject{Name: name, Plans: true}.String(), queue: jobs.QueueMaintenance})
+		}
 	}
 	return all
 }

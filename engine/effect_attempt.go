@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
@@ -19,10 +19,6 @@ import (
 	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
-
-// A worker that lost its lease keeps trying this long to tell what its handler
-// said, since that may be the only evidence that the call went through.
-const reportFor = 10 * time.Minute
 
 // workEffect is the job of an effect: make one attempt, if one is due.
 func (c *core) workEffect(jobCtx context.Context, job dispatch.Job) error {
@@ -34,7 +30,7 @@ func (c *core) workEffect(jobCtx context.Context, job dispatch.Job) error {
 	defer cancel()
 
 	e, err := c.Effects.Load(ctx, effects.Selector{PK: job.Row, Input: true})
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, fault.NotFound) {
 		return nil
 	}
 	if err == nil && e.Line != 0 && e.Turn != limits.Taken {
@@ -96,10 +92,11 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 	started, outdated, admitted := false, false, e.State
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
-	startCtx, stop := outlast(ctx, grace)
+	startCtx, stop := attempt.Outlast(ctx, attempt.Grace)
 	e, err = c.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
 		// The boundary spoke of the effect as it was. One that has ended and been revived since may have lost its reservation.
-		switch outdated = h.boundary != nil && s.Status.Queued() && *s != admitted; {
+		outdated = h.boundary != nil && s.Status.Queued() && *s != admitted
+		switch {
 		case outdated:
 		case refusal != nil:
 			s.Refuse(now, refusal)
@@ -118,7 +115,7 @@ func (c *core) attemptEffect(jobCtx, ctx context.Context, term *lease.Term, h *e
 	if kit := c.Kit; kit != nil && e.Compensates == 0 {
 		call = kit.Effect(e.Name, e.Input, call)
 	}
-	return (&attempt{core: c, e: e, number: e.Attempt, lenient: h.lenient, term: term}).run(jobCtx, ctx, call)
+	return c.callEffect(jobCtx, ctx, e, attempt.Rules{Lenient: h.lenient, Alive: term.Alive}, call)
 }
 
 func (c *core) putBackEffect(ctx context.Context, job dispatch.Job, e effects.Effect) error {
@@ -134,68 +131,57 @@ func (c *core) putBackEffect(ctx context.Context, job dispatch.Job, e effects.Ef
 	return snooze
 }
 
-// attempt is one call of a handler, whose row has committed.
-type attempt struct {
-	core    *core
-	e       effects.Effect
-	number  int
-	lenient bool
-	term    *lease.Term
-	call    *call
-}
-
-func newCall(e effects.Effect) *call {
-	return &call{key: e.IdempotencyKey, info: CallInfo{
+func effectCall(e effects.Effect) *attempt.Call {
+	return &attempt.Call{Key: e.IdempotencyKey, Info: attempt.Info{
 		Tenant: e.Tenant, RunID: e.RunID, EffectID: e.ID, Attempt: e.Attempt, Headers: decodeHeaders(e.Headers),
 		ActionID: e.ActionID, InputDigest: hex.EncodeToString(e.Digest),
 	}}
 }
 
-// run calls the handler under ctx, which ends with the lease, and records what
-// it said under jobCtx, which ends only with a shutdown.
-func (t *attempt) run(jobCtx, ctx context.Context, fn wiring.Call) (effects.Effect, error) {
+// callEffect makes an attempt whose row has committed. It calls the handler under ctx, which
+// ends with the lease, and records what that said under jobCtx, which ends only with a shutdown.
+func (c *core) callEffect(jobCtx, ctx context.Context, e effects.Effect, rules attempt.Rules, fn wiring.Call) (effects.Effect, error) {
 	// Counted from before the clock was read, so it comes no later than the stored deadline.
-	deadline := t.e.Asked.Add(t.e.Deadline.Sub(t.e.ReadAt))
-	t.call = newCall(t.e)
-	abandon, stop := outlast(ctx, grace)
-	defer stop()
-	unsent := false
-	callCtx, span := t.core.begin(ctx, telemetry.Effect, t.e.Name, "", t.call)
-	r, late := invoke(callCtx, deadline, abandon.Done(), func(ctx context.Context) ([]byte, error) {
-		// The process may have been frozen since the commit, and the attempt written off.
-		if unsent = ctx.Err() != nil || !t.term.Alive() || !time.Now().Before(deadline); unsent {
-			return nil, errors.New("the attempt ran out of time, or its worker stopped, before the handler was called")
-		}
-		return fn(ctx)
-	})
+	rules.Deadline = e.Asked.Add(e.Deadline.Sub(e.ReadAt))
+	call := effectCall(e)
+	callCtx, span := c.beginCall(ctx, telemetry.Effect, e.Name, "", call)
+	outcome, late := attempt.Make(callCtx, rules, fn)
+	report := newReport(call, outcome)
+	span.End(report.Outcome(), outcome.Err)
 
-	saveCtx, cancel := outlast(jobCtx, lastWordTime)
+	saveCtx, cancel := attempt.Outlast(jobCtx, attempt.SaveTime)
 	defer cancel()
 	if late == nil {
-		report := t.classify(r, unsent)
-		span.End(report.Outcome(), r.err)
-		return t.report(saveCtx, report)
+		return c.saveReport(saveCtx, e, report)
 	}
-	span.End(effects.Report{Class: retry.Unknown}.Outcome(), retry.ErrStillRunning)
-	e, err := t.core.Effects.Apply(saveCtx, t.e, func(now time.Time, s *effects.State) error {
-		s.Lose(now, t.number, errors.New("the handler did not return after its context had ended"), rand.Float64())
+	lost, err := c.Effects.Apply(saveCtx, e, func(now time.Time, s *effects.State) error {
+		s.Lose(now, e.Attempt, errors.New("the handler did not return after its context had ended"), rand.Float64())
 		return nil
 	})
 	go func() {
-		r := <-late
-		_, _ = t.report(context.WithoutCancel(jobCtx), t.classify(r, unsent)) // it logs its own failure
+		_, _ = c.saveReport(context.WithoutCancel(jobCtx), e, newReport(call, late())) // it logs its own failure
 	}()
-	return e, err
+	return lost, err
 }
 
-func (t *attempt) report(ctx context.Context, report effects.Report) (effects.Effect, error) {
-	ctx, cancel := context.WithTimeout(ctx, reportFor)
+func newReport(call *attempt.Call, o attempt.Outcome[[]byte]) effects.Report {
+	report := effects.Report{
+		Attempt: call.Attempt, Class: o.Class, Error: string(fault.Encode(o.Err)), Note: o.Note,
+		Reference: call.Reference(), After: o.After, Jitter: rand.Float64(),
+	}
+	if o.Err == nil {
+		report.Output = string(o.Value)
+	}
+	return report
+}
+
+func (c *core) saveReport(ctx context.Context, started effects.Effect, report effects.Report) (effects.Effect, error) {
+	ctx, cancel := context.WithTimeout(ctx, attempt.ReportTime)
 	defer cancel()
-	c := t.core
 	superseded := false
-	e, err := c.Effects.Apply(ctx, t.e, func(now time.Time, s *effects.State) error {
+	e, err := c.Effects.Apply(ctx, started, func(now time.Time, s *effects.State) error {
 		// If this very report is in already, the status is its own doing.
-		superseded = s.Superseded(t.number) && (s.Attempt != t.number || s.ReportedAt.IsZero())
+		superseded = s.Superseded(report.Attempt) && (s.Attempt != report.Attempt || s.ReportedAt.IsZero())
 		s.Report(now, report)
 		return nil
 	})
@@ -204,7 +190,7 @@ func (t *attempt) report(ctx context.Context, report effects.Report) (effects.Ef
 	}
 
 	log := func(level func(string, ...zap.Field), message string, err error) {
-		level(message, zap.String("tenant", e.Tenant), zap.String("effect", t.e.ID), zap.Int("attempt", t.number),
+		level(message, zap.String("tenant", started.Tenant), zap.String("effect", started.ID), zap.Int("attempt", report.Attempt),
 			zap.Bool("succeeded", report.Class == retry.Succeeded), zap.String("reference", report.Reference), zap.Error(err))
 	}
 	switch {
@@ -216,30 +202,4 @@ func (t *attempt) report(ctx context.Context, report effects.Report) (effects.Ef
 		log(c.Log.Warn, "effect is a dead letter", fault.Decode([]byte(e.Error)))
 	}
 	return e, err
-}
-
-// classify is the outcome table.
-func (t *attempt) classify(r returned, unsent bool) effects.Report {
-	report := effects.Report{Attempt: t.number, Jitter: rand.Float64()}
-	if reference := t.call.reference.Load(); reference != nil {
-		report.Reference = *reference
-	}
-	report.Class, report.After = retry.Classify(r.err)
-	switch {
-	case r.err == nil:
-		report.Output = string(r.output)
-		return report
-	case unsent:
-		report.Class = retry.NotApplied
-	case report.Class == retry.Unknown:
-	case r.panicked, r.cut:
-		report.Class = retry.Doubtful
-	case report.Class == retry.Other && !t.lenient:
-		report.Class, report.Note = retry.Doubtful, retry.UnmarkedNote
-	}
-	if r.timedOut && !unsent {
-		r.err = fmt.Errorf("the attempt timed out: %w", r.err)
-	}
-	report.Error = string(fault.Encode(r.err))
-	return report
 }

@@ -2,19 +2,17 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
-	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
-
-// A Check gets the effect's Timeout, but no more than this.
-const longestCheck = time.Minute
 
 // workPass is the job of a reconciliation pass.
 func (c *core) workPass(ctx context.Context, job dispatch.Job) error {
@@ -24,7 +22,7 @@ func (c *core) workPass(ctx context.Context, job dispatch.Job) error {
 	}
 	ctx, cancel := term.Bind(ctx)
 	defer cancel()
-	return c.Effects.WorkPass(ctx, job, c.draining, c.checker)
+	return c.Effects.WorkPass(ctx, job, c.draining, c.findCheck)
 }
 
 func (h *effectHandler) checkOf(subject effects.Subject) binder {
@@ -48,7 +46,19 @@ func (h *effectHandler) checkDefinitions(name string) (all []definition) {
 	return all
 }
 
-func (c *core) checker(subject effects.Subject) *effects.Checker {
+// findCheck returns how this worker checks a subject, or nil if it cannot.
+func (c *core) findCheck(subject effects.Subject) effects.CheckNext {
+	if subject.Plans {
+		return c.planCheck(subject.Name)
+	}
+	checker := c.effectChecker(subject)
+	if checker == nil {
+		return nil
+	}
+	return c.Effects.CheckWith(checker)
+}
+
+func (c *core) effectChecker(subject effects.Subject) *effects.Checker {
 	h := c.registry.effects[subject.Name]
 	if h != nil && h.boundary != nil {
 		return boundaryChecker(h.boundary.Checkers[subject])
@@ -56,9 +66,15 @@ func (c *core) checker(subject effects.Subject) *effects.Checker {
 	if h == nil || h.checkOf(subject) == nil {
 		return nil
 	}
-	timeout := min(h.timeout, longestCheck)
+	timeout := min(h.timeout, attempt.LongestCheck)
 	return &effects.Checker{Source: "check", Timeout: timeout, Lag: h.lag, Ask: func(ctx context.Context, e effects.Effect) effects.Answer {
-		answer, err := runCheck(ctx, h.checkOf(subject), e, timeout)
+		answer, err := runCheck(ctx, effectCall(e), timeout, func(ctx context.Context) ([]byte, error) {
+			check, err := h.checkOf(subject)(e)
+			if err != nil {
+				return nil, err
+			}
+			return check(ctx)
+		})
 		if err != nil {
 			c.Log.Info("a check could not say what became of an effect", zap.String("tenant", e.Tenant), zap.String("effect", e.ID), zap.Error(err))
 		}
@@ -66,26 +82,29 @@ func (c *core) checker(subject effects.Subject) *effects.Checker {
 	}}
 }
 
-func runCheck(ctx context.Context, check binder, e effects.Effect, timeout time.Duration) (effects.Answer, error) {
-	fn, err := check(e)
-	if err != nil {
-		return effects.Answer{}, err
+func (c *core) planCheck(name string) effects.CheckNext {
+	h := c.registry.plans[name]
+	if h == nil || h.check == nil {
+		return nil
 	}
-	call := newCall(e)
-	abandon, stop := outlast(ctx, grace)
-	defer stop()
-	r, late := invoke(call.context(ctx), time.Now().Add(timeout), abandon.Done(), fn)
-	switch {
-	case late != nil:
-		return effects.Answer{}, errors.New("it did not return after its context had ended")
-	case r.err == nil:
-		answer := effects.Answer{Outcome: effects.OutcomeSucceeded, Output: string(r.output)}
-		if reference := call.reference.Load(); reference != nil {
-			answer.Reference = *reference
+	timeout := min(h.timeout, attempt.LongestCheck)
+	return c.Plans.CheckWith(plans.Checker{Timeout: timeout, Lag: h.lag, Ask: func(ctx context.Context, p plans.Plan, item []byte) effects.Answer {
+		call := planCall(p.Key, planCallInfo(p), p.Info.Done, p.Info.Attempt)
+		answer, err := runCheck(ctx, call, timeout, func(ctx context.Context) ([]byte, error) { return h.check(ctx, item) })
+		if err != nil {
+			c.Log.Info("a check could not say what became of a plan's step", zap.String("tenant", p.Tenant), zap.String("plan", p.ID), zap.Error(err))
 		}
-		return answer, nil
-	case retry.Denies(r.err) && !r.cut: // a search that was cut short has found nothing either
-		return effects.Answer{Outcome: effects.OutcomeNotApplied}, nil
+		return answer
+	}})
+}
+
+func runCheck(ctx context.Context, call *attempt.Call, timeout time.Duration, check wiring.Call) (effects.Answer, error) {
+	answer, err := attempt.Check(ctx, call, timeout, check)
+	switch {
+	case err != nil:
+		return effects.Answer{}, err
+	case answer.Applied:
+		return effects.Answer{Outcome: effects.OutcomeSucceeded, Output: string(answer.Output), Reference: answer.Reference}, nil
 	}
-	return effects.Answer{}, r.err
+	return effects.Answer{Outcome: effects.OutcomeNotApplied}, nil
 }

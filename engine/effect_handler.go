@@ -2,36 +2,18 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 const defaultEffectTimeout = 5 * time.Minute
-
-// binder decodes an effect's stored values, and returns the call that takes them.
-type binder func(e effects.Effect) (wiring.Call, error)
-
-type effectHandler struct {
-	terms
-
-	route
-
-	policy  effects.Policy
-	timeout time.Duration
-	lenient bool
-	lag     time.Duration
-
-	execute, compensate      binder
-	check, checkCompensation binder
-
-	boundary *wiring.Boundary // takes the place of all four, for an adapter's effect
-}
 
 // EffectHandler is an effect's registration, to which more can be added before [Engine.Start].
 type EffectHandler[In, Out any] struct {
@@ -69,6 +51,18 @@ func (ef *Effect[In, Out]) handle(c *core, h *effectHandler, noFunc bool) *Effec
 		return register(c.registry.effects, ef.name, h, errors.Join(payload.CheckName("its name", ef.name), err, routeErr, termsErr), noFunc)
 	})
 	return &EffectHandler[In, Out]{c, ef.name, h}
+}
+
+// handleAt registers an adapter's effect, which is always strict.
+func (c *core) handleAt(b *wiring.Boundary, name string, opts []any) {
+	typed := pg.Pluck(opts, func(opt any) EffectOption { return opt.(EffectOption) }) //nolint:forcetypeassert // wiring cannot name the type
+	ef := NewEffect[json.RawMessage, json.RawMessage](name, typed...)
+	if ef.opts.repeatSafe != nil || ef.opts.lenient {
+		c.registry.change("effect", name, func() error {
+			return errors.New("an adapter's effect cannot be RepeatSafe or Lenient: only evidence lets it be sent again")
+		})
+	}
+	ef.handle(c, &effectHandler{boundary: b, policy: effects.Policy{Settles: b.Settle != nil}}, false)
 }
 
 // Compensate registers how a call that succeeded is undone. A compensation is
@@ -110,17 +104,22 @@ func bindInput[In, Out any](c *core, fn func(context.Context, In) (Out, error)) 
 		if err != nil {
 			return nil, fmt.Errorf("the input of effect %q: %w", e.ID, err)
 		}
-		return func(ctx context.Context) ([]byte, error) {
-			out, err := fn(ctx, in)
-			if err != nil {
-				return nil, err
-			}
-			output, err := payload.Encode("its result", out, c.MaxPayload)
-			if err != nil {
-				return nil, Unknown(fmt.Errorf("the call succeeded, but %w", err))
-			}
-			return output, nil
-		}, nil
+		return encoded(c, fn, in), nil
+	}
+}
+
+// encoded returns the call of fn on in, with its result as JSON.
+func encoded[In, Out any](c *core, fn func(context.Context, In) (Out, error), in In) wiring.Call {
+	return func(ctx context.Context) ([]byte, error) {
+		out, err := fn(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		output, err := payload.Encode("its result", out, c.MaxPayload)
+		if err != nil {
+			return nil, Unknown(fmt.Errorf("the call succeeded, but %w", err))
+		}
+		return output, nil
 	}
 }
 
@@ -136,34 +135,4 @@ func bindOriginal[In, Out any](fn func(context.Context, In, Out) error) binder {
 		}
 		return func(ctx context.Context) ([]byte, error) { return []byte("{}"), fn(ctx, in, out) }, nil
 	}
-}
-
-// bind returns the call that an attempt of e makes, and the policy that it goes by.
-func (h *effectHandler) bind(ctx context.Context, e effects.Effect) (wiring.Call, effects.Policy, error) {
-	policy := h.policy
-	if err := checkApproved(e); err != nil {
-		return nil, policy, err
-	}
-	bind := h.execute
-	if e.Compensates != 0 {
-		bind, policy.NoResult = h.compensate, true
-	}
-	if h.boundary != nil {
-		admission, err := admit(ctx, h.boundary, e)
-		policy.Account = admission.Account
-		return admission.Call, policy, err
-	}
-	if bind == nil {
-		return nil, policy, noCompensation(e.Name)
-	}
-	call, err := bind(e)
-	return call, policy, err
-}
-
-func (h *effectHandler) compensates() bool {
-	return h.compensate != nil || (h.boundary != nil && h.boundary.Compensates)
-}
-
-func noCompensation(name string) error {
-	return fault.New(fault.Conflict, "the handler of effect %q offers no compensation: register one with Compensate", name)
 }

@@ -1,19 +1,16 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/limits"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
-// AtOnce allows at most this many unfinished runs of a workflow, or attempts of an
-// effect, in each tenant and across all workers. With PerKey it holds for each key.
+// AtOnce allows at most this many unfinished runs of a workflow, or attempts under way of an
+// effect or of a plan's steps, in each tenant and across all workers. With PerKey it holds for each key.
 // The rest wait, and occupy no worker.
 type AtOnce int
 
@@ -25,6 +22,7 @@ var (
 
 func (n AtOnce) forWorkflow(o *options) { o.atOnce = once(o.atOnce, int(n), repeatedAtOnce) }
 func (n AtOnce) forEffect(o *options)   { n.forWorkflow(o) }
+func (n AtOnce) forPlan(o *options)     { n.forWorkflow(o) }
 
 func once[T any](earlier *T, value T, repeated *T) *T {
 	if earlier != nil {
@@ -33,14 +31,15 @@ func once[T any](earlier *T, value T, repeated *T) *T {
 	return &value
 }
 
-// Rate allows at most Attempts of an effect to begin in any stretch of time as long
-// as Per, in each tenant and across all workers. With [Effect.PerKey] it holds for each key.
+// Rate allows at most Attempts of an effect, or of a plan's steps, to begin in any stretch of time
+// as long as Per, in each tenant and across all workers. With [Effect.PerKey] it holds for each key.
 type Rate struct {
 	Attempts int
 	Per      time.Duration
 }
 
 func (r Rate) forEffect(o *options) { o.rate = once(o.rate, r, repeatedRate) }
+func (r Rate) forPlan(o *options)   { r.forEffect(o) }
 
 // PerKey returns the workflow with its [AtOnce] holding for each key apart. Runs with
 // the same key begin in the order in which they were due, however they were started.
@@ -88,12 +87,14 @@ func (o *options) limit() (l limits.Limit, err error) {
 		return l, errors.New("it has more than one Rate, but " + instead)
 	}
 	if o.atOnce != nil {
-		if l.AtOnce = *o.atOnce; l.AtOnce < 1 || l.AtOnce > maxAtOnce {
+		l.AtOnce = *o.atOnce
+		if l.AtOnce < 1 || l.AtOnce > maxAtOnce {
 			return l, fmt.Errorf("AtOnce is %d: use 1 to %d, or leave it out", l.AtOnce, maxAtOnce)
 		}
 	}
 	if o.rate != nil {
-		if l.Rate, l.Period = o.rate.Attempts, o.rate.Per; l.Rate < 1 || l.Rate > maxRate || l.Period < minPer || l.Period > maxPer {
+		l.Rate, l.Period = o.rate.Attempts, o.rate.Per
+		if l.Rate < 1 || l.Rate > maxRate || l.Period < minPer || l.Period > maxPer {
 			return l, fmt.Errorf("its Rate is %d per %s: use 1 to %d attempts, per %s to 366 days", l.Rate, l.Period, maxRate, minPer)
 		}
 	}
@@ -104,36 +105,4 @@ func (o *options) limit() (l limits.Limit, err error) {
 		return l, errors.New("PerKey has no limit to apply: add AtOnce or, for an effect, Rate")
 	}
 	return l, nil
-}
-
-// askTurn puts an effect that is due in its line, if it needs a turn, and returns it as it then is.
-func (c *core) askTurn(ctx context.Context, h *effectHandler, e effects.Effect) (effects.Effect, error) {
-	if !h.limit.Any() || e.Turn != "" {
-		return e, nil
-	}
-	member, refusal := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key)
-	if refusal != nil {
-		return c.Effects.Apply(ctx, e, func(now time.Time, s *effects.State) error {
-			s.Refuse(now, refusal)
-			return nil
-		})
-	}
-	if err := c.limits.JoinEffect(ctx, member); err != nil {
-		return e, err
-	}
-	return c.reload(ctx, e)
-}
-
-// advanceLine gives out the free turns of an effect's line, and returns the effect as it then is.
-func (c *core) advanceLine(ctx context.Context, e effects.Effect) (effects.Effect, error) {
-	if err := c.limits.Advance(ctx, e.Line); err != nil {
-		return e, err
-	}
-	return c.reload(ctx, e)
-}
-
-func (c *core) reload(ctx context.Context, e effects.Effect) (effects.Effect, error) {
-	fresh, err := c.Effects.Load(ctx, effects.Selector{PK: e.PK})
-	fresh.Input, fresh.OriginalOutput = e.Input, e.OriginalOutput
-	return fresh, err
 }

@@ -19,7 +19,8 @@ import (
 // ErrStopped means that a plan was ended early, by its gate or by [PlanRef.Stop]. The results so far come with it.
 var ErrStopped error = NewError("stopped", "stopped")
 
-// PlanOption is a [Queue], [Priority], [Headers], [Strict], [Lenient], [Retention], or the [Timeout] or [Retry] of each step.
+// PlanOption is a [Queue], [Priority], [Headers], [Strict], [Lenient], [Retention],
+// or the [Timeout], [Retry], [CheckAfter], [AtOnce] or [Rate] of its steps.
 type PlanOption interface{ forPlan(*options) }
 
 func (q Queue) forPlan(o *options)        { q.forEffect(o) }
@@ -28,6 +29,7 @@ func (h Headers) forPlan(o *options)      { h.forEffect(o) }
 func (d Timeout) forPlan(o *options)      { d.forEffect(o) }
 func (r Retry) forPlan(o *options)        { r.forEffect(o) }
 func (s strictOption) forPlan(o *options) { s.forEffect(o) }
+func (d CheckAfter) forPlan(o *options)   { d.forEffect(o) }
 
 // Plan is a kind of batch: a fixed list of items, each of which is paid for
 // once, in order. A step that was interrupted makes the plan unknown, as an effect would be.
@@ -38,7 +40,7 @@ type Plan[Item, Result any] struct {
 
 // NewPlan declares a plan. Its jobs go to the queue "effects".
 func NewPlan[Item, Result any](name string, opts ...PlanOption) *Plan[Item, Result] {
-	return &Plan[Item, Result]{name, gather(options{queue: jobs.QueueEffects, priority: 1}, opts, PlanOption.forPlan)}
+	return &Plan[Item, Result]{name, gather(options{queue: jobs.QueueEffects, priority: 1, checkAfter: time.Minute}, opts, PlanOption.forPlan)}
 }
 
 // Name returns the name that the plan was declared with.
@@ -244,12 +246,6 @@ func (r *PlanRef[Result]) Stop(ctx context.Context, reason string, opts ...Opera
 func planAction(name, reason string, opts []OperatorOption) plans.Action {
 	by := gather(options{reason: reason}, opts, OperatorOption.forOperator)
 	return plans.Action{Name: name, Actor: by.actor, Reason: by.reason}
-}
-
-// storedPlan keeps the items as they were stored, so that a new build's types cannot change the plan's digest.
-func storedPlan[Result any](p plans.Plan) (checkpoint.Plan[json.RawMessage, Result], error) {
-	items, err := payload.Decode[[]json.RawMessage](p.Items)
-	return checkpoint.Plan[json.RawMessage, Result]{Key: p.ID, Items: items, Settings: p.Name}, err
 }
 
 // PlanInfo is a plan as it stood at one moment.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 
@@ -12,10 +13,10 @@ func (c *core) submit(ctx context.Context, verb, name string, o options) (_ opti
 	return o, done
 }
 
-// begin returns the context of a call of users' code, and its span.
-func (c *core) begin(ctx context.Context, kind telemetry.Kind, definition, step string, call *call) (context.Context, telemetry.Span) {
-	info := call.info
-	return c.telemetry.Begin(call.context(ctx), telemetry.Work{
+// beginCall returns the context of a call of users' code, and its span.
+func (c *core) beginCall(ctx context.Context, kind telemetry.Kind, definition, step string, call *attempt.Call) (context.Context, telemetry.Span) {
+	info := call.Info
+	return c.telemetry.Begin(call.Context(ctx), telemetry.Work{
 		Kind: kind, Definition: definition, Step: step,
 		Tenant: info.Tenant, RunID: info.RunID, ID: info.EffectID + info.PlanID, Attempt: info.Attempt, Headers: info.Headers,
 	})

@@ -9,7 +9,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
-// Counts is what a pass made of the effects that were unknown when it was asked for.
+// Counts is what a pass made of the effects that were unknown when it was asked for,
+// and of the unknown plans whose handlers have a Check.
 type Counts struct {
 	Succeeded  int `json:"succeeded"`
 	NotApplied int `json:"not_applied"`
@@ -21,7 +22,7 @@ type Counts struct {
 	Unserved int `json:"unserved"`
 }
 
-// Run has the workers call the Check of each of the tenant's unknown effects,
+// Run has the workers call the Check of each of the tenant's unknown effects and plans,
 // longest unchecked first, and waits for the counts. The engine need not be started.
 //
 // If ctx ends first, the pass goes on, and Run returns the counts so far with the error.

@@ -34,7 +34,7 @@ func (r *Reconciler) ResolvePlan(ctx context.Context, res Resolution) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	err = r.parts.Plans.Admit(ctx, plans.Key{Tenant: plan.Tenant, ID: plan.ID}, plan.Revision, plans.Word{
+	err = r.parts.Plans.Admit(ctx, plans.Key{Tenant: plan.Tenant, ID: plan.ID}, plan.Revision, plans.Evidence{
 		Finding: checkpoint.Finding{Step: res.Step, Attempt: res.Attempt, Outcome: checkpoint.Outcome(res.Outcome), Result: res.Result},
 		Actor:   res.Actor, Source: res.Source, Proof: res.Evidence, Note: res.Note, Reference: res.Reference,
 	})

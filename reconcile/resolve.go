@@ -154,7 +154,7 @@ func (r *Reconciler) ask(ctx context.Context, res *Resolution, info engine.Effec
 func (r *Reconciler) apply(
 	ctx context.Context, seen *engine.EffectInfo, res Resolution, evidence *effects.Evidence,
 ) (verdict effects.Verdict, after effects.Effect, err error) {
-	word := effects.Word{Actor: res.Actor, Source: res.Source, Proof: res.Evidence, Evidence: evidence, Finding: effects.Finding{
+	resolution := effects.NewResolution{Actor: res.Actor, Source: res.Source, Proof: res.Evidence, Evidence: evidence, Finding: effects.Finding{
 		Outcome: effects.Outcome(res.Outcome), Attempt: res.Attempt, Output: string(res.Result),
 		Reference: res.Reference, Note: res.Note, ByPerson: evidence == nil,
 	}}
@@ -165,10 +165,10 @@ func (r *Reconciler) apply(
 			return err
 		}
 		// The host agreed to a decision about the effect as it then stood.
-		if word.ByPerson && (engine.EffectStatus(e.Status) != seen.Status || e.Attempt != seen.Attempts) {
+		if resolution.ByPerson && (engine.EffectStatus(e.Status) != seen.Status || e.Attempt != seen.Attempts) {
 			return fault.New(fault.Conflict, "effect %q changed while it was being resolved, and is now %s: look at it again", e.ID, e.Status)
 		}
-		verdict, after, err = store.Admit(ctx, tx, e, word)
+		verdict, after, err = store.Admit(ctx, tx, e, resolution)
 		if err == nil && verdict == effects.Unplaced {
 			_, err = store.RequestPass(ctx, tx, effects.Scope{Tenant: e.Tenant, PK: e.PK})
 		}

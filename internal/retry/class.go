@@ -3,7 +3,6 @@ package retry
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -27,14 +26,6 @@ const (
 	Doubtful         // the call was cut short, and may have happened
 	Unknown          // the handler says that it may have happened
 )
-
-// ErrStillRunning stands in for the answer of a call that was given up on. The call may yet send.
-var ErrStillRunning = Mark(errors.New("the function did not return after its context had ended"), Unknown, 0)
-
-// UnmarkedNote goes on an effect or a plan that an unmarked error has quarantined.
-const UnmarkedNote = "the handler's error does not say whether the call happened, so it is not made again. " +
-	"Where the handler knows that it did not, wrap the error in engine.NotApplied to have it retried, or in engine.Permanent; " +
-	"engine.DoHTTP marks HTTP's errors. If a second call does no harm, use the option engine.Lenient"
 
 type marked struct {
 	error

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -85,11 +86,9 @@ func ForTenant(e Engine, tenant string) Handle { return Handle{e.handle().parts,
 // Of returns an engine's parts.
 func Of(e Engine) *Parts { return e.handle().parts }
 
-type tenantKey struct{}
-
 // WithTenant returns a context in which an engine with no tenant view acts for the given tenant.
 func WithTenant(ctx context.Context, tenant string) context.Context {
-	return context.WithValue(ctx, tenantKey{}, tenant)
+	return attempt.WithTenant(ctx, tenant)
 }
 
 // Enter begins a call from outside. It returns the tenant that the call is for,
@@ -98,7 +97,7 @@ func Enter(ctx context.Context, e Engine, q pg.Querier) (tenant string, err erro
 	h := e.handle()
 	if h.tenant != nil {
 		tenant = *h.tenant
-	} else if tenant, _ = ctx.Value(tenantKey{}).(string); tenant == "" {
+	} else if tenant = attempt.Tenant(ctx); tenant == "" {
 		tenant = DefaultTenant
 	}
 	if err := payload.CheckName("the tenant", tenant); err != nil {

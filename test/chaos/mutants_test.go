@@ -25,7 +25,7 @@ var mutants = []struct{ name, file, safeguard, without, rule string }{
 		"the attempt's commit before the call", "engine/effect_attempt.go", "	starter := effects.Starter{", `
 		if next := e; refusal == nil {
 			next.Attempt++
-			output, callErr := call(newCall(next).context(ctx))
+			output, callErr := call(effectCall(next).Context(ctx))
 			call = func(context.Context) ([]byte, error) { return output, callErr }
 		}
 		starter := effects.Starter{`, ruleEvidence,

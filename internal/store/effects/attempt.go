@@ -151,7 +151,7 @@ func (s *State) Report(now time.Time, r Report) {
 		}
 		return
 	}
-	if s.EarlyWord == OutcomeSucceeded && r.Class == retry.Succeeded && differ(s.Reference, r.Reference) {
+	if s.EarlyEvidence == OutcomeSucceeded && r.Class == retry.Succeeded && differ(s.Reference, r.Reference) {
 		s.flag()
 	}
 	s.Reference = cmp.Or(r.Reference, s.Reference)
@@ -178,13 +178,13 @@ func (s *State) Lose(now time.Time, attempt int, why error, jitter float64) {
 }
 
 func (s *State) fail(now time.Time, r Report) {
-	if s.EarlyWord == OutcomeSucceeded {
+	if s.EarlyEvidence == OutcomeSucceeded {
 		s.succeed(now, s.Output)
 		return
 	}
 	s.Error = r.Error
 	doubtful := r.Class >= retry.Doubtful
-	if doubtful && s.EarlyWord == OutcomeNotApplied && !s.Flagged {
+	if doubtful && s.EarlyEvidence == OutcomeNotApplied && !s.Flagged {
 		s.release(now, s.pause(r.Jitter))
 		return
 	}

@@ -20,21 +20,21 @@ type Resolution struct {
 	At                            time.Time
 }
 
-// Word is a finding, with who gave it and how.
-type Word struct {
+// NewResolution is a finding, with who gave it and how.
+type NewResolution struct {
 	Finding
 
 	Actor, Source, Proof string
-	// Evidence is kept with a provider's word. It is nil for a person's.
+	// Evidence is kept with a provider's evidence. It is nil for a person's.
 	Evidence *Evidence
 }
 
 // Admit is the last step of every resolution, on an effect that tx has locked. It
 // keeps the evidence, changes the status, adds the audit record and inserts the next job.
-func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (verdict Verdict, after Effect, err error) {
-	if w.Evidence != nil && w.Attempt <= before.Attempt { // a later attempt is refused below
+func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, r NewResolution) (verdict Verdict, after Effect, err error) {
+	if r.Evidence != nil && r.Attempt <= before.Attempt { // a later attempt is refused below
 		// Evidence commits with all that follows from it, so a second delivery has nothing left to do.
-		if added, err := keep(ctx, tx, before, *w.Evidence); err != nil || !added {
+		if added, err := keep(ctx, tx, before, *r.Evidence); err != nil || !added {
 			return Duplicate, before, err
 		}
 	}
@@ -46,7 +46,7 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (ve
 	}
 	after, err = s.ApplyIn(ctx, tx, before, func(now time.Time, s *State) (err error) {
 		s.Policy.Settles = settles
-		verdict, err = s.Resolve(now, w.Finding)
+		verdict, err = s.Resolve(now, r.Finding)
 		return err
 	})
 	if err != nil || (verdict != Applied && verdict != Kept && verdict != Contradicts) {
@@ -56,9 +56,9 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, w Word) (ve
 		INSERT INTO towpath.resolution (tenant, effect_pk, subject_id, attempt, outcome, actor, source, evidence, note,
 		                                from_status, to_status, flagged, reference)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
-		after.Tenant, after.PK, after.ID, cmp.Or(w.Attempt, after.Attempt), string(w.Outcome),
-		fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note),
-		string(before.Status), string(after.Status), verdict == Contradicts, fault.Text(w.Reference))
+		after.Tenant, after.PK, after.ID, cmp.Or(r.Attempt, after.Attempt), string(r.Outcome),
+		fault.Text(r.Actor), fault.Text(r.Source), fault.Text(r.Proof), fault.Text(r.Note),
+		string(before.Status), string(after.Status), verdict == Contradicts, fault.Text(r.Reference))
 }
 
 // Resolutions returns the audit records of some effects, by PK and in order.

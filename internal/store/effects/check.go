@@ -21,8 +21,8 @@ const (
 	ChecksAtOnce = 4
 	// A long pass gives its slot in the queue back this often.
 	passSlice = 10 * time.Second
-	// An effect's lease outlasts its query by this much, for saving the answer.
-	checkMargin = 10 * time.Second
+	// CheckMargin is by how much the lease on an effect or a plan outlasts its query, for saving the answer.
+	CheckMargin = 10 * time.Second
 )
 
 // Checker asks a provider what became of the effects of one subject.
@@ -43,15 +43,23 @@ type Answer struct {
 	Output, Reference string
 }
 
-// WorkPass is the job of one share of a pass. Find returns this worker's checker
-// for a subject, or nil. Once draining is closed, the rest is left to another worker.
-func (s *Store) WorkPass(ctx context.Context, job dispatch.Job, draining <-chan struct{}, find func(Subject) *Checker) error {
+// CheckNext checks whatever in a share has gone longest unchecked, and reports whether there was any.
+type CheckNext func(ctx context.Context, sh Share) (found bool, err error)
+
+// CheckWith returns the CheckNext of a checker's effects.
+func (s *Store) CheckWith(checker *Checker) CheckNext {
+	return func(ctx context.Context, sh Share) (bool, error) { return s.checkNext(ctx, sh, checker) }
+}
+
+// WorkPass is the job of one share of a pass. Find returns how this worker
+// checks a subject, or nil. Once draining is closed, the rest is left to another worker.
+func (s *Store) WorkPass(ctx context.Context, job dispatch.Job, draining <-chan struct{}, find func(Subject) CheckNext) error {
 	sh, open, err := s.openShare(ctx, job.Row)
 	if err != nil || !open {
 		return err
 	}
-	checker := find(sh.Subject)
-	if checker == nil {
+	checkNext := find(sh.Subject)
+	if checkNext == nil {
 		if handled, snooze := job.PutBack(ctx, sh.String()); handled {
 			return snooze
 		}
@@ -70,7 +78,8 @@ func (s *Store) WorkPass(ctx context.Context, job dispatch.Job, draining <-chan 
 					return
 				default:
 				}
-				if more, errs[i] = s.checkNext(ctx, sh, checker); !more {
+				more, errs[i] = checkNext(ctx, sh)
+				if !more {
 					exhausted.Store(true)
 				}
 			}
@@ -103,8 +112,7 @@ var claimCheckSQL = `
 		RETURNING *)
 	SELECT ` + columnsSQL("true", "false") + `, e.checked_at FROM claimed e`
 
-// checkNext checks the effect that has gone longest unchecked, and reports whether there was one.
-func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (found bool, err error) {
+func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (found bool, err error) {
 	// Counted from before the claim, so the query ends before the effect's lease does.
 	askCtx, cancel := context.WithTimeout(ctx, checker.Timeout+time.Second)
 	defer cancel()
@@ -113,8 +121,8 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 	worker := s.jobs.River.ID()
 	err = s.db.Transact(ctx, func(tx *pg.Tx) error {
 		args := []any{
-			sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.since, worker,
-			(checker.Timeout + checkMargin).Microseconds(), checker.Every.Microseconds(),
+			sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.Since, worker,
+			(checker.Timeout + CheckMargin).Microseconds(), checker.Every.Microseconds(),
 		}
 		return tx.Query(ctx, claimCheckSQL, args, func(row pg.Row) (err error) {
 			e, err = scanEffect(row, time.Now(), &askedAt)
@@ -126,7 +134,7 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 	}
 
 	answer := checker.Ask(askCtx, e)
-	word := Word{
+	res := NewResolution{
 		Actor: worker, Source: checker.Source, Proof: "check:" + rand.Text(),
 		Finding: Finding{
 			Outcome: answer.Outcome, Output: answer.Output, Reference: answer.Reference,
@@ -135,32 +143,32 @@ func (s *Store) checkNext(ctx context.Context, sh share, checker *Checker) (foun
 	}
 	if answer.Outcome == OutcomeNotApplied {
 		// Noted before the query. A success, though, may be any attempt's.
-		word.Attempt = e.Attempt
+		res.Attempt = e.Attempt
 	}
-	word.Evidence = &Evidence{
-		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: word.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: word.Attempt,
-		Proof: word.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
+	res.Evidence = &Evidence{
+		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: res.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: res.Attempt,
+		Proof: res.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
 	}
-	err = s.endCheck(ctx, sh, e.PK, askedAt, word)
+	err = s.endCheck(ctx, sh, e.PK, askedAt, res)
 	if _, refused := errors.AsType[*fault.Error](err); refused { // asked too early, or a success with no result
-		err = s.endCheck(ctx, sh, e.PK, askedAt, Word{})
+		err = s.endCheck(ctx, sh, e.PK, askedAt, NewResolution{})
 	}
 	return true, err
 }
 
 // endCheck applies an answer, if there is one, counts it and gives the effect's lease back.
-func (s *Store) endCheck(ctx context.Context, sh share, pk int64, askedAt time.Time, word Word) error {
+func (s *Store) endCheck(ctx context.Context, sh Share, pk int64, askedAt time.Time, res NewResolution) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
-		counted := word.Outcome
-		if word.Outcome != "" {
+		counted := res.Outcome
+		if res.Outcome != "" {
 			e, err := Lock(ctx, tx, Selector{PK: pk})
 			if err != nil {
 				return err
 			}
 			// Only a person may overrule a flag, and the same answer would go on record at every pass.
 			verdict := Contradicts
-			if !e.Flagged || word.Outcome != OutcomeNotApplied {
-				if verdict, _, err = s.Admit(ctx, tx, e, word); err != nil {
+			if !e.Flagged || res.Outcome != OutcomeNotApplied {
+				if verdict, _, err = s.Admit(ctx, tx, e, res); err != nil {
 					return err
 				}
 			}
@@ -171,9 +179,6 @@ func (s *Store) endCheck(ctx context.Context, sh share, pk int64, askedAt time.T
 		if err := pg.Exec(ctx, tx, `UPDATE towpath.effect SET check_owner = NULL, check_until = NULL WHERE pk = $1 AND checked_at = $2`, pk, askedAt); err != nil {
 			return err
 		}
-		return pg.Exec(ctx, tx, `
-			UPDATE towpath.pass SET succeeded = succeeded + ($2 = 'succeeded')::integer,
-			       not_applied = not_applied + ($2 = 'not_applied')::integer, undecided = undecided + ($2 = '')::integer
-			WHERE pk = $1`, sh.pk, string(counted))
+		return sh.Count(ctx, tx, counted)
 	})
 }

@@ -12,7 +12,7 @@ import (
 // OwnProvider is the provider of evidence that Towpath's own workers gathered.
 const OwnProvider = "towpath"
 
-// Evidence is what is kept of a provider's word: never a raw body or a credential.
+// Evidence is what is kept of a provider's evidence: never a raw body or a credential.
 type Evidence struct {
 	Provider, DeliveryID, EventType string
 	Outcome                         Outcome

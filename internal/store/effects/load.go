@@ -3,7 +3,6 @@ package effects
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -19,36 +18,65 @@ type Selector struct {
 	Input bool // load the input too
 }
 
+// readOnly is a part of an Effect that is loaded, but that no decision changes.
+type readOnly struct {
+	read   string // an expression over the row e
+	target func(*Effect) any
+}
+
+// readOnlyColumns reads the payloads only where withInput holds.
+func readOnlyColumns(withInput string) []readOnly {
+	return []readOnly{
+		{"e.pk", func(e *Effect) any { return &e.PK }},
+		{"e.epoch", func(e *Effect) any { return &e.Epoch }},
+		{"e.tenant", func(e *Effect) any { return &e.Tenant }},
+		{"e.id", func(e *Effect) any { return &e.ID }},
+		{"e.name", func(e *Effect) any { return &e.Name }},
+		{"e.queue", func(e *Effect) any { return &e.Queue }},
+		{"e.priority", func(e *Effect) any { return &e.Priority }},
+		{"e.digest", func(e *Effect) any { return &e.Digest }},
+		{"e.headers::text", func(e *Effect) any { return &e.Headers }},
+		{"coalesce(e.run_pk, 0)", func(e *Effect) any { return &e.RunPK }},
+		{"coalesce((SELECT id FROM towpath.run WHERE pk = e.run_pk), '')", func(e *Effect) any { return &e.RunID }},
+		{"e.called", func(e *Effect) any { return &e.Called }},
+		{"coalesce(e.line_pk, 0)", func(e *Effect) any { return &e.Line }},
+		{"coalesce(e.compensates, 0)", func(e *Effect) any { return &e.Compensates }},
+		{"coalesce((SELECT id FROM towpath.effect WHERE pk = e.compensates), '')", func(e *Effect) any { return &e.OriginalID }},
+		{onlyIf(withInput, "(SELECT output::text FROM towpath.effect WHERE pk = e.compensates)"), func(e *Effect) any { return &e.OriginalOutput }},
+		{onlyIf(withInput, "e.input::text"), func(e *Effect) any { return &e.Input }},
+		{"e.input IS NULL", func(e *Effect) any { return &e.Marker }},
+		{needsAuthorizerSQL("e.name"), func(e *Effect) any { return &e.NeedsAuthorizer }},
+		{"e.created_at", func(e *Effect) any { return pg.Time(&e.CreatedAt) }},
+		{"towpath.clock()", func(e *Effect) any { return pg.Time(&e.ReadAt) }},
+	}
+}
+
+var readOnlyTargets = readOnlyColumns("")
+
+func onlyIf(condition, value string) string {
+	return "CASE WHEN " + condition + " THEN " + value + " END"
+}
+
 // columnsSQL reads an effect e, and its payloads where the given conditions hold.
 func columnsSQL(withInput, withOutput string) string {
-	return `e.pk, e.epoch, e.tenant, e.id, e.name, e.queue, e.priority, e.digest, e.headers::text, coalesce(e.run_pk, 0),
-		coalesce((SELECT id FROM towpath.run WHERE pk = e.run_pk), ''), e.called, coalesce(e.compensates, 0),
-		coalesce((SELECT id FROM towpath.effect WHERE pk = e.compensates), ''),
-		CASE WHEN ` + withInput + ` THEN (SELECT output::text FROM towpath.effect WHERE pk = e.compensates) END,
-		CASE WHEN ` + withInput + ` THEN e.input::text END, e.created_at,
-		e.status, e.policy::text, coalesce(CASE WHEN ` + withOutput + ` THEN e.output::text END, ''), coalesce(e.error::text, ''),
-		coalesce(e.note, ''), coalesce(e.reference, ''), coalesce(e.action_id, ''), coalesce(encode(e.approved_digest, 'hex'), ''),
-		e.attempt, e.revived_after, e.doubt_from, coalesce(e.early_word, ''), coalesce(e.owner, ''), e.token,
-		e.given_up, e.acted_on, e.unreadable, e.flagged, e.acknowledged, e.input IS NULL, coalesce(e.line_pk, 0), coalesce(e.turn, ''),
-		e.due_at, e.first_sent_at, e.deadline, e.reported_at, e.stray_until, e.unknown_since, e.finished_at, towpath.clock(),
-		` + needsAuthorizerSQL("e.name")
+	return join(readOnlyColumns(withInput), func(c readOnly) string { return c.read }) + ", " + join(stateColumns, func(c column) string {
+		if c.name == "output" {
+			return "coalesce(" + onlyIf(withOutput, c.read) + ", '')"
+		}
+		return c.read
+	})
 }
 
 func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
 	e := Effect{Asked: asked}
-	var policy []byte
-	err := row.Scan(append([]any{
-		&e.PK, &e.Epoch, &e.Tenant, &e.ID, &e.Name, &e.Queue, &e.Priority, &e.Digest, &e.Headers, &e.RunPK,
-		&e.RunID, &e.Called, &e.Compensates, &e.OriginalID, &e.OriginalOutput, &e.Input, pg.Time(&e.CreatedAt),
-		(*string)(&e.Status), &policy, &e.Output, &e.Error, &e.Note, &e.Reference, &e.ActionID, &e.ApprovedDigest,
-		&e.Attempt, &e.RevivedAfter, &e.DoubtFrom, (*string)(&e.EarlyWord), &e.Owner, &e.Token,
-		&e.GivenUp, &e.ActedOn, &e.Unreadable, &e.Flagged, &e.Acknowledged, &e.Marker, &e.Line, (*string)(&e.Turn),
-		pg.Time(&e.DueAt), pg.Time(&e.FirstSentAt), pg.Time(&e.Deadline), pg.Time(&e.ReportedAt), pg.Time(&e.StrayUntil),
-		pg.Time(&e.UnknownSince), pg.Time(&e.FinishedAt), pg.Time(&e.ReadAt), &e.NeedsAuthorizer,
-	}, more...)...)
-	if err == nil && policy != nil {
-		err = json.Unmarshal(policy, &e.Policy)
+	targets := make([]any, 0, len(readOnlyTargets)+len(stateColumns)+len(more))
+	for _, c := range readOnlyTargets {
+		targets = append(targets, c.target(&e))
 	}
+	for _, c := range stateColumns {
+		targets = append(targets, c.target(&e.State))
+	}
+	err := row.Scan(append(targets, more...)...)
 	e.Answered = time.Now()
 	return e, err
 }

@@ -28,7 +28,7 @@ type Finding struct {
 	Note      string
 
 	// ByPerson marks a decision that was made by looking at the effect. It is
-	// refused if the effect has moved on since. A provider's word is a fact, and is kept.
+	// refused if the effect has moved on since. A provider's evidence is a fact, and is kept.
 	ByPerson bool
 
 	// AskedAt is when a query was sent, and Lag how far its answers trail the provider's truth.
@@ -100,7 +100,7 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 	case s.Status.Applied() && s.Unreadable && f.ByPerson && hasResult:
 		s.Output, s.Unreadable = f.Output, false
 		return Applied, nil
-	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
+	case s.Status.wentThrough() || s.EarlyEvidence == OutcomeSucceeded:
 		if s.isSecond(f, hasResult) {
 			return s.contradicted()
 		}
@@ -120,7 +120,7 @@ func (s *State) resolveSucceeded(now time.Time, f Finding) (Verdict, error) {
 		s.flag() // an earlier attempt went through, so the unsettled one is a second call
 	}
 	if s.Status == Running {
-		s.EarlyWord, s.Output = OutcomeSucceeded, output
+		s.EarlyEvidence, s.Output = OutcomeSucceeded, output
 		return Kept, nil
 	}
 	s.succeed(now, output)
@@ -156,16 +156,17 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 		s.release(now, 0)
 		return Applied, nil
 	case s.Status == DeadLetter && s.DoubtFrom != 0:
-		if s.DoubtFrom = 0; fault.Decode([]byte(s.Error)).Is(fault.Unknown) {
+		s.DoubtFrom = 0
+		if fault.Decode([]byte(s.Error)).Is(fault.Unknown) {
 			s.Error = encode(&fault.Error{Code: string(DeadLetter), Message: "given up, and then found not to have happened: " + f.Note})
 		}
 		return Applied, nil
-	case s.Status.wentThrough() || s.EarlyWord == OutcomeSucceeded:
+	case s.Status.wentThrough() || s.EarlyEvidence == OutcomeSucceeded:
 		return s.contradicted()
 	case f.ByPerson:
 		return "", s.notUnknown()
 	case s.Status == Running:
-		s.EarlyWord = OutcomeNotApplied
+		s.EarlyEvidence = OutcomeNotApplied
 		return Kept, nil
 	}
 	return Confirmed, nil

@@ -3,10 +3,10 @@ package effects
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/limits"
@@ -20,39 +20,70 @@ type change struct {
 }
 
 // rescheduled reports whether the effect's job, if it has one, is no longer the right one.
-func (c change) rescheduled() bool { return !c.next.DueAt.Equal(c.read.DueAt) }
+func (c *change) rescheduled() bool { return !c.next.DueAt.Equal(c.read.DueAt) }
 
 // newsworthy reports whether whoever waits for the effect should look again.
-func (c change) newsworthy() bool {
+func (c *change) newsworthy() bool {
 	return c.next.Status != c.read.Status && (c.next.Status == Unknown || (c.next.Status.Final() && !c.read.Status.Final()))
 }
 
 // movesLine reports whether the effect uses its turn or gives it up.
-func (c change) movesLine() bool {
+func (c *change) movesLine() bool {
 	return c.read.Turn == limits.Taken && (c.next.Turn != limits.Taken || c.next.Attempt != c.read.Attempt)
 }
 
+// saveArguments are the state's columns, and all else that the save must know of a change.
+var saveArguments = append(pg.Pluck(stateColumns, func(c column) argument { return c.argument }),
+	newArgument("pk", "bigint", func(c *change) int64 { return c.read.PK }),
+	newArgument("epoch", "bigint", func(c *change) int64 { return c.read.Epoch }),
+	newArgument("needs_authorizer", "boolean", func(c *change) bool { return c.read.NeedsAuthorizer }),
+	timeArgument("began_at", func(c *change) *time.Time {
+		if c.next.Attempt == c.read.Attempt {
+			return nil
+		}
+		return &c.now
+	}),
+	newArgument("ended", "integer", func(c *change) int { return c.next.Ending.Attempt }),
+	newArgument("ended_as", "text", func(c *change) string { return c.next.Ending.Outcome }),
+	newArgument("ended_with", "text", func(c *change) string { return c.next.Ending.Error }),
+	timeArgument("ended_at", func(c *change) *time.Time { return &c.next.Ending.At }),
+	newArgument("rescheduled", "boolean", (*change).rescheduled),
+	newArgument("wake", "boolean", func(c *change) bool { return c.read.Called && c.newsworthy() }),
+	newArgument("moves_line", "boolean", (*change).movesLine),
+	newArgument("original_status", "text", func(c *change) string {
+		if status := c.next.Status.ofOriginal(); c.read.Compensates != 0 && status != c.read.Status.ofOriginal() {
+			return string(status)
+		}
+		return ""
+	}),
+)
+
+// requestsSQL has a row for each change, with a column for each of saveArguments. They begin at $2.
+func requestsSQL() string {
+	arrays := make([]string, len(saveArguments))
+	for i, a := range saveArguments {
+		arrays[i] = fmt.Sprintf("$%d::%s[]", i+2, a.sqlType)
+	}
+	return `SELECT * FROM unnest(` + strings.Join(arrays, ", ") + `)
+		WITH ORDINALITY AS r(` + join(saveArguments, func(a argument) string { return a.name }) + `, n)`
+}
+
+func saveArgs(all []change, inTransaction bool) []any {
+	args := append(make([]any, 0, 1+len(saveArguments)), inTransaction)
+	for _, a := range saveArguments {
+		args = append(args, a.values(all))
+	}
+	return args
+}
+
 // One commit holds the status, the attempt's row, the next job, the wake of a waiting run and the
-// next turn in the effect's line. A save inside a longer transaction ($40), which may be an
+// next turn in the effect's line. A save inside a longer transaction ($1), which may be an
 // application's, must not lock the line: it adds a job for the effect, whose worker advances it.
 //
 // A reading is out of date if the row's epoch has moved on. For the start of an attempt, it
 // also is if a worker with an authorizer has appeared since.
 var saveSQL = `
-	WITH request AS (
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
-		                     $9::text[], $10::text[], $11::integer[], $12::integer[], $13::integer[], $14::text[], $15::text[],
-		                     $16::bigint[], $17::boolean[], $18::boolean[], $19::boolean[], $20::boolean[], $21::timestamptz[],
-		                     $22::timestamptz[], $23::timestamptz[], $24::timestamptz[], $25::timestamptz[], $26::timestamptz[],
-		                     $27::timestamptz[], $28::integer[], $29::text[], $30::text[], $31::timestamptz[],
-		                     $32::boolean[], $33::boolean[], $34::text[], $35::timestamptz[], $36::text[], $37::boolean[],
-		                     $38::boolean[], $39::boolean[])
-		WITH ORDINALITY AS r(pk, epoch, status, policy, output, error, note, reference,
-		                     action_id, approved, attempt, revived_after, doubt_from, early_word, owner,
-		                     token, given_up, acted_on, unreadable, flagged, due_at,
-		                     first_sent_at, deadline, reported_at, unknown_since, finished_at,
-		                     began_at, ended, ended_as, ended_with, ended_at,
-		                     rescheduled, wake, original_status, stray_until, turn, moves_line, acknowledged, needs_authorizer, n)),
+	WITH request AS (` + requestsSQL() + `),
 	fenced AS (
 		SELECT request.*, e.compensates, e.run_pk, e.queue, e.priority, e.job_id AS old_job,
 		       coalesce(e.current, false) AS fresh,
@@ -66,17 +97,10 @@ var saveSQL = `
 			       AND (request.began_at IS NULL OR request.needs_authorizer OR NOT ` + needsAuthorizerSQL("effect.name") + `) AS current
 			FROM towpath.effect
 			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e
-		ON CASE WHEN moves_line AND NOT $40::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
+		ON CASE WHEN moves_line AND NOT $1::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
 	saved AS (
 		UPDATE towpath.effect e
-		SET epoch = e.epoch + 1, status = f.status, policy = nullif(f.policy, '')::json, output = nullif(f.output, '')::json,
-		    error = nullif(f.error, '')::json, note = nullif(f.note, ''), reference = nullif(f.reference, ''),
-		    action_id = nullif(f.action_id, ''), approved_digest = decode(nullif(f.approved, ''), 'hex'),
-		    attempt = f.attempt, revived_after = f.revived_after, doubt_from = f.doubt_from, early_word = nullif(f.early_word, ''),
-		    owner = nullif(f.owner, ''), token = f.token, given_up = f.given_up, acted_on = f.acted_on,
-		    unreadable = f.unreadable, flagged = f.flagged, job_id = f.job_id, due_at = f.due_at, first_sent_at = f.first_sent_at,
-		    deadline = f.deadline, reported_at = f.reported_at, stray_until = f.stray_until, acknowledged = f.acknowledged,
-		    unknown_since = f.unknown_since, finished_at = f.finished_at, turn = nullif(f.turn, '')
+		SET epoch = e.epoch + 1, job_id = f.job_id, ` + join(stateColumns, func(c column) string { return c.name + " = " + c.write }) + `
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh
 		RETURNING e.line_pk, f.moves_line, f.began_at),
 	original AS (
@@ -92,9 +116,9 @@ var saveSQL = `
 	SELECT n, fresh, busy, towpath.clock(),
 	       coalesce(CASE WHEN fresh AND wake THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
 	       CASE WHEN fresh AND rescheduled AND began_at IS NULL AND old_job IS NOT NULL THEN towpath.drop_job(old_job)::text END,
-	       CASE WHEN fresh AND moves_line AND $40::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
+	       CASE WHEN fresh AND moves_line AND $1::boolean THEN towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), array_agg(began_at IS NOT NULL))
-	        FROM saved WHERE moves_line AND NOT $40::boolean HAVING count(*) > 0)::text
+	        FROM saved WHERE moves_line AND NOT $1::boolean HAVING count(*) > 0)::text
 	FROM fenced`
 
 func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
@@ -105,7 +129,7 @@ func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 		var after []func()
 		var called limits.Called
 		inTransaction := q != pg.Querier(s.db)
-		err := q.Query(ctx, saveSQL, append(saveArgs(changes), inTransaction), func(row pg.Row) error {
+		err := q.Query(ctx, saveSQL, saveArgs(changes, inTransaction), func(row pg.Row) error {
 			var n int
 			var fresh, busy bool
 			var now time.Time
@@ -114,13 +138,14 @@ func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 			if err := row.Scan(&n, &fresh, &busy, &now, &runQueue, new(*string), &lineJob, &called); err != nil {
 				return err
 			}
-			if results[from[n-1]].Value = fresh; busy {
+			results[from[n-1]].Value = fresh
+			if busy {
 				results[from[n-1]].Err = batch.ErrBusy
 			}
 			if lineJob != nil {
 				after = append(after, func() { s.jobs.AnnounceAfter(ctx, q, changes[n-1].read.Queue, 0) })
 			}
-			if c := changes[n-1]; fresh {
+			if c := &changes[n-1]; fresh {
 				after = append(after, func() { s.announce(ctx, q, c, now, runQueue) })
 			}
 			return nil
@@ -133,72 +158,12 @@ func (s *Store) saveOn(q pg.Querier) batch.Func[change, bool] {
 	}
 }
 
-func (s *Store) announce(ctx context.Context, q pg.Querier, c change, now time.Time, runQueue string) {
+func (s *Store) announce(ctx context.Context, q pg.Querier, c *change, now time.Time, runQueue string) {
 	if c.rescheduled() && !c.next.DueAt.IsZero() {
 		s.jobs.AnnounceAfter(ctx, q, c.read.Queue, c.next.DueAt.Sub(now))
 	}
 	s.jobs.AnnounceAfter(ctx, q, runQueue, 0)
 	if c.newsworthy() {
 		q.After(ctx, func() { s.bus.Publish(c.read.hint()) })
-	}
-}
-
-func saveArgs(all []change) []any {
-	moment := func(field func(change) time.Time) []*time.Time {
-		return pg.Pluck(all, func(c change) *time.Time { return pg.NullTime(field(c)) })
-	}
-	return []any{
-		pg.Pluck(all, func(c change) int64 { return c.read.PK }),
-		pg.Pluck(all, func(c change) int64 { return c.read.Epoch }),
-		pg.Pluck(all, func(c change) string { return string(c.next.Status) }),
-		pg.Pluck(all, func(c change) string {
-			data, _ := json.Marshal(c.next.Policy) //nolint:errchkjson // Policy.Check refuses the floats that JSON cannot hold
-			return string(data)
-		}),
-		pg.Pluck(all, func(c change) string { return c.next.Output }),
-		pg.Pluck(all, func(c change) string { return c.next.Error }),
-		pg.Pluck(all, func(c change) string { return fault.Text(c.next.Note) }),
-		pg.Pluck(all, func(c change) string { return fault.Text(c.next.Reference) }),
-		pg.Pluck(all, func(c change) string { return fault.Text(c.next.ActionID) }),
-		pg.Pluck(all, func(c change) string { return c.next.ApprovedDigest }),
-		pg.Pluck(all, func(c change) int { return c.next.Attempt }),
-		pg.Pluck(all, func(c change) int { return c.next.RevivedAfter }),
-		pg.Pluck(all, func(c change) int { return c.next.DoubtFrom }),
-		pg.Pluck(all, func(c change) string { return string(c.next.EarlyWord) }),
-		pg.Pluck(all, func(c change) string { return c.next.Owner }),
-		pg.Pluck(all, func(c change) int64 { return c.next.Token }),
-		pg.Pluck(all, func(c change) bool { return c.next.GivenUp }),
-		pg.Pluck(all, func(c change) bool { return c.next.ActedOn }),
-		pg.Pluck(all, func(c change) bool { return c.next.Unreadable }),
-		pg.Pluck(all, func(c change) bool { return c.next.Flagged }),
-		moment(func(c change) time.Time { return c.next.DueAt }),
-		moment(func(c change) time.Time { return c.next.FirstSentAt }),
-		moment(func(c change) time.Time { return c.next.Deadline }),
-		moment(func(c change) time.Time { return c.next.ReportedAt }),
-		moment(func(c change) time.Time { return c.next.UnknownSince }),
-		moment(func(c change) time.Time { return c.next.FinishedAt }),
-		moment(func(c change) time.Time {
-			if c.next.Attempt == c.read.Attempt {
-				return time.Time{}
-			}
-			return c.now
-		}),
-		pg.Pluck(all, func(c change) int { return c.next.Ending.Attempt }),
-		pg.Pluck(all, func(c change) string { return c.next.Ending.Outcome }),
-		pg.Pluck(all, func(c change) string { return c.next.Ending.Error }),
-		moment(func(c change) time.Time { return c.next.Ending.At }),
-		pg.Pluck(all, change.rescheduled),
-		pg.Pluck(all, func(c change) bool { return c.read.Called && c.newsworthy() }),
-		pg.Pluck(all, func(c change) string {
-			if status := c.next.Status.ofOriginal(); c.read.Compensates != 0 && status != c.read.Status.ofOriginal() {
-				return string(status)
-			}
-			return ""
-		}),
-		moment(func(c change) time.Time { return c.next.StrayUntil }),
-		pg.Pluck(all, func(c change) string { return string(c.next.Turn) }),
-		pg.Pluck(all, change.movesLine),
-		pg.Pluck(all, func(c change) bool { return c.next.Acknowledged }),
-		pg.Pluck(all, func(c change) bool { return c.read.NeedsAuthorizer }),
 	}
 }

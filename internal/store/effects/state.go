@@ -105,13 +105,13 @@ type State struct {
 	ActionID       string
 	ApprovedDigest string // hex
 
-	Attempt      int
-	RevivedAfter int     // attempts that no longer count against the limit
-	DoubtFrom    int     // the first attempt that may have gone through, or 0
-	EarlyWord    Outcome // evidence that awaits the running attempt's end
-	Owner        string
-	Token        int64
-	Turn         limits.Turn // in its line, if its definition has limits
+	Attempt       int
+	RevivedAfter  int     // attempts that no longer count against the limit
+	DoubtFrom     int     // the first attempt that may have gone through, or 0
+	EarlyEvidence Outcome // evidence that awaits the running attempt's end
+	Owner         string
+	Token         int64
+	Turn          limits.Turn // in its line, if its definition has limits
 
 	GivenUp    bool // no further attempt may start
 	ActedOn    bool // its run has recorded its failure
@@ -166,7 +166,7 @@ func (s *State) moveTo(status Status, now time.Time) {
 	} else if s.FinishedAt.IsZero() {
 		s.FinishedAt = now
 	}
-	s.Status, s.Owner, s.EarlyWord, s.Note, s.DueAt = status, "", "", "", time.Time{}
+	s.Status, s.Owner, s.EarlyEvidence, s.Note, s.DueAt = status, "", "", "", time.Time{}
 }
 
 func (s *State) succeed(now time.Time, output string) {

@@ -157,7 +157,7 @@ func (w *world) hear(t *rapid.T, f Finding) {
 		return
 	}
 	if f.Outcome == OutcomeSucceeded && !before.Status.Final() {
-		require.True(t, w.Status == Succeeded || w.Status == Settling || w.EarlyWord == OutcomeSucceeded, "a success did not win")
+		require.True(t, w.Status == Succeeded || w.Status == Settling || w.EarlyEvidence == OutcomeSucceeded, "a success did not win")
 	}
 	if f.Outcome == OutcomeNotApplied {
 		for _, r := range w.requests[:f.Attempt] {

@@ -1,10 +1,10 @@
-// Package limits holds work back: it owns the lines in which runs and effects wait
+// Package limits holds work back: it owns the lines in which runs, effects and plans wait
 // for a turn, and the pausing of queues.
 //
 // A line is the work of one tenant, definition and key. A member that waits has no
 // job. Whatever ends a turn advances the line in the same commit, which gives the
 // next member its job. That takes several statements under the line's lock, so it is
-// done by the functions of 70_limits.sql, where no frozen worker can keep the lock.
+// done by the functions of 70_limits.sql and 31_plan_limits.sql, where no frozen worker can keep the lock.
 package limits
 
 import (
@@ -67,8 +67,13 @@ func NewMember(kind jobs.Kind, pk int64, tenant, name string, input []byte, keyO
 		}
 		m.note += fmt.Sprintf(" for key %.200q", key)
 	}
-	m.Line = payload.Hash(string(kind), tenant, name, key)
+	m.Line = LineID(kind, tenant, name, key)
 	return m, nil
+}
+
+// LineID names the line of one tenant, definition and key.
+func LineID(kind jobs.Kind, tenant, name, key string) string {
+	return payload.Hash(string(kind), tenant, name, key)
 }
 
 // Called are the jobs that advancing some lines added. It scans the result of advance_lines, as text.

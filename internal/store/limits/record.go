@@ -46,18 +46,27 @@ func (s *Store) Record(ctx context.Context, rules []Rule) error {
 	return s.Mend(ctx)
 }
 
-// retime works out afresh when the lines of some effects open. The first in each has a timer that was set under the old rate.
+// timedSQL finds the lines of some names whose first member has a turn for a later time. Adding an empty
+// string to the status keeps the planner from going through every held effect by the index on that.
+const timedSQL = `
+	SELECT pk FROM towpath.line l WHERE kind = $1 AND name = ANY ($2::text[]) AND CASE kind
+		WHEN 'towpath_plan' THEN EXISTS (SELECT FROM towpath.plan WHERE line_pk = l.pk AND turn = 'taken' AND turn_at IS NOT NULL OFFSET 0)
+		ELSE EXISTS (SELECT FROM towpath.effect WHERE line_pk = l.pk AND turn IS NOT NULL AND status || '' = 'held' OFFSET 0) END`
+
+// retime works out afresh when such lines open, since that time was set under the old rate.
 func (s *Store) retime(ctx context.Context, names []string) error {
-	lines, err := pg.Column[int64](ctx, s.db, `
-		SELECT pk FROM towpath.line l WHERE kind = $1 AND name = ANY ($2::text[])
-		  AND EXISTS (SELECT FROM towpath.effect WHERE line_pk = l.pk AND turn IS NOT NULL AND status || '' = 'held' OFFSET 0)`,
-		string(jobs.KindEffect), names)
-	for _, line := range lines {
-		if err == nil {
-			err = s.advance(ctx, `SELECT towpath.advance_lines(ARRAY[towpath.recall_turn($1)], '{}')::text`, line)
+	for kind, recall := range map[jobs.Kind]string{jobs.KindEffect: "recall_turn", jobs.KindPlan: "recall_plan_turn"} {
+		lines, err := pg.Column[int64](ctx, s.db, timedSQL, string(kind), names)
+		if err != nil {
+			return err
+		}
+		for _, line := range lines {
+			if err := s.advance(ctx, `SELECT towpath.advance_lines(ARRAY[towpath.`+recall+`($1)], '{}')::text`, line); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 const mendAtOnce = 500
@@ -66,6 +75,7 @@ const mendSQL = `
 	SELECT l.pk, CASE
 		WHEN towpath.line_has(l.pk, l.kind, 'waiting') THEN (w.at_once <= CASE l.kind
 			WHEN 'towpath_run' THEN (SELECT count(*) FROM towpath.run WHERE line_pk = l.pk AND turn = 'taken' AND finished_at IS NULL)
+			WHEN 'towpath_plan' THEN (SELECT count(*) FROM towpath.plan WHERE line_pk = l.pk AND turn = 'taken')
 			ELSE (SELECT count(*) FROM towpath.effect WHERE line_pk = l.pk AND turn = 'taken') END) IS NOT TRUE
 		ELSE NOT towpath.line_has(l.pk, l.kind, 'taken')
 		     AND NOT EXISTS (SELECT FROM towpath.line_start WHERE line_pk = l.pk AND started_at > now - w.period) END
@@ -81,7 +91,8 @@ func (s *Store) Mend(ctx context.Context) error {
 		err := s.db.Query(ctx, mendSQL, []any{last, mendAtOnce}, func(row pg.Row) error {
 			var needed bool
 			err := row.Scan(&last, &needed)
-			if seen++; needed {
+			seen++
+			if needed {
 				lines = append(lines, last)
 			}
 			return err

@@ -8,8 +8,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
-// Word is a finding about a plan's step, with who gave it and how.
-type Word struct {
+// Evidence is a finding about a plan's step, with who gave it and how.
+type Evidence struct {
 	checkpoint.Finding
 
 	Actor, Source, Proof, Note, Reference string
@@ -17,7 +17,7 @@ type Word struct {
 
 // Admit settles an unknown plan that is still at the given revision. One
 // transaction changes its status, adds the audit record and inserts its next job.
-func (s *Store) Admit(ctx context.Context, key Key, revision int64, w Word) error {
+func (s *Store) Admit(ctx context.Context, key Key, revision int64, v Evidence) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		p, err := Get(ctx, tx, Selector{Key: key, Lock: true})
 		if err != nil {
@@ -26,18 +26,23 @@ func (s *Store) Admit(ctx context.Context, key Key, revision int64, w Word) erro
 		if p.Info.Revision != revision {
 			return fault.New(fault.Conflict, "plan %q changed while it was being resolved, and is now %s: look at it again", p.ID, p.Info.Status)
 		}
-		after, err := checkpoint.Resolve(ctx, s.Checkpoints(tx, p), p.ID, w.Finding)
-		if err != nil {
-			return err
-		}
-		return pg.Exec(ctx, tx, `
-			INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
-			                                from_status, to_status, flagged, reference)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false, $13)`,
-			p.Tenant, p.PK, p.ID, p.Info.Done, p.Info.Attempt, string(w.Outcome),
-			fault.Text(w.Actor), fault.Text(w.Source), fault.Text(w.Proof), fault.Text(w.Note),
-			string(p.Info.Status), string(after.Status), fault.Text(w.Reference))
+		return s.admit(ctx, tx, p, v)
 	})
+}
+
+// admit is Admit on a plan that tx has locked.
+func (s *Store) admit(ctx context.Context, tx *pg.Tx, p Plan, v Evidence) error {
+	after, err := checkpoint.Resolve(ctx, s.Checkpoints(tx, p), p.ID, v.Finding)
+	if err != nil {
+		return err
+	}
+	return pg.Exec(ctx, tx, `
+		INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
+		                                from_status, to_status, flagged, reference)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false, $13)`,
+		p.Tenant, p.PK, p.ID, p.Info.Done, p.Info.Attempt, string(v.Outcome),
+		fault.Text(v.Actor), fault.Text(v.Source), fault.Text(v.Proof), fault.Text(v.Note),
+		string(p.Info.Status), string(after.Status), fault.Text(v.Reference))
 }
 
 // Action is something that an operator does to a plan.

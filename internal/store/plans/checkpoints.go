@@ -7,10 +7,11 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
 // checkpoints is one plan's row as a checkpoint.Store. Each save also gives the
-// row the owner, the job or the wake that its new status calls for.
+// row the owner, the job, the turn or the wake that its new status calls for.
 type checkpoints struct {
 	*Store
 
@@ -74,12 +75,14 @@ const saveSQL = `
 	saved AS (
 		UPDATE towpath.plan p
 		SET epoch = epoch + 1, status = $3, state = $4::text::json, due_at = due, job_id = new_job, note = nullif($10, ''),
-		    owner = CASE WHEN $3 = 'running' THEN coalesce(owner, $6) END, finished_at = CASE WHEN $7 THEN towpath.clock() END
-		FROM old WHERE p.pk = $1 RETURNING p.pk, p.run_pk, old_job, unneeded),
+		    owner = CASE WHEN $3 = 'running' THEN coalesce(owner, $6) END, finished_at = CASE WHEN $7 THEN towpath.clock() END,
+		    unknown_at = CASE WHEN $3 = 'unknown' THEN towpath.clock() END
+		FROM old WHERE p.pk = $1 RETURNING p.pk, p.run_pk, p.turn, old_job, unneeded),
 	added AS (
 		INSERT INTO towpath.plan_result (plan_pk, number, result) SELECT pk, $8::integer, nullif($9, '')::json FROM saved WHERE $9 <> '')
 	SELECT towpath.clock(), coalesce(CASE WHEN $7 THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
-	       CASE WHEN unneeded THEN towpath.drop_job(old_job)::text END
+	       CASE WHEN unneeded THEN towpath.drop_job(old_job)::text END,
+	       CASE WHEN turn IS NOT NULL THEN towpath.update_plan_turn(pk, $11::boolean, $5)::text END
 	FROM saved`
 
 func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp checkpoint.Checkpoint) (saved bool, err error) {
@@ -87,17 +90,20 @@ func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp che
 	err = c.do(ctx, func(q pg.Querier) (err error) {
 		var now time.Time
 		var runQueue string
+		var called limits.Called
 		saved, err = pg.One(ctx, q, saveSQL, []any{
 			c.plan.PK, expected, string(info.Status), string(cp.State), pg.NullTime(info.NotBefore), c.jobs.River.ID(),
-			info.Status.Final(), info.Done, string(cp.Result), info.Note,
-		}, &now, &runQueue, nil)
+			info.Status.Final(), info.Done, string(cp.Result), info.Note, info.Status == checkpoint.Running && info.Begun,
+		}, &now, &runQueue, nil, &called)
 		if err != nil || !saved {
 			return err
 		}
 		if info.Status == checkpoint.Pending {
 			c.jobs.AnnounceAfter(ctx, q, c.plan.Queue, max(info.NotBefore.Sub(now), 0))
 		}
-		if c.jobs.AnnounceAfter(ctx, q, runQueue, 0); info.Status.Final() {
+		called.Announce(ctx, c.jobs, q)
+		c.jobs.AnnounceAfter(ctx, q, runQueue, 0)
+		if info.Status.Final() {
 			q.After(ctx, func() { c.bus.Publish(c.plan.Hint()) })
 		}
 		return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/queue/notify"
+	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -78,6 +79,8 @@ type Plan struct {
 	Headers  []byte
 	RunID    string
 	Note     string
+	Line     int64 // the one that it last joined
+	Turn     limits.Turn
 	Saved    checkpoint.Saved
 	Info     checkpoint.Info
 	asked    time.Time // here, before Saved.Now was read
@@ -109,11 +112,11 @@ func Get(ctx context.Context, q pg.Querier, which Selector) (p Plan, err error) 
 	found, err := pg.One(ctx, q, `
 		SELECT pk, tenant, id, name, queue, priority, CASE WHEN $1 THEN items::text END, steps, digest, headers::text,
 		       coalesce((SELECT id FROM towpath.run WHERE pk = run_pk), ''), coalesce(note, ''), state::text, epoch,
-		       towpath.clock(), due_at, created_at, finished_at
+		       towpath.clock(), due_at, created_at, finished_at, coalesce(line_pk, 0), coalesce(turn, '')
 		FROM towpath.plan WHERE `+where, args,
 		&p.PK, &p.Tenant, &p.ID, &p.Name, &p.Queue, &p.Priority, &p.Items, &steps, &p.Digest, &p.Headers,
 		&p.RunID, &p.Note, (*[]byte)(&p.Saved.State), &p.Saved.Revision,
-		pg.Time(&p.Saved.Now), pg.Time(&due), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt))
+		pg.Time(&p.Saved.Now), pg.Time(&due), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt), &p.Line, (*string)(&p.Turn))
 	if err != nil {
 		return p, err
 	}

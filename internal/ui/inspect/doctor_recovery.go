@@ -7,16 +7,19 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
-// Off is the default, so it counts only while effects wait for it.
+// Off is the default, so it counts only while effects or plans wait for it.
 func (d *doctor) reconciliation(ctx context.Context) ([]Finding, error) {
 	r, _, err := wiring.Of(d.e).Schedules().Reconciliation(ctx)
 	if err != nil {
 		return nil, err
 	}
-	waiting, err := pg.One(ctx, d.q, `SELECT FROM towpath.effect WHERE status = 'unknown' AND ($1::text = '' OR tenant = $1) LIMIT 1`, []any{d.tenant})
+	waiting, err := pg.One(ctx, d.q, `
+		SELECT FROM towpath.effect WHERE status = 'unknown' AND ($1::text = '' OR tenant = $1)
+		UNION ALL SELECT FROM towpath.plan WHERE `+effects.CheckablePlanSQL+` AND ($1 = '' OR tenant = $1) LIMIT 1`, []any{d.tenant})
 	f := Finding{Check: "reconciliation", Level: OK, Summary: fmt.Sprintf("reconciliation runs every %s", r.Every)}
 	switch {
 	case r.Every == 0 && waiting:

@@ -49,7 +49,7 @@ var stuckChecks = []stuck{
 	inStatus("failed_compensations", Problem, KindEffect, "compensation_failed", "failed compensation",
 		"These calls went through and were not undone. Fix the cause, then use `towpath effects retry`.").and(unacknowledged),
 	inStatus("unknown_plans", Problem, KindPlan, "unknown", "unknown plan",
-		"Look each one's step up at the provider, then use `towpath plans resolve`."),
+		"If their handlers have a Check, use `towpath reconcile run`. Or look each one's step up at the provider, then use `towpath plans resolve`."),
 	inStatus("paused_plans", Warning, KindPlan, "paused", "paused plan",
 		"Deal with the reason that `towpath plans show ID` gives, then use `towpath plans resume`."),
 	inStatus("dead_letters", Warning, KindEffect, "dead_letter", "dead letter",

@@ -1,0 +1,105 @@
+// Package attempt runs users' code: one attempt of an effect, of a plan's step or of a workflow's step.
+//
+// [Invoke] calls it under a deadline, catches its panic, and gives up on it if it hangs. [Make] adds what a call
+// to the outside world needs: a last look before it is sent, and the verdict on whether it may have happened.
+// [Check] asks a provider about such a call afterwards. Nothing here stores anything. The caller
+// records that an attempt has begun before it calls Make, and records the [Outcome] after.
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/retry"
+)
+
+// Rules say how one outside call is made.
+type Rules struct {
+	// Deadline is on this process's clock, and must come no later than the one that was stored.
+	Deadline time.Time
+	// Lenient has an unmarked error count as "did not happen".
+	Lenient bool
+	// Alive, if set, reports whether the worker still holds its lease.
+	Alive func() bool
+	// Inline never gives up on the call: see [Inline].
+	Inline bool
+}
+
+// Outcome is what is known of an outside call.
+type Outcome[T any] struct {
+	Value T
+	Err   error
+	Class retry.Class
+	After time.Duration // the least wait before another attempt
+	Note  string        // for whoever finds the call in quarantine
+}
+
+const unmarkedNote = "the handler's error does not say whether the call happened, so it is not made again. " +
+	"Where the handler knows that it did not, wrap the error in engine.NotApplied to have it retried, or in engine.Permanent; " +
+	"engine.DoHTTP marks HTTP's errors. If a second call does no harm, use the option engine.Lenient"
+
+var (
+	errNotSent      = errors.New("the attempt ran out of time, or its worker stopped, before the handler was called")
+	errStillRunning = retry.Mark(errors.New("the function did not return after its context had ended"), retry.Unknown, 0)
+)
+
+// Make makes one outside call. If that has not returned a Grace after its context ended, the
+// outcome is unknown and the call may yet send. Late is then set, and waits for the real outcome.
+func Make[T any](ctx context.Context, rules Rules, fn func(context.Context) (T, error)) (_ Outcome[T], late func() Outcome[T]) {
+	sent := false
+	send := func(ctx context.Context) (none T, _ error) {
+		// The process may have been frozen since the attempt was recorded, and the attempt written off.
+		sent = ctx.Err() == nil && (rules.Alive == nil || rules.Alive()) && time.Now().Before(rules.Deadline)
+		if !sent {
+			return none, errNotSent
+		}
+		return fn(ctx)
+	}
+	judge := func(r Result[T]) Outcome[T] { return classify(r, sent, rules.Lenient) }
+	if rules.Inline {
+		return judge(Inline(ctx, rules.Deadline, send)), nil
+	}
+
+	abandon, stop := Outlast(ctx, Grace)
+	defer stop()
+	r, pending := Invoke(ctx, rules.Deadline, abandon.Done(), send)
+	if pending != nil {
+		return Outcome[T]{Err: errStillRunning, Class: retry.Unknown}, func() Outcome[T] { return judge(<-pending) }
+	}
+	return judge(r), nil
+}
+
+// classify is the outcome table of docs/effects.md.
+func classify[T any](r Result[T], sent, lenient bool) Outcome[T] {
+	o := Outcome[T]{Value: r.Value, Err: r.Err}
+	o.Class, o.After = retry.Classify(r.Err)
+	switch {
+	case r.Err == nil:
+		return o
+	case !sent:
+		o.Class = retry.NotApplied
+		return o
+	case o.Class == retry.Unknown:
+	case r.Panicked, r.Cut:
+		o.Class = retry.Doubtful
+	case o.Class == retry.Other && !lenient:
+		o.Class, o.Note = retry.Doubtful, unmarkedNote
+	}
+	if r.TimedOut {
+		o.Err = fmt.Errorf("the attempt timed out: %w", r.Err)
+	}
+	return o
+}
+
+// Supervisor is the worker around a plan's runner. The engine's checkpoint.Store is one, which
+// is how the engine reaches into package checkpoint without adding to its public API.
+type Supervisor interface {
+	// Alive is [Rules.Alive].
+	Alive() bool
+	// AwaitTurn reports whether the plan's limits let its next attempt begin. It waits for that no longer than patience.
+	AwaitTurn(ctx context.Context, patience time.Duration) (bool, error)
+	// Begin returns the context of an attempt of a step, and what to call with that attempt's error.
+	Begin(ctx context.Context, step, attempt int) (_ context.Context, end func(error))
+}
