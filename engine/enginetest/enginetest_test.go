@@ -84,7 +84,7 @@ func TestWaitSkipsTheBackoffsOfStepsAndEffects(t *testing.T) {
 	t.Parallel()
 	flaky := func(ctx context.Context) (string, error) {
 		if engine.Info(ctx).Attempt < 10 {
-			return "", errors.New("down")
+			return "", engine.NotApplied(errors.New("down"))
 		}
 		return "up", nil
 	}

@@ -118,7 +118,7 @@ func TestRowsThatShareACommitKeepTheirOwnValuesAndOwners(t *testing.T) {
 		for i, claim := range claims {
 			write := firstStep(claim, strconv.Itoa(i))
 			e := &write.Entry
-			e.Seq, e.StartedAt = seq+1, then
+			e.Seq, e.StartedAt, e.ReadyAt = seq+1, then, then.Add(time.Duration(i)*time.Second)
 			changes := []func(){
 				func() { e.Branch = "b" }, func() { e.Occurrence = i + 1 }, func() { e.Kind = "sleep" },
 				func() { e.Status = replay.Failed }, func() { e.Attempt = 0 }, func() { e.Choice = i + 1 },
@@ -232,7 +232,7 @@ func TestConcurrentStartsShareCommitsAndMakeEachRunOnce(t *testing.T) {
 func TestLostMessageRepeatsNoStep(t *testing.T) {
 	t.Parallel()
 	for write, marker := range map[string]string{
-		"claim": "AS unhandled", "append": "ON CONFLICT (run_pk, seq)", "park": "woken = d.marks", "finish": "WITH finished AS",
+		"claim": "AS left_as", "append": "ON CONFLICT (run_pk, seq)", "park": "woken = d.marks", "finish": "WITH finished AS",
 	} {
 		for loss, lose := range map[string]func(env, *pgtest.Trap){
 			"request": func(_ env, trap *pgtest.Trap) { trap.LoseRequest() },

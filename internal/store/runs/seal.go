@@ -12,6 +12,11 @@ const hasMailSQL = `
 		SELECT FROM towpath.signal WHERE run_pk = $1 AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL LIMIT 1) mail
 	LIMIT 1`
 
+// The advisory lock is for senders that find the row locked: see towpath.hold_run.
+const sealLockSQL = `
+	SELECT FROM towpath.run, pg_advisory_xact_lock('towpath.run'::regclass::integer, $1::bigint::bit(32)::integer)
+	WHERE pk = $1 FOR UPDATE OF run NOWAIT`
+
 // Seal has some of a run's mailboxes refuse messages, unless any of them has mail.
 //
 // A sender holds its run FOR KEY SHARE until it commits, and only FOR UPDATE conflicts with that. So with
@@ -28,7 +33,7 @@ func Seal(ctx context.Context, tx *pg.Tx, run int64, mailboxes []replay.Mailbox)
 	if hasMail, err := pg.One(ctx, tx, hasMailSQL, args); hasMail || err != nil {
 		return false, err
 	}
-	if err := pg.Exec(ctx, tx, `SELECT FROM towpath.run WHERE pk = $1 FOR UPDATE NOWAIT`, run); err != nil {
+	if err := pg.Exec(ctx, tx, sealLockSQL, run); err != nil {
 		return false, err
 	}
 	if hasMail, err := pg.One(ctx, tx, hasMailSQL, args); hasMail || err != nil {
