@@ -96,7 +96,7 @@ func (g *generator) body(depth int, bounded bool) (ops []*op) {
 	if depth == 2 {
 		kinds = append(kinds, opUndo, opClear)
 	}
-	for range 1 + g.IntN(1+depth+depth/2) {
+	for range 1 + g.IntN(1+depth*depth) {
 		ops = append(ops, g.op(kinds[g.IntN(len(kinds))], depth, bounded))
 	}
 	if g.chance(20) {
