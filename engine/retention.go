@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +28,12 @@ var ErrResultDeleted error = errResultDeleted
 // Retention is how long a definition's runs, effects or plans are kept once they have
 // finished, up to [Forever], in place of [Config].Retention. It holds, also for work that
 // finished earlier, from when a worker that handles the definition starts.
+//
+// Taking the option out, as a rollback may, never shortens it: the work is then kept for the
+// longer of the stored time and [Config].Retention. Retention(0) removes the stored time.
 type Retention time.Duration
 
-func (d Retention) forWorkflow(o *options) { o.retention = time.Duration(d) }
+func (d Retention) forWorkflow(o *options) { o.retention = cmp.Or(time.Duration(d), retention.Default) }
 func (d Retention) forEffect(o *options)   { d.forWorkflow(o) }
 func (d Retention) forPlan(o *options)     { d.forWorkflow(o) }
 
@@ -49,7 +53,7 @@ func (ev *Event[T]) Retain(e *Engine, d time.Duration) {
 		if slices.ContainsFunc(r.events, func(rule retention.Rule) bool { return rule.Name == ev.name }) {
 			return errors.New("it has two retentions: remove one")
 		}
-		r.events = append(r.events, retention.Rule{Kind: jobs.KindEvent, Name: ev.name, Keep: d})
+		r.events = append(r.events, retention.Rule{Kind: jobs.KindEvent, Name: ev.name, Keep: cmp.Or(d, retention.Default)})
 		return errors.Join(payload.CheckName("its name", ev.name), checkRetention("its retention", d))
 	})
 }

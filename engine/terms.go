@@ -21,7 +21,10 @@ type terms struct {
 
 func (o *options) terms() (terms, error) {
 	limit, err := o.limit()
-	return terms{limit, o.key, o.retention}, errors.Join(err, checkRetention("Retention", o.retention))
+	if o.retention != retention.Default {
+		err = errors.Join(err, checkRetention("Retention", o.retention))
+	}
+	return terms{limit, o.key, o.retention}, err
 }
 
 // recordTerms stores this worker's limits and retention for all, before it takes any work.
@@ -34,7 +37,8 @@ func (c *core) recordTerms(ctx context.Context) error {
 	}
 	keys := map[string]limits.KeyFunc{}
 	for name, h := range c.registry.workflows {
-		if add(jobs.KindRun, name, h.terms); h.limit.Any() {
+		add(jobs.KindRun, name, h.terms)
+		if h.limit.Any() {
 			keys[name] = h.key
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -22,7 +23,12 @@ const (
 	batchSize = 200
 )
 
-// Rule is how long one definition's work is kept, or with no kind and name, all other work. Zero removes the rule.
+// Default, as a rule's Keep, removes the rule, so that its work is kept as long as all other work.
+const Default time.Duration = math.MinInt64
+
+// Rule is how long one definition's work is kept, or with no kind and name, all other work.
+// A Keep of zero means that the definition does not say. Its work is then kept for the longer
+// of what is stored and the default, so that leaving a retention out never shortens it.
 type Rule struct {
 	Kind jobs.Kind
 	Name string
@@ -38,10 +44,11 @@ func Record(ctx context.Context, db *pg.DB, rules []Rule) error {
 		}
 		return pg.Exec(ctx, tx, `
 			WITH rule AS (SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[]) AS r(kind, name, keep)),
-			removed AS (DELETE FROM towpath.retention WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep = 0))
+			removed AS (DELETE FROM towpath.retention WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep < 0)),
+			omitted AS (UPDATE towpath.retention SET declared = false WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep = 0))
 			INSERT INTO towpath.retention (kind, name, keep)
-			SELECT kind, name, keep * interval '1 microsecond' FROM rule WHERE keep <> 0
-			ON CONFLICT (kind, name) DO UPDATE SET keep = excluded.keep`,
+			SELECT kind, name, keep * interval '1 microsecond' FROM rule WHERE keep > 0
+			ON CONFLICT (kind, name) DO UPDATE SET keep = excluded.keep, declared = true`,
 			pg.Pluck(rules, func(r Rule) string { return string(r.Kind) }),
 			pg.Pluck(rules, func(r Rule) string { return r.Name }),
 			pg.Pluck(rules, func(r Rule) int64 { return r.Keep.Microseconds() }))
@@ -97,10 +104,11 @@ type subject struct {
 
 // The rule is read afresh for each batch, so a long clean-up heeds one that is lengthened meanwhile.
 const cutoffSQL = `
-	SELECT towpath.clock() - coalesce(
-		(SELECT keep FROM towpath.retention WHERE kind = $1 AND name = $2),
+	SELECT towpath.clock() - CASE WHEN own.declared THEN own.keep ELSE greatest(own.keep, general.keep) END
+	FROM (SELECT coalesce(
 		greatest((SELECT keep FROM towpath.retention WHERE kind = '' AND name = ''), nullif($3::bigint, 0) * interval '1 microsecond'),
-		$4::bigint * interval '1 microsecond')`
+		$4::bigint * interval '1 microsecond') AS keep) general
+	LEFT JOIN towpath.retention own ON own.kind = $1 AND own.name = $2`
 
 func (c cleaner) expire(ctx context.Context, s subject, count *int) error {
 	for name := ""; ; {
