@@ -9,6 +9,7 @@ import (
 // Spec says when a schedule ticks. It needs either Cron or Every.
 type Spec struct {
 	// Cron is a crontab line: five fields, six with the seconds first, or a name such as @daily.
+	// The day fields also take L for the month's last day, and FRI#2 for its second Friday.
 	Cron string `json:"cron,omitzero"`
 	// Every is an interval of a second or more, counted from From. Whole days keep their time of day in Zone.
 	Every time.Duration `json:"every,omitzero"`

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 )
 
 // Info is a schedule as it stands.
@@ -45,6 +46,7 @@ func (s Store) read(ctx context.Context, input, where string, args ...any) (all 
 		var i Info
 		err := row.Scan(append(i.Spec.targets(), &i.Tenant, &i.ID, &i.Workflow, &i.Input, &i.Paused, pg.Time(&i.NextTick),
 			&i.Waiting, &i.LastRunID, &i.LastStatus)...)
+		i.Spec.Cron = cron.Stored(i.Spec.Cron)
 		all = append(all, i)
 		return err
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -92,6 +93,7 @@ func (s Store) lock(ctx context.Context, tx *pg.Tx, where string, args ...any) (
 	found, err = pg.One(ctx, tx, lockSQL+where+` FOR NO KEY UPDATE`, args, append(l.targets(), &l.pk, &l.Tenant, &l.ID, &l.paused,
 		pg.Time(&l.nextTick), &l.lastRunPK, &l.lastRunID, &l.timer.job, pg.Time(&l.timer.due))...)
 	if err == nil && found {
+		l.Cron = cron.Stored(l.Cron)
 		l.now, err = clock(ctx, tx)
 	}
 	return l, found, err

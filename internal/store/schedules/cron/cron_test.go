@@ -104,9 +104,9 @@ func TestBadLinesNameTheirFault(t *testing.T) {
 		"TZ=0": "zone", "CRON_TZ=UTC": "zone", "CRON_TZ=UTC 0 0 * * *": "zone", "* * * * TZ=0": "day of week field",
 		"": "has 0", "* * * *": "has 4", "0 0 * * * /bin/true now": "five fields", "@reboot": "@hourly", "@every 1h": "Every",
 		"60 * * * * *": "second field", "60 * * * *": "minute field", "* 24 * * *": "hour field", "* * 0 * *": "day of month field",
-		"* * * 13 *": "its month field", "* * * * 8": "day of week field", "* * * ju *": "its month field", "* * L * *": "day of month field",
+		"* * * 13 *": "its month field", "* * * * 8": "day of week field", "* * * ju *": "its month field", "* * L2 * *": "day of month field",
 		"*/0 * * * *": "step", "*/90 * * * *": "step", "* 22-2 * * *": "low to high", "1,,2 * * * *": "minute field",
-		"*-5 * * * *": "minute field", "* * * * 1#2": "day of week field", "99999999999999999999 * * * *": "minute field",
+		"*-5 * * * *": "minute field", "* * * * 1-2#2": "day of week field", "99999999999999999999 * * * *": "minute field",
 		"0 0 30 2 *": "never fire", "0 0 31 apr,jun *": "never fire", strings.Repeat("1,", 600): "over the limit",
 	} {
 		_, err := Parse(text)

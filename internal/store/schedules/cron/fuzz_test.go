@@ -14,7 +14,8 @@ import (
 // A line that is taken reads back from its stored text, means what it does to another
 // parser, and has a next tick, which is the same from any moment before it.
 func FuzzALineThatIsTakenTicks(f *testing.F) {
-	lines := fuzztest.Corpus("30 2 * * mon-fri", "*/15 0-6/2 1,15 JAN-jun ?", "0 0 29 2 */7", "10-20/5 59 23 31 12 7", "@weekly # backup", "5/10 1 - 3 * * 6-0")
+	lines := fuzztest.Corpus("30 2 * * mon-fri", "*/15 0-6/2 1,15 JAN-jun ?", "0 0 29 2 */7", "10-20/5 59 23 31 12 7", "@weekly # backup", "5/10 1 - 3 * * 6-0",
+		"0 3 1,L-1 * fri#2,0L", "0 8 ? * 2-6 *")
 	for i, text := range lines {
 		f.Add(text, uint32(1_700_000_000+i*400_000))
 	}
@@ -42,6 +43,9 @@ func FuzzALineThatIsTakenTicks(f *testing.F) {
 	})
 }
 
+// robfig sets this bit in a field that is a star.
+const starBit = 1 << 63
+
 // Sunday is left out, which only Parse also knows as 7.
 func requireSameFields(t *testing.T, line Line) {
 	t.Helper()
@@ -51,6 +55,8 @@ func requireSameFields(t *testing.T, line Line) {
 		values := func(s *robfig.SpecSchedule) [6]uint64 {
 			return [6]uint64{s.Second &^ starBit, s.Minute &^ starBit, s.Hour &^ starBit, s.Dom &^ starBit, s.Month &^ starBit, s.Dow & 0b1111110}
 		}
-		require.Equal(t, values(theirs), values(&line.spec))
+		ours := line.spec
+		ours.Dom, ours.Dow = line.days.ofMonth, line.days.ofWeek
+		require.Equal(t, values(theirs), values(&ours))
 	}
 }

@@ -15,8 +15,10 @@ import (
 const (
 	maxLine = 1000
 
-	// robfig sets this bit in a day field that leaves the choice to the other one.
-	starBit = 1 << 63
+	everyDay = 1<<32 - 1
+
+	// Their places among the six fields.
+	dayOfMonth, dayOfWeek = 3, 5
 )
 
 var nicknames = map[string]string{
@@ -41,9 +43,10 @@ var fields = [6]field{
 }
 
 var (
-	comment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
-	joiner  = regexp.MustCompile(` ?([,-]) ?`)
-	item    = regexp.MustCompile(`^(?:[*?]|([a-z]+|\d{1,4})(?:-([a-z]+|\d{1,4}))?)(?:/(\d{1,4}))?$`)
+	comment  = regexp.MustCompile(`(?m)(^|\s)#.*$`)
+	strayNth = regexp.MustCompile(`(?m)[a-z\d][ \t]+#[1-5]\s*$`) // "fri #2", which would read as every Friday
+	joiner   = regexp.MustCompile(` ?([,-]) ?`)
+	item     = regexp.MustCompile(`^(?:[*?]|([a-z]+|\d{1,4})(?:-([a-z]+|\d{1,4}))?)(?:/(\d{1,4}))?$`)
 
 	// What editors and word processors put into a line.
 	typography = strings.NewReplacer("\uFEFF", "", "\u200B", "", "\u2013", "-", "\u2212", "-", "\r", "\n")
@@ -52,7 +55,8 @@ var (
 // Line is a parsed crontab line.
 type Line struct {
 	text string
-	spec robfig.SpecSchedule
+	spec robfig.SpecSchedule // admits every day
+	days days
 }
 
 // String returns the line in lower case, with single spaces.
@@ -63,7 +67,11 @@ func Parse(text string) (Line, error) {
 	if len(text) > maxLine {
 		return Line{}, fmt.Errorf("it is %d bytes, over the limit of %d", len(text), maxLine)
 	}
-	text = comment.ReplaceAllString(typography.Replace(strings.ToLower(text)), "")
+	text = typography.Replace(strings.ToLower(text))
+	if strayNth.MatchString(text) {
+		return Line{}, errors.New("its # begins a comment: for a weekday of the month, take out the space, as in fri#2")
+	}
+	text = comment.ReplaceAllString(text, "")
 	text = joiner.ReplaceAllString(strings.Join(strings.Fields(text), " "), "$1")
 	typed, err := split(text)
 	if err != nil {
@@ -72,18 +80,26 @@ func Parse(text string) (Line, error) {
 
 	// robfig gets numbers only. As typed, a line can make it panic, has 7 refused
 	// for Sunday, and gets errors that name no field.
-	l := Line{text: text, spec: robfig.SpecSchedule{Location: time.UTC}}
-	s := &l.spec
-	for i, bits := range []*uint64{&s.Second, &s.Minute, &s.Hour, &s.Dom, &s.Month, &s.Dow} {
-		if *bits, err = fields[i].parse(typed[i]); err != nil {
-			return Line{}, fmt.Errorf("its %s field is %.40q: %w", fields[i].name, typed[i], err)
+	l := Line{text: text, spec: robfig.SpecSchedule{Location: time.UTC, Dom: everyDay, Dow: everyDay}}
+	for i, bits := range []*uint64{&l.spec.Second, &l.spec.Minute, &l.spec.Hour, nil, &l.spec.Month, nil} {
+		for item := range strings.SplitSeq(typed[i], ",") {
+			switch {
+			case i == dayOfMonth:
+				err = l.days.addDayOfMonth(item)
+			case i == dayOfWeek:
+				err = l.days.addDayOfWeek(item)
+			case strings.Contains(item, "?"):
+				err = errors.New("use *, since ? goes only in a day field")
+			default:
+				err = fields[i].add(bits, item)
+			}
+			if err != nil {
+				return Line{}, fmt.Errorf("its %s field is %.40q: %w", fields[i].name, typed[i], err)
+			}
 		}
 	}
-	s.Dow |= s.Dow >> 7
 	// As in crontab, either day field may match, unless one of them begins with a star.
-	if strings.ContainsAny(typed[3][:1]+typed[5][:1], "*?") {
-		s.Dom |= starBit
-	}
+	l.days.both = beginsWithStar(typed[dayOfMonth]) || beginsWithStar(typed[dayOfWeek])
 	if l.atOrAfter(time.Unix(0, 0).UTC()).IsZero() {
 		return Line{}, fmt.Errorf("its day of month field is %.40q, and month %.40q has no such day, so it would never fire", typed[3], typed[4])
 	}
@@ -102,6 +118,9 @@ func split(text string) ([]string, error) {
 	case strings.HasPrefix(text, "@"):
 		return nil, errors.New("use one of @hourly, @daily, @midnight, @weekly, @monthly, @yearly and @annually, or five fields")
 	}
+	if err := refuseOtherDialects(text); err != nil {
+		return nil, err
+	}
 	switch typed := strings.Fields(text); len(typed) {
 	case 5:
 		return append([]string{"0"}, typed...), nil
@@ -116,20 +135,17 @@ func split(text string) ([]string, error) {
 // Every field's numbers fit in the range of this one.
 var numbers = robfig.NewParser(robfig.Second)
 
-func (f field) parse(text string) (uint64, error) {
-	items := strings.Split(text, ",")
-	for i := range items {
-		var err error
-		if items[i], err = f.numeric(items[i]); err != nil {
-			return 0, err
-		}
+// add sets the bits of the values that one item of a list admits.
+func (f field) add(bits *uint64, item string) error {
+	item, err := f.numeric(item)
+	if err != nil {
+		return err
 	}
-	parsed, err := numbers.Parse(strings.Join(items, ","))
-	spec, ok := parsed.(*robfig.SpecSchedule)
-	if !ok {
-		return 0, err
+	parsed, err := numbers.Parse(item)
+	if spec, ok := parsed.(*robfig.SpecSchedule); ok {
+		*bits |= spec.Second
 	}
-	return spec.Second, nil
+	return err
 }
 
 // numeric spells one item of a list as first-last/step.
@@ -185,10 +201,11 @@ func (f field) value(text string) (int, error) {
 
 // atOrAfter returns the first matching reading of a clock that never changes, or zero.
 func (l Line) atOrAfter(wall time.Time) time.Time {
-	// robfig looks five years ahead, but 29 February can take forty to fall on a given weekday.
-	for years := 0; years <= 40; years += 5 {
-		if next := l.spec.Next(wall.AddDate(years, 0, 0).Add(-time.Nanosecond)); !next.IsZero() {
-			return next
+	// 29 February can take forty years to fall on a given weekday.
+	for end := wall.AddDate(41, 0, 0); wall.Before(end); wall = wall.Truncate(day).Add(day) {
+		wall = l.spec.Next(wall.Add(-time.Nanosecond))
+		if wall.IsZero() || l.days.admit(wall) {
+			return wall
 		}
 	}
 	return time.Time{}
