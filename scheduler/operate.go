@@ -53,6 +53,7 @@ const (
 	TickStarted TickState = "started"
 	TickWaiting TickState = "waiting" // its run does not exist until its turn comes
 	TickExists  TickState = "exists"  // it has had its run already
+	TickExpired TickState = "expired" // it has had its run, or may have, and retention has deleted that
 	TickSkipped TickState = "skipped" // [GetHistory] has the reason
 )
 
@@ -72,14 +73,24 @@ func Trigger(ctx context.Context, e *engine.Engine, id string, opts ...engine.Op
 // Backfill runs the schedule's past ticks from one time to another, both included.
 // They go oldest first and one at a time, or all at once under [OverlapAllow].
 //
-// A tick that has a run is left alone, so the call can be repeated until retention
-// deletes that run. More than 10,000 waiting ticks give [engine.ErrTooLarge].
+// A tick that has had a run is left alone, even after retention has deleted that run, so
+// the call can be repeated. More than 10,000 waiting ticks give [engine.ErrTooLarge].
 func Backfill(ctx context.Context, e *engine.Engine, id string, from, to time.Time, opts ...engine.OperatorOption) ([]Tick, error) {
+	return backfill(ctx, e, id, schedules.Backfill{From: from, To: to}, opts)
+}
+
+// BackfillIncludingExpired is [Backfill], but also runs the ticks that it would list as [TickExpired].
+// Their runs are new, so their effects have new idempotency keys and are sent again.
+func BackfillIncludingExpired(ctx context.Context, e *engine.Engine, id string, from, to time.Time, opts ...engine.OperatorOption) ([]Tick, error) {
+	return backfill(ctx, e, id, schedules.Backfill{From: from, To: to, Expired: true}, opts)
+}
+
+func backfill(ctx context.Context, e *engine.Engine, id string, b schedules.Backfill, opts []engine.OperatorOption) ([]Tick, error) {
 	store, key, err := enter(ctx, e, id)
 	if err != nil {
 		return nil, err
 	}
-	ticks, err := store.Backfill(ctx, key, from, to, wiring.OperatorOf(opts))
+	ticks, err := store.Backfill(ctx, key, b, wiring.OperatorOf(opts))
 	if err != nil {
 		return nil, err
 	}

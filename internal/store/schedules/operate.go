@@ -16,7 +16,7 @@ import (
 type Tick struct {
 	At    time.Time
 	RunID string
-	State string // started, waiting, skipped, or exists if its run was there already
+	State string // started, waiting, skipped; exists if its run was there already; expired if that was deleted
 }
 
 func refusal(err error) bool {
@@ -94,59 +94,6 @@ func (l *locked) refuseTrigger(ctx context.Context, ahead standing) error {
 		l.ID, oldest, ahead.waiting, l.Overlap)
 }
 
-// Backfill adds the past ticks of a range, both ends included, that have no run.
-func (s Store) Backfill(ctx context.Context, key Key, from, to time.Time, by runs.Operator) (all []Tick, err error) {
-	if from.IsZero() || to.Before(from) {
-		return nil, invalid("a backfill needs a start, and an end that is not before it")
-	}
-	if err := cmp.Or(checkTime("the backfill's start", from), checkTime("the backfill's end", to)); err != nil {
-		return nil, err
-	}
-	span := from.UTC().Format(time.RFC3339) + " to " + to.UTC().Format(time.RFC3339)
-	err = s.with(ctx, key, func(l *locked) error {
-		// A tick that is due is left to its policies first, so that it is not dealt with twice.
-		if err := l.advanceFully(ctx); err != nil {
-			return err
-		}
-		past := l.now
-		if !l.nextTick.IsZero() && !l.nextTick.After(past) {
-			past = l.nextTick.Add(-time.Nanosecond)
-		}
-		ticks := between(l.next.Within(from, past), from, to, MaxTicks+1)
-		if len(ticks) == 0 {
-			return invalid("schedule %q has no past tick from %s", l.ID, span)
-		}
-		if all, err = l.describe(ctx, ticks, "exists"); err != nil {
-			return err
-		}
-		a := admission{backlog: true}
-		for _, tick := range all {
-			if tick.State == "skipped" {
-				a.wait = append(a.wait, tick.At)
-			}
-		}
-		var waiting int
-		if _, err := pg.One(ctx, l.tx, `SELECT count(*) FROM towpath.schedule_waiting WHERE schedule_pk = $1`, []any{l.pk}, &waiting); err != nil {
-			return err
-		}
-		if len(ticks) > MaxTicks || waiting+len(a.wait) > MaxTicks {
-			return fault.New(fault.TooLarge, "a backfill from %s, with the %d ticks that wait already, is over the limit of %d ticks: do it in parts",
-				span, waiting, MaxTicks)
-		}
-		added, err := l.add(ctx, a, "backfill", span, by)
-		for i := range all {
-			if len(added) > 0 && all[i].At.Equal(added[0].At) {
-				all[i], added = added[0], added[1:]
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
-}
-
 // add puts an operator's ticks in line, and says what became of them.
 func (l *locked) add(ctx context.Context, a admission, action, detail string, by runs.Operator) ([]Tick, error) {
 	if err := l.apply(ctx, a); err != nil {
@@ -162,13 +109,17 @@ func (l *locked) add(ctx context.Context, a admission, action, detail string, by
 }
 
 // describe says where ticks stand. Those that have a run get the state given.
+// It is one statement, so a run that is being deleted is seen either as a run or as expired.
 func (l *locked) describe(ctx context.Context, ticks []time.Time, withRun string) ([]Tick, error) {
 	all := pg.Pluck(ticks, func(at time.Time) Tick { return Tick{At: at, RunID: l.RunID(at)} })
 	states, err := pg.Column[string](ctx, l.tx, `
 		SELECT coalesce((SELECT $5::text FROM towpath.run WHERE tenant = $1 AND id = t.id),
-		                (SELECT 'waiting' FROM towpath.schedule_waiting WHERE schedule_pk = $2 AND tick = t.tick), 'skipped')
+		                (SELECT 'waiting' FROM towpath.schedule_waiting WHERE schedule_pk = $2 AND tick = t.tick),
+		                (SELECT 'expired' FROM towpath.expired_tick WHERE tenant = $1 AND run_id = t.id),
+		                (SELECT 'expired' FROM towpath.expired_period WHERE tenant = $1 AND schedule_id = $6 AND times @> t.tick),
+		                'skipped')
 		FROM unnest($3::text[], $4::timestamptz[]) WITH ORDINALITY AS t(id, tick, n) ORDER BY n`,
-		l.Tenant, l.pk, pg.Pluck(all, func(t Tick) string { return t.RunID }), ticks, withRun)
+		l.Tenant, l.pk, pg.Pluck(all, func(t Tick) string { return t.RunID }), ticks, withRun, l.ID)
 	for i, state := range states {
 		all[i].State = state
 	}

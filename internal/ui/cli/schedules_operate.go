@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +76,8 @@ func newSchedulesTriggerCommand(g *globals) *cobra.Command {
 
 func newSchedulesBackfillCommand(g *globals) *cobra.Command {
 	var typedFrom, typedTo string
-	cmd := newScheduleOperation(g, "backfill ID --from TIME --to TIME", "Run the past ticks of a range that have no run",
+	var includeExpired bool
+	cmd := newScheduleOperation(g, "backfill ID --from TIME --to TIME", "Run the past ticks of a range that have had no run",
 		func(ctx context.Context, cmd *cobra.Command, e *engine.Engine, id string, by []engine.OperatorOption) error {
 			info, err := scheduler.Get(ctx, e, id)
 			if err != nil {
@@ -86,15 +88,27 @@ func newSchedulesBackfillCommand(g *globals) *cobra.Command {
 			if err := errors.Join(fromErr, toErr); err != nil {
 				return err
 			}
-			ticks, err := scheduler.Backfill(ctx, e, id, from, to, by...)
+			backfill := scheduler.Backfill
+			if includeExpired {
+				backfill = scheduler.BackfillIncludingExpired
+			}
+			ticks, err := backfill(ctx, e, id, from, to, by...)
 			if err != nil {
 				return err
 			}
-			return g.printTicks(cmd, ticks)
+			if err := g.printTicks(cmd, ticks); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(ticks, func(t scheduler.Tick) bool { return t.State == scheduler.TickExpired }) {
+				cmd.PrintErrln("Expired ticks were left out, since they may have had runs that retention has deleted. " +
+					"--include-expired runs them again, and sends their effects again.")
+			}
+			return nil
 		})
 	cmd.Example = "  towpath schedules backfill nightly --from 2030-01-01 --to 2030-01-31"
 	cmd.Flags().StringVar(&typedFrom, "from", "", "the first day or time, in the schedule's zone unless it has an offset")
 	cmd.Flags().StringVar(&typedTo, "to", "", "the last day or time, which is included")
+	cmd.Flags().BoolVar(&includeExpired, "include-expired", false, "also run ticks whose runs retention has deleted; their effects are sent again")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if !cmd.Flags().Changed("from") || !cmd.Flags().Changed("to") {
 			return errors.New("a backfill needs --from and --to")

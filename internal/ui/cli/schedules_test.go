@@ -55,6 +55,22 @@ func TestAScheduleFromSetToDelete(t *testing.T) {
 	require.Regexp(t, `pause +- +ops +\\x1b\[2Jticket 7`, text)
 }
 
+func TestBackfillListsExpiredTicksAndRunsThemOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	o := operator{Env: testenv.New(t)}
+	require.NoError(t, scheduler.Set(o.Ctx, o.Client, "night", engine.NewWorkflow[int, int]("report"), 0, scheduler.Spec{Cron: "@daily"}))
+	backfill := strings.Fields("schedules backfill night --from 2025-03-28 --to 2025-03-28")
+	require.Regexp(t, `night@\S+ +started`, o.ok(backfill...))
+	require.NoError(t, o.Client.TerminateRun(o.Ctx, "night@2025-03-28T00:00:00Z"))
+	o.Exec(`UPDATE towpath.run SET finished_at = finished_at - interval '31 days'`)
+	require.Equal(t, 1, decode[engine.Cleaned](t, o.ok("cleanup", "--json")).Runs)
+
+	out, hint := o.run(0, backfill...)
+	require.Regexp(t, `night@\S+ +expired`, out)
+	require.Contains(t, hint, "--include-expired")
+	require.Regexp(t, `night@\S+ +started`, o.ok(append(backfill, "--include-expired")...))
+}
+
 func TestScheduleCommandsCheckTheirArgumentsBeforeTheDatabase(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
