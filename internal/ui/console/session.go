@@ -2,6 +2,7 @@ package console
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
@@ -18,6 +19,8 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store/signouts"
+	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 const (
@@ -55,20 +58,48 @@ func (v *visit) admit() bool {
 	case v.r.Method == http.MethodPost && v.Name == "sign-in":
 		v.signIn()
 	case v.r.Method == http.MethodPost && v.Name == "sign-out":
-		v.setCookie(sessionCookie, "", -time.Second)
-		v.redirect("./")
+		v.signOut()
 	default:
-		if v.Who = v.readSession(time.Now()); v.Who == "" {
-			if v.r.Method == http.MethodPost {
-				v.Refusal = errors.New("you are not signed in, so nothing was done")
-			}
-			v.Data = address(v.Name, v.Tenant, v.query)
-			v.render("sign-in", http.StatusUnauthorized)
-		} else if v.Name == "sign-in" {
-			v.redirect("./")
-		}
+		v.admitBySession()
 	}
 	return v.Who != "" && !v.answered
+}
+
+func (v *visit) admitBySession() {
+	s, valid := v.readSession(time.Now())
+	if valid {
+		signedOut, err := signouts.Has(v.ctx, wiring.Of(v.all).DB, s.id)
+		if err != nil {
+			v.fail(fmt.Errorf("your session could not be checked, so nothing was done: %w", err))
+			return
+		}
+		valid = !signedOut
+	}
+	if !valid {
+		if v.r.Method == http.MethodPost {
+			v.Refusal = errors.New("you are not signed in, so nothing was done")
+		}
+		v.Data = address(v.Name, v.Tenant, v.query)
+		v.render("sign-in", http.StatusUnauthorized)
+		return
+	}
+	v.Who = s.name
+	if v.Name == "sign-in" {
+		v.redirect("./")
+	}
+}
+
+// signOut deletes the cookie even if the database is down, since whoever asked may now leave the browser to others.
+func (v *visit) signOut() {
+	v.setCookie(sessionCookie, "", -time.Second)
+	if s, valid := v.readSession(time.Now()); valid {
+		if err := signouts.Add(v.ctx, wiring.Of(v.all).DB, s.id, s.expires); err != nil {
+			v.fail(fmt.Errorf("this browser is signed out, but a copy of its cookie would still work until it expires or the token is changed: %w", err))
+			return
+		}
+		v.log.Info("signed out", zap.String("actor", s.name), zap.String("from", v.r.RemoteAddr))
+	}
+	v.redirect("./")
 }
 
 func (v *visit) signIn() {
@@ -104,26 +135,35 @@ func ownAddress(given string) string {
 	return strings.TrimSuffix(name+"?"+query.Encode(), "?")
 }
 
-// A session is signed with the token and stored nowhere. So every worker with that token honours it, and a new token ends it.
+// session is one sign-in. Its cookie is signed with the token, so every worker with that token
+// honours it, and a new token ends it. Only a sign-out is stored.
+type session struct {
+	id, name string
+	expires  time.Time
+}
+
+// newSession returns a cookie's text: "SIGNATURE ID EXPIRY NAME".
 func (c *console) newSession(name string, now time.Time) string {
-	claim := strconv.FormatInt(now.Add(sessionLife).Unix(), 10) + " " + name
+	claim := fmt.Sprintf("%s %d %s", rand.Text(), now.Add(sessionLife).Unix(), name)
 	return c.signature(claim) + " " + claim
 }
 
 func (c *console) signature(claim string) string {
 	mac := hmac.New(sha256.New, []byte(c.Token))
-	mac.Write([]byte("towpath console session " + claim))
+	mac.Write([]byte("towpath console sign-in " + claim))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (v *visit) readSession(now time.Time) (name string) {
+// readSession checks the cookie's signature and expiry, but not whether it was signed out.
+func (v *visit) readSession(now time.Time) (s session, valid bool) {
 	signature, claim, _ := strings.Cut(v.cookie(sessionCookie), " ")
-	until, name, _ := strings.Cut(claim, " ")
-	seconds, err := strconv.ParseInt(until, 10, 64)
-	if !hmac.Equal([]byte(signature), []byte(v.signature(claim))) || err != nil || now.Unix() >= seconds {
-		return ""
+	parts := strings.SplitN(claim, " ", 3)
+	if !hmac.Equal([]byte(signature), []byte(v.signature(claim))) || len(parts) != 3 {
+		return s, false
 	}
-	return name
+	seconds, err := strconv.ParseInt(parts[1], 10, 64)
+	s = session{id: parts[0], name: parts[2], expires: time.Unix(seconds, 0)}
+	return s, err == nil && now.Before(s.expires)
 }
 
 func (v *visit) typedName() (string, error) {
