@@ -92,10 +92,7 @@ func (p *process) run() error {
 		fmt.Printf("export DATABASE_URL='%s'\n", url)
 	}
 
-	flushTraces, err := exportTraces(ctx, &p.settings.engine)
-	if err != nil {
-		return err
-	}
+	flushTraces := exportTraces(ctx, &p.settings.engine)
 	defer flushTraces()
 	app, err := newApp(pool, p.settings)
 	if err != nil {
