@@ -24,12 +24,11 @@ func TestJSONReadsTheSameHoweverItWasSaved(t *testing.T) {
 		var indented bytes.Buffer
 		require.NoError(t, json.Indent(&indented, []byte(want), "", "\t"))
 		for _, text := range []string{want, strings.ReplaceAll(indented.String()+"\n", "\n", "\r\n")} {
-			for _, text := range []string{text, "\uFEFF" + text} {
-				for _, saved := range [][]byte{[]byte(text), inUTF16(binary.LittleEndian, text), inUTF16(binary.BigEndian, text)} {
-					got, err := readJSON("--result", "-", bytes.NewReader(saved))
-					require.NoError(t, err, "%q", saved)
-					require.Equal(t, want, string(got))
-				}
+			marked := "\uFEFF" + text
+			for _, saved := range [][]byte{[]byte(text), []byte(marked), inUTF16(binary.LittleEndian, marked), inUTF16(binary.BigEndian, marked)} {
+				got, err := readJSON("--result", "-", bytes.NewReader(saved))
+				require.NoError(t, err, "%q", saved)
+				require.Equal(t, want, string(got))
 			}
 		}
 	}
@@ -44,8 +43,8 @@ func TestDamagedJSONIsRefusedWithItsCause(t *testing.T) {
 		strings.Repeat("[", 20_000):     "levels deep",
 		"1 2":                           "is not JSON",
 		"\"caf\xe9\"":                   "save it as UTF-8",
-		"\xff\xfe\"\x00\x00\xd8\"\x00":  "save it as UTF-8", // half a surrogate pair
-		"\xff\xfe1\x002":                "save it as UTF-8",
+		"1\x002\x00":                    "UTF-16 with a byte order mark",
+		"\xff\xfe1\x002":                "is not JSON", // cut short
 		strings.Repeat(" ", maxInput+1): "over the limit",
 	} {
 		_, err := readJSON("--result", "-", strings.NewReader(saved))
