@@ -16,6 +16,9 @@ const nearly = 1 << 20
 
 // farOver reports whether v's JSON must be well over maxBytes, and a size that it has at least. It looks at
 // little more than that much of v, where encoding would first copy all of it several times.
+//
+// A capped writer cannot do this, since encoding/json builds its whole output before it writes any.
+// Nor can v's size in memory, which would refuse a value for a large field that is never written.
 func farOver(v reflect.Value, maxBytes int) (size int, over bool) {
 	if maxBytes > math.MaxInt/2 {
 		return 0, false
