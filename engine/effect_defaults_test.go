@@ -75,7 +75,7 @@ func TestCompensationsUnmarkedErrorQuarantines(t *testing.T) {
 	refund := r.refunds.Next()
 	refund.Fail(errors.New("status 502"))
 	r.Until("the refund's attempt has ended", func() bool { return r.attempts(refund.EffectID)[0].Outcome != "running" })
-	require.EqualValues(t, "unknown", r.attempts(refund.EffectID)[0].Outcome)
+	require.Equal(t, "unknown", r.attempts(refund.EffectID)[0].Outcome)
 	require.Contains(t, r.Effect(refund.EffectID, engine.EffectUnknown).Note, "engine.NotApplied")
 	r.refunds.NoMore()
 }
