@@ -67,20 +67,24 @@ func (s *scheduler) releaseDecider() {
 	}
 }
 
-// letCatchUp waits until no other branch can end by the given time. It reports false if something else woke it first.
-func (b *Branch) letCatchUp(e *entry, w *waiter, until, readyAt time.Time) bool {
+// letCatchUp waits until no other branch can end by the given time. It reports false if a cancellation came first.
+func (b *Branch) letCatchUp(e *entry, until, readyAt time.Time) bool {
 	a := b.a
 	// A branch may be blocked on something that has happened, and whose wake is still on its way.
 	var news []string
 	var err error
 	b.outside(func() { news, err = a.Host.News(a.life) })
 	b.check(err)
-	a.deliver(news)
+	for _, topic := range news {
+		a.publish(topic) // a cancellation is left to the supervisor, which also stores it
+	}
+	a.passTime()
 
+	// On no topic, or two Selects would wake each other for ever with the same news.
+	w := b.watch()
 	d := &decider{waiter: w, path: b.path, until: until, endsAt: later(b.thread.at, readyAt)}
 	a.deciders = append(a.deciders, d)
 	defer func() { a.deciders = slices.DeleteFunc(a.deciders, func(other *decider) bool { return other == d }) }()
-	w.poked = false // the caller looks again in any case
 	b.block(w, time.Time{})
 	if a.halted != "" {
 		b.admit(e) // a branch has been stopped short of catching up, so the next worker decides

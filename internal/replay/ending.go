@@ -28,8 +28,9 @@ func (b *Branch) main() {
 		marker, _ = b.visit(KindFailing, KindFailing)
 	}
 	b.leave()
+	var seal *entry
 	if !continuing && (marker == nil || !marker.Done()) {
-		b.sealOrPollAgain(polls)
+		seal = b.sealOrPollAgain(polls)
 	}
 	b.endBranches(a.body)
 	ran, problems := b.compensate(marker)
@@ -43,6 +44,9 @@ func (b *Branch) main() {
 		err = cmp.Or(err, unstorable)
 		if !ran {
 			exit.Reopen = a.toReopen(err, lastErr)
+			if seal != nil {
+				exit.Reopen = append(exit.Reopen, seal.Seq)
+			}
 		}
 		exit.Ending, err = a.verdict(err)
 		failure := fault.From(err)

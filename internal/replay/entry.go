@@ -33,6 +33,7 @@ const (
 	KindClear        = "clear"
 	KindFailing      = "failing"
 	KindUndo         = "undo"
+	KindSeal         = "seal"
 )
 
 // traits are what replay needs to know about a kind of entry.
@@ -75,6 +76,7 @@ var kinds = map[string]traits{
 	KindStop:     {}, // a Map that starts no more items
 	KindContinue: {}, // recorded only if it is cancelled
 	KindClear:    {},
+	KindSeal:     {}, // the run has returned with its mailboxes empty: see poll.go
 	KindFailing:  {hasSideEffect: true}, // compensations have begun
 }
 

@@ -46,8 +46,9 @@ func (b *Branch) inheritPolls(before []lastPoll, f *Future) {
 	}
 }
 
-// sealOrPollAgain is called when the workflow function has returned. It does not return if there is mail.
-func (b *Branch) sealOrPollAgain(polls []lastPoll) {
+// sealOrPollAgain is called when the workflow function has returned. It returns the seal's entry,
+// if one is needed, and does not return if there is mail.
+func (b *Branch) sealOrPollAgain(polls []lastPoll) *entry {
 	// If others have got a branch's outcome too, they may have acted on it.
 	for i, p := range slices.Backward(polls) {
 		if p.branch != nil && p.branch.gets > 1 {
@@ -59,8 +60,16 @@ func (b *Branch) sealOrPollAgain(polls []lastPoll) {
 	for _, p := range polls {
 		mailboxes = append(mailboxes, p.mailboxes...)
 	}
-	if len(mailboxes) == 0 || b.a.cancelled != nil || b.do(Seal{mailboxes}) {
-		return
+	if len(mailboxes) == 0 || b.a.cancelled != nil {
+		return nil
+	}
+	// It is recorded, since what follows, such as cancelling the other branches, cannot be taken back.
+	seal, _ := b.visit(KindSeal, KindSeal)
+	if !seal.Done() {
+		b.commit(seal, Write{Row: seal.next(Completed), Command: Seal{mailboxes}})
+	}
+	if seal.Done() {
+		return seal
 	}
 	// Last first, so that a crash in between leaves a journal that some run of the code could have written.
 	for _, p := range slices.Backward(polls) {
@@ -72,4 +81,5 @@ func (b *Branch) sealOrPollAgain(polls []lastPoll) {
 	}
 	b.a.end(Exit{Ending: RunReleased})
 	b.exit()
+	return nil
 }

@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -104,9 +105,16 @@ func (w *world) checkEnd(r *simRun, exit *replay.Exit) {
 	}
 	h := w.runAudit(r)
 	if again := h.a.State().Exit; again == nil || again.Ending != exit.Ending || !bytes.Equal(again.Error, exit.Error) || !bytes.Equal(again.Output, exit.Output) {
-		w.fail("replay differs: %q ended with %+v, and now with %+v", r.ID, exit, again)
+		w.fail("replay differs: %q ended with %s, and now with %s", r.ID, describe(exit), describe(again))
 	}
 	w.kill(h)
+}
+
+func describe(exit *replay.Exit) string {
+	if exit == nil {
+		return "no end"
+	}
+	return fmt.Sprintf("ending %d %s %s", exit.Ending, exit.Output, exit.Error)
 }
 
 // checkUndos checks that what went through is undone once if the run has failed, and not if the code kept it.
