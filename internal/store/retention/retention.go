@@ -23,7 +23,7 @@ const (
 	batchSize = 200
 )
 
-// Default, as a rule's Keep, removes the rule, so that its work is kept as long as all other work.
+// Default is the Keep that removes a rule, so that its work is kept as long as all other work.
 const Default time.Duration = math.MinInt64
 
 // Rule is how long one definition's work is kept, or with no kind and name, all other work.
