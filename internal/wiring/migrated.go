@@ -3,9 +3,13 @@ package wiring
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 )
+
+// newestRelation came with the last migration that a client needs.
+const newestRelation = "held_run"
 
 // checkMigrated asks the catalog, since a statement on a missing table would
 // abort the caller's transaction. It asks through that transaction, since the
@@ -17,14 +21,16 @@ func (p *Parts) checkMigrated(ctx context.Context, q pg.Querier) error {
 	if q == nil {
 		q = p.DB
 	}
-	found, err := pg.One(ctx, q, `
-		SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-		WHERE n.nspname = $1 AND c.relname = 'run'`, []any{string(p.DB.Schema)})
+	tables, err := pg.Column[string](ctx, q, `
+		SELECT c.relname::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = $1 AND c.relname IN ('run', $2)`, string(p.DB.Schema), newestRelation)
 	switch {
 	case err != nil:
 		return fmt.Errorf("reach the database: %w", err)
-	case !found:
+	case !slices.Contains(tables, "run"):
 		return p.DB.Schema.NeedsMigrating("is not migrated")
+	case !slices.Contains(tables, newestRelation):
+		return p.DB.Schema.NeedsMigrating("is older than this build")
 	}
 	p.migrated.Store(true)
 	return nil

@@ -89,3 +89,14 @@ func TestAnOpenTransactionHoldsUpNobodyAndIsTheOnlyOneToNotify(t *testing.T) {
 	r.Worker(func(e *engine.Engine) { order.Handle(e, echoRun) })
 	r.Run("quiet", engine.RunCompleted)
 }
+
+func TestAGoClientOnTheFirstReleasesSchemaIsToldToMigrateAndKeepsItsTransaction(t *testing.T) {
+	t.Parallel()
+	r := &testenv.Env{T: t, Ctx: t.Context(), Pool: pgtest.PoolAt(t, pgtest.Database(t)), Schema: "towpath"}
+	r.Exec(firstRelease(t))
+	require.NoError(t, pgx.BeginFunc(r.Ctx, r.Pool, func(tx pgx.Tx) error {
+		err := engine.NewSignal[int]("s").SendTx(r.Ctx, r.Engine(engine.Config{}), tx, "a", 1)
+		require.ErrorContains(t, err, "migrate up")
+		return nil
+	}))
+}

@@ -44,6 +44,16 @@ var fourCalls = []string{
 	`SELECT towpath.emit_event('e', 'k', '1')`,
 }
 
+// firstRelease returns the script that makes the schema of the first release.
+func firstRelease(t *testing.T) string {
+	t.Helper()
+	script, err := migrations.SQL(migrations.Config{}, migrations.Versions{})
+	require.NoError(t, err)
+	script, _, found := strings.Cut(script, "-- Towpath migration 2 ")
+	require.True(t, found)
+	return script
+}
+
 // asRole migrates a new database, with the given grants to a new role before and after the
 // second migration. It returns the schema as its owner sees it, and as that role does.
 func asRole(t *testing.T, before, after string) (owner, app *testenv.Env) {
@@ -63,11 +73,7 @@ func asRole(t *testing.T, before, after string) (owner, app *testenv.Env) {
 	}
 
 	owner = env(pgtest.PoolAt(t, url))
-	script, err := migrations.SQL(migrations.Config{}, migrations.Versions{})
-	require.NoError(t, err)
-	firstRelease, _, found := strings.Cut(script, "-- Towpath migration 2 ")
-	require.True(t, found)
-	owner.Exec(firstRelease + strings.ReplaceAll(before, " app;", " "+role+";"))
+	owner.Exec(firstRelease(t) + strings.ReplaceAll(before, " app;", " "+role+";"))
 	require.NoError(t, migrations.Apply(t.Context(), owner.Pool, migrations.Config{}))
 	owner.Exec(strings.ReplaceAll(after, " app;", " "+role+";"))
 
