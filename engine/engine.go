@@ -52,8 +52,9 @@ type Config struct {
 	// is killed loses its work in about 2 s, whatever this says.
 	Lease time.Duration
 
-	// PollOnly does without LISTEN and session locks, for PgBouncer in
-	// transaction mode. A killed worker's work then waits for its lease.
+	// PollOnly does without LISTEN, session locks and session settings. A killed worker's work
+	// then waits for its lease. An engine that finds itself behind a pooler that shares
+	// sessions, such as PgBouncer in transaction mode, does this without being told.
 	PollOnly bool
 
 	// MaxPayload is the most bytes of JSON in one input, result, signal or event.
@@ -159,6 +160,7 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	}
 
 	p := &wiring.Parts{DB: pg.New(pool, schema, cfg.Lease), Log: cfg.Logger, MaxPayload: cfg.MaxPayload}
+	p.DB.LogFailures(p.Log)
 	p.Bus = notify.New(p.DB, p.Log, cfg.PollOnly)
 	if p.Jobs, err = dispatch.New(p.DB, p.Bus, p.Log, workerID(), cfg.PollOnly, cfg.Queues[jobs.QueueMaintenance]); err != nil {
 		return nil, err
@@ -202,7 +204,9 @@ func (e *Engine) Tenant(id string) *Engine {
 
 // River returns the engine's River client, for inserting the application's
 // plain River jobs. The engine starts and stops it. See [HandleJobs].
-func (e *Engine) River() *river.Client[pgx.Tx] { return e.core.Jobs.River }
+//
+// It has up to three connections of its own, which [Engine.Stop] closes.
+func (e *Engine) River() *river.Client[pgx.Tx] { return e.core.Jobs.Fetcher() }
 
 // enter begins a call that names a run or an effect, and returns its tenant.
 func (e *Engine) enter(ctx context.Context, q pg.Querier, what, id string) (string, error) {

@@ -35,11 +35,11 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err := c.registry.problems(); err != nil {
 		return err
 	}
-	if c.DB.Pool.Config().ConnConfig.OnNotification != nil && !c.cfg.PollOnly {
-		return fault.New(fault.Invalid, "the pool has an OnNotification hook, which would take River's notifications: "+
-			"give the engine a pool without one, or set PollOnly")
-	}
 	if err := migrations.Check(ctx, c.DB.Pool, migrations.Config{Schema: string(c.DB.Schema)}); err != nil {
+		return err
+	}
+	pollOnly, err := c.adaptToPooler(ctx)
+	if err != nil {
 		return err
 	}
 	if err := c.DB.LimitSending(ctx); err != nil {
@@ -53,7 +53,7 @@ func (e *Engine) Start(ctx context.Context) error {
 		return err
 	}
 	keeper, err := lease.Start(ctx, lease.Config{
-		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: c.cfg.PollOnly,
+		DB: c.DB, Jobs: c.Jobs, Log: c.Log, Duration: c.cfg.Lease, NoLock: pollOnly,
 		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),
 		Tables:  c.Tables,
 	})
@@ -78,6 +78,24 @@ func (e *Engine) Start(ctx context.Context) error {
 	return nil
 }
 
+// adaptToPooler reports whether the worker must do without LISTEN and its lock, and tells River if so.
+// The bus finds that out for itself, since a client that only waits is never started.
+func (c *core) adaptToPooler(ctx context.Context) (pollOnly bool, err error) {
+	pooler, err := c.DB.Pooler(ctx)
+	if err != nil {
+		return false, err
+	}
+	if pooler.Breaks(c.DB.Pool.Config()) {
+		return false, fault.New(fault.Invalid, "the pool prepares statements, which the pooler in front of Postgres would lose: "+
+			"add default_query_exec_mode=exec to the database URL, or set PgBouncer's max_prepared_statements")
+	}
+	if pooler.SharesSessions && !c.cfg.PollOnly {
+		c.Log.Info("a pooler shares this worker's sessions, so it polls for work, and a killed worker's work waits for its lease")
+		c.Jobs.PollOnly()
+	}
+	return pooler.SharesSessions || c.cfg.PollOnly, nil
+}
+
 func (c *core) queues(definitions []definition) map[string]bool {
 	queues := map[string]bool{}
 	for queue := range c.cfg.Queues {
@@ -97,7 +115,7 @@ func (c *core) queues(definitions []definition) map[string]bool {
 //
 // If ctx ends first, their contexts are cancelled and the work is handed back
 // within a few seconds: such a step runs again, and such an attempt is unknown.
-// Stop also closes a client's connection for [Run.Wait]. It leaves the pool open.
+// Stop also closes a client's connections for [Run.Wait] and [Engine.River]. It leaves the pool open.
 func (e *Engine) Stop(ctx context.Context) error {
 	e.core.lifecycle.Lock()
 	defer e.core.lifecycle.Unlock()
@@ -111,9 +129,10 @@ func (c *core) stop(ctx context.Context) (err error) {
 	c.stopped = true
 	close(c.draining)
 	if c.keeper != nil {
-		if c.Jobs.River.Stop(ctx) != nil {
+		fetcher := c.Jobs.Fetcher()
+		if fetcher.Stop(ctx) != nil {
 			hard, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace+lastWordTime)
-			if err := c.Jobs.River.StopAndCancel(hard); err != nil {
+			if err := fetcher.StopAndCancel(hard); err != nil {
 				c.Log.Warn("stopping with jobs that ignore their context", zap.Error(err))
 			}
 			cancel()
@@ -125,6 +144,7 @@ func (c *core) stop(ctx context.Context) (err error) {
 			err = fmt.Errorf("hand work back (other workers will take it over): %w", err)
 		}
 	}
+	c.Jobs.Close()
 	c.DB.Close()
 	c.Bus.Close()
 	return err

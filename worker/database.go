@@ -12,7 +12,7 @@ import (
 
 // pgx's default of four connections on a small machine would leave three for
 // all TxSteps. With this, five workers still fit in a stock server's 100.
-const defaultPoolSize = 16
+const defaultPoolSize = 13
 
 // connect opens a pool of the size that the URL sets, or else the default.
 func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {

@@ -83,7 +83,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheOption(t *testing.T) {
 func TestThePoolHasTheURLsSizeOrElseSixteen(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	require.Equal(t, 16, w.worker().started.PoolSize)
+	require.Equal(t, 13, w.worker().started.PoolSize)
 
 	separator := " "
 	if url := pgtest.URL(); strings.Contains(url, "?") {

@@ -18,6 +18,7 @@ func (env *Env) installClock() {
 	env.t.Helper()
 	_, err := env.Pool.Exec(env.t.Context(), env.parts.DB.SQL(`
 		CREATE TABLE towpath.skipped AS SELECT interval '0' AS span;
+		ALTER TABLE towpath.skipped REPLICA IDENTITY FULL;
 		CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
 		AS $$ SELECT span FROM towpath.skipped $$`))
 	env.check("install the clock", err)

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
@@ -32,7 +33,8 @@ var (
 
 // Connect opens a pool and checks that the server lets it in, waiting 10 s or the
 // URL's connect_timeout. It takes a URL or libpq keywords, and ignores the
-// whitespace and quotes that an env file leaves around them.
+// whitespace and quotes that an env file leaves around them. Behind a pooler that
+// would lose prepared statements, the pool prepares none.
 //
 // Its errors say what to do and are safe to log. They wrap none of pgx's, which
 // carry the whole URL.
@@ -52,14 +54,28 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 
 	pingCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := pool.Ping(pingCtx); err != nil {
+	var pooler Pooler
+	err = pool.AcquireFunc(pingCtx, func(conn *pgxpool.Conn) error {
+		if err := conn.Ping(pingCtx); err != nil {
+			return err
+		}
+		// A session pooler with no room for a second connection fails this, and needs no change.
+		pooler, _ = findPooler(pingCtx, pool, conn.Conn())
+		return nil
+	})
+	if err != nil {
 		pool.Close()
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("connect to Postgres: %w", ctx.Err())
 		}
 		return nil, explainConnectFailure(&config.ConnConfig.Config, err)
 	}
-	return pool, nil
+	if !pooler.Breaks(config) {
+		return pool, nil
+	}
+	pool.Close()
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return pgxpool.NewWithConfig(ctx, config)
 }
 
 func parseDatabaseURL(url string) (*pgxpool.Config, error) {

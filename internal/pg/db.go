@@ -72,6 +72,8 @@ type DB struct {
 	sendLimit  atomic.Pointer[sendLimit]
 	statements sync.Map
 	commits    commitWatch
+	failures   failureLog
+	pooler     atomic.Pointer[Pooler]
 }
 
 // New returns a DB whose transactions the server ends after idleLimit without a
@@ -102,7 +104,10 @@ func (db *DB) LimitSending(ctx context.Context) error {
 }
 
 // Close ends the background work. It leaves the pool open.
-func (db *DB) Close() { db.commits.close() }
+func (db *DB) Close() {
+	db.commits.close()
+	db.LogFailures(nil)
+}
 
 // SQL points a statement at the schema. Statements must come from a fixed set.
 func (db *DB) SQL(statement string) string {
@@ -118,7 +123,7 @@ func (db *DB) SQL(statement string) string {
 
 // Query implements Querier.
 func (db *DB) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
-	return pipeline(ctx, db.Pool, `SELECT `+byIndex+`, `+impatient+db.sendLimit.Load().column, db.SQL(statement), args, each)
+	return db.noted(pipeline(ctx, db.Pool, `SELECT `+byIndex+`, `+impatient+db.sendLimit.Load().column, db.SQL(statement), args, each))
 }
 
 // After implements Querier.
@@ -130,8 +135,8 @@ func (db *DB) Reader() Querier { return reader{db} }
 type reader struct{ *DB }
 
 func (r reader) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
-	return pipeline(ctx, r.Pool, `SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true)`,
-		r.SQL(statement), args, each)
+	return r.noted(pipeline(ctx, r.Pool, `SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true)`,
+		r.SQL(statement), args, each))
 }
 
 type sender interface {
@@ -159,14 +164,18 @@ func drain(rows pgx.Rows, each func(Row) error) error {
 
 // Dial opens a connection outside the pool, where user code cannot starve it.
 func (db *DB) Dial(ctx context.Context, purpose string) (*pgx.Conn, error) {
-	cfg := db.Pool.Config()
+	return dial(ctx, db.Pool, fmt.Sprintf("%s %s", db.Schema, purpose))
+}
+
+func dial(ctx context.Context, like *pgxpool.Pool, applicationName string) (*pgx.Conn, error) {
+	cfg := like.Config()
 	if cfg.BeforeConnect != nil {
 		if err := cfg.BeforeConnect(ctx, cfg.ConnConfig); err != nil {
 			return nil, err
 		}
 	}
 	cfg.ConnConfig.OnNotification = nil // with a hook, pgx keeps no notification for WaitForNotification
-	cfg.ConnConfig.RuntimeParams["application_name"] = fmt.Sprintf("%s %s", db.Schema, purpose)
+	cfg.ConnConfig.RuntimeParams["application_name"] = applicationName
 	conn, err := pgx.ConnectConfig(ctx, cfg.ConnConfig)
 	if err == nil && cfg.AfterConnect != nil {
 		if err = cfg.AfterConnect(ctx, conn); err != nil {

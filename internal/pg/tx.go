@@ -21,13 +21,17 @@ type Tx struct {
 // Begin opens a transaction. Statements run through Raw see the session's own
 // planner and lock settings, until the first one that runs through Query.
 func (db *DB) Begin(ctx context.Context) (*Tx, error) {
-	raw, err := db.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf(
-		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = %d%s",
-		db.idleLimit.Milliseconds(), db.sendLimit.Load().statement)})
+	raw, err := db.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN " + db.transactionSettings()})
 	if err != nil {
-		return nil, err
+		return nil, db.noted(err)
 	}
 	return &Tx{Raw: raw, db: db, settings: `SELECT ` + byIndex}, nil
+}
+
+// transactionSettings follows BEGIN or SET TRANSACTION.
+func (db *DB) transactionSettings() string {
+	return fmt.Sprintf("ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = %d%s",
+		db.idleLimit.Milliseconds(), db.sendLimit.Load().statement)
 }
 
 // Transact runs fn in a transaction that waits for the locks it needs.
@@ -57,9 +61,9 @@ func (db *DB) transact(ctx context.Context, settings string, fn func(*Tx) error)
 func (tx *Tx) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
 	if settings := tx.settings; settings != "" {
 		tx.settings = ""
-		return pipeline(ctx, tx.Raw, settings, tx.db.SQL(statement), args, each)
+		return tx.db.noted(pipeline(ctx, tx.Raw, settings, tx.db.SQL(statement), args, each))
 	}
-	return query(ctx, tx.Raw, tx.db.SQL(statement), args, each)
+	return tx.db.noted(query(ctx, tx.Raw, tx.db.SQL(statement), args, each))
 }
 
 // After implements Querier.
@@ -68,7 +72,7 @@ func (tx *Tx) After(_ context.Context, fn func()) { tx.after = append(tx.after, 
 // Commit commits, and then runs what was left with After.
 func (tx *Tx) Commit(ctx context.Context) error {
 	if err := tx.Raw.Commit(ctx); err != nil {
-		return err
+		return tx.db.noted(err)
 	}
 	for _, fn := range tx.after {
 		fn()

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
@@ -42,4 +44,31 @@ func TestEffectsUnderARateSucceedInADatabaseThatPublishesAllTables(t *testing.T)
 	for i := range 6 {
 		r.Effect(fmt.Sprint(i), engine.EffectSucceeded)
 	}
+}
+
+func TestAWriteThatKeepsFailingIsLoggedOnceAndThenGoesThrough(t *testing.T) {
+	t.Parallel()
+	r := testenv.New(t)
+	// A sequence counts the failures, since a rollback does not undo it.
+	r.Exec(`
+		CREATE SEQUENCE towpath.failures;
+		CREATE FUNCTION towpath.fail() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN
+			PERFORM nextval('towpath.failures');
+			RAISE object_not_in_prerequisite_state USING MESSAGE = 'not today';
+		END $$;
+		CREATE TRIGGER fail BEFORE INSERT ON towpath.attempt FOR EACH ROW EXECUTE FUNCTION towpath.fail()`)
+	core, logs := observer.New(zap.WarnLevel)
+	r.WorkerWith(engine.Config{Logger: zap.New(core)}, func(e *engine.Engine) { charge.Handle(e, echoEffect) })
+	r.Exec(`SELECT towpath.enqueue_effect('charge', n::text, '1') FROM generate_series(1, 6) n`)
+
+	failures := func() int { return testenv.Value[int](r, `SELECT last_value FROM towpath.failures`) }
+	r.Until("the failure is logged", func() bool { return logs.Len() > 0 })
+	soFar := failures()
+	r.Until("it has failed again and again", func() bool { return failures() > soFar+10 })
+	require.Len(t, logs.All(), 1)
+	require.Contains(t, logs.All()[0].ContextMap()["error"], "not today")
+
+	r.Exec(`DROP TRIGGER fail ON towpath.attempt`)
+	r.Effect("6", engine.EffectSucceeded)
 }

@@ -1,7 +1,7 @@
 // Package batch commits concurrent writes together.
 //
 // A request that finds the batcher idle goes at once, and those that arrive while
-// it is in flight form the next batch. Only after a crowd does one wait for company.
+// it is in flight form the next batch. After a large batch, the next one waits briefly to fill up.
 package batch
 
 import (

@@ -3,6 +3,7 @@ package dispatch_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,6 +49,16 @@ func (hook) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndData)    
 
 func TestALeaderThatFreezesWhileItSchedulesJobsLetsGoOfThem(t *testing.T) {
 	t.Parallel()
+	for _, pollOnly := range []bool{false, true} {
+		t.Run(fmt.Sprint("PollOnly=", pollOnly), func(t *testing.T) {
+			t.Parallel()
+			freezeALeader(t, pollOnly)
+		})
+	}
+}
+
+func freezeALeader(t *testing.T, pollOnly bool) {
+	t.Helper()
 	r := testenv.New(t)
 	id := addJob(r, "0")
 	r.Exec(`UPDATE towpath.river_job SET state = 'scheduled'`)
@@ -62,10 +73,11 @@ func TestALeaderThatFreezesWhileItSchedulesJobsLetsGoOfThem(t *testing.T) {
 		}
 	}).install)
 	parts := wiring.Of(r.EngineOn(pool, engine.Config{Lease: time.Second}))
-	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", false, 0)
+	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", pollOnly, 0)
 	require.NoError(t, err)
+	defer c.Close()
 	require.NoError(t, c.Start(r.Ctx))
-	defer func() { require.NoError(t, c.River.StopAndCancel(r.Ctx)) }()
+	defer func() { require.NoError(t, c.Fetcher().StopAndCancel(r.Ctx)) }()
 	defer close(thaw)
 
 	testenv.Receive(r, frozen)
@@ -89,8 +101,8 @@ func TestStartsContextBoundsRiversStartAndNotItsLife(t *testing.T) {
 	}).install), engine.Config{})
 	require.ErrorIs(t, stalled.Start(ctx), context.Canceled)
 
-	e, echo := r.Engine(engine.Config{}), engine.NewWorkflow[int, int]("echo")
-	echo.Handle(e, func(_ *engine.Context, n int) (int, error) { return n, nil })
+	e := r.Engine(engine.Config{})
+	handleEcho(e)
 	ctx, cancel = context.WithCancel(r.Ctx)
 	require.NoError(t, e.Start(ctx))
 	cancel()
@@ -99,12 +111,20 @@ func TestStartsContextBoundsRiversStartAndNotItsLife(t *testing.T) {
 	r.Run("r", engine.RunCompleted)
 }
 
-func TestAPoolThatTakesNotificationsServesAClientAndAPollingWorker(t *testing.T) {
+func TestAPoolThatTakesNotificationsServesAClientAndAWorker(t *testing.T) {
 	t.Parallel()
 	r := testenv.New(t)
 	pool := pgtest.Pool(t, func(c *pgxpool.Config) { c.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {} })
-	require.ErrorContains(t, r.EngineOn(pool, engine.Config{}).Start(r.Ctx), "OnNotification")
-	require.NoError(t, r.EngineOn(pool, engine.Config{PollOnly: true}).Start(r.Ctx))
+	worker := r.EngineOn(pool, engine.Config{})
+	require.NoError(t, worker.River().Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 1, FetchPollInterval: time.Hour}))
+	require.NoError(t, worker.Start(r.Ctx))
+	for range 2 { // the first may be found by the fetch with which a queue starts
+		id := testenv.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
+		r.Until("the job is done", func() bool {
+			wiring.Of(r.Client).Jobs.Announce("unpolled", 0)
+			return jobState(r, id) == "completed"
+		})
+	}
 
 	conn, err := wiring.Of(r.EngineOn(pool, engine.Config{})).DB.Dial(r.Ctx, "listener")
 	require.NoError(t, err)

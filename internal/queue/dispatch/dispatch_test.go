@@ -57,7 +57,7 @@ func TestShutdownPutsAJobBackWithNoAttemptSpent(t *testing.T) {
 	})
 	id := addJob(r, "0")
 	r.Until("the job is being worked", func() bool { return c.Working(jobs.KindPlan, 7) })
-	require.NoError(t, c.River.StopAndCancel(r.Ctx))
+	require.NoError(t, c.Fetcher().StopAndCancel(r.Ctx))
 	awaitJob(r, id, `state = 'available' AND attempt = 0`)
 }
 

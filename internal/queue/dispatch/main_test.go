@@ -22,10 +22,11 @@ func startClient(r *testenv.Env, handler dispatch.Handler) *dispatch.Client {
 	parts := wiring.Of(r.Client)
 	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", false, 0)
 	require.NoError(r.T, err)
+	r.T.Cleanup(c.Close)
 	c.Handle(jobs.KindPlan, handler)
 	require.NoError(r.T, c.Listen("q", 1))
-	require.NoError(r.T, c.River.Start(context.Background()))
-	r.T.Cleanup(func() { require.NoError(r.T, c.River.StopAndCancel(context.Background())) })
+	require.NoError(r.T, c.Start(r.Ctx))
+	r.T.Cleanup(func() { require.NoError(r.T, c.Fetcher().StopAndCancel(context.Background())) })
 	return c
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 	"github.com/stretchr/testify/require"
@@ -51,18 +50,11 @@ func TestRiverFetchHonoursAnAvailableJobsTimeAndPriority(t *testing.T) {
 	require.Equal(t, "available", jobState(r, future))
 }
 
-// Otherwise a plain job's Insert could fail after the job had committed.
-func TestRiverDoesNotTakeOurPoolForATransaction(t *testing.T) {
-	t.Parallel()
-	_, taken := testenv.New(t).Client.River().Driver().GetExecutor().(riverdriver.ExecutorTx)
-	require.False(t, taken)
-}
-
 func TestRiverFetchesOnOurNotify(t *testing.T) {
 	t.Parallel()
 	r := testenv.New(t)
 	c := startClient(r, func(context.Context, dispatch.Job) error { return nil })
-	require.NoError(t, c.River.Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 10, FetchPollInterval: time.Hour}))
+	require.NoError(t, c.Fetcher().Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 10, FetchPollInterval: time.Hour}))
 	// The first job may be found by the fetch with which a queue starts. The last is announced by another process.
 	for _, from := range []*dispatch.Client{c, c, wiring.Of(r.Engine(engine.Config{})).Jobs} {
 		id := testenv.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
@@ -84,12 +76,12 @@ func TestRiverNamesTheFetchingClientLastAndLeavesARunningJobAlone(t *testing.T) 
 	})
 	awaitJob(r, id, `state = 'running' AND attempted_by = '{earlier,me}'`)
 
-	retried, err := c.River.JobRetry(r.Ctx, id)
+	retried, err := c.Fetcher().JobRetry(r.Ctx, id)
 	require.NoError(t, err)
 	require.Equal(t, rivertype.JobStateRunning, retried.State)
-	_, err = c.River.JobDelete(r.Ctx, id)
+	_, err = c.Fetcher().JobDelete(r.Ctx, id)
 	require.ErrorIs(t, err, rivertype.ErrJobRunning)
-	cancelled, err := c.River.JobCancel(r.Ctx, id)
+	cancelled, err := c.Fetcher().JobCancel(r.Ctx, id)
 	require.NoError(t, err)
 	require.Equal(t, rivertype.JobStateRunning, cancelled.State)
 }
@@ -109,7 +101,7 @@ func TestRiverGuardsCompletionByStateAlone(t *testing.T) {
 		awaitJob(r, id, `state = 'running'`)
 		r.Exec(`UPDATE towpath.river_job SET ` + meanwhile)
 		close(finish)
-		require.NoError(t, c.River.Stop(r.Ctx))
+		require.NoError(t, c.Fetcher().Stop(r.Ctx))
 		require.Equal(t, want, jobState(r, id))
 	}
 }

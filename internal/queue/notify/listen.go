@@ -33,7 +33,7 @@ func (b *Bus) Subscribe(topic string) *Subscription {
 		b.subscribers[topic] = map[*Subscription]struct{}{}
 	}
 	b.subscribers[topic][s] = struct{}{}
-	if !b.listening && !b.pollOnly && b.ctx.Err() == nil {
+	if !b.listening && !b.pollOnly.Load() && b.ctx.Err() == nil {
 		b.listening = true
 		b.wg.Go(b.keepListening)
 	}
@@ -56,13 +56,13 @@ func (s *Subscription) Close() {
 func (b *Bus) Await(ctx context.Context, topic string, look func() (done bool, err error)) error {
 	s := b.Subscribe(topic)
 	defer s.Close()
-	every := time.Second
-	if b.pollOnly {
-		every = 100 * time.Millisecond
-	}
 	for {
 		if done, err := look(); done || err != nil {
 			return err
+		}
+		every := time.Second
+		if b.pollOnly.Load() {
+			every = 100 * time.Millisecond
 		}
 		// All waiters poll at the same instants, so that their look-ups share a batch.
 		poll := time.NewTimer(every - time.Duration(time.Now().UnixNano())%every)
@@ -86,6 +86,14 @@ func (b *Bus) deliver(topic string) {
 	}
 }
 
+func (b *Bus) wakeAll() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for topic := range b.subscribers {
+		b.deliver(topic)
+	}
+}
+
 // wanted reports whether the listener should go on, and marks it gone if not.
 func (b *Bus) wanted() bool {
 	b.mu.Lock()
@@ -101,14 +109,24 @@ func (b *Bus) keepListening() {
 			return
 		}
 		b.log.Debug("not listening; polling until the connection is back", zap.Error(err))
+		b.db.NoteFailure("LISTEN", err)
 		_ = pg.Pause(b.ctx, retry, 2*time.Second)
 	}
 }
 
-// listen delivers hints until the connection fails or, returning nil, nobody wants them.
+// listen delivers hints until the connection fails or, returning nil, nobody wants them or none can be heard.
 func (b *Bus) listen(connected func()) error {
 	ctx, cancel := context.WithTimeout(b.ctx, listenerCheck)
 	defer cancel()
+	pooler, err := b.db.Pooler(ctx)
+	if err != nil {
+		return err
+	}
+	if pooler.SharesSessions {
+		b.pollOnly.Store(true)
+		b.wakeAll() // to poll at the faster pace
+		return nil
+	}
 	conn, err := b.db.Dial(ctx, "listener")
 	if err != nil {
 		return err
@@ -118,13 +136,7 @@ func (b *Bus) listen(connected func()) error {
 		return err
 	}
 	connected()
-
-	// Anything may have happened while nobody was listening.
-	b.mu.Lock()
-	for topic := range b.subscribers {
-		b.deliver(topic)
-	}
-	b.mu.Unlock()
+	b.wakeAll() // anything may have happened while nobody was listening
 
 	for {
 		if err := b.receive(conn); err != nil {

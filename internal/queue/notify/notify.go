@@ -8,8 +8,8 @@ package notify
 import (
 	"context"
 	"crypto/rand"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -25,17 +25,16 @@ const (
 	// Postgres refuses a payload of 8,000 bytes.
 	maxPayload = 7000
 
-	// FetchTopic is where River listens for new jobs.
-	FetchTopic = "river_insert"
+	// River listens here for new jobs.
+	fetchTopic = "river_insert"
 )
 
 // Bus sends and receives the hints of one schema.
 type Bus struct {
 	db       *pg.DB
 	log      *zap.Logger
-	pollOnly bool
+	pollOnly atomic.Bool
 	id       string // lets the listener pass over this bus's own hints
-	fetches  chan string
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -51,12 +50,14 @@ type Bus struct {
 }
 
 // New returns a Bus. With pollOnly it sends, but listens to this process alone.
+// It does the same once it finds that a pooler shares its sessions.
 func New(db *pg.DB, log *zap.Logger, pollOnly bool) *Bus {
 	b := &Bus{
-		db: db, log: log, pollOnly: pollOnly, id: rand.Text(), fetches: make(chan string, 256),
+		db: db, log: log, id: rand.Text(),
 		queues: map[string]struct{}{}, topics: map[string]struct{}{},
 		subscribers: map[string]map[*Subscription]struct{}{},
 	}
+	b.pollOnly.Store(pollOnly)
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	return b
 }
@@ -76,12 +77,6 @@ func (b *Bus) Fetch(queue string) {
 	b.jobs++
 	b.post(b.queues, queue)
 }
-
-// OwnFetches gives the payload of each NOTIFY for Fetch, just before it is sent.
-func (b *Bus) OwnFetches() <-chan string { return b.fetches }
-
-// IsOwnFetch reports whether a payload came from this bus.
-func (b *Bus) IsOwnFetch(payload string) bool { return strings.Contains(payload, b.id) }
 
 // Publish tells a topic's subscribers in every process. A topic holds no space.
 func (b *Bus) Publish(topic string) {
@@ -113,6 +108,7 @@ func (b *Bus) send() {
 		cancel()
 		if err != nil {
 			b.log.Debug("could not notify; polling will find the work", zap.Error(err))
+			b.db.NoteFailure("NOTIFY", err)
 		}
 		time.Sleep(min(time.Duration(max(jobs, 1))*pausePerJob, longestPause))
 	}
@@ -122,12 +118,8 @@ func (b *Bus) takeOutbox() (channels, payloads []string, jobs int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for queue := range b.queues {
-		fetch := `{"queue":"` + queue + `","from":"` + b.id + `"}`
-		channels, payloads = append(channels, string(b.db.Schema)+"."+FetchTopic), append(payloads, fetch)
-		select {
-		case b.fetches <- fetch:
-		default: // no River is listening here
-		}
+		channels = append(channels, string(b.db.Schema)+"."+fetchTopic)
+		payloads = append(payloads, `{"queue":"`+queue+`"}`)
 	}
 	payload, left := []byte(b.id), len(b.topics)
 	for topic := range b.topics {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,11 +45,13 @@ max_client_conn = 400
 server_login_retry = 1
 pool_mode = %s
 server_round_robin = 1
+%s
 `
 
 // PgBouncer puts a real PgBouncer in front of a database until the test ends, and
 // returns the URL that goes through it. The mode is "session" or "transaction".
-func PgBouncer(t testing.TB, databaseURL, mode string) string {
+// Settings are further lines of its configuration, which override those above.
+func PgBouncer(t testing.TB, databaseURL, mode string, settings ...string) string {
 	t.Helper()
 	program := Program(t, "pgbouncer")
 	config, err := pgxpool.ParseConfig(databaseURL)
@@ -63,7 +66,7 @@ func PgBouncer(t testing.TB, databaseURL, mode string) string {
 
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"pgbouncer.ini": fmt.Sprintf(pgBouncerConfig, target.Host, target.Port, port, mode),
+		"pgbouncer.ini": fmt.Sprintf(pgBouncerConfig, target.Host, target.Port, port, mode, strings.Join(settings, "\n")),
 		"users.txt":     fmt.Sprintf("%q %q\n", target.User, target.Password),
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
