@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix api dist test-release
+.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix test-river api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -70,3 +70,9 @@ fuzz:
 
 test-matrix:
 	.ci/matrix 14 18
+
+# Builds and tests against River's newest release, or the one that RIVER names. It leaves go.mod alone.
+RIVER = latest
+
+test-river:
+	.ci/river $(RIVER)
