@@ -15,8 +15,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // boundary is an adapter in this process. Nothing reaches its driver but through it.
@@ -29,28 +29,28 @@ type boundary struct {
 }
 
 func (b *boundary) handle() {
-	hooks := &wiring.Boundary{Admit: b.admit, Compensates: b.d.Compensates, Checkers: b.checkers()}
+	hooks := &runner.Boundary{Admit: b.admit, Compensates: b.d.Compensates, Checkers: b.checkers()}
 	if b.d.Spends {
 		hooks.Settle = b.settle
 	}
 	for _, name := range b.d.Effects {
-		b.parts.HandleAt(hooks, name, pg.Pluck(b.Options, func(opt engine.EffectOption) any { return opt }))
+		b.runner.HandleBoundary(name, runner.OptionsOf(engine.NewEffect[json.RawMessage, json.RawMessage](name, b.Options...)), hooks)
 	}
 	if b.d.Webhook != nil {
-		b.parts.Webhooks = append(b.parts.Webhooks, wiring.Webhook{Pattern: b.d.Webhook.pattern(), Receive: b.receive})
+		b.runner.AddWebhook(runner.Webhook{Pattern: b.d.Webhook.pattern(), Receive: b.receive})
 	}
 }
 
 // admit is the first four steps, none of which spends an attempt.
-func (b *boundary) admit(ctx context.Context, e effects.Effect) (wiring.Admission, error) {
+func (b *boundary) admit(ctx context.Context, e effects.Effect) (runner.Admission, error) {
 	call, account, err := b.prepare(ctx, e)
 	if class, _ := retry.Classify(err); class == retry.Permanent || errors.Is(err, ErrPolicy) || errors.Is(err, ErrOverLimit) {
-		return wiring.Admission{}, err
+		return runner.Admission{}, err
 	}
 	if err != nil {
-		return wiring.Admission{}, &wiring.Hold{Reason: err}
+		return runner.Admission{}, &runner.Hold{Reason: err}
 	}
-	return wiring.Admission{Account: account, Call: func(ctx context.Context) ([]byte, error) { return b.call(ctx, call) }}, nil
+	return runner.Admission{Account: account, Call: func(ctx context.Context) ([]byte, error) { return b.call(ctx, call) }}, nil
 }
 
 func (b *boundary) prepare(ctx context.Context, e effects.Effect) (_ Call, account string, _ error) {
@@ -155,7 +155,7 @@ func (b *boundary) original(ctx context.Context, compensation effects.Effect, cu
 	if b.d.Spends && b.cfg.Ledger.Refund == nil {
 		return nil, fault.New(errPolicy, "the host has no Ledger.Refund to record the refund with")
 	}
-	e, err := b.parts.Effects.Load(ctx, effects.Selector{PK: compensation.Compensates})
+	e, err := b.stores.Effects.Load(ctx, effects.Selector{PK: compensation.Compensates})
 	o := &Original{Key: e.IdempotencyKey(), FirstSentAt: e.FirstSentAt, Deadline: e.Deadline}
 	var r result
 	if json.Unmarshal([]byte(e.Output), &r) == nil && r.ResourceID != "" {
@@ -189,7 +189,7 @@ func (b *boundary) call(ctx context.Context, call Call) ([]byte, error) {
 		}
 		return b.Driver.Execute(ctx, call)
 	})
-	output, reference := b.d.keep(reply, secrets, b.parts.MaxPayload)
+	output, reference := b.d.keep(reply, secrets, b.stores.MaxPayload)
 	if reference != "" {
 		engine.SetReference(ctx, reference)
 	}
@@ -200,7 +200,7 @@ func (b *boundary) call(ctx context.Context, call Call) ([]byte, error) {
 }
 
 func (b *boundary) earlierErrors(ctx context.Context, call Call) ([]*engine.Error, error) {
-	stored, err := pg.Column[[]byte](ctx, b.parts.DB, `
+	stored, err := pg.Column[[]byte](ctx, b.stores.DB, `
 		SELECT error::text FROM towpath.attempt
 		WHERE effect_pk = (SELECT pk FROM towpath.effect WHERE tenant = $1 AND id = $2) AND error IS NOT NULL
 		ORDER BY number`, call.Tenant, call.EffectID)

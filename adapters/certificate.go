@@ -85,7 +85,7 @@ func (s *shared) storeCertificate(ctx context.Context, c Certificate) error {
 	if err := f.of(fmt.Sprintf("the certificate of adapter %q", c.Adapter)); err != nil {
 		return err
 	}
-	err := s.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
+	err := s.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		return pg.Exec(ctx, tx, `
 			INSERT INTO towpath.certificate AS c (adapter, digest, certificate, issued_at, expires_at)
 			SELECT $1, $2, $3::text::json, issued, issued + $5::bigint * interval '1 microsecond'
@@ -141,7 +141,7 @@ func (r *Registry) Renew(ctx context.Context) error {
 		case b.Certify != nil && st.ExpiresAt.Sub(st.readAt) < r.cfg.CertificateLife/2:
 			err = b.renew(ctx)
 		case st.Expiring && b.Certify == nil:
-			r.parts.Log.Warn("an adapter's certificate is expiring: certify it again",
+			r.stores.Log.Warn("an adapter's certificate is expiring: certify it again",
 				zap.String("adapter", b.d.ID), zap.Time("expires_at", st.ExpiresAt))
 		}
 		errs = append(errs, err)
@@ -180,7 +180,7 @@ func (r *Registry) setWithdrawn(ctx context.Context, adapter, actor, reason stri
 
 // change runs a statement that returns true, and gives the error if it finds no row.
 func (s *shared) change(ctx context.Context, ifNone error, statement string, args ...any) error {
-	return s.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
+	return s.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		found, err := pg.One(ctx, tx, statement, args, new(bool))
 		if err == nil && !found {
 			return ifNone

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 const (
@@ -49,7 +49,7 @@ type Health struct {
 func (b *boundary) noteHealth(ctx context.Context, tenant, signal, code string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	err := b.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
+	err := b.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		return pg.Exec(ctx, tx, `
 			INSERT INTO towpath.adapter_health AS h (adapter, tenant, signal, code, successes, failures, last_success_at, updated_at)
 			SELECT $1, $2, $3, $4, $5::boolean::integer, (NOT $5)::integer, CASE WHEN $5 THEN now END, now FROM towpath.clock() AS now
@@ -60,7 +60,7 @@ func (b *boundary) noteHealth(ctx context.Context, tenant, signal, code string) 
 			b.d.ID, tenant, signal, code, code == codeOK || code == codePreviousSecret)
 	})
 	if err != nil {
-		b.parts.Log.Warn("could not record an adapter's health", zap.String("adapter", b.d.ID), zap.Error(err))
+		b.stores.Log.Warn("could not record an adapter's health", zap.String("adapter", b.d.ID), zap.Error(err))
 	}
 }
 
@@ -79,11 +79,11 @@ const healthSQL = `
 
 // Health returns a row for each signal of each adapter that the tenant has installed.
 func (r *Registry) Health(ctx context.Context) (all []Health, err error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return nil, err
 	}
-	err = r.parts.DB.Reader().Query(ctx, healthSQL, []any{tenant}, func(row pg.Row) error {
+	err = r.stores.DB.Reader().Query(ctx, healthSQL, []any{tenant}, func(row pg.Row) error {
 		var h Health
 		var stored []byte
 		var now, since time.Time

@@ -12,7 +12,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // Installation says what one tenant may do with an adapter.
@@ -148,7 +148,7 @@ func (r *Registry) GetInstallation(ctx context.Context, id string) (*Installatio
 
 // ListInstallations returns the tenant's installations, by id.
 func (r *Registry) ListInstallations(ctx context.Context) ([]InstallationInfo, error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (s *shared) installation(ctx context.Context, tenant, id string) (Installat
 }
 
 func (s *shared) installations(ctx context.Context, rest string, args ...any) (all []InstallationInfo, err error) {
-	err = s.parts.DB.Query(ctx, `
+	err = s.stores.DB.Query(ctx, `
 		SELECT terms::text, version, digest, enabled, coalesce(switched_by, ''), switched_at
 		FROM towpath.installation WHERE tenant = $1 `+rest, args, func(row pg.Row) error {
 		var p InstallationInfo

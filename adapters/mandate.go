@@ -8,7 +8,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // Mandate is a tenant's leave to spend, in the default ledger.
@@ -65,11 +65,11 @@ func (r *Registry) RevokeMandate(ctx context.Context, id string) error {
 
 // ListMandates returns the tenant's mandates, by id.
 func (r *Registry) ListMandates(ctx context.Context) (all []MandateInfo, err error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return nil, err
 	}
-	err = r.parts.DB.Query(ctx, `
+	err = r.stores.DB.Query(ctx, `
 		SELECT id, currency, ceiling, expires_at, spent, revoked, coalesce(expires_at <= towpath.clock(), false), reserved - (
 			SELECT coalesce(sum(amount), 0)::bigint FROM towpath.lapsed_reservation l WHERE l.tenant = m.tenant AND l.mandate = m.id)
 		FROM towpath.mandate m WHERE tenant = $1 ORDER BY id`, []any{tenant}, func(row pg.Row) error {

@@ -33,7 +33,7 @@ func (b *boundary) checkers() map[effects.Subject]*effects.Checker {
 func (b *boundary) ask(ctx context.Context, e effects.Effect) effects.Answer {
 	answer, code, err := b.query(ctx, e)
 	if err != nil {
-		b.parts.Log.Info("a query could not say what became of an effect", zap.String("tenant", e.Tenant), zap.String("effect", e.ID),
+		b.stores.Log.Info("a query could not say what became of an effect", zap.String("tenant", e.Tenant), zap.String("effect", e.ID),
 			zap.String("code", code), zap.Error(err))
 	}
 	if code != "" {
@@ -84,7 +84,7 @@ func (b *boundary) query(ctx context.Context, e effects.Effect) (none effects.An
 		}
 		return effects.Answer{Outcome: effects.OutcomeNotApplied}, code, nil
 	}
-	output, reference := b.d.keep(answer.Reply, secrets, b.parts.MaxPayload)
+	output, reference := b.d.keep(answer.Reply, secrets, b.stores.MaxPayload)
 	return effects.Answer{Outcome: effects.OutcomeSucceeded, Output: string(output), Reference: reference}, code, nil
 }
 

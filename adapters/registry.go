@@ -14,7 +14,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // Config holds the host's callbacks. The zero value works.
@@ -48,8 +49,9 @@ type Registry struct {
 
 // shared is what a registry has in common with its tenant views.
 type shared struct {
-	parts *wiring.Parts
-	cfg   Config
+	stores *store.Stores
+	runner *runner.Runner
+	cfg    Config
 
 	mu    sync.Mutex
 	local []*boundary
@@ -57,15 +59,15 @@ type shared struct {
 
 // New returns a Registry. The engine need not be started.
 func New(e *engine.Engine, cfg Config) *Registry {
-	parts := wiring.Of(e)
+	stores := store.Of(e)
 	if cfg.Secrets == nil {
 		cfg.Secrets = LocalSecrets{}
 	}
 	if cfg.Ledger == nil {
-		cfg.Ledger = postgresLedger(parts.DB)
+		cfg.Ledger = postgresLedger(stores.DB)
 	}
 	cfg.CertificateLife = cmp.Or(cfg.CertificateLife, 7*24*time.Hour)
-	return &Registry{e, &shared{parts: parts, cfg: cfg}}
+	return &Registry{e, &shared{stores: stores, runner: runner.Of(e), cfg: cfg}}
 }
 
 // Tenant returns a view for one tenant's installations, mandates and health. It cannot change adapters.
@@ -76,12 +78,12 @@ func (r *Registry) enter(ctx context.Context, what, id string) (tenant string, e
 	if err := payload.CheckName(what, id); err != nil {
 		return "", err
 	}
-	return wiring.Enter(ctx, r.engine, nil)
+	return store.Enter(ctx, r.engine, nil)
 }
 
 // enterAsHost begins a call that changes an adapter for all tenants.
 func (r *Registry) enterAsHost(ctx context.Context, adapter string) error {
-	if wiring.Fenced(r.engine) {
+	if store.OneTenant(r.engine) {
 		return fault.New(fault.Invalid, "an adapter serves all tenants, so one tenant's view cannot change it")
 	}
 	_, err := r.enter(ctx, "the adapter's id", adapter)
@@ -117,7 +119,7 @@ func (r *Registry) Register(ctx context.Context, a Adapter) error {
 			return err
 		}
 	}
-	if err := r.parts.DB.Transact(ctx, func(tx *pg.Tx) error { return publish(ctx, tx, d) }); err != nil {
+	if err := r.stores.DB.Transact(ctx, func(tx *pg.Tx) error { return publish(ctx, tx, d) }); err != nil {
 		return fmt.Errorf("register adapter %q: %w", d.ID, err)
 	}
 	r.local = append(r.local, b)
@@ -152,7 +154,7 @@ func (r *Registry) Remove(ctx context.Context, adapter string) error {
 	if err := r.enterAsHost(ctx, adapter); err != nil {
 		return err
 	}
-	return r.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
+	return r.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		found, err := pg.One(ctx, tx, `
 			WITH names AS (DELETE FROM towpath.adapter_effect WHERE adapter = $1),
 			     certificates AS (DELETE FROM towpath.certificate WHERE adapter = $1)
@@ -185,7 +187,7 @@ type AdapterInfo struct {
 
 // ListAdapters returns every adapter that a worker has registered, by id.
 func (r *Registry) ListAdapters(ctx context.Context) ([]AdapterInfo, error) {
-	if _, err := wiring.Enter(ctx, r.engine, nil); err != nil {
+	if _, err := store.Enter(ctx, r.engine, nil); err != nil {
 		return nil, err
 	}
 	return r.statuses(ctx, "")
@@ -200,7 +202,7 @@ func (s *shared) status(ctx context.Context, adapter string) (AdapterInfo, error
 }
 
 func (s *shared) statuses(ctx context.Context, adapter string) (all []AdapterInfo, err error) {
-	err = s.parts.DB.Query(ctx, `
+	err = s.stores.DB.Query(ctx, `
 		SELECT a.digest, a.descriptor::text, coalesce(c.certificate::text, 'null'), c.expires_at, towpath.clock(),
 		       coalesce(a.withdrawn_by, ''), coalesce(a.reason, '')
 		FROM towpath.adapter a LEFT JOIN towpath.certificate c ON c.adapter = a.id AND c.digest = a.digest
@@ -233,5 +235,5 @@ func (s *shared) statuses(ctx context.Context, adapter string) (all []AdapterInf
 
 // nudge only saves time, so its failure is nobody's.
 func (s *shared) nudge(ctx context.Context, tenant string, effects []string) {
-	_ = s.parts.Effects.Nudge(ctx, tenant, effects)
+	_ = s.stores.Effects.Nudge(ctx, tenant, effects)
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/textfile"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Secret is a credential. However it is printed or encoded, it does not show.
@@ -134,7 +134,7 @@ func withPreviousFromEnv(name, value string) (Secret, error) {
 // secretName gives no two tenants and aliases the same name: an escape is never followed by a second underscore.
 func secretName(tenant, alias string) string {
 	var name strings.Builder
-	if tenant != wiring.DefaultTenant {
+	if tenant != store.DefaultTenant {
 		for _, c := range []byte(tenant) {
 			if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' {
 				name.WriteByte(c)

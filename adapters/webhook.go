@@ -9,12 +9,12 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // receive takes one delivery. An installation that is off or gone does not stop it: what it says has happened anyway.
-func (b *boundary) receive(ctx context.Context, tenant string, header http.Header, body []byte, ingest wiring.Ingest) (heeded bool, err error) {
+func (b *boundary) receive(ctx context.Context, tenant string, header http.Header, body []byte, ingest runner.Ingest) (heeded bool, err error) {
 	notice, secrets, code, err := b.verify(ctx, tenant, header, body)
 	if err == nil {
 		if heeded, err = b.heed(ctx, tenant, notice, secrets, ingest); err != nil {
@@ -40,7 +40,7 @@ func (b *boundary) verify(ctx context.Context, tenant string, header http.Header
 	}
 	secret, err := b.fetch(ctx, tenant, contract.Secret)
 	if errors.Is(err, fault.NotFound) {
-		return n, redactor{}, codeNoSecret, fmt.Errorf("%w: %w", wiring.ErrUnverified, err)
+		return n, redactor{}, codeNoSecret, fmt.Errorf("%w: %w", runner.ErrUnverified, err)
 	}
 	if err != nil {
 		return n, redactor{}, codeNoSecret, errors.New(err.Error())
@@ -56,7 +56,7 @@ func (b *boundary) verify(ctx context.Context, tenant string, header http.Header
 	})
 	switch {
 	case code == codeBadCredential:
-		err = fmt.Errorf("%w: %w", wiring.ErrUnverified, err)
+		err = fmt.Errorf("%w: %w", runner.ErrUnverified, err)
 	case err != nil:
 		if deep := payload.Check("it", body, len(body)); errors.Is(deep, fault.TooLarge) { // a decoder does not name the limit
 			err = deep
@@ -68,12 +68,12 @@ func (b *boundary) verify(ctx context.Context, tenant string, header http.Header
 
 // heed passes a notice on if it is about an effect of this tenant and this adapter. A provider
 // also tells of what others did in the same account, and would deliver that again for days if it were refused.
-func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets redactor, ingest wiring.Ingest) (bool, error) {
+func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets redactor, ingest runner.Ingest) (bool, error) {
 	key := effects.Key{Tenant: tenant, ID: n.EffectID}
 	if payload.CheckName("", n.EffectID) != nil || n.Key != key.IdempotencyKey() || n.Outcome == "" || !slices.Contains(b.d.Webhook.Events, n.EventType) {
 		return false, nil //nolint:nilerr // no effect has such an id
 	}
-	e, err := b.parts.Effects.Get(ctx, key)
+	e, err := b.stores.Effects.Get(ctx, key)
 	if errors.Is(err, fault.NotFound) || (err == nil && !slices.Contains(b.d.Effects, e.Name)) {
 		return false, nil
 	}
@@ -86,7 +86,7 @@ func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets re
 		Attempt: n.Attempt, Proof: "webhook:" + delivery, Verifier: b.d.ID, OccurredAt: n.OccurredAt,
 	}
 	if n.Outcome == Succeeded {
-		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.parts.MaxPayload)
+		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.stores.MaxPayload)
 	}
 	// A refund, say, can fail days after it succeeded. Naming the attempt makes that a contradiction, which is flagged.
 	wentThrough := e.Status.Applied() || e.Status == effects.Settling

@@ -15,7 +15,7 @@ type Future[T any] struct {
 //
 // Branches that are unfinished when the workflow function returns are cancelled and awaited.
 func Go[T any](w *Context, name string, fn func(*Context) (T, error), opts ...BranchOption) *Future[T] {
-	value, shielded := new(T), gather(options{}, opts, BranchOption.forBranch).shielded
+	value, shielded := new(T), gather(options{}, opts, BranchOption.forBranch).Shielded
 	return &Future[T]{value: value, future: w.branch().Go(name, shielded, func(b *replay.Branch) (err error) {
 		*value, err = fn((*Context)(b))
 		return err

@@ -6,6 +6,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // Child starts a run of the workflow, exactly once, as a child of the calling
@@ -14,16 +15,15 @@ import (
 // A child's timeout or cancellation reaches the parent with the code
 // "child_timeout" or "child_cancelled", so it does not match the parent's own.
 func (wf *Workflow[In, Out]) Child(w *Context, name string, in In, opts ...ChildOption) *Future[Out] {
-	o := gather(w.inherit(wf.opts), opts, ChildOption.forChild)
+	o := gather(w.inherit(runner.OptionsOf(wf)), opts, ChildOption.forChild)
 	return &Future[Out]{future: replay.Child[Out](w.branch(), name, func(id string) (replay.StartChild, error) {
-		if o.childID != nil {
-			id = *o.childID
+		if o.ChildID != nil {
+			id = *o.ChildID
 		}
 		if id == "" {
 			return replay.StartChild{}, fault.New(fault.Invalid, "the ChildID of child %q is empty", name)
 		}
-		work, err := prepare(runNouns, wf.name, id, in, o, w.branch().MaxPayload())
-		return replay.StartChild{Work: work, Timeout: o.runTimeout, Detached: o.detached}, err
+		return runner.PrepareRun(wf.name, id, in, o, w.branch().MaxPayload())
 	})}
 }
 

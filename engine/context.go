@@ -37,6 +37,6 @@ func Now(w *Context) time.Time { return w.branch().Now() }
 
 // inherit adds the run's headers to the options of something that it starts.
 func (w *Context) inherit(o options) options {
-	o.headers = o.headers.with(w.branch().Headers())
+	o.Headers = Headers(w.branch().Headers()).over(o.Headers)
 	return o
 }

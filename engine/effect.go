@@ -9,8 +9,10 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -20,14 +22,15 @@ import (
 // last one did not happen. An attempt whose outcome nobody knows leaves the
 // effect unknown, until it is resolved.
 type Effect[In, Out any] struct {
+	declared
+
 	name string
-	opts options
 }
 
 // NewEffect declares an effect. For one with no result, make Out struct{}.
 func NewEffect[In, Out any](name string, opts ...EffectOption) *Effect[In, Out] {
-	defaults := options{queue: jobs.QueueEffects, priority: 1, checkAfter: time.Minute}
-	return &Effect[In, Out]{name, gather(defaults, opts, EffectOption.forEffect)}
+	defaults := options{Queue: jobs.QueueEffects, Priority: 1, CheckAfter: time.Minute}
+	return &Effect[In, Out]{runner.Declare(gather(defaults, opts, EffectOption.forEffect)), name}
 }
 
 // Name returns the name that the effect was declared with.
@@ -55,39 +58,23 @@ func (ef *Effect[In, Out]) enqueue(ctx context.Context, e *Engine, q pg.Querier,
 	if id == "" {
 		id = newID()
 	}
-	o, done := e.core.submit(ctx, "enqueue", ef.name, gather(ef.opts, opts, EnqueueOption.forEnqueue))
+	o, done := runner.Of(e).Submit(ctx, "enqueue", ef.name, gather(runner.OptionsOf(ef), opts, EnqueueOption.forEnqueue))
 	defer func() { done(err) }()
-	n, err := ef.prepare(e.core, id, in, o)
+	n, err := runner.NewEffect(ef.name, id, in, o, e.stores().MaxPayload)
 	if err != nil {
 		return nil, err
 	}
-	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+	if n.Tenant, err = store.Enter(ctx, e, q); err != nil {
 		return nil, err
 	}
-	if err := e.core.authorizeNew(ctx, q, &n); err != nil {
+	if err := runner.Of(e).AuthorizeNew(ctx, q, &n); err != nil {
 		return nil, err
 	}
-	enqueued, err := e.core.Effects.Enqueue(ctx, q, n)
+	enqueued, err := e.stores().Effects.Enqueue(ctx, q, n)
 	if err != nil {
 		return nil, err
 	}
 	return &EffectRef[Out]{engine: e.Tenant(n.Tenant), name: ef.name, id: id, created: enqueued.Created}, nil
-}
-
-// prepare checks and encodes a new effect, all but its tenant.
-func (ef *Effect[In, Out]) prepare(c *core, id string, in In, o options) (n effects.New, err error) {
-	if err := errors.Join(payload.CheckName("the effect's name", ef.name), payload.CheckName("the effect id", id)); err != nil {
-		return n, err
-	}
-	n = effects.New{Key: effects.Key{ID: id}, Name: ef.name, Queue: o.queue, Priority: o.priority, StartAt: o.startAt}
-	if n.Headers, err = o.route(c.MaxPayload); err != nil {
-		return n, err
-	}
-	if n.Input, err = payload.Encode(fmt.Sprintf("the input of effect %q", id), in, c.MaxPayload); err != nil {
-		return n, err
-	}
-	n.Digest = payload.Digest(n.Input)
-	return n, nil
 }
 
 // Attach returns a handle on an effect that was enqueued elsewhere. It does not check that the effect exists.
@@ -119,7 +106,7 @@ func (r *EffectRef[Out]) Info(ctx context.Context) (*EffectInfo, error) {
 // It keeps waiting while the effect is unknown, until ctx ends.
 func (r *EffectRef[Out]) Wait(ctx context.Context) (Out, error) {
 	return r.read(ctx, func(key effects.Key) (effects.Effect, error) {
-		return r.engine.core.Effects.Await(ctx, key, r.checkName)
+		return r.engine.stores().Effects.Await(ctx, key, r.checkName)
 	})
 }
 
@@ -127,7 +114,7 @@ func (r *EffectRef[Out]) Wait(ctx context.Context) (Out, error) {
 // gives [ErrPending], which for a quarantined effect also matches [ErrUnknown].
 func (r *EffectRef[Out]) Result(ctx context.Context) (Out, error) {
 	return r.read(ctx, func(key effects.Key) (effects.Effect, error) {
-		e, err := r.engine.core.Effects.Get(ctx, key)
+		e, err := r.engine.stores().Effects.Get(ctx, key)
 		if err == nil {
 			err = r.checkName(e)
 		}
@@ -161,24 +148,14 @@ func (r *EffectRef[Out]) read(ctx context.Context, get func(effects.Key) (effect
 	case e.Marker && e.Output == "":
 		return zero, fault.New(errResultDeleted, "effect %q is %s, but retention has deleted its result", r.id, e.Status)
 	}
-	return readOutput[Out](ctx, r.engine.core, e)
+	return readOutput[Out](ctx, r.engine.stores().Effects, e)
 }
 
 // readOutput decodes an effect's result. One that does not decode is marked, which lets an operator correct it.
-func readOutput[Out any](ctx context.Context, c *core, e effects.Effect) (Out, error) {
+func readOutput[Out any](ctx context.Context, from *effects.Store, e effects.Effect) (Out, error) {
 	out, err := payload.DecodeResult[Out]([]byte(e.Output))
 	if err == nil {
 		return out, nil
 	}
-	return out, errors.Join(fmt.Errorf("the result of effect %q: %w; %w", e.ID, err, errCorrectable), c.markUnreadable(ctx, e, e.Output))
-}
-
-var errCorrectable = errors.New("to correct it, resolve the effect again with the right one")
-
-func (c *core) markUnreadable(ctx context.Context, e effects.Effect, output string) error {
-	_, err := c.Effects.Apply(ctx, e, func(_ time.Time, s *effects.State) error {
-		s.Unreadable = s.Unreadable || s.Output == output
-		return nil
-	})
-	return err
+	return out, errors.Join(fmt.Errorf("the result of effect %q: %w; %w", e.ID, err, replay.ErrCorrectable), from.MarkUnreadable(ctx, e, e.Output))
 }

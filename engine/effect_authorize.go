@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // ErrUnauthorized means that the authorizer refused an effect, or approved another input. Nothing was sent.
-var ErrUnauthorized error = errUnauthorized
+var ErrUnauthorized error = runner.ErrUnauthorized
 
 // EffectRequest is an effect that has not been sent yet, as the authorizer sees it.
 type EffectRequest struct {
@@ -39,7 +40,7 @@ func InputDigest[In any](in In) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return hexDigest(data), nil
+	return runner.HexDigest(data), nil
 }
 
 // AuthorizeEffects installs the function that decides, for every tenant, whether an
@@ -59,15 +60,11 @@ func (e *Engine) AuthorizeEffects(fn func(context.Context, EffectRequest) (Appro
 			return Approval{}, errors.New("the authorizer is nil")
 		}
 	}
-	e.core.authorizer.Store(new(authorizer(func(ctx context.Context, q question) (approval, error) {
+	runner.Of(e).SetAuthorizer(func(ctx context.Context, q runner.Question) (runner.Approval, error) {
 		a, err := fn(ctx, EffectRequest{
-			Tenant: q.Tenant, EffectID: q.ID, Effect: q.name, RunID: q.runID,
-			Input: slices.Clone(q.input), InputDigest: q.digest, Headers: decodeHeaders(q.headers),
+			Tenant: q.Tenant, EffectID: q.ID, Effect: q.Name, RunID: q.RunID,
+			Input: slices.Clone(q.Input), InputDigest: q.Digest, Headers: runner.DecodeHeaders(q.Headers),
 		})
-		return approval(a), err
-	})))
-	r := &e.core.registry
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.hasAuthorizer = true
+		return runner.Approval(a), err
+	})
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // Call makes the effect once for this run and this entry, and waits for its
@@ -15,15 +16,15 @@ import (
 // awaited. Should that go through, Call returns its result or, with
 // [CompensateOnFailure], returns [ErrCancelled] and has it compensated.
 func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOption) (Out, error) {
-	o := gather(w.inherit(ef.opts), opts, CallOption.forCall)
-	if o.compensate && o.failIfUnknown != nil {
+	o := gather(w.inherit(runner.OptionsOf(ef)), opts, CallOption.forCall)
+	if o.Compensate && o.FailIfUnknown != nil {
 		var zero Out
 		return zero, fault.New(fault.Invalid, "call %q has both CompensateOnFailure and FailIfUnknown: "+
 			"an effect whose outcome is unknown cannot be compensated, so drop one", name)
 	}
-	call := replay.Call{Effect: ef.name, Prepare: ef.preparer(w, in, o), Compensate: o.compensate}
-	if o.failIfUnknown != nil {
-		call.FailIfUnknown = new(min(*o.failIfUnknown, longestTimeout))
+	call := replay.Call{Effect: ef.name, Prepare: ef.preparer(w, in, o), Compensate: o.Compensate}
+	if o.FailIfUnknown != nil {
+		call.FailIfUnknown = new(min(*o.FailIfUnknown, runner.LongestTimeout))
 	}
 	return replay.CallEffect[Out](w.branch(), name, call)
 }
@@ -31,11 +32,11 @@ func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOpti
 // Send enqueues the effect once for this run and this entry, and does not wait
 // for it. From then on the effect is independent of the run.
 func (ef *Effect[In, Out]) Send(w *Context, name string, in In, opts ...EnqueueOption) error {
-	return w.branch().Enqueue(name, ef.preparer(w, in, gather(w.inherit(ef.opts), opts, EnqueueOption.forEnqueue)))
+	return w.branch().Enqueue(name, ef.preparer(w, in, gather(w.inherit(runner.OptionsOf(ef)), opts, EnqueueOption.forEnqueue)))
 }
 
 func (ef *Effect[In, Out]) preparer(w *Context, in In, o options) func(id string) (replay.Work, error) {
 	return func(id string) (replay.Work, error) {
-		return prepare(effectNouns, ef.name, id, in, o, w.branch().MaxPayload())
+		return runner.PrepareEffect(ef.name, id, in, o, w.branch().MaxPayload())
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // HTTPResponse is an answer that has been read to its end.
@@ -156,7 +157,7 @@ func (r HTTPResponse) retryAfter() time.Duration {
 		return time.Duration(seconds) * time.Second
 	}
 	if at, err := http.ParseTime(value); err == nil {
-		return min(max(time.Until(at), 0), longestTimeout)
+		return min(max(time.Until(at), 0), runner.LongestTimeout)
 	}
 	return 0
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/listing"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // EffectStatus is where an effect stands. It is spelled the same in Go, SQL and JSON.
@@ -72,7 +73,7 @@ func effectInfo(e effects.Effect) EffectInfo {
 		Error: fault.Decode([]byte(e.Error)), Note: e.Note, Flagged: e.Flagged, Acknowledged: e.Acknowledged,
 		Attempts: e.Attempt, IdempotencyKey: e.IdempotencyKey(), InputDigest: hex.EncodeToString(e.Digest),
 		Reference: e.Reference, ActionID: e.ActionID, RunID: e.RunID, Compensates: e.OriginalID,
-		Queue: e.Queue, Priority: e.Priority, Headers: decodeHeaders(e.Headers),
+		Queue: e.Queue, Priority: e.Priority, Headers: runner.DecodeHeaders(e.Headers),
 		CreatedAt: e.CreatedAt, NextAttemptAt: e.DueAt, UnknownSince: e.UnknownSince, FinishedAt: e.FinishedAt,
 	}
 	if e.Output != "" {
@@ -86,7 +87,7 @@ func (e *Engine) getEffect(ctx context.Context, id string) (effects.Effect, erro
 	if err != nil {
 		return effects.Effect{}, err
 	}
-	return e.core.Effects.Get(ctx, key)
+	return e.stores().Effects.Get(ctx, key)
 }
 
 // GetEffect returns an effect, or [ErrNotFound].
@@ -127,10 +128,10 @@ func (e *Engine) ListEffects(ctx context.Context, f EffectFilter) (page []Effect
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, effects.Statuses); err != nil {
 		return nil, "", err
 	}
-	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+	if filter.Tenant, err = store.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
-	all, err := e.core.Effects.List(ctx, filter)
+	all, err := e.stores().Effects.List(ctx, filter)
 	if err != nil {
 		return nil, "", fmt.Errorf("list effects: %w", err)
 	}
@@ -156,6 +157,6 @@ func (e *Engine) EffectAttempts(ctx context.Context, id string) ([]Attempt, erro
 	if err != nil {
 		return nil, err
 	}
-	all, err := e.core.Effects.Attempts(ctx, found.PK)
+	all, err := e.stores().Effects.Attempts(ctx, found.PK)
 	return pg.Pluck(all[found.PK], func(a effects.Attempt) Attempt { return Attempt(a) }), err
 }

@@ -15,14 +15,14 @@ import (
 // It gives [ErrConflict] if the last outcome was never established, which takes
 // evidence, or if a run has acted on the failure, which takes [Engine.RetryRun].
 func (e *Engine) RetryEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "retry", opts, e.core.retryEffect)
+	return e.operate(ctx, nil, id, "retry", opts, e.retryEffect)
 }
 
 // CancelEffect withdraws an effect that is known not to have happened: one that
 // waits for an attempt, or a dead letter. If it has happened, or may have, the
 // answer is [ErrConflict]. Cancelling twice does nothing more.
 func (e *Engine) CancelEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "cancel", opts, e.core.cancelEffect)
+	return e.operate(ctx, nil, id, "cancel", opts, e.cancelEffect)
 }
 
 // CancelEffectTx is [Engine.CancelEffect] inside the application's transaction.
@@ -32,7 +32,7 @@ func (e *Engine) CancelEffectTx(ctx context.Context, tx Tx, id string, opts ...O
 	if err != nil {
 		return err
 	}
-	return e.operate(ctx, q, id, "cancel", opts, e.core.cancelEffect)
+	return e.operate(ctx, q, id, "cancel", opts, e.cancelEffect)
 }
 
 // CompensateEffect has a succeeded effect undone, and returns without waiting for
@@ -41,7 +41,7 @@ func (e *Engine) CancelEffectTx(ctx context.Context, tx Tx, id string, opts ...O
 // It gives [ErrConflict] if the effect has not succeeded, if its handler offers
 // no compensation, or if that has failed, which takes [Engine.RetryEffect].
 func (e *Engine) CompensateEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "compensate", opts, e.core.compensateEffect)
+	return e.operate(ctx, nil, id, "compensate", opts, e.compensateEffect)
 }
 
 // CompensateEffectTx is [Engine.CompensateEffect] inside the application's
@@ -51,7 +51,7 @@ func (e *Engine) CompensateEffectTx(ctx context.Context, tx Tx, id string, opts 
 	if err != nil {
 		return err
 	}
-	return e.operate(ctx, q, id, "compensate", opts, e.core.compensateEffect)
+	return e.operate(ctx, q, id, "compensate", opts, e.compensateEffect)
 }
 
 // AcknowledgeEffect says that a person has dealt with the evidence that flagged an effect. It then
@@ -60,7 +60,7 @@ func (e *Engine) CompensateEffectTx(ctx context.Context, tx Tx, id string, opts 
 //
 // It gives [ErrConflict] if the effect is not flagged, or has no outcome yet.
 func (e *Engine) AcknowledgeEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "acknowledge", opts, e.core.acknowledgeEffect)
+	return e.operate(ctx, nil, id, "acknowledge", opts, e.acknowledgeEffect)
 }
 
 // effectOperation returns the effect that it acted on, or 0 if there was nothing left to do.
@@ -78,15 +78,15 @@ func (e *Engine) operate(ctx context.Context, q pg.Querier, id, action string, o
 			return err
 		}
 		by := gather(options{}, opts, OperatorOption.forOperator)
-		return effects.NoteAction(ctx, tx, pk, action, by.actor, by.reason)
+		return effects.NoteAction(ctx, tx, pk, action, by.Actor, by.Reason)
 	}
 	if q != nil {
 		return run(q)
 	}
-	return e.core.DB.Transact(ctx, func(tx *pg.Tx) error { return run(tx) })
+	return e.stores().DB.Transact(ctx, func(tx *pg.Tx) error { return run(tx) })
 }
 
-func (c *core) retryEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
+func (en *Engine) retryEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
 	// The original is not locked here, since its compensation's lock comes first.
 	named, failedCompensation, err := effects.ToRetry(ctx, tx, key)
 	if err != nil {
@@ -97,7 +97,7 @@ func (c *core) retryEffect(ctx context.Context, tx pg.Querier, key effects.Key) 
 	if err != nil {
 		return 0, err
 	}
-	_, err = c.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error {
+	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error {
 		if e.Compensates != 0 {
 			return s.ReviveCompensation(now)
 		}
@@ -106,16 +106,16 @@ func (c *core) retryEffect(ctx context.Context, tx pg.Querier, key effects.Key) 
 	return named, err
 }
 
-func (c *core) cancelEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
+func (en *Engine) cancelEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
 	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
 	if err != nil || e.Status == effects.Cancelled {
 		return 0, err
 	}
-	_, err = c.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.Cancel(now) })
+	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.Cancel(now) })
 	return e.PK, err
 }
 
-func (c *core) compensateEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
+func (en *Engine) compensateEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
 	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
 	switch {
 	case err != nil, e.Status == effects.Compensating, e.Status == effects.Compensated:
@@ -130,18 +130,18 @@ func (c *core) compensateEffect(ctx context.Context, tx pg.Querier, key effects.
 		return 0, err
 	}
 	if e.Status == effects.Succeeded && !offered {
-		return 0, noCompensation(e.Name)
+		return 0, effects.NoCompensation(e.Name)
 	}
-	_, err = c.Effects.Compensate(ctx, tx, effects.Selector{PK: e.PK})
+	_, err = en.stores().Effects.Compensate(ctx, tx, effects.Selector{PK: e.PK})
 	return e.PK, err
 }
 
-func (c *core) acknowledgeEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
+func (en *Engine) acknowledgeEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
 	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
 	if err != nil || e.Acknowledged {
 		return 0, err
 	}
-	_, err = c.Effects.ApplyIn(ctx, tx, e, func(_ time.Time, s *effects.State) error { return s.Acknowledge() })
+	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(_ time.Time, s *effects.State) error { return s.Acknowledge() })
 	return e.PK, err
 }
 
@@ -159,6 +159,6 @@ func (e *Engine) EffectActions(ctx context.Context, id string) ([]EffectAction, 
 	if err != nil {
 		return nil, err
 	}
-	all, err := e.core.Effects.Actions(ctx, found.PK)
+	all, err := e.stores().Effects.Actions(ctx, found.PK)
 	return pg.Pluck(all, func(a effects.Action) EffectAction { return EffectAction(a) }), err
 }

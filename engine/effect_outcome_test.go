@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -199,7 +199,7 @@ func TestEffectAttemptFinishesDuringAShutdown(t *testing.T) {
 	call := r.charges.Next()
 	stopped := make(chan error)
 	go func() { stopped <- r.worker.Stop(r.Ctx) }()
-	r.Until("the worker is stopping", func() bool { return wiring.Of(r.worker).Healthy() != nil })
+	r.Until("the worker is stopping", func() bool { return runner.Of(r.worker).Healthy() != nil })
 	require.NoError(t, call.Ctx.Err())
 	call.Succeed("paid")
 	require.NoError(t, testenv.Receive(r.Env, stopped))

@@ -10,15 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestEffectAndItsCompensationSavedInOneBatchLoseNothing(t *testing.T) {
 	r := newCardEnv(t)
-	parts := wiring.Of(r.Client)
-	store := parts.Effects
+	parts := store.Of(r.Client)
+	table := parts.Effects
 	const pairs = 10
 	for i := range pairs {
 		r.Enqueue(r.charge, fmt.Sprint("c", i))
@@ -26,14 +26,14 @@ func TestEffectAndItsCompensationSavedInOneBatchLoseNothing(t *testing.T) {
 	r.Exec(`UPDATE towpath.effect SET status = 'succeeded', output = '"paid"', due_at = NULL`)
 	var all []effects.Effect
 	for i := range pairs {
-		original := effects.Selector{Key: effects.Key{Tenant: wiring.DefaultTenant, ID: fmt.Sprint("c", i)}}
+		original := effects.Selector{Key: effects.Key{Tenant: store.DefaultTenant, ID: fmt.Sprint("c", i)}}
 		var compensation effects.Selector
 		require.NoError(t, parts.DB.Transact(r.Ctx, func(tx *pg.Tx) (err error) {
-			compensation.PK, err = store.Compensate(r.Ctx, tx, original)
+			compensation.PK, err = table.Compensate(r.Ctx, tx, original)
 			return err
 		}))
 		for _, which := range []effects.Selector{original, compensation} {
-			e, err := store.Load(r.Ctx, which)
+			e, err := table.Load(r.Ctx, which)
 			require.NoError(t, err)
 			all = append(all, e)
 		}
@@ -42,7 +42,7 @@ func TestEffectAndItsCompensationSavedInOneBatchLoseNothing(t *testing.T) {
 	var wg sync.WaitGroup
 	for _, e := range all {
 		wg.Go(func() {
-			_, err := store.Apply(r.Ctx, e, func(now time.Time, s *effects.State) error {
+			_, err := table.Apply(r.Ctx, e, func(now time.Time, s *effects.State) error {
 				if e.Compensates != 0 {
 					return s.Cancel(now)
 				}

@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,18 +17,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
-	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
-	"github.com/towpath-dev/towpath/internal/queue/notify"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/store/limits"
-	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/telemetry"
-	"github.com/towpath-dev/towpath/internal/wiring"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Config adjusts an engine. The zero value works.
@@ -80,9 +72,8 @@ type Config struct {
 }
 
 const (
-	defaultAtOnce = 256
-	minLease      = 100 * time.Millisecond
-	maxLease      = 24 * time.Hour
+	minLease = 100 * time.Millisecond
+	maxLease = 24 * time.Hour
 	// A statement holds several payloads, and Postgres takes none over 1 GB.
 	maxMaxPayload = 256 << 20
 )
@@ -113,40 +104,24 @@ func (c Config) check() error {
 			return fmt.Errorf("Config.Queues[%q] is %d: use 1 to %d", queue, atOnce, river.QueueNumWorkersMax)
 		}
 	}
-	return errors.Join(checkRetention("Config.Retention", c.Retention), checkRetention("Config.AuditRetention", c.AuditRetention))
+	return errors.Join(runner.CheckRetention("Config.Retention", c.Retention), runner.CheckRetention("Config.AuditRetention", c.AuditRetention))
 }
 
-type handle = wiring.Handle
+// The packages beside this one reach an engine's insides through these.
+type (
+	view     = store.View
+	handle   = runner.Handle
+	declared = runner.Declared
+)
 
 // Engine starts, inspects and works runs and effects. It is safe for concurrent use.
 // Until [Engine.Start] it is only a client.
 type Engine struct {
+	view
 	handle
-
-	core *core
 }
 
-// core is what an engine shares with its tenant views.
-type core struct {
-	*wiring.Parts
-
-	cfg      Config
-	registry registry
-	warm     warmRuns
-	suspect  sync.Mutex    // held for the one suspect that may run
-	txSlots  chan struct{} // one for each TxStep that holds a connection
-
-	telemetry  *telemetry.Telemetry
-	authorizer authorizerSlot
-	limits     *limits.Store
-	cleaning   sync.Mutex // held by the periodic clean-up
-
-	lifecycle sync.Mutex
-	stopped   bool
-	keeper    *lease.Keeper
-	started   atomic.Bool   // keeper is set, and may be read without the lock
-	draining  chan struct{} // closed when Stop is called
-}
+func (e *Engine) stores() *store.Stores { return store.Of(e) }
 
 // New returns an engine on the application's pool. It does not touch the database.
 func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
@@ -158,62 +133,51 @@ func New(pool *pgxpool.Pool, cfg Config) (*Engine, error) {
 	if err := errors.Join(err, cfg.check()); err != nil {
 		return nil, err
 	}
-
-	p := &wiring.Parts{DB: pg.New(pool, schema, cfg.Lease), Log: cfg.Logger, MaxPayload: cfg.MaxPayload}
-	p.DB.LogFailures(p.Log)
-	p.Bus = notify.New(p.DB, p.Log, cfg.PollOnly)
-	if p.Jobs, err = dispatch.New(p.DB, p.Bus, p.Log, workerID(), cfg.PollOnly, cfg.Queues[jobs.QueueMaintenance]); err != nil {
+	r, err := runner.New(pool, schema, runner.Config(cfg))
+	if err != nil {
 		return nil, err
 	}
-	p.Runs = runs.NewStore(p.DB, p.Bus, p.Jobs)
-	p.Effects = effects.NewStore(p.DB, p.Bus, p.Jobs)
-	p.Plans = plans.NewStore(p.DB, p.Bus, p.Jobs)
-	p.Tables = append(p.Runs.Tables(), p.Effects.Table(), p.Effects.PassTable(), p.Plans.Table())
-
-	c := &core{
-		Parts: p, cfg: cfg, draining: make(chan struct{}), limits: limits.NewStore(p.DB, p.Jobs),
-		// One connection is always left for the engine's own writes.
-		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
-	}
-	if c.telemetry, err = telemetry.New(cfg.TracerProvider, cfg.MeterProvider); err != nil {
-		return nil, err
-	}
-	c.registry.log = p.Log
-	p.Healthy, p.Replay, p.HandleAt = c.healthy, c.replay, c.handleAt
-	p.Handles = func(effect string) bool { return c.registry.effects[effect] != nil }
-	p.Jobs.Handle(jobs.KindRun, c.workRun)
-	p.Jobs.Handle(jobs.KindEffect, c.workEffect)
-	p.Jobs.Handle(jobs.KindPlan, c.workPlan)
-	p.Jobs.Handle(jobs.KindReconcile, c.workPass)
-	p.Jobs.Handle(jobs.KindCleanup, c.workCleanup)
-	c.wireSchedules()
-	return &Engine{handle: wiring.New(p), core: c}, nil
+	return &Engine{r.View(), r.Handle()}, nil
 }
 
-// workerID is unique to one engine, and tells an operator where to find it.
-func workerID() string {
-	host, _ := os.Hostname()
-	return fmt.Sprintf("%.60s-%d-%s", cmp.Or(host, "worker"), os.Getpid(), strings.ToLower(rand.Text()[:8]))
-}
+// Start begins working, and returns. The context bounds only the start-up.
+// It reports every bad registration, and a schema that needs migrating.
+func (e *Engine) Start(ctx context.Context) error { return runner.Of(e).Start(ctx) }
+
+// Stop takes no more work, and lets the steps and effect attempts under way
+// finish. Each run is then handed on for another worker to resume.
+//
+// If ctx ends first, their contexts are cancelled and the work is handed back
+// within a few seconds: such a step runs again, and such an attempt is unknown.
+// Stop also closes a client's connections for [Run.Wait] and [Engine.River]. It leaves the pool open.
+func (e *Engine) Stop(ctx context.Context) error { return runner.Of(e).Stop(ctx) }
 
 // Tenant returns a view of the engine whose reads and writes are fenced to one
 // tenant. Without a view the tenant is "default" or, inside a step or handler, that call's.
 func (e *Engine) Tenant(id string) *Engine {
-	return &Engine{handle: wiring.ForTenant(e, id), core: e.core}
+	return &Engine{store.ForTenant(e, id), e.handle}
 }
 
 // River returns the engine's River client, for inserting the application's
 // plain River jobs. The engine starts and stops it. See [HandleJobs].
 //
 // It has up to three connections of its own, which [Engine.Stop] closes.
-func (e *Engine) River() *river.Client[pgx.Tx] { return e.core.Jobs.Fetcher() }
+func (e *Engine) River() *river.Client[pgx.Tx] { return e.stores().Jobs.Fetcher() }
+
+// HandleJobs registers a plain River worker on the engine's client. The engine
+// listens on the queue that T's InsertOpts name, or else River's default one.
+//
+// Such jobs are River's alone: they are retried and rescued by River's rules.
+func HandleJobs[T river.JobArgs](e *Engine, worker river.Worker[T]) {
+	runner.HandleJobs(runner.Of(e), worker)
+}
 
 // enter begins a call that names a run or an effect, and returns its tenant.
 func (e *Engine) enter(ctx context.Context, q pg.Querier, what, id string) (string, error) {
 	if err := payload.CheckName(what, id); err != nil {
 		return "", err
 	}
-	return wiring.Enter(ctx, e, q)
+	return store.Enter(ctx, e, q)
 }
 
 func (e *Engine) runKey(ctx context.Context, q pg.Querier, id string) (runs.Key, error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Event is a fact under a name and a key. Any number of a tenant's runs may
@@ -51,15 +51,15 @@ func (ev *Event[T]) EmitTx(ctx context.Context, e *Engine, tx Tx, key string, v 
 }
 
 func (ev *Event[T]) emit(ctx context.Context, e *Engine, q pg.Querier, key string, v T) error {
-	event, err := ev.prepare(key, v, e.core.MaxPayload)
+	event, err := ev.prepare(key, v, e.stores().MaxPayload)
 	if err != nil {
 		return err
 	}
-	tenant, err := wiring.Enter(ctx, e, q)
+	tenant, err := store.Enter(ctx, e, q)
 	if err != nil {
 		return err
 	}
-	return e.core.Runs.Emit(ctx, q, runs.NewEvent(tenant, event))
+	return e.stores().Runs.Emit(ctx, q, runs.NewEvent(tenant, event))
 }
 
 // EmitFrom is [Event.Emit] from a workflow, in its tenant.

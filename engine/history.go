@@ -54,7 +54,7 @@ func (e *Engine) History(ctx context.Context, id string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := e.core.Runs.History(ctx, runs.Key{Tenant: run.Tenant, ID: id})
+	rows, err := e.stores().Runs.History(ctx, runs.Key{Tenant: run.Tenant, ID: id})
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func Map[In, Out any](w *Context, name string, items []In, limit int, fn func(*C
 		return nil, fault.New(fault.Invalid, "the limit of map %q is %d: use at least 1, or len(items) for no limit", name, limit)
 	}
 	ran, err := w.branch().Map(name, replay.Map{
-		Items: len(items), Limit: limit, FailFast: gather(options{}, opts, MapOption.forMap).failFast,
+		Items: len(items), Limit: limit, FailFast: gather(options{}, opts, MapOption.forMap).FailFast,
 		Item: func(b *replay.Branch, i int) (err error) {
 			results[i], err = fn((*Context)(b), items[i])
 			return err

@@ -1,16 +1,12 @@
 package engine
 
 import (
-	"encoding/json"
-	"errors"
 	"maps"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/retry"
-	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // The kinds of option. Each option compiles only where it means something.
@@ -42,34 +38,7 @@ type (
 	OperatorOption interface{ forOperator(*options) }
 )
 
-type options struct {
-	queue      string
-	priority   int
-	headers    Headers
-	startAt    time.Time
-	runTimeout time.Duration
-
-	atOnce    *int
-	rate      *Rate
-	key       limits.KeyFunc
-	badKey    bool
-	retention time.Duration
-
-	timeout *time.Duration
-	retry   retry.Policy
-
-	lenient       bool
-	repeatSafe    *time.Duration
-	checkAfter    time.Duration
-	compensate    bool
-	failIfUnknown *time.Duration
-
-	childID            *string
-	detached           bool
-	shielded, failFast bool
-	duplicateKey       *string
-	actor, reason      string
-}
+type options = runner.Options
 
 // gather applies options over the given ones.
 func gather[O any](base options, opts []O, apply func(O, *options)) options {
@@ -87,7 +56,7 @@ func gather[O any](base options, opts []O, apply func(O, *options)) options {
 // listens on the queues of its definitions, and on those in [Config].Queues.
 type Queue string
 
-func (q Queue) forWorkflow(o *options) { o.queue = string(q) }
+func (q Queue) forWorkflow(o *options) { o.Queue = string(q) }
 func (q Queue) forStart(o *options)    { q.forWorkflow(o) }
 func (q Queue) forChild(o *options)    { q.forWorkflow(o) }
 func (q Queue) forEffect(o *options)   { q.forWorkflow(o) }
@@ -97,7 +66,7 @@ func (q Queue) forCall(o *options)     { q.forWorkflow(o) }
 // Priority orders the work in a queue, from 1 (first, and the default) to 4.
 type Priority int
 
-func (p Priority) forWorkflow(o *options) { o.priority = int(p) }
+func (p Priority) forWorkflow(o *options) { o.Priority = int(p) }
 func (p Priority) forStart(o *options)    { p.forWorkflow(o) }
 func (p Priority) forChild(o *options)    { p.forWorkflow(o) }
 func (p Priority) forEffect(o *options)   { p.forWorkflow(o) }
@@ -108,34 +77,28 @@ func (p Priority) forCall(o *options)     { p.forWorkflow(o) }
 // They add up, and the later value of a key wins.
 type Headers map[string]string
 
-func (h Headers) forWorkflow(o *options) { o.headers = o.headers.with(h) }
+func (h Headers) forWorkflow(o *options) { o.Headers = h.over(o.Headers) }
 func (h Headers) forStart(o *options)    { h.forWorkflow(o) }
 func (h Headers) forChild(o *options)    { h.forWorkflow(o) }
 func (h Headers) forEffect(o *options)   { h.forWorkflow(o) }
 func (h Headers) forEnqueue(o *options)  { h.forWorkflow(o) }
 func (h Headers) forCall(o *options)     { h.forWorkflow(o) }
 
-func (h Headers) with(more Headers) Headers {
-	if len(more) == 0 {
-		return h
+// over returns other headers with these added.
+func (h Headers) over(base map[string]string) map[string]string {
+	if len(h) == 0 {
+		return base
 	}
-	all := make(Headers, len(h)+len(more))
+	all := make(map[string]string, len(base)+len(h))
+	maps.Copy(all, base)
 	maps.Copy(all, h)
-	maps.Copy(all, more)
 	return all
-}
-
-func decodeHeaders(data []byte) (h Headers) {
-	if data != nil {
-		_ = json.Unmarshal(data, &h) // only route writes them
-	}
-	return h
 }
 
 // StartAt holds a run or an effect back until the database's clock shows this time.
 type StartAt time.Time
 
-func (t StartAt) forStart(o *options)   { o.startAt = time.Time(t) }
+func (t StartAt) forStart(o *options)   { o.StartAt = time.Time(t) }
 func (t StartAt) forChild(o *options)   { t.forStart(o) }
 func (t StartAt) forEnqueue(o *options) { t.forStart(o) }
 func (t StartAt) forCall(o *options)    { t.forStart(o) }
@@ -143,7 +106,7 @@ func (t StartAt) forCall(o *options)    { t.forStart(o) }
 // RunTimeout cancels a run that has not finished this long after it was due to start.
 type RunTimeout time.Duration
 
-func (d RunTimeout) forWorkflow(o *options) { o.runTimeout = time.Duration(d) }
+func (d RunTimeout) forWorkflow(o *options) { o.RunTimeout = time.Duration(d) }
 func (d RunTimeout) forStart(o *options)    { d.forWorkflow(o) }
 func (d RunTimeout) forChild(o *options)    { d.forWorkflow(o) }
 
@@ -151,7 +114,7 @@ func (d RunTimeout) forChild(o *options)    { d.forWorkflow(o) }
 // or a wait (no limit by default; with 0 or less it takes only what is there already).
 type Timeout time.Duration
 
-func (d Timeout) forStep(o *options)   { o.timeout = new(time.Duration(d)) }
+func (d Timeout) forStep(o *options)   { o.Timeout = new(time.Duration(d)) }
 func (d Timeout) forWait(o *options)   { d.forStep(o) }
 func (d Timeout) forEffect(o *options) { d.forStep(o) }
 
@@ -164,7 +127,7 @@ type Retry struct {
 	Factor   float64       // by which each pause grows; 2
 }
 
-func (r Retry) forStep(o *options)   { o.retry = retry.Policy(r) }
+func (r Retry) forStep(o *options)   { o.Retry = retry.Policy(r) }
 func (r Retry) forEffect(o *options) { r.forStep(o) }
 
 // What an error means that a handler has not marked with [NotApplied], [RetryAfter],
@@ -179,107 +142,71 @@ const (
 
 type strictOption bool
 
-func (s strictOption) forEffect(o *options) { o.lenient = !bool(s) }
+func (s strictOption) forEffect(o *options) { o.Lenient = !bool(s) }
 
 // RepeatSafe says that a second call with the same idempotency key is harmless
 // for this long after the first; 0 is for ever. Within that window the effect is
 // tried again where it would be quarantined, except on an explicit [Unknown].
 type RepeatSafe time.Duration
 
-func (d RepeatSafe) forEffect(o *options) { o.repeatSafe = new(time.Duration(d)) }
+func (d RepeatSafe) forEffect(o *options) { o.RepeatSafe = new(time.Duration(d)) }
 
 // CheckAfter is how far the provider's answers may trail the truth. A Check's
 // "not applied" counts only this long after the attempt ended. The default is 1 min.
 type CheckAfter time.Duration
 
-func (d CheckAfter) forEffect(o *options) { o.checkAfter = time.Duration(d) }
+func (d CheckAfter) forEffect(o *options) { o.CheckAfter = time.Duration(d) }
 
 // CompensateOnFailure has the effect's compensation run if the run later fails or is cancelled.
 const CompensateOnFailure = compensateOption(true)
 
 type compensateOption bool
 
-func (c compensateOption) forCall(o *options) { o.compensate = bool(c) }
+func (c compensateOption) forCall(o *options) { o.Compensate = bool(c) }
 
 // FailIfUnknown makes a Call return [ErrUnknown] once its effect has been
 // unknown for this long. That effect is then never tried again.
 type FailIfUnknown time.Duration
 
-func (d FailIfUnknown) forCall(o *options) { o.failIfUnknown = new(time.Duration(d)) }
+func (d FailIfUnknown) forCall(o *options) { o.FailIfUnknown = new(time.Duration(d)) }
 
 // ChildID gives a child this run id, in place of one made from its parent's.
 type ChildID string
 
-func (id ChildID) forChild(o *options) { o.childID = new(string(id)) }
+func (id ChildID) forChild(o *options) { o.ChildID = new(string(id)) }
 
 // Detached lets a child go on when its parent ends or is cancelled.
 const Detached = detachedOption(true)
 
 type detachedOption bool
 
-func (d detachedOption) forChild(o *options) { o.detached = bool(d) }
+func (d detachedOption) forChild(o *options) { o.Detached = bool(d) }
 
 // Shielded keeps a branch from being cancelled. The run does not end before it does.
 const Shielded = shieldedOption(true)
 
 type shieldedOption bool
 
-func (s shieldedOption) forBranch(o *options) { o.shielded = bool(s) }
+func (s shieldedOption) forBranch(o *options) { o.Shielded = bool(s) }
 
 // FailFast makes [Map] start no further item, and cancel those under way, once one has failed.
 const FailFast = failFastOption(true)
 
 type failFastOption bool
 
-func (f failFastOption) forMap(o *options) { o.failFast = bool(f) }
+func (f failFastOption) forMap(o *options) { o.FailFast = bool(f) }
 
 // DuplicateKey drops a signal or an update whose mailbox has already had one with this key.
 type DuplicateKey string
 
-func (k DuplicateKey) forSend(o *options) { o.duplicateKey = new(string(k)) }
+func (k DuplicateKey) forSend(o *options) { o.DuplicateKey = new(string(k)) }
 
 // Actor is who acts, for the history.
 type Actor string
 
-func (a Actor) forOperator(o *options) { o.actor = fault.Text(string(a)) }
+func (a Actor) forOperator(o *options) { o.Actor = fault.Text(string(a)) }
 
 // Reason is why, for the history.
 type Reason string
 
-func (r Reason) forOperator(o *options) { o.reason = fault.Text(string(r)) }
-
-// route checks where work goes, and returns its headers as JSON.
-func (o *options) route(maxPayload int) ([]byte, error) {
-	if err := errors.Join(dispatch.CheckRoute(o.queue, o.priority), checkTime("StartAt", o.startAt)); err != nil {
-		return nil, err
-	}
-	if o.runTimeout < 0 {
-		return nil, fault.New(fault.Invalid, "RunTimeout is %s: use a positive time, or 0 for none", o.runTimeout)
-	}
-	if len(o.headers) == 0 {
-		return nil, nil
-	}
-	return payload.Encode("the headers", o.headers, maxPayload)
-}
-
-// attempts returns the retry policy and the timeout of one attempt.
-func (o *options) attempts(defaultTimeout time.Duration) (retry.Policy, time.Duration, error) {
-	policy, timeout := o.retry.WithDefaults(), defaultTimeout
-	if o.timeout != nil && *o.timeout != 0 {
-		timeout = *o.timeout
-	}
-	if timeout < 0 {
-		return policy, 0, fault.New(fault.Invalid, "Timeout is %s: use a positive time, or 0 for the default", timeout)
-	}
-	return policy, min(timeout, longestTimeout), policy.Check()
-}
-
-// A century is as good as for ever, and leaves room to add to it.
-const longestTimeout = 100 * 365 * 24 * time.Hour
-
-func checkTime(what string, t time.Time) error {
-	if year := t.UTC().Year(); year < 1 || year > 9999 {
-		return fault.New(fault.Invalid, "%s is in the year %d: use a time in the years 1 to 9999", what, year)
-	}
-	return nil
-}
+func (r Reason) forOperator(o *options) { o.Reason = fault.Text(string(r)) }

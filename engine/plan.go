@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,13 +10,14 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/plans"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
 // ErrStopped means that a plan was ended early, by its gate or by [PlanRef.Stop]. The results so far come with it.
-var ErrStopped error = NewError("stopped", "stopped")
+var ErrStopped error = plans.ErrStopped
 
 // PlanOption is a [Queue], [Priority], [Headers], [Strict], [Lenient], [Retention],
 // or the [Timeout], [Retry], [CheckAfter], [AtOnce] or [Rate] of its steps.
@@ -34,13 +34,15 @@ func (d CheckAfter) forPlan(o *options)   { d.forEffect(o) }
 // Plan is a kind of batch: a fixed list of items, each of which is paid for
 // once, in order. A step that was interrupted makes the plan unknown, as an effect would be.
 type Plan[Item, Result any] struct {
+	declared
+
 	name string
-	opts options
 }
 
 // NewPlan declares a plan. Its jobs go to the queue "effects".
 func NewPlan[Item, Result any](name string, opts ...PlanOption) *Plan[Item, Result] {
-	return &Plan[Item, Result]{name, gather(options{queue: jobs.QueueEffects, priority: 1, checkAfter: time.Minute}, opts, PlanOption.forPlan)}
+	defaults := options{Queue: jobs.QueueEffects, Priority: 1, CheckAfter: time.Minute}
+	return &Plan[Item, Result]{runner.Declare(gather(defaults, opts, PlanOption.forPlan)), name}
 }
 
 // Name returns the name that the plan was declared with.
@@ -66,54 +68,30 @@ func (p *Plan[Item, Result]) start(ctx context.Context, e *Engine, q pg.Querier,
 	if id == "" {
 		id = newID()
 	}
-	o, done := e.core.submit(ctx, "start", p.name, gather(p.opts, opts, EnqueueOption.forEnqueue))
+	o, done := runner.Of(e).Submit(ctx, "start", p.name, gather(runner.OptionsOf(p), opts, EnqueueOption.forEnqueue))
 	defer func() { done(err) }()
-	n, err := p.prepare(e.core, id, items, o)
+	n, err := runner.NewPlan(p.name, id, items, o, e.stores().MaxPayload)
 	if err != nil {
 		return nil, err
 	}
-	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+	if n.Tenant, err = store.Enter(ctx, e, q); err != nil {
 		return nil, err
 	}
 	ref := p.Attach(e.Tenant(n.Tenant), id)
 	start := func(q pg.Querier) error {
-		plan, err := e.core.Plans.Start(ctx, q, n)
+		plan, err := e.stores().Plans.Start(ctx, q, n)
 		ref.created = plan.Created
 		return err
 	}
 	if q != nil {
 		err = start(q)
 	} else {
-		err = e.core.DB.Transact(ctx, func(tx *pg.Tx) error { return start(tx) })
+		err = e.stores().DB.Transact(ctx, func(tx *pg.Tx) error { return start(tx) })
 	}
 	if err != nil {
 		return nil, err
 	}
 	return ref, nil
-}
-
-// prepare checks and encodes a new plan, all but its tenant.
-func (p *Plan[Item, Result]) prepare(c *core, id string, items []Item, o options) (n plans.New, err error) {
-	if err := errors.Join(payload.CheckName("the plan's name", p.name), payload.CheckName("the plan id", id)); err != nil {
-		return n, err
-	}
-	if len(items) > checkpoint.MaxSteps {
-		return n, fault.New(fault.TooLarge, "plan %q has %d steps, over the limit of %d: split it", id, len(items), checkpoint.MaxSteps)
-	}
-	n = plans.New{Key: plans.Key{ID: id}, Name: p.name, Queue: o.queue, Priority: o.priority, StartAt: o.startAt, Steps: len(items)}
-	if n.Headers, err = o.route(c.MaxPayload); err != nil {
-		return n, err
-	}
-	// By pointer, or a list of bytes would be written as one string.
-	each := make([]*Item, len(items))
-	for i := range items {
-		each[i] = &items[i]
-	}
-	if n.Items, err = payload.Encode(fmt.Sprintf("the list of items of plan %q", id), each, c.MaxPayload); err != nil {
-		return n, err
-	}
-	n.Digest = payload.Digest(n.Items)
-	return n, nil
 }
 
 // Attach returns a handle on a plan that was started elsewhere. It does not check that the plan exists.
@@ -140,7 +118,7 @@ func (e *Engine) getPlan(ctx context.Context, id string, withItems bool) (plans.
 	if err != nil {
 		return plans.Plan{}, err
 	}
-	return e.core.Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: id}, Items: withItems})
+	return e.stores().Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: id}, Items: withItems})
 }
 
 func (r *PlanRef[Result]) get(ctx context.Context, withItems bool) (plans.Plan, error) {
@@ -162,7 +140,7 @@ func (r *PlanRef[Result]) Info(ctx context.Context) (*PlanInfo, error) {
 func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
 	p, err := r.get(ctx, false)
 	if err == nil {
-		err = r.engine.core.Bus.Await(ctx, p.Hint(), func() (bool, error) {
+		err = r.engine.stores().Bus.Await(ctx, p.Hint(), func() (bool, error) {
 			p, err = r.get(ctx, false)
 			return p.Info.Status.Final(), err
 		})
@@ -174,28 +152,11 @@ func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
 	if err != nil || p.Info.Status == checkpoint.Completed {
 		return results, err
 	}
-	failure, err := r.engine.core.qualify(ctx, p, planFailure(p))
+	failure, err := r.engine.stores().Plans.Failure(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	return results, failure
-}
-
-// planFailure says why a plan that has ended did not complete.
-func planFailure(p plans.Plan) *Error {
-	if p.Info.Status == checkpoint.Failed {
-		return fault.From(fmt.Errorf("step %d of plan %q: %w", p.Info.Done, p.ID, p.Info.Error))
-	}
-	return fault.From(fmt.Errorf("plan %q was %w after %d of %d steps: %s", p.ID, ErrStopped, p.Info.Done, p.Info.Steps, p.Info.Reason))
-}
-
-// qualify has the failure of a plan match ErrUnknown if the step at which it ended may have happened.
-func (c *core) qualify(ctx context.Context, p plans.Plan, failure *Error) (*Error, error) {
-	contradicted, err := c.Plans.Contradicted(ctx, p)
-	if contradicted || (p.Info.Status == checkpoint.Failed && p.Info.Error.Is(fault.Unknown)) {
-		return fault.Doubt(failure), err
-	}
-	return failure, err
 }
 
 // Results returns the results so far, without waiting.
@@ -208,7 +169,7 @@ func (r *PlanRef[Result]) Results(ctx context.Context) ([]Result, error) {
 }
 
 func (r *PlanRef[Result]) results(ctx context.Context, p plans.Plan) ([]Result, error) {
-	raw, err := r.engine.core.Plans.Checkpoints(nil, p).Results(ctx, p.ID)
+	raw, err := r.engine.stores().Plans.Checkpoints(nil, p).Results(ctx, p.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -223,11 +184,11 @@ func (r *PlanRef[Result]) Resume(ctx context.Context, revision int64, reason str
 	if err != nil {
 		return err
 	}
-	plan, err := storedPlan[json.RawMessage](p)
+	plan, err := plans.Stored[json.RawMessage](p)
 	if err != nil {
 		return err
 	}
-	return r.engine.core.Plans.Operate(ctx, p.PK, planAction("resume", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
+	return r.engine.stores().Plans.Operate(ctx, p.PK, planAction("resume", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
 		return plan.Resume(ctx, store, revision, reason)
 	})
 }
@@ -238,14 +199,14 @@ func (r *PlanRef[Result]) Stop(ctx context.Context, reason string, opts ...Opera
 	if err != nil {
 		return err
 	}
-	return r.engine.core.Plans.Operate(ctx, p.PK, planAction("stop", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
+	return r.engine.stores().Plans.Operate(ctx, p.PK, planAction("stop", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
 		return checkpoint.AskToStop(ctx, store, p.ID, reason)
 	})
 }
 
 func planAction(name, reason string, opts []OperatorOption) plans.Action {
-	by := gather(options{reason: reason}, opts, OperatorOption.forOperator)
-	return plans.Action{Name: name, Actor: by.actor, Reason: by.reason}
+	by := gather(options{Reason: reason}, opts, OperatorOption.forOperator)
+	return plans.Action{Name: name, Actor: by.Actor, Reason: by.Reason}
 }
 
 // PlanInfo is a plan as it stood at one moment.

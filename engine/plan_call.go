@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // Call starts the plan once for this run and this entry, and waits for it as
@@ -12,9 +13,8 @@ import (
 //
 // If the run is cancelled, the plan starts no further step, and one under way is awaited.
 func (p *Plan[Item, Result]) Call(w *Context, name, id string, items []Item, opts ...EnqueueOption) ([]Result, error) {
-	o := gather(w.inherit(p.opts), opts, EnqueueOption.forEnqueue)
+	o := gather(w.inherit(runner.OptionsOf(p)), opts, EnqueueOption.forEnqueue)
 	return replay.CallPlan[Result](w.branch(), name, func(derived string) (replay.StartPlan, error) {
-		work, err := preparePlan(p.name, cmp.Or(id, derived), items, o, w.branch().MaxPayload())
-		return replay.StartPlan{Work: work, Steps: len(items)}, err
+		return runner.PreparePlan(p.name, cmp.Or(id, derived), items, o, w.branch().MaxPayload())
 	})
 }

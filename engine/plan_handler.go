@@ -7,14 +7,14 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // PlanHandler is a plan's registration, to which more can be added before [Engine.Start].
 type PlanHandler[Item, Result any] struct {
-	core  *core
-	name  string
-	h     *planHandler
-	steps *planSteps[Item, Result]
+	runner *runner.Runner
+	name   string
+	funcs  *runner.PlanFuncs[Item, Result]
 }
 
 // Handle makes e work the plan's steps with execute. Call it before [Engine.Start].
@@ -22,18 +22,9 @@ type PlanHandler[Item, Result any] struct {
 // Execute is written as an effect's handler is. It must have finished writing
 // its usage by the time it returns, since the gate is asked next.
 func (p *Plan[Item, Result]) Handle(e *Engine, execute func(context.Context, Item) (Result, error)) *PlanHandler[Item, Result] {
-	c, o, steps := e.core, p.opts, &planSteps[Item, Result]{execute: execute}
-	policy, timeout, err := o.attempts(defaultEffectTimeout)
-	if o.checkAfter < 0 {
-		err = errors.Join(err, errors.New("CheckAfter cannot be negative"))
-	}
-	_, routeErr := o.route(c.MaxPayload)
-	terms, termsErr := o.terms()
-	h := &planHandler{terms: terms, queue: o.queue, policy: policy, timeout: timeout, lenient: o.lenient, lag: o.checkAfter, run: steps.run}
-	c.registry.change("plan", p.name, func() error {
-		return register(c.registry.plans, p.name, h, errors.Join(payload.CheckName("its name", p.name), err, routeErr, termsErr), execute == nil)
-	})
-	return &PlanHandler[Item, Result]{c, p.name, h, steps}
+	h := &PlanHandler[Item, Result]{runner.Of(e), p.name, &runner.PlanFuncs[Item, Result]{Execute: execute}}
+	runner.HandlePlan(h.runner, p.name, runner.OptionsOf(p), h.funcs)
+	return h
 }
 
 // Gate registers what is asked ahead of each step. It sees the next item and the
@@ -42,11 +33,11 @@ func (p *Plan[Item, Result]) Handle(e *Engine, execute func(context.Context, Ite
 func (h *PlanHandler[Item, Result]) Gate(
 	gate func(ctx context.Context, next Item, results []Result) (checkpoint.Decision, error),
 ) *PlanHandler[Item, Result] {
-	h.core.registry.change("plan", h.name, func() error {
-		if gate == nil || h.steps.gate != nil {
+	h.runner.Amend("plan", h.name, func() error {
+		if gate == nil || h.funcs.Gate != nil {
 			return errors.New("its Gate takes a function that is not nil, and only once")
 		}
-		h.steps.gate = gate
+		h.funcs.Gate = gate
 		return nil
 	})
 	return h
@@ -59,16 +50,16 @@ func (h *PlanHandler[Item, Result]) Gate(
 // that it did not, and counts once [CheckAfter] has passed. Any other error,
 // a failure to connect included, means "ask later".
 func (h *PlanHandler[Item, Result]) Check(fn func(context.Context, Item) (Result, error)) *PlanHandler[Item, Result] {
-	h.core.registry.change("plan", h.name, func() error {
-		if fn == nil || h.h.check != nil {
+	h.runner.Amend("plan", h.name, func() error {
+		if fn == nil || h.funcs.Check != nil {
 			return errors.New("its Check takes a function that is not nil, and only once")
 		}
-		h.h.check = func(ctx context.Context, stored []byte) ([]byte, error) {
+		h.funcs.Check = func(ctx context.Context, stored []byte) ([]byte, error) {
 			item, err := payload.Decode[Item](stored)
 			if err != nil {
 				return nil, fmt.Errorf("the step's item: %w", err)
 			}
-			return encoded(h.core, fn, item)(ctx)
+			return encoded(h.runner, fn, item)(ctx)
 		}
 		return nil
 	})

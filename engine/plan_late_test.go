@@ -15,10 +15,10 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -146,7 +146,7 @@ func TestAPlansClockDoesNotFallBehindBetweenItsReadingAndItsRun(t *testing.T) {
 	f := newFlow(t)
 	_, err := shoutPlan.Start(f.Ctx, f.Client, "p", []string{"a"})
 	require.NoError(t, err)
-	store := wiring.Of(f.Client).Plans
+	store := store.Of(f.Client).Plans
 	p, err := store.Load(f.Ctx, plans.Selector{Key: plans.Key{Tenant: "default", ID: "p"}})
 	require.NoError(t, err)
 	since := testenv.Value[time.Time](f.Env, `SELECT towpath.clock() FROM pg_sleep(0.05)`)

@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/limits"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // QueueInfo is a queue as it stands.
@@ -44,28 +43,19 @@ func (e *Engine) setPaused(ctx context.Context, queue string, paused bool, opts 
 	if err := dispatch.CheckRoute(queue, 1); err != nil {
 		return err
 	}
-	if err := e.enterForAll(ctx, "a queue"); err != nil {
+	if err := store.EnterForAll(ctx, e, "a queue"); err != nil {
 		return err
 	}
 	by := operator(opts)
-	return e.core.limits.SetPaused(ctx, queue, paused, by.Actor, by.Reason)
+	return e.stores().Limits.SetPaused(ctx, queue, paused, by.Actor, by.Reason)
 }
 
 // ListQueues returns the default queues, and every other that has a worker, a
 // definition or a job, by name. A tenant's view refuses it.
 func (e *Engine) ListQueues(ctx context.Context) ([]QueueInfo, error) {
-	if err := e.enterForAll(ctx, "a queue"); err != nil {
+	if err := store.EnterForAll(ctx, e, "a queue"); err != nil {
 		return nil, err
 	}
-	all, err := e.core.limits.Queues(ctx)
+	all, err := e.stores().Limits.Queues(ctx)
 	return pg.Pluck(all, func(q limits.Queue) QueueInfo { return QueueInfo(q) }), err
-}
-
-// enterForAll begins a call about something that no tenant has to itself.
-func (e *Engine) enterForAll(ctx context.Context, what string) error {
-	if wiring.Fenced(e) {
-		return fault.New(fault.Invalid, "%s is for all tenants: use the engine itself, not one tenant's view", what)
-	}
-	_, err := wiring.Enter(ctx, e, nil)
-	return err
 }

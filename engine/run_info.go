@@ -8,9 +8,10 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
 	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // RunStatus is where a run stands. It is spelled the same in Go, SQL and JSON.
@@ -57,7 +58,7 @@ func runInfo(i runs.Info) RunInfo {
 	return RunInfo{
 		Tenant: i.Tenant, ID: i.ID, Workflow: i.Run.Workflow, Status: RunStatus(i.Status),
 		Input: i.Input, Output: i.Output, Error: fault.Decode(i.Error), Note: i.Note,
-		Queue: i.Queue, Priority: i.Priority, Headers: decodeHeaders(i.Headers), ParentID: i.ParentID,
+		Queue: i.Queue, Priority: i.Priority, Headers: runner.DecodeHeaders(i.Headers), ParentID: i.ParentID,
 		Generation: i.Generation, Worker: i.Worker,
 		CreatedAt: i.CreatedAt, ScheduledAt: i.ScheduledAt, StartedAt: i.StartedAt, FinishedAt: i.FinishedAt,
 	}
@@ -69,7 +70,7 @@ func (e *Engine) GetRun(ctx context.Context, id string) (*RunInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := e.core.Runs.Get(ctx, key)
+	info, err := e.stores().Runs.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +102,11 @@ func (e *Engine) ListRuns(ctx context.Context, f RunFilter) (page []RunInfo, nex
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, runs.Statuses); err != nil {
 		return nil, "", err
 	}
-	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+	if filter.Tenant, err = store.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
 	filter.Before, filter.BeforeAt, filter.Limit = p.Before, p.BeforeAt, p.Limit+1
-	infos, err := e.core.Runs.List(ctx, filter)
+	infos, err := e.stores().Runs.List(ctx, filter)
 	if err != nil {
 		return nil, "", fmt.Errorf("list runs: %w", err)
 	}

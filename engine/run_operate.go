@@ -3,20 +3,16 @@ package engine
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/replay"
-	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 func operator(opts []OperatorOption) runs.Operator {
 	o := gather(options{}, opts, OperatorOption.forOperator)
-	return runs.Operator{Actor: o.actor, Reason: o.reason}
+	return runs.Operator{Actor: o.Actor, Reason: o.Reason}
 }
 
 // CancelRun asks a run to stop, and returns without waiting for that.
@@ -26,7 +22,7 @@ func operator(opts []OperatorOption) runs.Operator {
 // as usual. A blocked run is tried at once, and says so if its code cannot get that far.
 // A run that has ended in another way gives [ErrConflict].
 func (e *Engine) CancelRun(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.cancelRun(ctx, e.core.DB, id, opts)
+	return e.cancelRun(ctx, e.stores().DB, id, opts)
 }
 
 // CancelRunTx is [Engine.CancelRun] inside the application's transaction.
@@ -43,7 +39,7 @@ func (e *Engine) cancelRun(ctx context.Context, q pg.Querier, id string, opts []
 	if err != nil {
 		return err
 	}
-	return e.core.Runs.Cancel(ctx, q, key, operator(opts))
+	return e.stores().Runs.Cancel(ctx, q, key, operator(opts))
 }
 
 // withRun runs fn while it holds a run's lock.
@@ -52,7 +48,7 @@ func (e *Engine) withRun(ctx context.Context, id string, fn func(*pg.Tx, runs.Lo
 	if err != nil {
 		return err
 	}
-	return e.core.DB.Transact(ctx, func(tx *pg.Tx) error {
+	return e.stores().DB.Transact(ctx, func(tx *pg.Tx) error {
 		run, err := runs.Lock(ctx, tx, key)
 		if err != nil {
 			return err
@@ -71,13 +67,13 @@ func (e *Engine) TerminateRun(ctx context.Context, id string, opts ...OperatorOp
 		case run.Status.Finished():
 			return fault.New(fault.Conflict, "run %q is already %s, so it cannot be terminated", id, run.Status)
 		}
-		if err := e.core.Runs.Terminate(ctx, tx, run, operator(opts)); err != nil {
+		if err := e.stores().Runs.Terminate(ctx, tx, run, operator(opts)); err != nil {
 			return err
 		}
-		if err := e.core.Plans.StopAll(ctx, tx, run.PK, "its run was terminated"); err != nil {
+		if err := e.stores().Plans.StopAll(ctx, tx, run.PK, "its run was terminated"); err != nil {
 			return err
 		}
-		return e.core.Effects.GiveUpAll(ctx, tx, run.PK)
+		return e.stores().Effects.GiveUpAll(ctx, tx, run.PK)
 	})
 }
 
@@ -91,7 +87,7 @@ func (e *Engine) RetryRun(ctx context.Context, id string, opts ...OperatorOption
 		if run.Status != runs.Blocked && run.Status != runs.Failed {
 			return fault.New(fault.Conflict, "run %q is %s, and only a blocked or failed run can be retried", id, run.Status)
 		}
-		reopened, err := e.core.Runs.Retry(ctx, tx, run, operator(opts))
+		reopened, err := e.stores().Runs.Retry(ctx, tx, run, operator(opts))
 		if err != nil {
 			return err
 		}
@@ -100,73 +96,9 @@ func (e *Engine) RetryRun(ctx context.Context, id string, opts ...OperatorOption
 		if err := pg.Exec(ctx, tx, `SAVEPOINT rehearsal`); err != nil {
 			return err
 		}
-		if err := e.core.reviveAll(ctx, tx, reopened); err != nil {
+		if err := ops.ReviveAll(ctx, e.stores(), tx, reopened); err != nil {
 			return fmt.Errorf("run %q cannot be retried: %w", id, err)
 		}
 		return pg.Exec(ctx, tx, `ROLLBACK TO rehearsal`)
 	})
-}
-
-func (c *core) reviveAll(ctx context.Context, tx *pg.Tx, reopened []replay.Entry) error {
-	for _, entry := range reopened {
-		deeper, err := c.revive(ctx, tx, entry)
-		if err == nil {
-			err = c.reviveAll(ctx, tx, deeper)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// revive gives what a reopened entry waits for another try. For a child, it returns the entries reopened in that.
-func (c *core) revive(ctx context.Context, tx *pg.Tx, entry replay.Entry) ([]replay.Entry, error) {
-	switch {
-	case entry.Ref == 0:
-	case entry.Kind == replay.KindEffect:
-		return nil, c.reviveEffect(ctx, tx, entry.Ref)
-	case entry.Kind == replay.KindPlan:
-		return nil, revivePlan(ctx, tx, entry.Ref)
-	case entry.Kind == replay.KindChild:
-		return c.reviveChild(ctx, tx, entry.Ref)
-	}
-	return nil, nil
-}
-
-// revivePlan lets a run go on only if its plan can: one that has ended early stays so.
-func revivePlan(ctx context.Context, tx *pg.Tx, pk int64) error {
-	p, err := plans.Get(ctx, tx, plans.Selector{PK: pk})
-	if err == nil && p.Info.Status != checkpoint.Completed {
-		err = fault.New(fault.Conflict, "its plan %q is %s, which is final: start a new run for the items that are left", p.ID, p.Info.Status)
-	}
-	return err
-}
-
-func (c *core) reviveEffect(ctx context.Context, tx *pg.Tx, pk int64) error {
-	e, err := effects.Lock(ctx, tx, effects.Selector{PK: pk})
-	if err == nil {
-		_, err = c.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.Reopen(now) })
-	}
-	return err
-}
-
-// reviveChild resumes the same child. A new one would repeat the effects of the old.
-func (c *core) reviveChild(ctx context.Context, tx *pg.Tx, pk int64) ([]replay.Entry, error) {
-	child, found, err := runs.LockChild(ctx, tx, pk)
-	switch {
-	case err != nil || child.Status == runs.Completed:
-		return nil, err
-	case !found:
-		return nil, fault.New(fault.Conflict, "one of its children no longer exists")
-	case child.Status == runs.Terminated:
-		return nil, fault.New(fault.Conflict, "its child %q was terminated", child.ID)
-	case child.Status.Finished():
-		return c.Runs.Retry(ctx, tx, child, runs.Operator{Reason: "its parent was retried"})
-	}
-	stopping, err := runs.Stopping(ctx, tx, child)
-	if stopping {
-		return nil, fault.New(fault.Conflict, "its child %q is still being cancelled: try again once that has ended", child.ID)
-	}
-	return nil, err
 }

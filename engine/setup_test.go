@@ -16,9 +16,9 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 type postcardArgs struct{ To string }
@@ -85,7 +85,7 @@ func TestEngineStartsOnceAndIsHealthyOnlyWhileItWorks(t *testing.T) {
 	r := testenv.New(t)
 	core, logs := observer.New(zap.ErrorLevel)
 	e := r.Engine(engine.Config{Logger: zap.New(core)})
-	healthy := wiring.Of(e).Healthy
+	healthy := runner.Of(e).Healthy
 	require.ErrorContains(t, healthy(), "not started")
 	require.NoError(t, e.Start(r.Ctx))
 	require.NoError(t, healthy())

@@ -33,8 +33,8 @@ func (m mailbox) asCase(decode replay.Decoder) Case { return Case{m.Case(decode)
 func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload int) (replay.Send, error) {
 	msg := replay.Send{RunID: runID, Mailbox: m.Mailbox}
 	err := errors.Join(m.err, payload.CheckName("the run id", runID))
-	if o := gather(options{}, opts, SendOption.forSend); o.duplicateKey != nil {
-		msg.Dedupe, err = *o.duplicateKey, errors.Join(err, payload.CheckName("the DuplicateKey", *o.duplicateKey))
+	if o := gather(options{}, opts, SendOption.forSend); o.DuplicateKey != nil {
+		msg.Dedupe, err = *o.DuplicateKey, errors.Join(err, payload.CheckName("the DuplicateKey", *o.DuplicateKey))
 	}
 	if err == nil {
 		msg.Payload, err = payload.Encode("the value of "+m.Describe(), v, maxPayload)
@@ -43,7 +43,7 @@ func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload 
 }
 
 func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID string, v T, opts []SendOption) (runs.Key, int64, error) {
-	msg, err := message(m, runID, v, opts, e.core.MaxPayload)
+	msg, err := message(m, runID, v, opts, e.stores().MaxPayload)
 	if err != nil {
 		return runs.Key{}, 0, err
 	}
@@ -51,7 +51,7 @@ func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID 
 	if err != nil {
 		return to, 0, err
 	}
-	pk, err := e.core.Runs.Send(ctx, q, runs.Message{Send: msg, Tenant: to.Tenant})
+	pk, err := e.stores().Runs.Send(ctx, q, runs.Message{Send: msg, Tenant: to.Tenant})
 	return to, pk, err
 }
 

@@ -30,7 +30,7 @@ func (s *State[T]) Get(ctx context.Context, e *Engine, runID string) (v T, err e
 	if err != nil {
 		return v, err
 	}
-	value, err := e.core.Runs.State(ctx, key, s.name)
+	value, err := e.stores().Runs.State(ctx, key, s.name)
 	if err != nil {
 		return v, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 const defaultStepTimeout = time.Hour
@@ -33,7 +34,7 @@ func Do(w *Context, name string, fn func(context.Context) error, opts ...StepOpt
 // Fn must use only tx for the database, and leave its end to the engine. It may
 // change its role. The server ends a transaction that sits idle for longer than [Config].Lease.
 func TxStep[T any](w *Context, name string, fn func(context.Context, pgx.Tx) (T, error), opts ...StepOption) (T, error) {
-	return step(w, name, true, func(ctx context.Context) (T, error) { return fn(ctx, stepTxOf(ctx)) }, opts)
+	return step(w, name, true, func(ctx context.Context) (T, error) { return fn(ctx, runner.StepTx(ctx)) }, opts)
 }
 
 // TxDo is a [TxStep] with no result.
@@ -44,7 +45,7 @@ func TxDo(w *Context, name string, fn func(context.Context, pgx.Tx) error, opts 
 
 func step[T any](w *Context, name string, inTx bool, fn func(context.Context) (T, error), opts []StepOption) (T, error) {
 	o := gather(options{}, opts, StepOption.forStep)
-	policy, timeout, err := o.attempts(defaultStepTimeout)
+	policy, timeout, err := o.Attempts(defaultStepTimeout)
 	if err != nil {
 		var zero T
 		return zero, fmt.Errorf("step %q: %w", name, err)

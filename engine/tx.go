@@ -37,13 +37,13 @@ func (sqlTx) Commit(context.Context) error {
 func (e *Engine) borrow(tx Tx) (pg.Querier, error) {
 	switch tx := tx.(type) {
 	case pgx.Tx:
-		return e.core.DB.Borrow(tx), nil
+		return e.stores().DB.Borrow(tx), nil
 	case sqlTx:
 		// Outside a transaction, GORM's ConnPool is a pool, which would commit at once.
 		if _, isTx := tx.SQLQuerier.(driver.Tx); !isTx || tx.SQLQuerier == (*sql.Tx)(nil) {
 			return nil, notATx(tx.SQLQuerier)
 		}
-		return e.core.DB.BorrowSQL(tx.SQLQuerier), nil
+		return e.stores().DB.BorrowSQL(tx.SQLQuerier), nil
 	}
 	return nil, notATx(tx)
 }

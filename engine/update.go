@@ -44,7 +44,7 @@ func (u *Update[In, Out]) send(ctx context.Context, e *Engine, q pg.Querier, run
 	if err != nil {
 		return nil, err
 	}
-	return &Reply[Out]{store: e.core.Runs, run: run, pk: pk}, nil
+	return &Reply[Out]{store: e.stores().Runs, run: run, pk: pk}, nil
 }
 
 // Reply is a handle on the answer to an update.

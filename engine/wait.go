@@ -7,6 +7,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // Case is one thing that [Select] waits for. It comes from [Signal.Case],
@@ -27,7 +28,7 @@ func At(t time.Time) Case {
 	if t.Before(time.Unix(0, 0)) {
 		t = time.Unix(0, 0)
 	}
-	return Case{inner: replay.At(t), err: checkTime("the time to wait for", t)}
+	return Case{inner: replay.At(t), err: runner.CheckTime("the time to wait for", t)}
 }
 
 func into[T any](v *T) replay.Decoder {
@@ -83,5 +84,5 @@ func (w *Context) receive(c Case, opts []WaitOption) error {
 	if c.err != nil {
 		return c.err
 	}
-	return w.branch().Receive(c.inner, gather(options{}, opts, WaitOption.forWait).timeout)
+	return w.branch().Receive(c.inner, gather(options{}, opts, WaitOption.forWait).Timeout)
 }

@@ -10,56 +10,45 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Workflow is a workflow's name and types. It holds no state, so one package
 // variable serves every engine, whether that starts it or handles it.
 type Workflow[In, Out any] struct {
+	declared
+
 	name string
-	opts options
 }
 
 // NewWorkflow declares a workflow. In and Out must survive a round trip through JSON.
 func NewWorkflow[In, Out any](name string, opts ...WorkflowOption) *Workflow[In, Out] {
-	return &Workflow[In, Out]{name, gather(options{queue: jobs.QueueWorkflows, priority: 1}, opts, WorkflowOption.forWorkflow)}
+	return &Workflow[In, Out]{runner.Declare(gather(options{Queue: jobs.QueueWorkflows, Priority: 1}, opts, WorkflowOption.forWorkflow)), name}
 }
 
 // Name returns the name that the workflow was declared with.
 func (wf *Workflow[In, Out]) Name() string { return wf.name }
-
-type workflowHandler struct {
-	terms
-
-	route
-
-	code replay.Workflow
-}
 
 // Handle makes e run the workflow with fn. Call it before [Engine.Start].
 //
 // Fn runs from the top each time that the run resumes, so all that it learns of
 // the world must come through durable calls such as [Step].
 func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error)) {
-	c := e.core
-	h := &workflowHandler{}
-	h.code.CheckCompensation = c.checkCompensation
-	h.code.Body = func(b *replay.Branch, input []byte) ([]byte, error, error) {
+	body := func(b *replay.Branch, input []byte) ([]byte, error, error) {
 		out, err := fn((*Context)(b), replay.Input[In](b, input))
 		if err != nil {
 			return nil, nil, err
 		}
-		output, unstorable := payload.Encode(fmt.Sprintf("the result of workflow %q", wf.name), out, c.MaxPayload)
+		output, unstorable := payload.Encode(fmt.Sprintf("the result of workflow %q", wf.name), out, b.MaxPayload())
 		return output, unstorable, nil
 	}
-	var err, termsErr error
-	h.route, err = wf.opts.recorded(c.MaxPayload)
-	h.terms, termsErr = wf.opts.terms()
-	c.registry.change("workflow", wf.name, func() error {
-		return register(c.registry.workflows, wf.name, h, errors.Join(payload.CheckName("its name", wf.name), err, termsErr), fn == nil)
-	})
+	if fn == nil {
+		body = nil
+	}
+	runner.Of(e).HandleWorkflow(wf.name, runner.OptionsOf(wf), body)
 }
 
 // Start starts a run, with a generated id if id is empty.
@@ -81,16 +70,16 @@ func (wf *Workflow[In, Out]) StartTx(ctx context.Context, e *Engine, tx Tx, id s
 }
 
 func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier, id string, in In, opts []StartOption) (_ *Run[Out], err error) {
-	o, done := e.core.submit(ctx, "start", wf.name, gather(wf.opts, opts, StartOption.forStart))
+	o, done := runner.Of(e).Submit(ctx, "start", wf.name, gather(runner.OptionsOf(wf), opts, StartOption.forStart))
 	defer func() { done(err) }()
-	n, err := wf.prepare(e.core, id, in, o)
+	n, err := wf.prepare(e, id, in, o)
 	if err != nil {
 		return nil, err
 	}
-	if n.Tenant, err = wiring.Enter(ctx, e, q); err != nil {
+	if n.Tenant, err = store.Enter(ctx, e, q); err != nil {
 		return nil, err
 	}
-	started, err := e.core.Runs.Start(ctx, q, n)
+	started, err := e.stores().Runs.Start(ctx, q, n)
 	if err != nil {
 		return nil, err
 	}
@@ -98,12 +87,11 @@ func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier,
 }
 
 // prepare checks and encodes a new run, all but its tenant.
-func (wf *Workflow[In, Out]) prepare(c *core, id string, in In, o options) (n runs.New, err error) {
+func (wf *Workflow[In, Out]) prepare(e *Engine, id string, in In, o options) (runs.New, error) {
 	if id == "" {
 		id = newID()
 	}
-	work, err := prepare(runNouns, wf.name, id, in, o, c.MaxPayload)
-	return newRun(replay.StartChild{Work: work, Timeout: o.runTimeout}), err
+	return runner.NewRun(wf.name, id, in, o, e.stores().MaxPayload)
 }
 
 // RunInput is one of the runs that [Workflow.StartMany] starts.
@@ -117,7 +105,7 @@ type RunInput[In any] struct {
 // An id or input that is not valid starts none. A run whose id is in conflict is
 // nil in the result, and named in the error, while the others are started.
 func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []RunInput[In], opts ...StartOption) ([]*Run[Out], error) {
-	if _, err := wiring.Enter(ctx, e, nil); err != nil {
+	if _, err := store.Enter(ctx, e, nil); err != nil {
 		return nil, err
 	}
 	var started []*Run[Out]
@@ -128,10 +116,10 @@ func (wf *Workflow[In, Out]) StartMany(ctx context.Context, e *Engine, all []Run
 		}
 		return err
 	}
-	err := e.core.DB.Transact(ctx, start)
+	err := e.stores().DB.Transact(ctx, start)
 	// Two callers that start the same ids in different orders deadlock.
 	for retry := 0; pg.Contended(err) && pg.Pause(ctx, retry, time.Second) == nil; retry++ {
-		err = e.core.DB.Transact(ctx, start)
+		err = e.stores().DB.Transact(ctx, start)
 	}
 	if err != nil {
 		return nil, err
@@ -150,21 +138,21 @@ func (wf *Workflow[In, Out]) StartManyTx(ctx context.Context, e *Engine, tx Tx, 
 }
 
 func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Querier, all []RunInput[In], opts []StartOption) (_ []*Run[Out], err error) {
-	tenant, err := wiring.Enter(ctx, e, q)
+	tenant, err := store.Enter(ctx, e, q)
 	if err != nil {
 		return nil, err
 	}
-	o, done := e.core.submit(ctx, "start", wf.name, gather(wf.opts, opts, StartOption.forStart))
+	o, done := runner.Of(e).Submit(ctx, "start", wf.name, gather(runner.OptionsOf(wf), opts, StartOption.forStart))
 	defer func() { done(err) }()
 	view := e.Tenant(tenant)
 	news := make([]runs.New, len(all))
 	for i, run := range all {
-		if news[i], err = wf.prepare(e.core, run.ID, run.Input, o); err != nil {
+		if news[i], err = wf.prepare(e, run.ID, run.Input, o); err != nil {
 			return nil, fmt.Errorf("run %d of %d: %w", i+1, len(all), err)
 		}
 		news[i].Tenant = tenant
 	}
-	results, err := e.core.Runs.StartMany(ctx, q, news)
+	results, err := e.stores().Runs.StartMany(ctx, q, news)
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +198,7 @@ func (r *Run[Out]) Wait(ctx context.Context) (Out, error) {
 	if err != nil {
 		return zero, err
 	}
-	outcome, err := r.engine.core.Runs.Await(ctx, key, func(o runs.Outcome) error {
+	outcome, err := r.engine.stores().Runs.Await(ctx, key, func(o runs.Outcome) error {
 		if o.Workflow != r.workflow {
 			return fault.New(fault.Conflict, "run %q is of workflow %q, not %q", r.id, o.Workflow, r.workflow)
 		}

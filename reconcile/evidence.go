@@ -108,6 +108,6 @@ func (r *Reconciler) Evidence(ctx context.Context, effectID string) ([]Evidence,
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.parts.Effects.Evidence(ctx, true, e.PK)
+	all, err := r.stores.Effects.Evidence(ctx, true, e.PK)
 	return pg.Pluck(all[e.PK], evidence), err
 }

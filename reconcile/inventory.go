@@ -10,8 +10,8 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Item is an effect that needs looking into. It holds no input, result or header.
@@ -43,10 +43,10 @@ func (r *Reconciler) Inventory(ctx context.Context, cursor string) (page []Item,
 			return nil, "", fault.New(fault.Invalid, "%.40q is not a cursor: pass the one that the page before gave", cursor)
 		}
 	}
-	if filter.Tenant, err = wiring.Enter(ctx, r.engine, nil); err != nil {
+	if filter.Tenant, err = store.Enter(ctx, r.engine, nil); err != nil {
 		return nil, "", err
 	}
-	store := r.parts.Effects
+	store := r.stores.Effects
 	all, err := store.List(ctx, filter)
 	if err != nil {
 		return nil, "", err

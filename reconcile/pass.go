@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Counts is what a pass made of the effects that were unknown when it was asked for,
@@ -27,7 +27,7 @@ type Counts struct {
 //
 // If ctx ends first, the pass goes on, and Run returns the counts so far with the error.
 func (r *Reconciler) Run(ctx context.Context) (Counts, error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err != nil {
 		return Counts{}, err
 	}
@@ -36,10 +36,10 @@ func (r *Reconciler) Run(ctx context.Context) (Counts, error) {
 
 // RunAllTenants is [Reconciler.Run] over every tenant. One tenant's view of an engine gets [ErrRefused].
 func (r *Reconciler) RunAllTenants(ctx context.Context) (Counts, error) {
-	if wiring.Fenced(r.engine) {
+	if store.OneTenant(r.engine) {
 		return Counts{}, fmt.Errorf("%w: a pass over all tenants needs the engine itself, not one tenant's view", ErrRefused)
 	}
-	if _, err := wiring.Enter(ctx, r.engine, nil); err != nil {
+	if _, err := store.Enter(ctx, r.engine, nil); err != nil {
 		return Counts{}, err
 	}
 	return r.run(ctx, effects.Scope{})
@@ -47,13 +47,13 @@ func (r *Reconciler) RunAllTenants(ctx context.Context) (Counts, error) {
 
 func (r *Reconciler) run(ctx context.Context, scope effects.Scope) (Counts, error) {
 	var pass effects.Pass
-	err := r.parts.DB.Transact(ctx, func(tx *pg.Tx) (err error) {
-		pass, err = r.parts.Effects.RequestPass(ctx, tx, scope)
+	err := r.stores.DB.Transact(ctx, func(tx *pg.Tx) (err error) {
+		pass, err = r.stores.Effects.RequestPass(ctx, tx, scope)
 		return err
 	})
 	if err != nil {
 		return Counts{}, fmt.Errorf("ask for a reconciliation pass: %w", err)
 	}
-	counts, err := r.parts.Effects.AwaitPass(ctx, pass)
+	counts, err := r.stores.Effects.AwaitPass(ctx, pass)
 	return Counts(counts), err
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/plans"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // ResolvePlan applies a person's resolution to the step that made a plan unknown,
@@ -34,7 +34,7 @@ func (r *Reconciler) ResolvePlan(ctx context.Context, res Resolution) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	err = r.parts.Plans.Admit(ctx, plans.Key{Tenant: plan.Tenant, ID: plan.ID}, plan.Revision, plans.Evidence{
+	err = r.stores.Plans.Admit(ctx, plans.Key{Tenant: plan.Tenant, ID: plan.ID}, plan.Revision, plans.Evidence{
 		Finding: checkpoint.Finding{Step: res.Step, Attempt: res.Attempt, Outcome: checkpoint.Outcome(res.Outcome), Result: res.Result},
 		Actor:   res.Actor, Source: res.Source, Proof: res.Evidence, Note: res.Note, Reference: res.Reference,
 	})
@@ -46,14 +46,14 @@ func (r *Reconciler) ResolvePlan(ctx context.Context, res Resolution) (*engine.P
 
 // PlanRecords returns the audit records of a plan, oldest first. Their From and To are statuses of the plan.
 func (r *Reconciler) PlanRecords(ctx context.Context, planID string) ([]Record, error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err := errors.Join(err, payload.CheckName("the plan id", planID)); err != nil {
 		return nil, err
 	}
-	p, err := r.parts.Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: planID}})
+	p, err := r.stores.Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: planID}})
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.parts.Effects.PlanResolutions(ctx, p.PK)
+	all, err := r.stores.Effects.PlanResolutions(ctx, p.PK)
 	return pg.Pluck(all, record), err
 }

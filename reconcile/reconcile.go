@@ -15,7 +15,7 @@ import (
 	"errors"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // ErrRefused means that the host did not accept the actor or the evidence.
@@ -32,11 +32,11 @@ type Config struct {
 // Reconciler resolves the effects of one engine, or of one tenant's view of it.
 type Reconciler struct {
 	engine *engine.Engine
-	parts  *wiring.Parts
+	stores *store.Stores
 	cfg    Config
 }
 
 // New returns a Reconciler. The engine need not be started.
 func New(e *engine.Engine, cfg Config) *Reconciler {
-	return &Reconciler{engine: e, parts: wiring.Of(e), cfg: cfg}
+	return &Reconciler{engine: e, stores: store.Of(e), cfg: cfg}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Outcome is what became of an effect.
@@ -133,7 +133,7 @@ func (r *Reconciler) admit(ctx context.Context, res *Resolution) (*engine.Effect
 
 // ask checks a resolution, and puts it to the host.
 func (r *Reconciler) ask(ctx context.Context, res *Resolution, info engine.EffectInfo) error {
-	if err := res.check(r.parts.MaxPayload); err != nil {
+	if err := res.check(r.stores.MaxPayload); err != nil {
 		return err
 	}
 	for _, callback := range []struct {
@@ -158,8 +158,8 @@ func (r *Reconciler) apply(
 		Outcome: effects.Outcome(res.Outcome), Attempt: res.Attempt, Output: string(res.Result),
 		Reference: res.Reference, Note: res.Note, ByPerson: evidence == nil,
 	}}
-	store := r.parts.Effects
-	err = r.parts.DB.Transact(ctx, func(tx *pg.Tx) error {
+	store := r.stores.Effects
+	err = r.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		e, err := effects.Lock(ctx, tx, effects.Selector{Key: effects.Key{Tenant: seen.Tenant, ID: seen.ID}})
 		if err != nil {
 			return err
@@ -206,14 +206,14 @@ func (r *Reconciler) Records(ctx context.Context, effectID string) ([]Record, er
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.parts.Effects.Resolutions(ctx, e.PK)
+	all, err := r.stores.Effects.Resolutions(ctx, e.PK)
 	return pg.Pluck(all[e.PK], record), err
 }
 
 func (r *Reconciler) find(ctx context.Context, effectID string) (effects.Effect, error) {
-	tenant, err := wiring.Enter(ctx, r.engine, nil)
+	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err := errors.Join(err, payload.CheckName("the effect id", effectID)); err != nil {
 		return effects.Effect{}, err
 	}
-	return r.parts.Effects.Get(ctx, effects.Key{Tenant: tenant, ID: effectID})
+	return r.stores.Effects.Get(ctx, effects.Key{Tenant: tenant, ID: effectID})
 }

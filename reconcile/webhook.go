@@ -10,10 +10,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 const (
@@ -34,7 +36,7 @@ const (
 //	413   its body is over 1 MiB
 //	503   deliver it again later
 func (r *Reconciler) MountWebhooks(mux *http.ServeMux) (err error) {
-	if wiring.Fenced(r.engine) {
+	if store.OneTenant(r.engine) {
 		return fmt.Errorf("%w: webhooks serve all tenants, so they need the engine itself, not one tenant's view", ErrRefused)
 	}
 	defer func() {
@@ -42,7 +44,7 @@ func (r *Reconciler) MountWebhooks(mux *http.ServeMux) (err error) {
 			err = fault.New(fault.Conflict, "mount an adapter's webhook: %v", p)
 		}
 	}()
-	for _, hook := range r.parts.Webhooks {
+	for _, hook := range runner.Of(r.engine).Webhooks() {
 		mux.HandleFunc("POST "+hook.Pattern, func(w http.ResponseWriter, req *http.Request) {
 			status, text := r.serveWebhook(w, req, hook)
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -54,7 +56,7 @@ func (r *Reconciler) MountWebhooks(mux *http.ServeMux) (err error) {
 	return nil
 }
 
-func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook wiring.Webhook) (status int, text string) {
+func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook runner.Webhook) (status int, text string) {
 	tenant := req.PathValue("tenantId")
 	if err := payload.CheckName("the tenant", tenant); errors.Is(err, fault.TooLarge) {
 		return http.StatusNotFound, err.Error()
@@ -71,7 +73,7 @@ func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook
 		return http.StatusBadRequest, "the body could not be read"
 	}
 
-	ctx, cancel := context.WithTimeout(wiring.WithTenant(req.Context(), tenant), webhookTimeout)
+	ctx, cancel := context.WithTimeout(attempt.WithTenant(req.Context(), tenant), webhookTimeout)
 	defer cancel()
 	var verdict Verdict
 	heeded, err := hook.Receive(ctx, tenant, req.Header, body, func(ctx context.Context, effectID string, v effects.Evidence) (err error) {
@@ -85,14 +87,14 @@ func (r *Reconciler) serveWebhook(w http.ResponseWriter, req *http.Request, hook
 		return http.StatusOK, "ignored"
 	}
 	status, text = webhookRefusal(err)
-	r.parts.Log.Info("a webhook was refused", zap.String("path", hook.Pattern), zap.String("tenant", tenant), zap.Int("status", status), zap.Error(err))
+	r.stores.Log.Info("a webhook was refused", zap.String("path", hook.Pattern), zap.String("tenant", tenant), zap.Int("status", status), zap.Error(err))
 	return status, text
 }
 
 // webhookRefusal tells a stranger nothing, not even whether the tenant has a secret.
 func webhookRefusal(err error) (status int, text string) {
 	switch {
-	case errors.Is(err, wiring.ErrUnverified):
+	case errors.Is(err, runner.ErrUnverified):
 		return http.StatusUnauthorized, "the signature is wrong, or its timestamp is stale"
 	case errors.Is(err, ErrRefused):
 		return http.StatusForbidden, ErrRefused.Error()

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Pause has a schedule skip its ticks, and holds those that are waiting. Runs
@@ -22,20 +23,20 @@ func Resume(ctx context.Context, e *engine.Engine, id string, opts ...engine.Ope
 }
 
 func setPaused(ctx context.Context, e *engine.Engine, id string, paused bool, opts []engine.OperatorOption) error {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return err
 	}
-	return store.SetPaused(ctx, key, paused, wiring.OperatorOf(opts))
+	return table.SetPaused(ctx, key, paused, operator(opts))
 }
 
 // Delete removes a schedule, and skips its waiting ticks. Runs that have started go on.
 func Delete(ctx context.Context, e *engine.Engine, id string, opts ...engine.OperatorOption) error {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return err
 	}
-	return store.Delete(ctx, key, wiring.OperatorOf(opts))
+	return table.Delete(ctx, key, operator(opts))
 }
 
 // Tick is what [Trigger] or [Backfill] made of one time.
@@ -62,11 +63,11 @@ func tickOf(t schedules.Tick) Tick { return Tick{t.At, t.RunID, TickState(t.Stat
 // Trigger adds a tick at this instant, which obeys the overlap policy. Where that
 // would skip it, the error is [engine.ErrConflict].
 func Trigger(ctx context.Context, e *engine.Engine, id string, opts ...engine.OperatorOption) (Tick, error) {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return Tick{}, err
 	}
-	tick, err := store.Trigger(ctx, key, wiring.OperatorOf(opts))
+	tick, err := table.Trigger(ctx, key, operator(opts))
 	return tickOf(tick), err
 }
 
@@ -86,13 +87,25 @@ func BackfillIncludingExpired(ctx context.Context, e *engine.Engine, id string, 
 }
 
 func backfill(ctx context.Context, e *engine.Engine, id string, b schedules.Backfill, opts []engine.OperatorOption) ([]Tick, error) {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return nil, err
 	}
-	ticks, err := store.Backfill(ctx, key, b, wiring.OperatorOf(opts))
+	ticks, err := table.Backfill(ctx, key, b, operator(opts))
 	if err != nil {
 		return nil, err
 	}
 	return pg.Pluck(ticks, tickOf), nil
+}
+
+func operator(opts []engine.OperatorOption) (by runs.Operator) {
+	for _, opt := range opts {
+		switch opt := opt.(type) {
+		case engine.Actor:
+			by.Actor = fault.Text(string(opt))
+		case engine.Reason:
+			by.Reason = fault.Text(string(opt))
+		}
+	}
+	return by
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Info is a schedule as it stands.
@@ -35,11 +35,11 @@ func infoOf(i schedules.Info) Info {
 
 // Get returns a schedule, or [engine.ErrNotFound].
 func Get(ctx context.Context, e *engine.Engine, id string) (*Info, error) {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return nil, err
 	}
-	info, err := store.Get(ctx, key)
+	info, err := table.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -48,11 +48,11 @@ func Get(ctx context.Context, e *engine.Engine, id string) (*Info, error) {
 
 // List returns the tenant's schedules, by id.
 func List(ctx context.Context, e *engine.Engine) ([]Info, error) {
-	tenant, err := wiring.Enter(ctx, e, nil)
+	tenant, err := store.Enter(ctx, e, nil)
 	if err != nil {
 		return nil, err
 	}
-	all, err := wiring.Of(e).Schedules().List(ctx, tenant)
+	all, err := store.Of(e).Schedules.List(ctx, tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +101,11 @@ type Action struct {
 
 // GetHistory returns a schedule's records. They outlive its deletion by 30 days.
 func GetHistory(ctx context.Context, e *engine.Engine, id string) (*History, error) {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return nil, err
 	}
-	skips, actions, err := store.Records(ctx, key)
+	skips, actions, err := table.Records(ctx, key)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -48,20 +48,20 @@ type Pass struct {
 
 // enterAll begins a call on the managed schedule, which spans tenants.
 func enterAll(ctx context.Context, e *engine.Engine) (schedules.Store, error) {
-	if wiring.Fenced(e) {
+	if store.OneTenant(e) {
 		return schedules.Store{}, fmt.Errorf("%w: the reconciliation schedule needs the engine itself, not one tenant's view", reconcile.ErrRefused)
 	}
-	_, err := wiring.Enter(ctx, e, nil)
-	return wiring.Of(e).Schedules(), err
+	_, err := store.Enter(ctx, e, nil)
+	return store.Of(e).Schedules, err
 }
 
 // GetReconciliation returns the managed schedule as it stands.
 func GetReconciliation(ctx context.Context, e *engine.Engine) (*Reconciliation, error) {
-	store, err := enterAll(ctx, e)
+	table, err := enterAll(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	r, unknown, err := store.Reconciliation(ctx)
+	r, unknown, err := table.Reconciliation(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,13 @@ func GetReconciliation(ctx context.Context, e *engine.Engine) (*Reconciliation, 
 // second or more, or 0 for off. If an operator has chosen another, it logs the
 // difference and leaves that.
 func ConfigureReconciliation(ctx context.Context, e *engine.Engine, every time.Duration) error {
-	store, err := enterAll(ctx, e)
+	table, err := enterAll(ctx, e)
 	if err != nil {
 		return err
 	}
-	r, err := store.OfferReconciliation(ctx, every)
+	r, err := table.OfferReconciliation(ctx, every)
 	if err == nil && r.Every != every.Truncate(time.Microsecond) {
-		wiring.Of(e).Log.Warn("an operator's reconciliation setting differs from this worker's, and stands until `towpath reconcile reset`",
+		store.Of(e).Log.Warn("an operator's reconciliation setting differs from this worker's, and stands until `towpath reconcile reset`",
 			zap.String("chosen", setting(r.Every)), zap.String("configured", setting(every)),
 			zap.String("actor", r.ChosenBy.Actor), zap.String("reason", r.ChosenBy.Reason), zap.Time("chosen_at", r.ChosenAt))
 	}
@@ -116,18 +116,18 @@ func DisableReconciliation(ctx context.Context, e *engine.Engine, opts ...engine
 }
 
 func choose(ctx context.Context, e *engine.Engine, every time.Duration, opts []engine.OperatorOption) error {
-	store, err := enterAll(ctx, e)
+	table, err := enterAll(ctx, e)
 	if err != nil {
 		return err
 	}
-	return store.ChooseReconciliation(ctx, every, wiring.OperatorOf(opts))
+	return table.ChooseReconciliation(ctx, every, operator(opts))
 }
 
 // ResetReconciliation withdraws an operator's choice. The setting stays as it is until a starting worker applies its own.
 func ResetReconciliation(ctx context.Context, e *engine.Engine, opts ...engine.OperatorOption) error {
-	store, err := enterAll(ctx, e)
+	table, err := enterAll(ctx, e)
 	if err != nil {
 		return err
 	}
-	return store.ForgetChoice(ctx, wiring.OperatorOf(opts))
+	return table.ForgetChoice(ctx, operator(opts))
 }

@@ -7,8 +7,9 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Set adds a schedule, or changes the one with this id. Its first tick is the next after now.
@@ -33,16 +34,16 @@ func SetByName(ctx context.Context, e *engine.Engine, id, workflow string, input
 func set[In, Out any](ctx context.Context, e *engine.Engine, id string, wf *engine.Workflow[In, Out], in In, spec Spec,
 	byName bool, opts []engine.OperatorOption,
 ) error {
-	store, key, err := enter(ctx, e, id)
+	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return err
 	}
-	template, err := wiring.RunTemplate(e, wf, in, id)
+	template, err := runner.NewRun(wf.Name(), id, in, runner.OptionsOf(wf), store.Of(e).MaxPayload)
 	if byName {
 		template.Queue = ""
 	}
 	if err == nil {
-		err = store.Set(ctx, key, template, spec.stored(), wiring.OperatorOf(opts))
+		err = table.Set(ctx, key, template, spec.stored(), operator(opts))
 	}
 	if err != nil {
 		return fmt.Errorf("set schedule %q: %w", id, err)
@@ -51,10 +52,10 @@ func set[In, Out any](ctx context.Context, e *engine.Engine, id string, wf *engi
 }
 
 // enter begins a call that names a schedule.
-func enter(ctx context.Context, e *engine.Engine, id string) (store schedules.Store, key schedules.Key, err error) {
+func enter(ctx context.Context, e *engine.Engine, id string) (table schedules.Store, key schedules.Key, err error) {
 	if err := payload.CheckName("the schedule id", id); err != nil {
-		return store, key, err
+		return table, key, err
 	}
-	tenant, err := wiring.Enter(ctx, e, nil)
-	return wiring.Of(e).Schedules(), schedules.Key{Tenant: tenant, ID: id}, err
+	tenant, err := store.Enter(ctx, e, nil)
+	return store.Of(e).Schedules, schedules.Key{Tenant: tenant, ID: id}, err
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/console"
 	"github.com/towpath-dev/towpath/internal/ui/textfile"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // ConsoleConfig says who may use the console. With neither Token nor Actor, it answers only
@@ -115,7 +115,7 @@ func exposure(app *App, shared net.Listener) string {
 	switch {
 	case !isLoopback(shared):
 		return "other machines can reach its address"
-	case len(wiring.Of(app.Engine).Webhooks) > 0:
+	case len(runner.Of(app.Engine).Webhooks()) > 0:
 		return "its address also takes webhooks"
 	}
 	return ""

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // serveAlive ignores the database. Restarting a worker during an outage would only make its effects unknown.
@@ -16,7 +16,7 @@ func serveAlive(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w,
 func (a *App) serveReady(w http.ResponseWriter, r *http.Request) {
 	err := errors.New("the worker has not started")
 	if a.started.Load() {
-		err = wiring.Of(a.Engine).Healthy()
+		err = runner.Of(a.Engine).Healthy()
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 	"github.com/towpath-dev/towpath/internal/ui/configfile"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -43,7 +43,7 @@ type schedule struct {
 
 // read checks all that can be checked with no database, so that a bad file changes nothing.
 func (e scheduleEntry) read(id string) (schedule, error) {
-	s := schedule{tenant: cmp.Or(e.Tenant, wiring.DefaultTenant), id: id, workflow: e.Workflow, spec: scheduler.Spec{
+	s := schedule{tenant: cmp.Or(e.Tenant, store.DefaultTenant), id: id, workflow: e.Workflow, spec: scheduler.Spec{
 		Cron: e.Cron, Every: e.Every.Duration, Zone: e.Zone, Jitter: e.Jitter.Duration,
 		Overlap: scheduler.Overlap(e.Overlap), CatchUp: scheduler.CatchUp(e.CatchUp), CatchUpWindow: e.CatchUpWindow.Duration,
 	}}

@@ -16,7 +16,7 @@ const patience = 2 * time.Minute
 
 func (env *Env) installClock() {
 	env.t.Helper()
-	_, err := env.Pool.Exec(env.t.Context(), env.parts.DB.SQL(`
+	_, err := env.Pool.Exec(env.t.Context(), env.stores.DB.SQL(`
 		CREATE TABLE towpath.skipped AS SELECT interval '0' AS span;
 		ALTER TABLE towpath.skipped REPLICA IDENTITY FULL;
 		CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
@@ -27,7 +27,7 @@ func (env *Env) installClock() {
 // Now returns the time as workflows see it: the database's, plus all that has been skipped.
 func (env *Env) Now() (now time.Time) {
 	env.t.Helper()
-	_, err := pg.One(env.t.Context(), env.parts.DB, `SELECT towpath.clock()`, nil, pg.Time(&now))
+	_, err := pg.One(env.t.Context(), env.stores.DB, `SELECT towpath.clock()`, nil, pg.Time(&now))
 	env.check("read the clock", err)
 	return now
 }
@@ -112,7 +112,7 @@ func (env *Env) settle(ctx context.Context) (next time.Time, timers bool) {
 	env.t.Helper()
 	for retry := 0; ; retry++ {
 		var active, unhandled string
-		_, err := pg.One(ctx, env.parts.DB.Reader(), surveySQL, nil, &active, &unhandled, pg.Time(&next), &timers)
+		_, err := pg.One(ctx, env.stores.DB.Reader(), surveySQL, nil, &active, &unhandled, pg.Time(&next), &timers)
 		env.check("wait for work to settle", err)
 		switch {
 		case unhandled != "":
@@ -139,9 +139,9 @@ const jumpSQL = `
 
 func (env *Env) jump(ctx context.Context, to time.Time) {
 	env.t.Helper()
-	queues, err := pg.Column[string](ctx, env.parts.DB.Reader(), jumpSQL, to)
+	queues, err := pg.Column[string](ctx, env.stores.DB.Reader(), jumpSQL, to)
 	env.check("skip time", err)
 	for _, queue := range queues {
-		env.parts.Jobs.Announce(queue, 0)
+		env.stores.Jobs.Announce(queue, 0)
 	}
 }

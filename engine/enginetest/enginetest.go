@@ -31,7 +31,11 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/dev/localpg"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/jobs"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
@@ -42,9 +46,9 @@ type Env struct {
 	Pool   *pgxpool.Pool
 	Schema string
 
-	t     testing.TB
-	parts *wiring.Parts
-	stubs stubs
+	t      testing.TB
+	stores *store.Stores
+	stubs  stubs
 }
 
 // Option is a [Config] or [ReplayAlways].
@@ -95,14 +99,22 @@ func Start(t testing.TB, setup func(*Env), opts ...Option) *Env {
 			t.Errorf("enginetest: stop the engine: %v", err)
 		}
 	})
-	env.parts = wiring.Of(env.Engine)
-	env.parts.Kit = &wiring.Kit{ReplayAlways: s.replayAlways, Step: env.stubs.step, Effect: env.stubs.effect}
+	env.stores = store.Of(env.Engine)
+	// A test that skips a month must not lose its runs to a tick of the real clock.
+	env.stores.Jobs.Handle(jobs.KindCleanup, func(context.Context, dispatch.Job) error { return nil })
+	runner.Of(env.Engine).WrapHosts(func(inner replay.Host, drain func()) replay.Host {
+		if !s.replayAlways {
+			drain = func() {}
+		}
+		return stubbedHost{inner, &env.stubs, drain}
+	})
 	env.installClock()
 
 	if setup != nil {
 		setup(env)
 	}
 	env.handleStubbed()
+	runner.Of(env.Engine).WrapEffects(env.stubs.effect)
 	env.check("start the engine", env.Engine.Start(t.Context()))
 	return env
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/replay"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // CheckHistory reports whether today's code could resume a run, given the JSON
@@ -48,7 +48,7 @@ func CheckHistory(exported []byte, register func(*engine.Engine)) error {
 		return err
 	}
 	register(e)
-	return wiring.Of(e).Replay(run, journal)
+	return runner.Of(e).CheckJournal(run, journal)
 }
 
 func importHistory(h engine.History) (run replay.Run, journal []replay.Entry, err error) {

@@ -8,13 +8,14 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 type stubs struct {
 	mu       sync.Mutex
-	steps    map[string]wiring.Call
-	effects  map[string]func(input []byte) wiring.Call
+	steps    map[string]runner.Call
+	effects  map[string]func(input []byte) runner.Call
 	unknown  map[string]int    // attempts whose answer is to be lost
 	fallback map[string]func() // registers a stubbed effect that has no handler
 	started  bool
@@ -37,7 +38,7 @@ func StubStep[T any](env *Env, name string, fn func(context.Context) (T, error))
 		if err != nil {
 			return nil, err
 		}
-		output, err := payload.Encode(fmt.Sprintf("the stubbed result of step %q", name), v, env.parts.MaxPayload)
+		output, err := payload.Encode(fmt.Sprintf("the stubbed result of step %q", name), v, env.stores.MaxPayload)
 		if err != nil {
 			return nil, engine.Permanent(err)
 		}
@@ -53,13 +54,13 @@ func StubEffect[In, Out any](env *Env, effect *engine.Effect[In, Out], fn func(c
 	s, name := &env.stubs, effect.Name()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.started && !env.parts.Handles(name) {
+	if s.started && !runner.Of(env.Engine).HandlesEffect(name) {
 		env.t.Fatalf("enginetest: effect %q has no handler, so stub it in the set-up function", name)
 	}
 	set(&s.fallback, name, func() {
 		effect.Handle(env.Engine, fn).Compensate(func(context.Context, In, Out) error { return nil })
 	})
-	set(&s.effects, name, func(input []byte) wiring.Call {
+	set(&s.effects, name, func(input []byte) runner.Call {
 		return func(ctx context.Context) ([]byte, error) {
 			in, err := payload.Decode[In](input)
 			if err != nil {
@@ -69,7 +70,7 @@ func StubEffect[In, Out any](env *Env, effect *engine.Effect[In, Out], fn func(c
 			if err != nil {
 				return nil, err
 			}
-			output, err := payload.Encode("the stubbed result", out, env.parts.MaxPayload)
+			output, err := payload.Encode("the stubbed result", out, env.stores.MaxPayload)
 			if err != nil {
 				return nil, engine.Unknown(err)
 			}
@@ -91,19 +92,19 @@ func (env *Env) handleStubbed() {
 	defer env.stubs.mu.Unlock()
 	env.stubs.started = true
 	for name, handle := range env.stubs.fallback {
-		if !env.parts.Handles(name) {
+		if !runner.Of(env.Engine).HandlesEffect(name) {
 			handle()
 		}
 	}
 }
 
-func (s *stubs) step(name string) wiring.Call {
+func (s *stubs) step(name string) runner.Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.steps[name]
 }
 
-func (s *stubs) effect(name string, input []byte, call wiring.Call) wiring.Call {
+func (s *stubs) effect(name string, input []byte, call runner.Call) runner.Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if stub := s.effects[name]; stub != nil {
@@ -117,4 +118,27 @@ func (s *stubs) effect(name string, input []byte, call wiring.Call) wiring.Call 
 		_, _ = call(ctx) // this is the answer that is lost
 		return nil, engine.Unknown(errors.New("the test forced an unknown outcome"))
 	}
+}
+
+// stubbedHost is a run's host, with the test's stubs in the place of steps.
+type stubbedHost struct {
+	replay.Host
+
+	stubs *stubs
+	done  func() // called whenever a durable call has its outcome
+}
+
+func (h stubbedHost) RunStep(ctx context.Context, s replay.StepAttempt) (replay.StepResult, error) {
+	if stub := h.stubs.step(s.Key.Name); stub != nil {
+		s.Run, s.InTx = stub, false
+	}
+	return h.Host.RunStep(ctx, s)
+}
+
+func (h stubbedHost) Commit(ctx context.Context, w *replay.Write) error {
+	err := h.Host.Commit(ctx, w)
+	if err == nil && !w.Outdated && w.Row.Done() {
+		h.done()
+	}
+	return err
 }

@@ -3,8 +3,11 @@ package ops
 import (
 	"context"
 
-	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // RunAcknowledged is a condition on a row of towpath.run: a person has dealt with the way that it last ended.
@@ -20,8 +23,12 @@ const acknowledgeSQL = `
 	SELECT FROM target`
 
 // AcknowledgeRun records that a person has undone what a run's failed compensations did not.
-func AcknowledgeRun(ctx context.Context, e *engine.Engine, id, actor, reason string) error {
-	run, err := e.GetRun(ctx, id)
+func AcknowledgeRun(ctx context.Context, e store.Viewer, id, actor, reason string) error {
+	tenant, err := enter(ctx, e, "the run id", id)
+	if err != nil {
+		return err
+	}
+	run, err := store.Of(e).Runs.Get(ctx, runs.Key{Tenant: tenant, ID: id})
 	if err != nil {
 		return err
 	}
@@ -45,8 +52,12 @@ const acknowledgePlanSQL = `
 	SELECT FROM towpath.plan p JOIN towpath.resolution s ON s.plan_pk = p.pk AND s.flagged WHERE p.tenant = $1 AND p.id = $2 LIMIT 1`
 
 // AcknowledgePlan records that a person has dealt with a step that may have been paid for twice.
-func AcknowledgePlan(ctx context.Context, e *engine.Engine, id, actor, reason string) error {
-	if _, err := e.GetPlan(ctx, id); err != nil {
+func AcknowledgePlan(ctx context.Context, e store.Viewer, id, actor, reason string) error {
+	tenant, err := enter(ctx, e, "the plan id", id)
+	if err != nil {
+		return err
+	}
+	if _, err := store.Of(e).Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: id}}); err != nil {
 		return err
 	}
 	found, err := call(ctx, e, acknowledgePlanSQL, []any{id, fault.Text(actor), fault.Text(reason)})
@@ -54,4 +65,12 @@ func AcknowledgePlan(ctx context.Context, e *engine.Engine, id, actor, reason st
 		err = fault.New(fault.Conflict, "plan %q is not flagged, so there is nothing to acknowledge", id)
 	}
 	return err
+}
+
+// enter begins an action on something with an id, and returns its tenant.
+func enter(ctx context.Context, v store.Viewer, what, id string) (string, error) {
+	if err := payload.CheckName(what, id); err != nil {
+		return "", err
+	}
+	return store.Enter(ctx, v, nil)
 }

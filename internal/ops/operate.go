@@ -10,22 +10,21 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
 var refusals = map[string]*fault.Error{"TP400": fault.Invalid, "TP404": fault.NotFound, "TP409": fault.Conflict, "TP413": fault.TooLarge}
 
 // call runs a statement whose $1 is the tenant, and turns a refusal into the error of its Go twin.
-func call(ctx context.Context, e *engine.Engine, statement string, args []any, dest ...any) (found bool, err error) {
-	tenant, err := wiring.Enter(ctx, e, nil)
+func call(ctx context.Context, e store.Viewer, statement string, args []any, dest ...any) (found bool, err error) {
+	tenant, err := store.Enter(ctx, e, nil)
 	if err != nil {
 		return false, err
 	}
-	found, err = pg.One(ctx, wiring.Of(e).DB.Reader(), statement, append([]any{tenant}, args...), dest...)
+	found, err = pg.One(ctx, store.Of(e).DB.Reader(), statement, append([]any{tenant}, args...), dest...)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusals[refusal.Code] != nil {
 		err = fault.New(refusals[refusal.Code], "%s", refusal.Message)
 	}
@@ -55,7 +54,7 @@ const (
 )
 
 // Start starts a run, and reports whether its id was free when the call began. A nil runTimeout is the definition's.
-func Start(ctx context.Context, e *engine.Engine, w Work, runTimeout *time.Duration) (id string, created bool, err error) {
+func Start(ctx context.Context, e store.Viewer, w Work, runTimeout *time.Duration) (id string, created bool, err error) {
 	var micros *int64
 	if runTimeout != nil {
 		micros = new(runTimeout.Microseconds())
@@ -64,11 +63,11 @@ func Start(ctx context.Context, e *engine.Engine, w Work, runTimeout *time.Durat
 }
 
 // Enqueue is Start for an effect.
-func Enqueue(ctx context.Context, e *engine.Engine, w Work) (id string, created bool, err error) {
+func Enqueue(ctx context.Context, e store.Viewer, w Work) (id string, created bool, err error) {
 	return w.add(ctx, e, "effect", enqueueSQL, string(jobs.KindEffect))
 }
 
-func (w Work) add(ctx context.Context, e *engine.Engine, what, statement string, more ...any) (id string, created bool, err error) {
+func (w Work) add(ctx context.Context, e store.Viewer, what, statement string, more ...any) (id string, created bool, err error) {
 	headers, err := json.Marshal(w.Headers)
 	if err != nil {
 		return "", false, err
@@ -97,13 +96,13 @@ const signalSQL = `
 	SELECT sent FROM signal`
 
 // Signal sends a signal, and records its actor in the same commit. It reports false for a duplicate.
-func Signal(ctx context.Context, e *engine.Engine, m Message) (sent bool, err error) {
+func Signal(ctx context.Context, e store.Viewer, m Message) (sent bool, err error) {
 	_, err = call(ctx, e, signalSQL, []any{m.RunID, m.Signal, string(m.Value), m.Key, m.DuplicateKey, fault.Text(m.Actor), fault.Text(m.Reason)}, &sent)
 	return sent, err
 }
 
 // Emit emits an event. It reports false if the same value had been emitted already.
-func Emit(ctx context.Context, e *engine.Engine, name, key string, value json.RawMessage) (emitted bool, err error) {
+func Emit(ctx context.Context, e store.Viewer, name, key string, value json.RawMessage) (emitted bool, err error) {
 	_, err = call(ctx, e, `SELECT towpath.emit_event($2, $3, $4::text, $1)`, []any{name, key, string(value)}, &emitted)
 	return emitted, err
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 	"github.com/towpath-dev/towpath/scheduler"
 )
@@ -136,8 +136,8 @@ func keepUp(r *testenv.Env, round string) {
 	r.Exec(`DELETE FROM towpath.river_job WHERE id = `+job, ids[1])
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = now() WHERE id = `+job, ids[2])
 	r.Exec(`SELECT towpath.add_job(kind, 0, 'maintenance', 1::smallint, now()) FROM unnest('{towpath_schedule,towpath_reconcile_tick}'::text[]) kind`)
-	for _, table := range wiring.Of(e).Tables { // sooner than the worker would
-		require.NoError(t, wiring.Of(e).Jobs.Sweep(ctx, table.Kind, table.Name, table.Key))
+	for _, table := range store.Of(e).Tables { // sooner than the worker would
+		require.NoError(t, store.Of(e).Jobs.Sweep(ctx, table.Kind, table.Name, table.Key))
 	}
 	for _, id := range ids {
 		r.Run(id, engine.RunCompleted)
@@ -211,7 +211,7 @@ func TestNoWorkingStatementScansALargeTable(t *testing.T) {
 // requireScansAreCaught shows that the test can fail, for each kind of scan.
 func requireScansAreCaught(r *testenv.Env, x *explainer, large map[string]bool) {
 	x.watch(r, large)
-	db := wiring.Of(r.Client).DB
+	db := store.Of(r.Client).DB
 	r.Exec(`DROP INDEX towpath.run_line`)
 	for _, statement := range []string{
 		`SELECT towpath.line_has(-1, 'towpath_run', 'taken')`, // has lost its index

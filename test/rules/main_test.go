@@ -17,10 +17,10 @@ import (
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -119,15 +119,15 @@ func (r env) skipClock(by time.Duration) {
 
 // byHand is a worker that does only what the test tells it to. It has no lease, so others take it for dead.
 type byHand struct {
-	*wiring.Parts
+	*store.Stores
 
 	r env
 }
 
 func (r env) byHand() byHand {
-	parts := wiring.Of(r.Engine(engine.Config{}))
-	parts.Runs.Handle([]string{flow.Name()})
-	return byHand{parts, r}
+	stores := store.Of(r.Engine(engine.Config{}))
+	stores.Runs.Handle([]string{flow.Name()})
+	return byHand{stores, r}
 }
 
 // deliver hands it a job for a run.

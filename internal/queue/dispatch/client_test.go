@@ -21,9 +21,9 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // hook is called before each statement is sent.
@@ -72,7 +72,7 @@ func freezeALeader(t *testing.T, pollOnly bool) {
 			freeze()
 		}
 	}).install)
-	parts := wiring.Of(r.EngineOn(pool, engine.Config{Lease: time.Second}))
+	parts := store.Of(r.EngineOn(pool, engine.Config{Lease: time.Second}))
 	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", pollOnly, 0)
 	require.NoError(t, err)
 	defer c.Close()
@@ -121,12 +121,12 @@ func TestAPoolThatTakesNotificationsServesAClientAndAWorker(t *testing.T) {
 	for range 2 { // the first may be found by the fetch with which a queue starts
 		id := testenv.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
 		r.Until("the job is done", func() bool {
-			wiring.Of(r.Client).Jobs.Announce("unpolled", 0)
+			store.Of(r.Client).Jobs.Announce("unpolled", 0)
 			return jobState(r, id) == "completed"
 		})
 	}
 
-	conn, err := wiring.Of(r.EngineOn(pool, engine.Config{})).DB.Dial(r.Ctx, "listener")
+	conn, err := store.Of(r.EngineOn(pool, engine.Config{})).DB.Dial(r.Ctx, "listener")
 	require.NoError(t, err)
 	defer func() { require.NoError(t, conn.Close(r.Ctx)) }()
 	_, err = conn.Exec(r.Ctx, "LISTEN "+r.Schema+"; NOTIFY "+r.Schema+", 'hint'")

@@ -8,9 +8,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // startClient works plan jobs on the queue "q". There is no reaper, so all that happens to a job is River's doing.
 func startClient(r *testenv.Env, handler dispatch.Handler) *dispatch.Client {
 	r.T.Helper()
-	parts := wiring.Of(r.Client)
+	parts := store.Of(r.Client)
 	c, err := dispatch.New(parts.DB, parts.Bus, zap.NewNop(), "me", false, 0)
 	require.NoError(r.T, err)
 	r.T.Cleanup(c.Close)

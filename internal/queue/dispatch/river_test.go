@@ -18,8 +18,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -56,7 +56,7 @@ func TestRiverFetchesOnOurNotify(t *testing.T) {
 	c := startClient(r, func(context.Context, dispatch.Job) error { return nil })
 	require.NoError(t, c.Fetcher().Queues().Add("unpolled", river.QueueConfig{MaxWorkers: 10, FetchPollInterval: time.Hour}))
 	// The first job may be found by the fetch with which a queue starts. The last is announced by another process.
-	for _, from := range []*dispatch.Client{c, c, wiring.Of(r.Engine(engine.Config{})).Jobs} {
+	for _, from := range []*dispatch.Client{c, c, store.Of(r.Engine(engine.Config{})).Jobs} {
 		id := testenv.Value[int64](r, `SELECT towpath.add_job('towpath_plan', 7, 'unpolled', 1::smallint, now())`)
 		r.Until("the job is done", func() bool {
 			from.Announce("unpolled", time.Millisecond)

@@ -173,3 +173,12 @@ func (s *Store) Await(ctx context.Context, key Key, check func(Effect) error) (e
 	})
 	return e, err
 }
+
+// MarkUnreadable notes that a reader could not decode an effect's result, which lets an operator correct it.
+func (s *Store) MarkUnreadable(ctx context.Context, e Effect, output string) error {
+	_, err := s.Apply(ctx, e, func(_ time.Time, s *State) error {
+		s.Unreadable = s.Unreadable || s.Output == output
+		return nil
+	})
+	return err
+}

@@ -6,16 +6,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/intake"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestANewRowIsReportedAsCreatedThoughItsNeighboursComparisonFails(t *testing.T) {
-	parts := wiring.Of(testenv.New(t).Client)
+	parts := store.Of(testenv.New(t).Client)
 	table := intake.Table{Name: "missing", NameColumn: "name", Insert: `SELECT 't', 'new', 7::bigint, now(), now(), 0`}
 	requests := []intake.Request{{Tenant: "t", ID: "taken", Queue: "q"}, {Tenant: "t", ID: "new", Queue: "q"}}
 	results := make([]batch.Result[intake.Accepted], len(requests))

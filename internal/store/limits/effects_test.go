@@ -10,9 +10,9 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/engine/enginetest"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func limitedEffect(opts ...engine.EffectOption) *engine.Effect[string, string] {
@@ -97,7 +97,7 @@ func TestRateHoldsInEveryWindowWithOneTimerForTheLine(t *testing.T) {
 	r.called(p, "a/2").Fail(engine.Permanent(errors.New("it counts all the same")))
 	r.held("a/3", "a/4", "a/5", "a/6", "a/7")
 	r.called(p, "b/1").Succeed("")
-	require.NoError(t, wiring.Of(r.Client).Effects.Nudge(r.Ctx, "", []string{"call"}))
+	require.NoError(t, store.Of(r.Client).Effects.Nudge(r.Ctx, "", []string{"call"}))
 	p.NoMore()
 	require.Equal(t, 1, r.count(liveJobs))
 

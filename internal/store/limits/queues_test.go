@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -70,7 +70,7 @@ func TestPausedQueueGivesOutNoJobUntilItIsResumed(t *testing.T) {
 			r.start("new", "terminated")
 			require.NoError(t, r.Client.TerminateRun(r.Ctx, "terminated"))
 			for table, key := range map[string]string{"run": "pk", "wake": "run_pk"} {
-				require.NoError(t, wiring.Of(r.Client).Jobs.Sweep(r.Ctx, jobs.KindRun, table, key))
+				require.NoError(t, store.Of(r.Client).Jobs.Sweep(r.Ctx, jobs.KindRun, table, key))
 			}
 			r.requireStill(2)
 			q := r.queue("workflows")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
@@ -109,4 +110,10 @@ func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp che
 		return nil
 	})
 	return saved, err
+}
+
+// Stored returns a plan for its runner. It keeps the items as they were stored, so that a new build's types cannot change the plan's digest.
+func Stored[Result any](p Plan) (checkpoint.Plan[json.RawMessage, Result], error) {
+	items, err := payload.Decode[[]json.RawMessage](p.Items)
+	return checkpoint.Plan[json.RawMessage, Result]{Key: p.ID, Items: items, Settings: p.Name}, err
 }

@@ -2,8 +2,8 @@ package testenv
 
 import (
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/runner"
 )
 
 // Draining reports whether an engine that was working has been told to stop.
-func Draining(e *engine.Engine) bool { return wiring.Of(e).Healthy() != nil }
+func Draining(e *engine.Engine) bool { return runner.Of(e).Healthy() != nil }

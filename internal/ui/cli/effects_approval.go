@@ -10,8 +10,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func newEffectsApprovalsCommand(g *globals) *cobra.Command {
@@ -54,10 +54,10 @@ func (g *globals) withApprovals(cmd *cobra.Command, change func(context.Context,
 		return err
 	}
 	return g.withUnfencedEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-		if _, err := wiring.Enter(ctx, e, nil); err != nil {
+		if _, err := store.Enter(ctx, e, nil); err != nil {
 			return err
 		}
-		parts := wiring.Of(e)
+		parts := store.Of(e)
 		if err := change(ctx, parts.Effects); err != nil {
 			return err
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/ops"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 func TestAPlanIsMovedOnByTheCommandsThatShowPrints(t *testing.T) {
@@ -86,7 +86,7 @@ func TestTheDoctorWarnsOfAFlaggedPlanUntilItIsAcknowledged(t *testing.T) {
 	require.ErrorIs(t, ops.AcknowledgePlan(o.Ctx, o.Client, "p", "dana", "early"), engine.ErrConflict)
 	require.NotContains(t, o.ok("doctor"), "1 flagged plan")
 
-	flagged, err := wiring.Of(o.Client).Plans.FlagSuccess(o.Ctx, testenv.Value[int64](o.Env, `SELECT pk FROM towpath.plan`), 0, 1, "inv-7")
+	flagged, err := store.Of(o.Client).Plans.FlagSuccess(o.Ctx, testenv.Value[int64](o.Env, `SELECT pk FROM towpath.plan`), 0, 1, "inv-7")
 	require.NoError(t, err)
 	require.True(t, flagged)
 	require.Contains(t, o.ok("doctor"), "1 flagged plan")

@@ -15,8 +15,8 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
@@ -99,7 +99,7 @@ type globals struct {
 
 func (g *globals) addFlags(root *cobra.Command) {
 	g.database.AddFlags(root)
-	root.PersistentFlags().StringVar(&g.tenant, "tenant", wiring.DefaultTenant, "the tenant to act for")
+	root.PersistentFlags().StringVar(&g.tenant, "tenant", store.DefaultTenant, "the tenant to act for")
 	root.PersistentFlags().BoolVar(&g.json, "json", false, "print JSON")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		return errors.Join(g.database.Resolve(cmd, ""), payload.CheckName("--tenant", g.tenant))

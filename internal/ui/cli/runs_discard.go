@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 type discarded struct {
@@ -31,11 +31,11 @@ func newRunsDiscardCommand(g *globals) *cobra.Command {
 			return err
 		}
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			tenant, err := wiring.Enter(ctx, e, nil)
+			tenant, err := store.Enter(ctx, e, nil)
 			if err != nil {
 				return err
 			}
-			mailbox, value, err := wiring.Of(e).Runs.Discard(ctx, runs.Key{Tenant: tenant, ID: args[0]}, runs.Operator{Actor: by.actor, Reason: by.reason})
+			mailbox, value, err := store.Of(e).Runs.Discard(ctx, runs.Key{Tenant: tenant, ID: args[0]}, runs.Operator{Actor: by.actor, Reason: by.reason})
 			if err != nil {
 				return err
 			}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
 	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -104,7 +104,7 @@ func newSchedulesSetCommand(g *globals) *cobra.Command {
 			}
 		}
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			handled, err := schedules.Route(ctx, wiring.Of(e).DB, &runs.New{Workflow: *workflow})
+			handled, err := schedules.Route(ctx, store.Of(e).DB, &runs.New{Workflow: *workflow})
 			if err != nil {
 				return err
 			}

@@ -17,8 +17,8 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/textfile"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // action is something that a form does.
@@ -66,7 +66,7 @@ func (v *visit) act() {
 		return
 	}
 	// Percent-encoding triples a payload, and indentation adds to it.
-	if err := v.readForm(4*int64(wiring.Of(v.all).MaxPayload) + 64<<10); err != nil {
+	if err := v.readForm(4*int64(store.Of(v.all).MaxPayload) + 64<<10); err != nil {
 		v.fail(err)
 		return
 	}

@@ -24,8 +24,8 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Config says who may use the console. With neither Token nor Actor, it answers only a browser on this machine.
@@ -48,7 +48,7 @@ type console struct {
 // New returns the console for an engine, which need not be started. The registry
 // brings the host's word on certificates, secrets and mandates.
 func New(e *engine.Engine, registry *adapters.Registry, cfg Config) (http.Handler, error) {
-	if wiring.Fenced(e) {
+	if store.OneTenant(e) {
 		return nil, errors.New("the console shows all tenants: give it the engine itself, not one tenant's view")
 	}
 	if cfg.Token != "" {
@@ -60,7 +60,7 @@ func New(e *engine.Engine, registry *adapters.Registry, cfg Config) (http.Handle
 		}
 	}
 	cfg.Token = strings.TrimSpace(cfg.Token)
-	c := &console{Config: cfg, all: e, adapters: registry, log: wiring.Of(e).Log.Named("console")}
+	c := &console{Config: cfg, all: e, adapters: registry, log: store.Of(e).Log.Named("console")}
 	c.clock.Store(new(pg.ClockAt(time.Now(), time.Now())))
 	return c, c.parseTemplates()
 }
@@ -128,7 +128,7 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	v := &visit{console: c, w: w, r: r, ctx: ctx, query: r.URL.Query(), Name: cmp.Or(lastSegment(r.URL.Path), "overview")}
-	v.Tenant, v.ID = cmp.Or(v.query.Get("tenant"), wiring.DefaultTenant), v.query.Get("id")
+	v.Tenant, v.ID = cmp.Or(v.query.Get("tenant"), store.DefaultTenant), v.query.Get("id")
 	v.page, v.engine = pages[v.Name], c.all.Tenant(v.Tenant)
 
 	// Relative links need the mount point's final slash. Only the original address shows whether http.StripPrefix took it.
@@ -192,7 +192,7 @@ func address(page, tenant string, query url.Values) string {
 			}
 		}
 	}
-	if tenant != wiring.DefaultTenant {
+	if tenant != store.DefaultTenant {
 		kept.Set("tenant", tenant)
 	}
 	if page == "overview" {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -43,7 +43,7 @@ func showEffect(v *visit) (any, error) {
 	if err != nil || view.Status != engine.EffectSucceeded || view.Compensates != "" {
 		return view, err
 	}
-	view.CanCompensate, err = effects.OffersCompensation(v.ctx, wiring.Of(v.all).DB.Reader(), view.Effect)
+	view.CanCompensate, err = effects.OffersCompensation(v.ctx, store.Of(v.all).DB.Reader(), view.Effect)
 	return view, err
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -105,7 +105,7 @@ func (v *visit) linksOf(f inspect.Finding) (links []findingLink) {
 	}
 	for _, example := range f.Examples {
 		l := findingLink{label, link(place.page, example.Tenant, place.query...)}
-		if example.Tenant != wiring.DefaultTenant {
+		if example.Tenant != store.DefaultTenant {
 			l.Label += " of " + example.Tenant
 		}
 		if !slices.Contains(links, l) {

@@ -19,8 +19,8 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/signouts"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 const (
@@ -68,7 +68,7 @@ func (v *visit) admit() bool {
 func (v *visit) admitBySession() {
 	s, valid := v.readSession(time.Now())
 	if valid {
-		signedOut, err := signouts.Has(v.ctx, wiring.Of(v.all).DB, s.id)
+		signedOut, err := signouts.Has(v.ctx, store.Of(v.all).DB, s.id)
 		if err != nil {
 			v.fail(fmt.Errorf("your session could not be checked, so nothing was done: %w", err))
 			return
@@ -93,7 +93,7 @@ func (v *visit) admitBySession() {
 func (v *visit) signOut() {
 	v.setCookie(sessionCookie, "", -time.Second)
 	if s, valid := v.readSession(time.Now()); valid {
-		if err := signouts.Add(v.ctx, wiring.Of(v.all).DB, s.id, s.expires); err != nil {
+		if err := signouts.Add(v.ctx, store.Of(v.all).DB, s.id, s.expires); err != nil {
 			v.fail(fmt.Errorf("this browser is signed out, but a copy of its cookie would still work until it expires or the token is changed: %w", err))
 			return
 		}

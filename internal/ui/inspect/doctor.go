@@ -10,7 +10,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // Level is how much a finding matters.
@@ -60,8 +60,8 @@ func Doctor(ctx context.Context, e *engine.Engine, t Thresholds) (findings []Fin
 	if findings, err = d.schema(ctx); err != nil || findings[0].Level == Problem {
 		return findings, err
 	}
-	if wiring.Fenced(e) {
-		if d.tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+	if store.OneTenant(e) {
+		if d.tenant, err = store.Enter(ctx, e, nil); err != nil {
 			return nil, err
 		}
 	}

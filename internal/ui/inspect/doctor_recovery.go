@@ -7,13 +7,13 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Off is the default, so it counts only while effects or plans wait for it.
 func (d *doctor) reconciliation(ctx context.Context) ([]Finding, error) {
-	r, _, err := wiring.Of(d.e).Schedules().Reconciliation(ctx)
+	r, _, err := store.Of(d.e).Schedules.Reconciliation(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
 func (d *doctor) schema(ctx context.Context) ([]Finding, error) {
-	db := wiring.Of(d.e).DB
+	db := store.Of(d.e).DB
 	cfg := migrations.Config{Schema: string(db.Schema)}
 	applied, latest, err := migrations.Status(ctx, db.Pool, cfg)
 	if err != nil {

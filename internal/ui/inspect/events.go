@@ -10,8 +10,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // EventInfo is an event that has been emitted.
@@ -56,7 +56,7 @@ func Events(ctx context.Context, e *engine.Engine, f EventFilter) (page []EventI
 		Name: f.Event, IDPrefix: f.KeyPrefix, CreatedAfter: f.EmittedAfter, CreatedBefore: f.EmittedBefore,
 		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
 	}
-	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+	if filter.Tenant, err = store.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
 	page, err = collect(ctx, reader(e), eventsSQL, listing.Args(filter, []string{}), (*EventInfo).fields)
@@ -66,7 +66,7 @@ func Events(ctx context.Context, e *engine.Engine, f EventFilter) (page []EventI
 
 // Event returns an event with its value. If it has not been emitted, the error says how many runs await it.
 func Event(ctx context.Context, e *engine.Engine, name, key string) (v EventInfo, err error) {
-	tenant, err := wiring.Enter(ctx, e, nil)
+	tenant, err := store.Enter(ctx, e, nil)
 	if err := errors.Join(err, payload.CheckName("the name of an event", name), payload.CheckName("the key of an event", key)); err != nil {
 		return v, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/wiring"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 // Kind says what an id is the id of.
@@ -55,7 +55,7 @@ func (r Ref) Command(verb string, more ...string) string {
 }
 
 func tenantFlag(tenant string) string {
-	if tenant == wiring.DefaultTenant {
+	if tenant == store.DefaultTenant {
 		return ""
 	}
 	return " --tenant " + ShellWord(tenant)
@@ -71,7 +71,7 @@ func ShellWord(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-func reader(e *engine.Engine) pg.Querier { return wiring.Of(e).DB.Reader() }
+func reader(e *engine.Engine) pg.Querier { return store.Of(e).DB.Reader() }
 
 // collect scans each row of a result into the fields that into names. It never returns nil for an empty result.
 func collect[T any](ctx context.Context, q pg.Querier, statement string, args []any, into func(*T) []any) ([]T, error) {
@@ -96,7 +96,7 @@ func CursorAfterEvent(ctx context.Context, e *engine.Engine, name, key string) (
 }
 
 func cursor(ctx context.Context, e *engine.Engine, what, statement string, args ...any) (string, error) {
-	tenant, err := wiring.Enter(ctx, e, nil)
+	tenant, err := store.Enter(ctx, e, nil)
 	if err != nil {
 		return "", err
 	}

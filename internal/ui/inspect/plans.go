@@ -9,9 +9,9 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
 	"github.com/towpath-dev/towpath/internal/store/plans"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -40,10 +40,10 @@ func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.P
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, plans.Statuses); err != nil {
 		return nil, "", err
 	}
-	if filter.Tenant, err = wiring.Enter(ctx, e, nil); err != nil {
+	if filter.Tenant, err = store.Enter(ctx, e, nil); err != nil {
 		return nil, "", err
 	}
-	all, err := wiring.Of(e).Plans.List(ctx, filter)
+	all, err := store.Of(e).Plans.List(ctx, filter)
 	all, next = listing.Cut(p, all, func(p plans.Plan) (int64, time.Time) { return p.PK, p.CreatedAt })
 	return pg.Pluck(all, planInfo), next, err
 }
@@ -74,7 +74,7 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	if err != nil {
 		return d, err
 	}
-	store := wiring.Of(e).Plans
+	store := store.Of(e).Plans
 	p, err := store.Load(ctx, plans.Selector{Key: plans.Key{Tenant: info.Tenant, ID: id}, Items: true})
 	if err != nil {
 		return d, err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Each table has a unique index that begins with the tenant, so this hops from one tenant to the next.
@@ -51,7 +51,7 @@ const inboxSQL = `
 
 // CountInbox returns the tenant's Inbox.
 func CountInbox(ctx context.Context, e *engine.Engine) (in Inbox, err error) {
-	tenant, err := wiring.Enter(ctx, e, nil)
+	tenant, err := store.Enter(ctx, e, nil)
 	if err == nil {
 		_, err = pg.One(ctx, reader(e), inboxSQL, []any{tenant, CountLimit}, &in.Unknown, &in.Flagged, &in.DeadLetters, pg.Time(&in.ReadAt))
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/wiring"
 )
 
 // Span is one entry of a run's journal, from its first row to its last: a step, a wait, a call or a branch.
@@ -164,7 +164,7 @@ func (r *runReader) readResults(ctx context.Context, spans []*Span) error {
 			effectPKs = append(effectPKs, s.ref)
 		}
 	}
-	attempts, err := wiring.Of(r.e).Effects.Attempts(ctx, effectPKs...)
+	attempts, err := store.Of(r.e).Effects.Attempts(ctx, effectPKs...)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/towpath-dev/towpath/adapters/httpadapter"
 	"github.com/towpath-dev/towpath/adapters/smtpadapter"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/configfile"
-	"github.com/towpath-dev/towpath/internal/wiring"
 	"github.com/towpath-dev/towpath/worker"
 )
 
@@ -43,7 +43,7 @@ func (e Entry) adapter(a adapters.Adapter, secrets map[string]string) worker.Ada
 		a.Options = append(a.Options, engine.Queue(e.Queue))
 	}
 	installations := map[string]adapters.Installation{}
-	for _, tenant := range *cmp.Or(e.Tenants, &[]string{wiring.DefaultTenant}) {
+	for _, tenant := range *cmp.Or(e.Tenants, &[]string{store.DefaultTenant}) {
 		installations[tenant] = adapters.Installation{Secrets: secrets}
 	}
 	return worker.Adapter{Adapter: a, Installations: installations}

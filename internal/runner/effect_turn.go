@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// askTurn puts an effect that is due in its line, if it needs a turn, and returns it as it then is.
+func (r *Runner) askTurn(ctx context.Context, h *effectHandler, e effects.Effect) (effects.Effect, error) {
+	if !h.limit.Any() || e.Turn != "" {
+		return e, nil
+	}
+	member, refusal := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key)
+	if refusal != nil {
+		return r.Effects.Apply(ctx, e, func(now time.Time, s *effects.State) error {
+			s.Refuse(now, refusal)
+			return nil
+		})
+	}
+	if err := r.Limits.JoinEffect(ctx, member); err != nil {
+		return e, err
+	}
+	return r.reload(ctx, e)
+}
+
+// advanceLine gives out the free turns of an effect's line, and returns the effect as it then is.
+func (r *Runner) advanceLine(ctx context.Context, e effects.Effect) (effects.Effect, error) {
+	if err := r.Limits.Advance(ctx, e.Line); err != nil {
+		return e, err
+	}
+	return r.reload(ctx, e)
+}
+
+func (r *Runner) reload(ctx context.Context, e effects.Effect) (effects.Effect, error) {
+	fresh, err := r.Effects.Load(ctx, effects.Selector{PK: e.PK})
+	fresh.Input, fresh.OriginalOutput = e.Input, e.OriginalOutput
+	return fresh, err
+}

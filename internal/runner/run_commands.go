@@ -1,0 +1,140 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/store/runs"
+)
+
+// errOutdated means that a command's condition does not hold.
+var errOutdated = errors.New("the command is outdated")
+
+// transact carries a command out in the commit that stores its row.
+func (h *runHost) transact(ctx context.Context, write *runs.Write, c replay.Command) (_ pg.Clock, outdated bool, _ error) {
+	var lastOutdated atomic.Bool // the function may be rolled back and run again, even after ctx has ended
+	clock, err := h.runner.Runs.Transact(ctx, write, func(ctx context.Context, tx *pg.Tx, row *replay.Entry) error {
+		err := h.carryOut(ctx, tx, c, row)
+		lastOutdated.Store(errors.Is(err, errOutdated))
+		switch _, refused := errors.AsType[*fault.Error](err); {
+		case errors.Is(err, errOutdated):
+			row.Status = ""
+		case refused && row.Status != "":
+			row.Status, row.Error = replay.Failed, fault.Encode(err)
+		default:
+			return err
+		}
+		return nil
+	})
+	return clock, lastOutdated.Load(), err
+}
+
+// carryOut does what a command says. A *fault.Error is a refusal, after which the transaction goes on.
+func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Command, row *replay.Entry) (err error) {
+	stores, tenant := h.runner.Stores, h.activation.Run.Tenant
+	switch c := command.(type) {
+	case replay.StartEffect:
+		n := newEffect(c.Work)
+		n.Tenant, n.RunPK, n.Called = tenant, h.pk, c.Called
+		enqueued, err := stores.Effects.Enqueue(ctx, tx, n)
+		row.Ref = enqueued.PK
+		return err
+	case replay.StartPlan:
+		n := newPlan(c)
+		n.Tenant, n.RunPK = tenant, h.pk
+		plan, err := stores.Plans.Start(ctx, tx, n)
+		if err == nil && !plan.Created {
+			return fault.New(fault.Conflict, "call %q cannot have the id %q, which another plan has: choose another", row.Name, c.ID)
+		}
+		if err == nil {
+			row.Ref = plan.PK
+		}
+		return err
+	case replay.StartChild:
+		n := newRun(c)
+		n.Tenant, n.Parent = tenant, h.pk
+		child, err := stores.Runs.Start(ctx, tx, n)
+		if err == nil && !child.Created {
+			return fault.New(fault.Conflict, "child %q cannot have the id %q, which another run has: choose another ChildID", row.Name, c.ID)
+		}
+		row.Ref = child.PK
+		return err
+	case replay.Revive:
+		_, err = ops.Revive(ctx, stores, tx, *row)
+	case replay.Compensate:
+		row.Ref, err = stores.Effects.Compensate(ctx, tx, effects.Selector{PK: c.Effect})
+	case replay.GiveUp:
+		err = h.changeEffect(ctx, tx, c.Effect, func(_ effects.Effect, now time.Time, s *effects.State) error {
+			s.GiveUp(now)
+			return nil
+		})
+	case replay.AcceptFailure:
+		err = h.changeEffect(ctx, tx, c.Effect, func(e effects.Effect, now time.Time, s *effects.State) error {
+			if e.Epoch != c.Version {
+				return errOutdated
+			}
+			s.GiveUp(now)
+			// A failed compensation is over for the run, but an operator may still retry it.
+			s.ActedOn = e.Compensates == 0
+			return nil
+		})
+	case replay.MarkUnreadable:
+		err = h.changeEffect(ctx, tx, c.Effect, func(_ effects.Effect, _ time.Time, s *effects.State) error {
+			s.Unreadable = s.Unreadable || s.Output == string(c.Output)
+			return nil
+		})
+	case replay.StopPlan:
+		var p plans.Plan
+		if p, err = plans.Get(ctx, tx, plans.Selector{PK: c.Plan}); err == nil {
+			_, err = checkpoint.AskToStop(ctx, stores.Plans.Checkpoints(tx, p), p.ID, c.Reason)
+		}
+	case replay.CancelChildren:
+		err = stores.Runs.CancelChildren(ctx, tx, h.pk, c.Children)
+	case replay.Send:
+		row.Ref, err = stores.Runs.Send(ctx, tx, runs.Message{Send: c, Tenant: tenant})
+	case replay.Reply:
+		err = stores.Runs.Reply(ctx, tx, h.key(), c.Update, c.Value, c.Failure)
+	case replay.Seal:
+		var sealed bool
+		if sealed, err = runs.Seal(ctx, tx, h.pk, c.Mailboxes); err == nil && !sealed {
+			err = errOutdated
+		}
+	case replay.Emit:
+		err = stores.Runs.Emit(ctx, tx, runs.NewEvent(tenant, c))
+	case replay.Watch:
+		err = runs.Watch(ctx, tx, h.pk, row.Seq, pg.Pluck(c.Events, h.eventKey))
+	case replay.Unwatch:
+		err = runs.Unwatch(ctx, tx, h.pk, c.Seq)
+	case replay.SetState:
+		err = runs.SetState(ctx, tx, h.pk, c.Name, c.Value)
+	default:
+		panic(fmt.Sprintf("the host has no case for the command %T", c))
+	}
+	return err
+}
+
+// changeEffect changes an effect under its lock. If the effect is gone, the run finds that out at its next look.
+func (h *runHost) changeEffect(ctx context.Context, tx *pg.Tx, pk int64, change func(effects.Effect, time.Time, *effects.State) error) error {
+	e, err := effects.Lock(ctx, tx, effects.Selector{PK: pk})
+	if errors.Is(err, fault.NotFound) {
+		return errOutdated
+	}
+	if err == nil {
+		_, err = h.runner.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return change(e, now, s) })
+	}
+	return err
+}
+
+func (h *runHost) eventKey(e replay.Event) runs.EventKey {
+	return runs.EventKey{Event: e, Tenant: h.activation.Run.Tenant}
+}

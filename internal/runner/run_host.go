@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/attempt"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/lease"
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/telemetry"
+)
+
+// runHost is replay's host in a worker: Postgres, under the claim on one run.
+type runHost struct {
+	runner     *Runner
+	pk         int64
+	activation *replay.Activation
+
+	mu         sync.Mutex
+	held       lease.Claim
+	clock      pg.Clock
+	progressed func()
+}
+
+// hold has the host work under a claim. It calls progressed whenever it has stored a row.
+func (h *runHost) hold(claimed *runs.Claimed, progressed func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.held, h.clock, h.progressed = claimed.Claim, claimed.Clock, progressed
+}
+
+func (h *runHost) claim() lease.Claim {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.held
+}
+
+func (h *runHost) setClock(clock pg.Clock) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock = clock
+}
+
+func (h *runHost) key() runs.Key {
+	return runs.Key{Tenant: h.activation.Run.Tenant, ID: h.activation.Run.ID}
+}
+
+// Now implements replay.Host.
+func (h *runHost) Now() time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.clock.Now()
+}
+
+// Commit implements replay.Host.
+func (h *runHost) Commit(ctx context.Context, w *replay.Write) (err error) {
+	write := &runs.Write{Claim: h.claim(), Entry: w.Row, DueIn: w.DueIn, Consume: w.Consume}
+	var clock pg.Clock
+	switch tx, inTx := w.Tx.(*stepTx); {
+	case inTx:
+		clock, err = tx.commit(ctx, write)
+	case w.Command != nil:
+		clock, w.Outdated, err = h.transact(ctx, write, w.Command)
+	default:
+		clock, err = h.runner.Runs.Append(ctx, write)
+	}
+	if err != nil || write.Entry.Status == "" {
+		return err
+	}
+	w.Row = write.Entry
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock = clock
+	h.progressed()
+	return nil
+}
+
+// News implements replay.Host.
+func (h *runHost) News(ctx context.Context) ([]string, error) {
+	topics, clock, err := h.runner.Runs.News(ctx, h.pk)
+	if err == nil {
+		h.setClock(clock)
+	}
+	return topics, err
+}
+
+// Journal implements replay.Host.
+func (h *runHost) Journal(ctx context.Context) ([]replay.Entry, error) {
+	return h.runner.Runs.Journal(ctx, h.pk, h.activation.Run.JournalFrom)
+}
+
+// RunStep implements replay.Host.
+func (h *runHost) RunStep(ctx context.Context, s replay.StepAttempt) (result replay.StepResult, err error) {
+	if s.InTx {
+		result, err = h.runInTx(ctx, s)
+	} else {
+		result.Output, _, result.Err = h.invokeStep(ctx, s)
+	}
+	result.Jitter = rand.Float64()
+	return result, err
+}
+
+// invokeStep calls a step's function. If that outlives its timeout, late delivers its end.
+func (h *runHost) invokeStep(ctx context.Context, s replay.StepAttempt) (output []byte, late <-chan attempt.Result[[]byte], err error) {
+	run, key := &h.activation.Run, s.Key
+	call := &attempt.Call{
+		Info: attempt.Info{Tenant: run.Tenant, RunID: run.ID, Attempt: s.Attempt, Headers: h.activation.Headers()},
+		Key:  func() string { return "tp_" + run.Identify(key) },
+	}
+	ctx, span := h.runner.beginCall(ctx, telemetry.Step, run.Workflow, key.Name, call)
+	defer func() { span.End(outcomeOf(err), err) }()
+	r, late := attempt.Invoke(ctx, time.Now().Add(s.Timeout), s.Abandon, s.Run)
+	switch {
+	case late != nil:
+		return nil, late, fault.New(fault.Timeout, "step %q timed out after %s, and ignores its context", key.Name, s.Timeout)
+	case r.Err != nil && r.TimedOut:
+		return nil, nil, fmt.Errorf("%w: %w", fault.New(fault.Timeout, "step %q timed out after %s", key.Name, s.Timeout), r.Err)
+	}
+	return r.Value, nil, r.Err
+}

@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/attempt"
+	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/runs"
+)
+
+type workflowHandler struct {
+	terms
+	route
+
+	code replay.Workflow
+}
+
+// HandleWorkflow registers a workflow's function, which is [replay.Workflow].Body.
+func (r *Runner) HandleWorkflow(name string, o Options, body func(*replay.Branch, []byte) ([]byte, error, error)) {
+	h := &workflowHandler{code: replay.Workflow{Body: body, CheckCompensation: r.checkCompensation}}
+	var routeErr, termsErr error
+	h.route, routeErr = o.recorded(r.MaxPayload)
+	h.terms, termsErr = o.terms()
+	r.registry.change("workflow", name, func() error {
+		return register(r.registry.workflows, name, h, errors.Join(payload.CheckName("its name", name), routeErr, termsErr), body == nil)
+	})
+}
+
+// activeRun is a run's activation in this process, and its host.
+type activeRun struct {
+	*replay.Activation
+	*runHost
+}
+
+// workRun is the job of a run: claim it, and take it as far as it goes.
+func (r *Runner) workRun(ctx context.Context, job leasedJob) error {
+	// Before the claim, since a mark can follow it at once.
+	marks := r.Bus.Subscribe(runs.OwnerHint(job.Row))
+	defer marks.Close()
+	claimed, cleared, err := r.claimRun(ctx, job.Job)
+	defer cleared()
+	switch {
+	case err != nil:
+		return err
+	case claimed.Verdict == runs.Unhandled:
+		handled, snooze := job.PutBack(ctx, claimed.Run.Workflow)
+		if !handled {
+			_ = r.Runs.NoteUnhandled(ctx, job.Row, unhandledNote("workflow", claimed.Run.Workflow)) // the next delivery tries again
+		}
+		return snooze
+	case claimed.Verdict != runs.Owned:
+		return nil
+	}
+
+	a, err := r.activate(ctx, claimed, cleared)
+	if err != nil {
+		_, leaveErr := r.leaveRun(ctx, runs.Exit{Claim: claimed.Claim, Status: runs.Pending})
+		return errors.Join(err, leaveErr)
+	}
+	kept, err := a.supervise(ctx, marks.C)
+	if !kept {
+		a.dismiss()
+	}
+	return err
+}
+
+func unhandledNote(what, name string) string {
+	return fmt.Sprintf("no worker handles %s %q: start one that does", what, name)
+}
+
+// activate resumes the activation that was parked in this process, or begins a new one.
+func (r *Runner) activate(ctx context.Context, claimed *runs.Claimed, progressed func()) (*activeRun, error) {
+	if a := r.warm.take(ctx, claimed.Claim.PK); a != nil {
+		resumed, err := a.resume(ctx, claimed, progressed)
+		if resumed {
+			return a, nil
+		}
+		a.dismiss()
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	var rows []replay.Entry
+	if claimed.Claim.Epoch > 1 {
+		var err error
+		if rows, err = r.Runs.Journal(ctx, claimed.Claim.PK, claimed.Run.JournalFrom); err != nil {
+			return nil, err
+		}
+	}
+	host := &runHost{runner: r, pk: claimed.Claim.PK}
+	host.hold(claimed, progressed)
+	cfg := r.replayConfig(claimed.Run)
+	cfg.Host = r.wrapHost(host, func() { host.activation.Drain() })
+	cfg.Parked, cfg.Untouched = claimed.Parked, claimed.Claim.Epoch == 1 || claimed.OutOfTurn
+	host.activation = replay.New(cfg, rows)
+	host.activation.Begin()
+	return &activeRun{host.activation, host}, nil
+}
+
+func (r *Runner) replayConfig(run replay.Run) replay.Config {
+	return replay.Config{
+		Run: run, Workflow: &r.registry.workflows[run.Workflow].code, Log: r.Log, MaxJournal: r.cfg.MaxJournal, MaxPayload: r.MaxPayload,
+	}
+}
+
+// resume gives a new claim to an activation that is still in memory, with whatever other workers have recorded since.
+func (a *activeRun) resume(ctx context.Context, claimed *runs.Claimed, progressed func()) (bool, error) {
+	if claimed.OutOfTurn || claimed.Run.Generation != a.Run.Generation || !claimed.Run.Deadline.Equal(a.Run.Deadline) {
+		return false, nil
+	}
+	wake := replay.Wake{
+		Cancelled: claimed.Run.Cancelled, Topics: claimed.Topics, Parked: claimed.Parked,
+		Disturbed: claimed.Claim.Epoch != a.claim().Epoch+1 || !claimed.Parked,
+	}
+	if wake.Disturbed {
+		var err error
+		if wake.Missed, err = a.runner.Runs.Journal(ctx, a.pk, a.LastSeq()); err != nil {
+			return false, err
+		}
+	}
+	a.hold(claimed, progressed)
+	return a.Resume(wake), nil
+}
+
+// dismiss unwinds the branches, and waits a little for them to go.
+func (a *activeRun) dismiss() {
+	defer a.Close()
+	a.End(replay.Exit{Ending: replay.RunReleased})
+	select {
+	case <-a.Gone():
+	case <-time.After(attempt.Grace):
+	}
+}
+
+// CheckJournal checks a journal against the registered code. It runs no step and touches no database.
+func (r *Runner) CheckJournal(run replay.Run, rows []replay.Entry) error {
+	if err := r.registry.problems(); err != nil {
+		return err
+	}
+	if r.registry.workflows[run.Workflow] == nil {
+		return fault.New(fault.NotFound, "no handler is registered for workflow %q", run.Workflow)
+	}
+	return replay.Check(r.replayConfig(run), rows)
+}
+
+// checkCompensation says why an effect offers no compensation, if this process has its handler and so can tell.
+func (r *Runner) checkCompensation(effect string) error {
+	if h := r.registry.effects[effect]; h != nil && !h.compensates() {
+		return effects.NoCompensation(effect)
+	}
+	return nil
+}
