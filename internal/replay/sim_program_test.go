@@ -93,7 +93,7 @@ func (g *generator) body(depth int, bounded bool) (ops []*op) {
 	if depth > 0 {
 		kinds = append(kinds, opSelect, opSelect, opSelect, opSelect, opBranch, opBranch, opChild, opMap, opMap)
 	}
-	if depth == 2 {
+	if depth == 2 && !g.orderly { // a clearing races the branches that register
 		kinds = append(kinds, opUndo, opClear)
 	}
 	for range 1 + g.IntN(1+depth*depth) {
