@@ -80,7 +80,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheOption(t *testing.T) {
 	}
 }
 
-func TestThePoolHasTheURLsSizeOrElseSixteen(t *testing.T) {
+func TestThePoolHasTheURLsSizeOrElseThirteen(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	require.Equal(t, 13, w.worker().started.PoolSize)
