@@ -67,9 +67,20 @@ func (s *scheduler) releaseDecider() {
 	}
 }
 
-// letCatchUp waits until no other branch can end by the given time. It reports false if a cancellation came first.
-func (b *Branch) letCatchUp(e *entry, until, readyAt time.Time) bool {
+// letCatchUp waits until no other branch can end by the given time. It reports false if one of the
+// rivals, which are the Select's own unfinished branches, has ended meanwhile, or a cancellation has come.
+func (b *Branch) letCatchUp(e *entry, rivals []*Future, until, readyAt time.Time) bool {
 	a := b.a
+	// Not on the Select's other topics, or two Selects would wake each other for ever with the same news.
+	w := b.watch()
+	defer b.unwatch(w)
+	for _, rival := range rivals {
+		if rival.entry.Done() {
+			return false
+		}
+		a.subscribe(w, rival.topic)
+	}
+
 	// A branch may be blocked on something that has happened, and whose wake is still on its way.
 	var news []string
 	var err error
@@ -80,8 +91,6 @@ func (b *Branch) letCatchUp(e *entry, until, readyAt time.Time) bool {
 	}
 	a.passTime()
 
-	// On no topic, or two Selects would wake each other for ever with the same news.
-	w := b.watch()
 	d := &decider{waiter: w, path: b.path, until: until, endsAt: later(b.thread.at, readyAt)}
 	a.deciders = append(a.deciders, d)
 	defer func() { a.deciders = slices.DeleteFunc(a.deciders, func(other *decider) bool { return other == d }) }()

@@ -148,8 +148,11 @@ func (g *generator) selectCase(depth int, bounded bool) *op {
 	kind := []opKind{opReceive, opReceive, opEvent, opBranch, opBranch, opBranch, opChild}[g.IntN(7)]
 	o := g.op(kind, depth, bounded)
 	if kind == opBranch && g.chance(70) { // one that only waits
-		waits := []opKind{opSleep, opSleep, opAt, opReceive, opEvent, opEffect, opSelect}
-		o.shielded, o.body = false, []*op{g.op(waits[g.IntN(len(waits)-1+min(depth-1, 1))], depth-1, bounded)}
+		waits := []opKind{opSleep, opSleep, opAt, opReceive, opEvent, opEffect}
+		if depth > 1 {
+			waits = append(waits, opSelect, opSelect, opSelect)
+		}
+		o.shielded, o.body = false, []*op{g.op(waits[g.IntN(len(waits))], depth-1, bounded)}
 		if g.chance(20) {
 			o.body = append(o.body, g.op(opSet, 0, bounded))
 		}
@@ -163,8 +166,7 @@ func (o *op) passive() bool {
 	case opSleep, opAt, opEvent, opEffect, opReceive:
 		return true
 	case opBranch:
-		return len(o.body) > 0 && o.body[0].passive() && (len(o.body) == 1 || (len(o.body) == 2 && o.body[1].kind == opSet)) &&
-			(o.body[0].kind != opSelect || !o.body[0].hasFutures())
+		return len(o.body) > 0 && o.body[0].passive() && (len(o.body) == 1 || (len(o.body) == 2 && o.body[1].kind == opSet))
 	case opSelect:
 		for _, c := range o.body {
 			if !c.passive() {
@@ -175,15 +177,6 @@ func (o *op) passive() bool {
 	default:
 		return false
 	}
-}
-
-func (o *op) hasFutures() bool {
-	for _, c := range o.body {
-		if c.awaited && (c.kind == opBranch || c.kind == opChild) {
-			return true
-		}
-	}
-	return false
 }
 
 // without returns a copy of the program that lacks one op.

@@ -259,6 +259,9 @@ func (w *world) startRun(id string, parent *simRun, generations [][]*op) *simRun
 		Run: replay.Run{ID: id, Workflow: "simulated", Generation: 1, Attached: parent != nil, CreatedAt: w.now, ScheduledAt: w.now},
 		ref: int64(len(w.runs) + 1), within: id, generations: generations, parent: parent, due: w.now, seen: map[string]sighting{},
 	}
+	if parent != nil {
+		r.due = r.due.Add(time.Millisecond + stagger(id+id+id)) // so that two children never end at the same instant
+	}
 	w.runs = append(w.runs, r)
 	return r
 }

@@ -22,7 +22,7 @@ type candidate struct {
 // decide ends the wait, if it has a winner. It reports false if there is none yet, and true if the caller is to start over.
 func (t *wait) decide(expired bool) bool {
 	best, behind := t.tryToWin(expired)
-	if !behind.IsZero() && t.b.letCatchUp(t.e, behind, best.At) {
+	if !behind.IsZero() && t.b.letCatchUp(t.e, t.unfinished, behind, best.At) {
 		t.caughtUp = behind
 	}
 	return best.index >= 0
