@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 )
@@ -15,14 +15,14 @@ import (
 // It gives [ErrConflict] if the last outcome was never established, which takes
 // evidence, or if a run has acted on the failure, which takes [Engine.RetryRun].
 func (e *Engine) RetryEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "retry", opts, e.retryEffect)
+	return ops.RetryEffect(ctx, e, id, operator(opts))
 }
 
 // CancelEffect withdraws an effect that is known not to have happened: one that
 // waits for an attempt, or a dead letter. If it has happened, or may have, the
 // answer is [ErrConflict]. Cancelling twice does nothing more.
 func (e *Engine) CancelEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "cancel", opts, e.cancelEffect)
+	return ops.CancelEffect(ctx, e, nil, id, operator(opts))
 }
 
 // CancelEffectTx is [Engine.CancelEffect] inside the application's transaction.
@@ -32,7 +32,7 @@ func (e *Engine) CancelEffectTx(ctx context.Context, tx Tx, id string, opts ...O
 	if err != nil {
 		return err
 	}
-	return e.operate(ctx, q, id, "cancel", opts, e.cancelEffect)
+	return ops.CancelEffect(ctx, e, q, id, operator(opts))
 }
 
 // CompensateEffect has a succeeded effect undone, and returns without waiting for
@@ -41,7 +41,7 @@ func (e *Engine) CancelEffectTx(ctx context.Context, tx Tx, id string, opts ...O
 // It gives [ErrConflict] if the effect has not succeeded, if its handler offers
 // no compensation, or if that has failed, which takes [Engine.RetryEffect].
 func (e *Engine) CompensateEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "compensate", opts, e.compensateEffect)
+	return ops.CompensateEffect(ctx, e, nil, id, operator(opts))
 }
 
 // CompensateEffectTx is [Engine.CompensateEffect] inside the application's
@@ -51,7 +51,7 @@ func (e *Engine) CompensateEffectTx(ctx context.Context, tx Tx, id string, opts 
 	if err != nil {
 		return err
 	}
-	return e.operate(ctx, q, id, "compensate", opts, e.compensateEffect)
+	return ops.CompensateEffect(ctx, e, q, id, operator(opts))
 }
 
 // AcknowledgeEffect says that a person has dealt with the evidence that flagged an effect. It then
@@ -60,89 +60,16 @@ func (e *Engine) CompensateEffectTx(ctx context.Context, tx Tx, id string, opts 
 //
 // It gives [ErrConflict] if the effect is not flagged, or has no outcome yet.
 func (e *Engine) AcknowledgeEffect(ctx context.Context, id string, opts ...OperatorOption) error {
-	return e.operate(ctx, nil, id, "acknowledge", opts, e.acknowledgeEffect)
+	return ops.AcknowledgeEffect(ctx, e, id, operator(opts))
 }
 
-// effectOperation returns the effect that it acted on, or 0 if there was nothing left to do.
-type effectOperation func(ctx context.Context, tx pg.Querier, key effects.Key) (pk int64, err error)
-
-// operate runs an operation and records it, in q or, if that is nil, in a transaction of its own.
-func (e *Engine) operate(ctx context.Context, q pg.Querier, id, action string, opts []OperatorOption, op effectOperation) error {
-	key, err := e.effectKey(ctx, q, id)
-	if err != nil {
-		return err
-	}
-	run := func(tx pg.Querier) error {
-		pk, err := op(ctx, tx, key)
-		if err != nil || pk == 0 {
-			return err
-		}
-		by := gather(options{}, opts, OperatorOption.forOperator)
-		return effects.NoteAction(ctx, tx, pk, action, by.Actor, by.Reason)
-	}
-	if q != nil {
-		return run(q)
-	}
-	return e.stores().DB.Transact(ctx, func(tx *pg.Tx) error { return run(tx) })
-}
-
-func (en *Engine) retryEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
-	// The original is not locked here, since its compensation's lock comes first.
-	named, failedCompensation, err := effects.ToRetry(ctx, tx, key)
-	if err != nil {
-		return 0, err
-	}
-	which := effects.Selector{Key: key, PK: failedCompensation}
-	e, err := effects.Lock(ctx, tx, which)
-	if err != nil {
-		return 0, err
-	}
-	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error {
-		if e.Compensates != 0 {
-			return s.ReviveCompensation(now)
-		}
-		return s.Revive(now)
-	})
-	return named, err
-}
-
-func (en *Engine) cancelEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
-	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
-	if err != nil || e.Status == effects.Cancelled {
-		return 0, err
-	}
-	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.Cancel(now) })
-	return e.PK, err
-}
-
-func (en *Engine) compensateEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
-	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
-	switch {
-	case err != nil, e.Status == effects.Compensating, e.Status == effects.Compensated:
-		return 0, err
-	case e.Status == effects.CompensationFailed:
-		return 0, fault.New(fault.Conflict, "the compensation of effect %q has failed: retry the effect to try that again", e.ID)
-	case e.Compensates != 0:
-		return 0, fault.New(fault.Conflict, "effect %q is itself a compensation, so it cannot be compensated", e.ID)
-	}
-	offered, err := effects.OffersCompensation(ctx, tx, e.Name)
-	if err != nil {
-		return 0, err
-	}
-	if e.Status == effects.Succeeded && !offered {
-		return 0, effects.NoCompensation(e.Name)
-	}
-	_, err = en.stores().Effects.Compensate(ctx, tx, effects.Selector{PK: e.PK})
-	return e.PK, err
-}
-
-func (en *Engine) acknowledgeEffect(ctx context.Context, tx pg.Querier, key effects.Key) (int64, error) {
-	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key})
-	if err != nil || e.Acknowledged {
-		return 0, err
-	}
-	_, err = en.stores().Effects.ApplyIn(ctx, tx, e, func(_ time.Time, s *effects.State) error { return s.Acknowledge() })
-	return e.PK, err
+// LiftApproval lets workers with no authorizer send the effects of a name again. Once a worker
+// with an authorizer has handled that name, they otherwise never do. It needs a [Reason].
+//
+// It is for all tenants, so a tenant's view refuses it. It gives [ErrConflict] while a worker with
+// an authorizer still handles the name, and [ErrNotFound] if the name does not need approval.
+func (e *Engine) LiftApproval(ctx context.Context, effect string, opts ...OperatorOption) error {
+	return ops.LiftApproval(ctx, e, effect, operator(opts))
 }
 
 // EffectAction is something that an operator did to an effect.

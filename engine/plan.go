@@ -2,12 +2,11 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
-	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runner"
@@ -113,21 +112,7 @@ func (r *PlanRef[Result]) ID() string { return r.id }
 // Created reports whether the call that returned this handle made the plan, rather than found it.
 func (r *PlanRef[Result]) Created() bool { return r.created }
 
-func (e *Engine) getPlan(ctx context.Context, id string, withItems bool) (plans.Plan, error) {
-	tenant, err := e.enter(ctx, nil, "the plan id", id)
-	if err != nil {
-		return plans.Plan{}, err
-	}
-	return e.stores().Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: tenant, ID: id}, Items: withItems})
-}
-
-func (r *PlanRef[Result]) get(ctx context.Context, withItems bool) (plans.Plan, error) {
-	p, err := r.engine.getPlan(ctx, r.id, withItems)
-	if err == nil && p.Name != r.name {
-		err = fault.New(fault.Conflict, "plan %q is a %q, not a %q", r.id, p.Name, r.name)
-	}
-	return p, err
-}
+func (r *PlanRef[Result]) which() ops.Plan { return ops.Plan{ID: r.id, Name: r.name} }
 
 // Info returns the plan as it stands now.
 func (r *PlanRef[Result]) Info(ctx context.Context) (*PlanInfo, error) {
@@ -138,10 +123,10 @@ func (r *PlanRef[Result]) Info(ctx context.Context) (*PlanInfo, error) {
 // while the plan is paused or unknown. With [ErrStopped], or the error of a step
 // that failed for good, it returns the results so far.
 func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
-	p, err := r.get(ctx, false)
+	p, err := r.which().Load(ctx, r.engine, false)
 	if err == nil {
 		err = r.engine.stores().Bus.Await(ctx, p.Hint(), func() (bool, error) {
-			p, err = r.get(ctx, false)
+			p, err = r.which().Load(ctx, r.engine, false)
 			return p.Info.Status.Final(), err
 		})
 	}
@@ -161,7 +146,7 @@ func (r *PlanRef[Result]) Wait(ctx context.Context) ([]Result, error) {
 
 // Results returns the results so far, without waiting.
 func (r *PlanRef[Result]) Results(ctx context.Context) ([]Result, error) {
-	p, err := r.get(ctx, false)
+	p, err := r.which().Load(ctx, r.engine, false)
 	if err != nil {
 		return nil, err
 	}
@@ -180,59 +165,18 @@ func (r *PlanRef[Result]) results(ctx context.Context, p plans.Plan) ([]Result, 
 // the revision that it saw in [Engine.GetPlan], and the reason that it has dealt
 // with. If either is not the plan's, nothing changes and the error is [ErrConflict].
 func (r *PlanRef[Result]) Resume(ctx context.Context, revision int64, reason string, opts ...OperatorOption) error {
-	p, err := r.get(ctx, true)
-	if err != nil {
-		return err
-	}
-	plan, err := plans.Stored[json.RawMessage](p)
-	if err != nil {
-		return err
-	}
-	return r.engine.stores().Plans.Operate(ctx, p.PK, planAction("resume", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
-		return plan.Resume(ctx, store, revision, reason)
-	})
+	return ops.ResumePlan(ctx, r.engine, r.which(), revision, reason, operator(opts))
 }
 
 // Stop has the plan start no further step. A step that is running or unknown is settled first.
 func (r *PlanRef[Result]) Stop(ctx context.Context, reason string, opts ...OperatorOption) error {
-	p, err := r.get(ctx, false)
-	if err != nil {
-		return err
-	}
-	return r.engine.stores().Plans.Operate(ctx, p.PK, planAction("stop", reason, opts), func(store checkpoint.Store) (checkpoint.Info, error) {
-		return checkpoint.AskToStop(ctx, store, p.ID, reason)
-	})
+	return ops.StopPlan(ctx, r.engine, r.which(), reason, operator(opts))
 }
 
-func planAction(name, reason string, opts []OperatorOption) plans.Action {
-	by := gather(options{Reason: reason}, opts, OperatorOption.forOperator)
-	return plans.Action{Name: name, Actor: by.Actor, Reason: by.Reason}
-}
-
-// PlanInfo is a plan as it stood at one moment.
-type PlanInfo struct {
-	checkpoint.Info
-
-	Tenant string `json:"tenant"`
-	ID     string `json:"id"`
-	Plan   string `json:"plan"`
-	RunID  string `json:"run_id,omitempty"`
-	Note   string `json:"note,omitempty"`
-	// IdempotencyKey is that of the next step, which is the one to ask the provider about while the plan is unknown.
-	IdempotencyKey string `json:"idempotency_key"`
-
-	CreatedAt  time.Time `json:"created_at"`
-	FinishedAt time.Time `json:"finished_at,omitzero"`
-}
-
-// GetPlan returns a plan, or [ErrNotFound].
-func (e *Engine) GetPlan(ctx context.Context, id string) (*PlanInfo, error) {
-	p, err := e.getPlan(ctx, id, false)
-	if err != nil {
-		return nil, err
-	}
-	return &PlanInfo{
-		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note,
-		IdempotencyKey: p.IdempotencyKey(p.Info.Done), CreatedAt: p.CreatedAt, FinishedAt: p.FinishedAt,
-	}, nil
+// AcknowledgePlan says that a person has dealt with a step that succeeded after it had been resolved
+// otherwise. The plan then no longer counts as needing one, until another step does the same.
+//
+// It gives [ErrConflict] if no step of the plan has done so.
+func (e *Engine) AcknowledgePlan(ctx context.Context, id string, opts ...OperatorOption) error {
+	return ops.AcknowledgePlan(ctx, e, id, operator(opts))
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
@@ -31,23 +31,12 @@ type QueueInfo struct {
 // Tenants share queues, so this is for all of them, and a tenant's view refuses it.
 // A queue that has no worker, definition or job gives [ErrNotFound].
 func (e *Engine) PauseQueue(ctx context.Context, queue string, opts ...OperatorOption) error {
-	return e.setPaused(ctx, queue, true, opts)
+	return ops.SetQueuePaused(ctx, e, queue, true, operator(opts))
 }
 
 // ResumeQueue undoes [Engine.PauseQueue].
 func (e *Engine) ResumeQueue(ctx context.Context, queue string, opts ...OperatorOption) error {
-	return e.setPaused(ctx, queue, false, opts)
-}
-
-func (e *Engine) setPaused(ctx context.Context, queue string, paused bool, opts []OperatorOption) error {
-	if err := dispatch.CheckRoute(queue, 1); err != nil {
-		return err
-	}
-	if err := store.EnterForAll(ctx, e, "a queue"); err != nil {
-		return err
-	}
-	by := operator(opts)
-	return e.stores().Limits.SetPaused(ctx, queue, paused, by.Actor, by.Reason)
+	return ops.SetQueuePaused(ctx, e, queue, false, operator(opts))
 }
 
 // ListQueues returns the default queues, and every other that has a worker, a

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -61,29 +62,17 @@ func (r *registry) freeze() []definition {
 	return all
 }
 
-const recordSQL = `
-	INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload)
-	SELECT kind, name, queue, compensates, greatest(priority, 1), nullif(headers, '')::json,
-	       nullif(timeout, 0) * interval '1 microsecond', $8::integer
-	FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[], $5::smallint[], $6::text[], $7::bigint[])
-	     AS d(kind, name, queue, compensates, priority, headers, timeout)
-	ORDER BY 1, 2
-	ON CONFLICT (kind, name) DO UPDATE
-	SET queue = excluded.queue, compensates = excluded.compensates, priority = excluded.priority, headers = excluded.headers,
-	    run_timeout = excluded.run_timeout, max_payload = excluded.max_payload`
+func (d definition) stored() definitions.Definition {
+	return definitions.Definition{
+		Kind: d.kind, Name: d.name, Queue: d.queue, Compensates: d.compensates,
+		Priority: d.defaults.priority, Headers: d.defaults.headers, RunTimeout: d.defaults.runTimeout,
+	}
+}
 
 // recordDefinitions lets SQL and the command line route by name.
-func (r *Runner) recordDefinitions(ctx context.Context, definitions []definition) error {
+func (r *Runner) recordDefinitions(ctx context.Context, all []definition) error {
 	err := r.DB.Transact(ctx, func(tx *pg.Tx) error {
-		return pg.Exec(ctx, tx, recordSQL,
-			pg.Pluck(definitions, func(d definition) string { return string(d.kind) }),
-			pg.Pluck(definitions, func(d definition) string { return d.name }),
-			pg.Pluck(definitions, func(d definition) string { return d.queue }),
-			pg.Pluck(definitions, func(d definition) bool { return d.compensates }),
-			pg.Pluck(definitions, func(d definition) int { return d.defaults.priority }),
-			pg.Pluck(definitions, func(d definition) string { return string(d.defaults.headers) }),
-			pg.Pluck(definitions, func(d definition) int64 { return d.defaults.runTimeout.Microseconds() }),
-			r.MaxPayload)
+		return definitions.Record(ctx, tx, pg.Pluck(all, definition.stored), r.MaxPayload)
 	})
 	if err != nil {
 		return err

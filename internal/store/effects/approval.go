@@ -6,6 +6,8 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -25,9 +27,7 @@ func liveSQL(kind jobs.Kind, name string) string {
 
 // RequireAuthorizer records that definition, for a worker that did not when it started.
 func (s *Store) RequireAuthorizer(ctx context.Context, name, queue string) error {
-	return pg.Exec(ctx, s.db, `
-		INSERT INTO towpath.definition (kind, name, queue, compensates) VALUES ($1, $2, $3, false) ON CONFLICT DO NOTHING`,
-		string(KindAuthorizer), name, queue)
+	return definitions.AddIfMissing(ctx, s.db, KindAuthorizer, name, queue)
 }
 
 // AuthorizerIsUp reports whether a live worker that handles an effect has an authorizer.
@@ -36,7 +36,7 @@ func (s *Store) AuthorizerIsUp(ctx context.Context, name string) (bool, error) {
 }
 
 // LiftApproval lets workers with no authorizer send the effects of a name again, and records who allowed that.
-func (s *Store) LiftApproval(ctx context.Context, name, actor, reason string) error {
+func (s *Store) LiftApproval(ctx context.Context, name string, by audit.Operator) error {
 	up, err := s.AuthorizerIsUp(ctx, name)
 	if err != nil {
 		return err
@@ -44,15 +44,18 @@ func (s *Store) LiftApproval(ctx context.Context, name, actor, reason string) er
 	if up {
 		return fault.New(fault.Conflict, "a worker with an authorizer still handles effect %q, and would require approval again: stop it first", name)
 	}
-	lifted, err := pg.One(ctx, s.db, `
-		WITH lifted AS (DELETE FROM towpath.definition WHERE kind = $1 AND name = $2 RETURNING name)
-		INSERT INTO towpath.approval_lift (name, actor, reason) SELECT name, $3, $4 FROM lifted RETURNING true`,
-		[]any{string(KindAuthorizer), name, fault.Text(actor), fault.Text(reason)}, nil)
+	err = s.db.Transact(ctx, func(tx *pg.Tx) error {
+		lifted, err := definitions.Remove(ctx, tx, KindAuthorizer, name)
+		if err != nil {
+			return err
+		}
+		if !lifted {
+			return fault.New(fault.NotFound, "effect %q does not need approval, so there is nothing to lift: check the name", name)
+		}
+		return audit.RecordApprovalLift(ctx, tx, name, by)
+	})
 	if err != nil {
 		return err
-	}
-	if !lifted {
-		return fault.New(fault.NotFound, "effect %q does not need approval, so there is nothing to lift: check the name", name)
 	}
 	return s.Nudge(ctx, "", []string{name})
 }

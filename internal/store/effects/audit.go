@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // Resolution is an audit record. The database refuses to change one.
@@ -52,13 +52,11 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, r NewResolu
 	if err != nil || (verdict != Applied && verdict != Kept && verdict != Contradicts) {
 		return verdict, after, err
 	}
-	return verdict, after, pg.Exec(ctx, tx, `
-		INSERT INTO towpath.resolution (tenant, effect_pk, subject_id, attempt, outcome, actor, source, evidence, note,
-		                                from_status, to_status, flagged, reference)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
-		after.Tenant, after.PK, after.ID, cmp.Or(r.Attempt, after.Attempt), string(r.Outcome),
-		fault.Text(r.Actor), fault.Text(r.Source), fault.Text(r.Proof), fault.Text(r.Note),
-		string(before.Status), string(after.Status), verdict == Contradicts, fault.Text(r.Reference))
+	return verdict, after, audit.RecordResolution(ctx, tx, audit.Resolution{
+		Tenant: after.Tenant, SubjectID: after.ID, EffectPK: after.PK, Attempt: cmp.Or(r.Attempt, after.Attempt), Outcome: string(r.Outcome),
+		Actor: r.Actor, Source: r.Source, Evidence: r.Proof, Note: r.Note, Reference: r.Reference,
+		From: string(before.Status), To: string(after.Status), Flagged: verdict == Contradicts,
+	})
 }
 
 // Resolutions returns the audit records of some effects, by PK and in order.
@@ -88,12 +86,7 @@ func (s *Store) resolutions(ctx context.Context, subject string, pks []int64) (m
 	return all, err
 }
 
-// NoteAction records who retried, cancelled or compensated an effect.
-func NoteAction(ctx context.Context, q pg.Querier, pk int64, action, actor, reason string) error {
-	return pg.Exec(ctx, q, `INSERT INTO towpath.action (effect_pk, action, actor, reason) VALUES ($1, $2, $3, $4)`, pk, action, actor, reason)
-}
-
-// Action is what NoteAction recorded.
+// Action is something that an operator did to an effect.
 type Action struct {
 	Action, Actor, Reason string
 	At                    time.Time

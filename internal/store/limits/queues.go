@@ -6,6 +6,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -58,7 +59,7 @@ const openSQL = `
 	RETURNING paused_at IS NOT NULL`
 
 // SetPaused pauses or resumes a queue. If it is so already, the record of who made it so stands.
-func (s *Store) SetPaused(ctx context.Context, queue string, paused bool, actor, reason string) error {
+func (s *Store) SetPaused(ctx context.Context, queue string, paused bool, by audit.Operator) error {
 	all, err := s.Queues(ctx)
 	if err != nil {
 		return err
@@ -77,8 +78,7 @@ func (s *Store) SetPaused(ctx context.Context, queue string, paused bool, actor,
 			return err
 		}
 		if was != paused {
-			if err := pg.Exec(ctx, tx, `INSERT INTO towpath.queue_action (queue, paused, actor, reason) VALUES ($1, $2, $3, $4)`,
-				queue, paused, actor, reason); err != nil {
+			if err := audit.RecordQueueAction(ctx, tx, queue, paused, by); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // Evidence is a finding about a plan's step, with who gave it and how.
@@ -36,20 +37,15 @@ func (s *Store) admit(ctx context.Context, tx *pg.Tx, p Plan, v Evidence) error 
 	if err != nil {
 		return err
 	}
-	return pg.Exec(ctx, tx, `
-		INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
-		                                from_status, to_status, flagged, reference)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, false, $13)`,
-		p.Tenant, p.PK, p.ID, p.Info.Done, p.Info.Attempt, string(v.Outcome),
-		fault.Text(v.Actor), fault.Text(v.Source), fault.Text(v.Proof), fault.Text(v.Note),
-		string(p.Info.Status), string(after.Status), fault.Text(v.Reference))
+	return audit.RecordResolution(ctx, tx, audit.Resolution{
+		Tenant: p.Tenant, SubjectID: p.ID, PlanPK: p.PK, Step: p.Info.Done, Attempt: p.Info.Attempt, Outcome: string(v.Outcome),
+		Actor: v.Actor, Source: v.Source, Evidence: v.Proof, Note: v.Note, Reference: v.Reference,
+		From: string(p.Info.Status), To: string(after.Status),
+	})
 }
 
-// Action is something that an operator does to a plan.
-type Action struct{ Name, Actor, Reason string }
-
 // Operate makes a change to a locked plan and, if that altered it, records the action in the same commit.
-func (s *Store) Operate(ctx context.Context, pk int64, a Action, change func(checkpoint.Store) (checkpoint.Info, error)) error {
+func (s *Store) Operate(ctx context.Context, pk int64, action string, by audit.Operator, change func(checkpoint.Store) (checkpoint.Info, error)) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		p, err := Get(ctx, tx, Selector{PK: pk, Lock: true})
 		if err != nil {
@@ -59,26 +55,14 @@ func (s *Store) Operate(ctx context.Context, pk int64, a Action, change func(che
 		if err != nil || after.Revision == p.Info.Revision {
 			return err
 		}
-		return pg.Exec(ctx, tx, `INSERT INTO towpath.action (plan_pk, action, actor, reason) VALUES ($1, $2, $3, $4)`,
-			pk, a.Name, a.Actor, fault.Text(a.Reason))
+		return audit.RecordPlanAction(ctx, tx, pk, action, by)
 	})
 }
-
-// Only a resolution lets a plan move on without an attempt's answer, so that is all that a success can contradict.
-const flagSQL = `
-	INSERT INTO towpath.resolution (tenant, plan_pk, subject_id, step, attempt, outcome, actor, source, evidence, note,
-	                                from_status, to_status, flagged, reference)
-	SELECT tenant, pk, id, $2, $3, 'succeeded', $4, 'late_success', 'the handler''s own report',
-	       'the step succeeded after it had been resolved otherwise', status, status, true, $5
-	FROM towpath.plan WHERE pk = $1 AND (
-		SELECT bool_or(outcome <> 'succeeded') AND NOT bool_or(flagged)
-		FROM towpath.resolution WHERE plan_pk = $1 AND step = $2 AND attempt = $3)
-	RETURNING true`
 
 // FlagSuccess puts an attempt's success on record, once, if it contradicts a resolution.
 func (s *Store) FlagSuccess(ctx context.Context, pk int64, step, attempt int, reference string) (flagged bool, err error) {
 	err = pg.Insist(ctx, func() (err error) {
-		flagged, err = pg.One(ctx, s.db, flagSQL, []any{pk, step, attempt, s.jobs.River.ID(), fault.Text(reference)}, nil)
+		flagged, err = audit.FlagPlanSuccess(ctx, s.db, pk, step, attempt, s.jobs.River.ID(), reference)
 		return err
 	})
 	return flagged, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // Its duplicate key is freed for a corrected one. An update's sender is told, and the record keeps the start of the value.
@@ -16,7 +17,7 @@ const discardSQL = `
 		  AND consumed_at IS NULL
 		RETURNING name || CASE WHEN key <> '' THEN '[' || key || ']' ELSE '' END AS mailbox, payload::text),
 	noted AS (
-		INSERT INTO towpath.action (run_pk, action, actor, reason)
+		` + audit.InsertRunAction + `
 		SELECT $1, 'discard ' || mailbox, $2, concat_ws('; ', nullif($3, ''), 'its value was ' || left(payload, 1000)) FROM dropped)
 	SELECT mailbox, payload FROM dropped`
 

@@ -6,13 +6,12 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
 // Operator is who acts on a run from outside, and why.
-type Operator struct {
-	Actor, Reason string
-}
+type Operator = audit.Operator
 
 // Cancel asks a run to stop. It only inserts: the run learns of it as of any other news.
 func (s *Store) Cancel(ctx context.Context, q pg.Querier, key Key, by Operator) error {
@@ -20,7 +19,7 @@ func (s *Store) Cancel(ctx context.Context, q pg.Querier, key Key, by Operator) 
 	var queue string
 	found, err := pg.One(ctx, q, `
 		WITH target AS (SELECT pk, status, finished_at IS NULL AS live FROM towpath.run WHERE tenant = $1 AND id = $2),
-		noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) SELECT pk, 'cancel', $3, $4 FROM target WHERE live)
+		noted AS (`+audit.InsertRunAction+` SELECT pk, 'cancel', $3, $4 FROM target WHERE live)
 		SELECT status, CASE WHEN live THEN towpath.wake_run(pk, '`+replay.TopicCancel+`') ELSE '' END FROM target`,
 		[]any{key.Tenant, key.ID, by.Actor, by.Reason}, (*string)(&status), &queue)
 	switch {
@@ -76,7 +75,7 @@ func (s *Store) Terminate(ctx context.Context, tx *pg.Tx, run Locked, by Operato
 		s.bus.Publish(OwnerHint(run.PK))
 	})
 	err := s.announce(ctx, tx, `
-		WITH noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) VALUES ($1, 'terminate', $3, $4)),
+		WITH noted AS (`+audit.InsertRunAction+` VALUES ($1, 'terminate', $3, $4)),
 		ended AS (
 			UPDATE towpath.run SET status = 'terminated', error = $2::text::json, note = NULL, owner = NULL, epoch = epoch + 1,
 			                       due_at = NULL, woken = '{}', finished_at = towpath.clock()

@@ -6,6 +6,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // LockChild is Lock for a run that is known by its row. It reports whether the run still exists.
@@ -33,7 +34,7 @@ const reopenSQL = `
 
 // A blocked run keeps its deadline, its turn and any request to cancel it. One that had ended starts afresh.
 const resumeSQL = `
-	WITH noted AS (INSERT INTO towpath.action (run_pk, action, actor, reason) VALUES ($1, 'retry', $2, $3))
+	WITH noted AS (` + audit.InsertRunAction + ` VALUES ($1, 'retry', $2, $3))
 	UPDATE towpath.run
 	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, sealed = NULL, crashes = 0, epoch = epoch + 1, finished_at = NULL,
 	    cancelled = cancelled AND status = 'blocked',

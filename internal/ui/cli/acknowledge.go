@@ -9,32 +9,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/ops"
 )
 
 func newEffectsAcknowledgeCommand(g *globals) *cobra.Command {
 	return effectKind.newAcknowledgeCommand(g, "Say that you have dealt with the evidence that flagged an effect",
-		func(ctx context.Context, e *engine.Engine, id string, by byWhom) error {
-			return e.AcknowledgeEffect(ctx, id, by.options()...)
-		})
+		(*engine.Engine).AcknowledgeEffect)
 }
 
 func newRunsAcknowledgeCommand(g *globals) *cobra.Command {
 	return runKind.newAcknowledgeCommand(g, "Say that you have undone what a run's failed compensations did not",
-		func(ctx context.Context, e *engine.Engine, id string, by byWhom) error {
-			return ops.AcknowledgeRun(ctx, e, id, by.actor, by.reason)
-		})
+		(*engine.Engine).AcknowledgeRun)
 }
 
 func newPlansAcknowledgeCommand(g *globals) *cobra.Command {
 	return planKind.newAcknowledgeCommand(g, "Say that you have dealt with a step that succeeded after it was resolved otherwise",
-		func(ctx context.Context, e *engine.Engine, id string, by byWhom) error {
-			return ops.AcknowledgePlan(ctx, e, id, by.actor, by.reason)
-		})
+		(*engine.Engine).AcknowledgePlan)
 }
 
 // It takes no filters, since each case is money that somebody has to have looked at.
-func (k kind[Info]) newAcknowledgeCommand(g *globals, short string, apply func(context.Context, *engine.Engine, string, byWhom) error) *cobra.Command {
+func (k kind[Info]) newAcknowledgeCommand(g *globals, short string, apply action) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "acknowledge ID --reason TEXT",
 		Short:             short,
@@ -52,7 +45,7 @@ func (k kind[Info]) newAcknowledgeCommand(g *globals, short string, apply func(c
 			return errors.New("an acknowledgement needs --reason: say what was done about it")
 		}
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			if err := apply(ctx, e, args[0], by); err != nil {
+			if err := apply(e, ctx, args[0], by.options()...); err != nil {
 				return fmt.Errorf("acknowledge %q: %w", args[0], err)
 			}
 			return k.awaitAccepted(ctx, e, &waitFlags{}, args[0], nil, func(info *Info) error {

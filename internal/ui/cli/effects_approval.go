@@ -20,7 +20,7 @@ func newEffectsApprovalsCommand(g *globals) *cobra.Command {
 		Short: "List the effects that need an authorizer, and who has lifted that need",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return g.withApprovals(cmd, func(context.Context, *effects.Store) error { return nil })
+			return g.withApprovals(cmd, func(context.Context, *engine.Engine) error { return nil })
 		},
 	}
 }
@@ -41,15 +41,15 @@ func newEffectsLiftApprovalCommand(g *globals) *cobra.Command {
 		if strings.TrimSpace(by.reason) == "" {
 			return errors.New("lifting approval needs --reason: say why these effects may be sent unasked")
 		}
-		return g.withApprovals(cmd, func(ctx context.Context, store *effects.Store) error {
-			return store.LiftApproval(ctx, args[0], by.actor, by.reason)
+		return g.withApprovals(cmd, func(ctx context.Context, e *engine.Engine) error {
+			return e.LiftApproval(ctx, args[0], by.options()...)
 		})
 	}
 	return cmd
 }
 
 // withApprovals makes a change, and then prints which effects need approval.
-func (g *globals) withApprovals(cmd *cobra.Command, change func(context.Context, *effects.Store) error) error {
+func (g *globals) withApprovals(cmd *cobra.Command, change func(context.Context, *engine.Engine) error) error {
 	if err := refuseTenant(cmd, "the need for approval"); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (g *globals) withApprovals(cmd *cobra.Command, change func(context.Context,
 			return err
 		}
 		parts := store.Of(e)
-		if err := change(ctx, parts.Effects); err != nil {
+		if err := change(ctx, e); err != nil {
 			return err
 		}
 		required, requiredErr := effects.Approvals(ctx, parts.DB)

@@ -11,12 +11,15 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 )
 
+// action is a method of the engine that acts on one id.
+type action func(*engine.Engine, context.Context, string, ...engine.OperatorOption) error
+
 // operation is something that an operator does to one run or effect, or to all that a filter selects.
 type operation[Info any] struct {
 	kind[Info]
 
 	verb, short string
-	apply       func(*engine.Engine, context.Context, string, ...engine.OperatorOption) error
+	apply       action
 	// from are the statuses that a filter selects unless it names others, and good those that --wait hopes for.
 	from, good []string
 	report     func(*cobra.Command, *Info) error

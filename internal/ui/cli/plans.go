@@ -20,7 +20,7 @@ var planKind = kind[engine.PlanInfo]{
 	of: inspect.KindPlan, nameFlag: "plan", statuses: convert[string](plans.Statuses),
 	get: (*engine.Engine).GetPlan,
 	list: func(ctx context.Context, e *engine.Engine, s selection, size int, cursor string) ([]engine.PlanInfo, string, error) {
-		return inspect.Plans(ctx, e, inspect.PlanFilter{
+		return e.ListPlans(ctx, engine.PlanFilter{
 			Plan: s.name, Statuses: convert[checkpoint.Status](s.statuses),
 			IDPrefix: s.idPrefix, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
 		})

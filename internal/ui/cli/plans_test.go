@@ -11,7 +11,6 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
@@ -83,7 +82,7 @@ func TestTheDoctorWarnsOfAFlaggedPlanUntilItIsAcknowledged(t *testing.T) {
 		return err == nil && info.Status == checkpoint.Unknown
 	})
 	o.ok("plans", "resolve", "p", "--step", "0", "--as", "dead-letter", "--evidence", "none", "--note", "given up")
-	require.ErrorIs(t, ops.AcknowledgePlan(o.Ctx, o.Client, "p", "dana", "early"), engine.ErrConflict)
+	require.ErrorIs(t, o.Client.AcknowledgePlan(o.Ctx, "p", engine.Actor("dana"), engine.Reason("early")), engine.ErrConflict)
 	require.NotContains(t, o.ok("doctor"), "1 flagged plan")
 
 	flagged, err := store.Of(o.Client).Plans.FlagSuccess(o.Ctx, testenv.Value[int64](o.Env, `SELECT pk FROM towpath.plan`), 0, 1, "inv-7")

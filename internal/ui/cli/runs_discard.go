@@ -2,19 +2,11 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/store/runs"
 )
-
-type discarded struct {
-	Mailbox string          `json:"mailbox"`
-	Value   json.RawMessage `json:"value"`
-}
 
 func newRunsDiscardCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,15 +23,11 @@ func newRunsDiscardCommand(g *globals) *cobra.Command {
 			return err
 		}
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			tenant, err := store.Enter(ctx, e, nil)
+			dropped, err := e.DiscardSignal(ctx, args[0], by.options()...)
 			if err != nil {
 				return err
 			}
-			mailbox, value, err := store.Of(e).Runs.Discard(ctx, runs.Key{Tenant: tenant, ID: args[0]}, runs.Operator{Actor: by.actor, Reason: by.reason})
-			if err != nil {
-				return err
-			}
-			return say(g, cmd.OutOrStdout(), discarded{mailbox, value}, "Discarded %s, whose value was %s. Now retry the run.", mailbox, brief(string(value)))
+			return say(g, cmd.OutOrStdout(), dropped, "Discarded %s, whose value was %s. Now retry the run.", dropped.Mailbox, brief(string(dropped.Value)))
 		})
 	}
 	return cmd

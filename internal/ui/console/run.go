@@ -70,7 +70,7 @@ var runActions = map[string]action{
 	"acknowledge": {
 		Label: "Acknowledge", Help: "You have undone what its failed compensations did not. The overview stops asking for that.",
 		do: acknowledging(func(v *visit, by operator) (string, error) {
-			return "The run was acknowledged.", ops.AcknowledgeRun(v.ctx, v.engine, v.ID, by.actor, by.reason)
+			return "The run was acknowledged.", v.engine.AcknowledgeRun(v.ctx, v.ID, engine.Actor(by.actor), engine.Reason(by.reason))
 		}),
 	},
 }

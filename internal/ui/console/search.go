@@ -132,7 +132,7 @@ func showDeadLetters(v *visit) (any, error) {
 
 func showPlans(v *visit) (any, error) {
 	return search(v, inspect.KindPlan, "Plan", as[string](plans.Statuses), func(f filter) ([]engine.PlanInfo, string, error) {
-		return inspect.Plans(v.ctx, v.engine, inspect.PlanFilter{
+		return v.engine.ListPlans(v.ctx, engine.PlanFilter{
 			Plan: f.name, Statuses: as[checkpoint.Status](f.statuses), IDPrefix: f.prefix,
 			CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
 		})

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 	"github.com/towpath-dev/towpath/internal/store/listing"
 )
 
@@ -64,13 +64,13 @@ var stuckChecks = []stuck{
 		"flagged_plans", Warning, KindPlan, "flagged plan",
 		"A step succeeded after it had been resolved otherwise, and may have been paid for twice: compare `towpath plans show ID` " +
 			"with the provider's records, put that right, then use `towpath plans acknowledge`.",
-		ops.PlanFlagged, "pk",
+		audit.PlanFlagged, "pk",
 	},
 	{
 		"uncompensated_runs", Warning, KindRun, "partly compensated run",
 		"The note in `towpath runs show ID` names the compensations that failed. Check that their work has been undone since, " +
 			"then use `towpath runs acknowledge`.",
-		"note IS NOT NULL AND finished_at IS NOT NULL AND NOT " + ops.RunAcknowledged, "tenant, pk",
+		"note IS NOT NULL AND finished_at IS NOT NULL AND NOT " + audit.RunAcknowledged, "tenant, pk",
 	},
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/ops"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // Gauge is a figure for monitoring, over all tenants.
@@ -44,7 +44,7 @@ var Gauges = []Gauge{
 	{"towpath.runs.stuck", "", "Runs that need a person, up to 10,000", "status", countByStatus("run", "blocked", listed)},
 	{
 		"towpath.plans.stuck", "", "Plans that need a person, up to 10,000", "status", countByStatus("plan", "unknown,paused", listed) + `
-		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.plan WHERE ` + ops.PlanFlagged + ` LIMIT 10000) found`,
+		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.plan WHERE ` + audit.PlanFlagged + ` LIMIT 10000) found`,
 	},
 	{"towpath.workers", "", "Workers that hold a lease", "", `SELECT '', count(*) FROM towpath.lease WHERE expires_at > clock_timestamp()`},
 	{

@@ -62,7 +62,7 @@ var lists = []list{{
 }, {
 	"plan", "SELECT * FROM towpath.plan", []string{"paused", "completed"},
 	func(ctx context.Context, e *engine.Engine, f filter) ([]string, string, error) {
-		page, next, err := inspect.Plans(ctx, e, inspect.PlanFilter{
+		page, next, err := e.ListPlans(ctx, engine.PlanFilter{
 			Plan: f.name, IDPrefix: f.prefix, Statuses: as[checkpoint.Status](f.statuses),
 			CreatedAfter: f.after, CreatedBefore: f.before, Limit: f.limit, Cursor: f.cursor,
 		})

@@ -4,55 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
-	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/store/listing"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
-// PlanFilter selects plans, as engine.RunFilter does runs.
-type PlanFilter struct {
-	Plan          string
-	Statuses      []checkpoint.Status
-	IDPrefix      string
-	CreatedAfter  time.Time
-	CreatedBefore time.Time
+// PlanFilter is the engine's.
+type PlanFilter = engine.PlanFilter
 
-	Limit  int
-	Cursor string
-}
-
-// Plans returns a page of the tenant's plans, newest first, and the cursor of the next page if there is one.
+// Plans is [engine.Engine.ListPlans].
 func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.PlanInfo, next string, err error) {
-	p, err := listing.NewPager(f.Limit, f.Cursor, f.Plan, f.IDPrefix)
-	if err != nil {
-		return nil, "", err
-	}
-	filter := listing.Filter{
-		Name: f.Plan, IDPrefix: f.IDPrefix, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore,
-		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
-	}
-	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, plans.Statuses); err != nil {
-		return nil, "", err
-	}
-	if filter.Tenant, err = store.Enter(ctx, e, nil); err != nil {
-		return nil, "", err
-	}
-	all, err := store.Of(e).Plans.List(ctx, filter)
-	all, next = listing.Cut(p, all, func(p plans.Plan) (int64, time.Time) { return p.PK, p.CreatedAt })
-	return pg.Pluck(all, planInfo), next, err
-}
-
-func planInfo(p plans.Plan) engine.PlanInfo {
-	return engine.PlanInfo{
-		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note,
-		IdempotencyKey: p.IdempotencyKey(p.Info.Done), CreatedAt: p.CreatedAt, FinishedAt: p.FinishedAt,
-	}
+	return e.ListPlans(ctx, f)
 }
 
 // PlanDetail is all that is known of one plan.
@@ -83,7 +48,8 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	if err := json.Unmarshal(p.Items, &items); err != nil {
 		return d, err
 	}
-	if d.PlanInfo = planInfo(p); d.Done < len(items) {
+	d.PlanInfo = *info
+	if d.Done < len(items) {
 		d.NextItem = items[d.Done]
 	}
 	switch ref := (Ref{Kind: KindPlan, Tenant: d.Tenant, ID: id}); d.Status {
