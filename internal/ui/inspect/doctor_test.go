@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
@@ -110,9 +109,9 @@ func TestARefundThatWentThroughAfterAllCanBeAcknowledged(t *testing.T) {
 	require.NoError(t, r.Client.AcknowledgeEffect(r.Ctx, refund))
 	require.Equal(t, "[uncompensated_runs] 0 0", fmt.Sprint(needs()))
 
-	require.ErrorIs(t, ops.AcknowledgeRun(r.Ctx, r.Client.Tenant("acme"), "r", "dana", "checked"), engine.ErrNotFound)
+	require.ErrorIs(t, r.Client.Tenant("acme").AcknowledgeRun(r.Ctx, "r", engine.Actor("dana"), engine.Reason("checked")), engine.ErrNotFound)
 	for range 2 {
-		require.NoError(t, ops.AcknowledgeRun(r.Ctx, r.Client, "r", "dana", "checked"))
+		require.NoError(t, r.Client.AcknowledgeRun(r.Ctx, "r", engine.Actor("dana"), engine.Reason("checked")))
 	}
 	require.Equal(t, "[] 0 0", fmt.Sprint(needs()))
 	require.Len(t, detail(r, "r", 0).Actions, 1)
