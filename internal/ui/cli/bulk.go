@@ -23,8 +23,8 @@ type bulkFlags struct{ dryRun, yes bool }
 
 func addBulkFlags(cmd *cobra.Command) *bulkFlags {
 	var f bulkFlags
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "with filters: list what matches, and change nothing")
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "with filters: do not ask first")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "when acting on many: list what matches, and change nothing")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "when acting on many: do not ask first")
 	return &f
 }
 

@@ -21,36 +21,72 @@ type resolveFlags struct {
 }
 
 func newEffectsResolveCommand(g *globals) *cobra.Command {
-	var f resolveFlags
-	var wait *waitFlags
 	cmd := &cobra.Command{
-		Use:   "resolve ID --as succeeded|not-applied|dead-letter --evidence REF --note TEXT",
-		Short: "Say what became of an unknown effect",
+		Use:   "resolve {ID --as OUTCOME | FILTERS --as OUTCOME | --file FILE} --evidence REF --note TEXT",
+		Short: "Say what became of an unknown effect, or of many",
+		Long: `Say what became of an unknown effect, or of many.
+
+With filters in place of an id it acts on all that match, once you have confirmed that.
+Unless --status says otherwise, it takes those that are unknown.
+
+With --file it applies a provider's records, as CSV or JSON Lines. Each row has a key
+(the idempotency key) or an id, an outcome, and perhaps a reference, a result and an attempt.`,
 		Example: `  towpath effects resolve charge-42 --as succeeded --result '{"id": "ch_1"}' \
-    --reference ch_1 --evidence "ticket 7" --note "found in the provider's dashboard"`,
-		Args:              oneID("the effect id"),
+    --reference ch_1 --evidence "ticket 7" --note "found in the provider's dashboard"
+  towpath effects resolve --effect mail.send --since 2h --as not-applied --evidence "ticket 7" --note "the relay was down" --dry-run
+  towpath effects resolve --file charges.csv --evidence "ticket 7" --note "the provider's export" --dry-run`,
 		ValidArgsFunction: g.completeIDs(effectKind.ids, "unknown"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			res, err := f.resolution(cmd)
-			if err != nil {
+	}
+	var f resolveFlags
+	f.add(cmd)
+	wait, filters, bulk := addWaitFlags(cmd), effectKind.addFilterFlags(g, cmd), addBulkFlags(cmd)
+	file := cmd.Flags().String("file", "", "a provider's records, as CSV or JSON Lines")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, filtered, err := filters()
+		fromFile := cmd.Flags().Changed("file")
+		switch {
+		case err != nil:
+			return err
+		case len(args) > 0 && (filtered || fromFile || bulk.dryRun):
+			return errors.New("filters, --file and --dry-run do not go with an id")
+		case len(args) > 0:
+			if err := oneID("the effect id")(cmd, args); err != nil {
 				return err
 			}
-			res.EffectID = args[0]
-			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-				info, err := resolve(ctx, e, res)
-				if err != nil {
-					return err
-				}
-				if !wait.given() || res.Outcome == reconcile.DeadLetter {
-					return g.reportEffect(cmd, info, "is now")
-				}
-				return effectKind.await(ctx, e, wait, info.ID, applied, func(info *engine.EffectInfo) error { return g.reportEffect(cmd, info, "is now") })
-			})
-		},
+			return g.resolveOne(cmd, &f, args[0], wait)
+		case filtered && fromFile:
+			return errors.New("filters do not go with --file")
+		case !filtered && !fromFile:
+			return errors.New("give the effect id, or filters such as --status and --effect, or --file")
+		}
+		if err := bulk.check(cmd, wait); err != nil {
+			return err
+		}
+		if fromFile {
+			return g.resolveFile(cmd, &f, *file, bulk)
+		}
+		return g.resolveFiltered(cmd, &f, s, bulk)
 	}
-	f.add(cmd)
-	wait = addWaitFlags(cmd)
 	return cmd
+}
+
+func (g *globals) resolveOne(cmd *cobra.Command, f *resolveFlags, id string, wait *waitFlags) error {
+	res, err := f.resolution(cmd)
+	if err != nil {
+		return err
+	}
+	res.EffectID = id
+	return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
+		info, err := resolve(ctx, e, res)
+		if err != nil {
+			return err
+		}
+		report := func(info *engine.EffectInfo) error { return g.reportEffect(cmd, info, "is now") }
+		if !wait.given() || res.Outcome == reconcile.DeadLetter {
+			return report(info)
+		}
+		return effectKind.await(ctx, e, wait, info.ID, applied, report)
+	})
 }
 
 func (f *resolveFlags) add(cmd *cobra.Command) {
@@ -64,16 +100,24 @@ func (f *resolveFlags) add(cmd *cobra.Command) {
 	completeFlag(cmd, "as", "succeeded", "not-applied", "dead-letter")
 }
 
-func (f *resolveFlags) resolution(cmd *cobra.Command) (res reconcile.Resolution, err error) {
-	given := cmd.Flags().Changed
+// checkRequired checks that the flags for the audit record are there, and any others that are given as a name and a value.
+func (f *resolveFlags) checkRequired(others ...[2]string) error {
 	var missing []string
-	for _, flag := range [][2]string{{"--as", f.as}, {"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor()}} {
+	for _, flag := range append(others, [][2]string{{"--evidence", f.evidence}, {"--note", f.note}, {"--actor", f.actor()}}...) {
 		if strings.TrimSpace(flag[1]) == "" {
 			missing = append(missing, flag[0])
 		}
 	}
 	if len(missing) > 0 {
-		return res, fmt.Errorf("a resolution needs %s", strings.Join(missing, ", "))
+		return fmt.Errorf("a resolution needs %s", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func (f *resolveFlags) resolution(cmd *cobra.Command) (res reconcile.Resolution, err error) {
+	given := cmd.Flags().Changed
+	if err := f.checkRequired([2]string{"--as", f.as}); err != nil {
+		return res, err
 	}
 	if given("attempt") && f.attempt < 1 {
 		return res, fmt.Errorf("--attempt is %d, but attempts count from 1", f.attempt)
