@@ -85,7 +85,7 @@ func (r *Registry) Enable(ctx context.Context, id string, actor engine.Actor) er
 	if err != nil {
 		return err
 	}
-	p.Enabled = true
+	p.Enabled, p.SwitchedBy = true, string(actor)
 	if err := r.assess(ctx, tenant, &p); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 )
 
 // ErrPolicy matches the error of an effect that asked for more than its installation allows. Nothing was sent.
@@ -68,6 +69,9 @@ func (s *shared) obstacles(ctx context.Context, tenant string, p InstallationInf
 	if !p.Enabled {
 		reasons = append(reasons, "it is off")
 	}
+	if p.Enabled && p.SwitchedBy == definitions.ConfigActor {
+		reasons = append(reasons, s.configObstacles(ctx, tenant, p.ID)...)
+	}
 	if p.Digest != st.digest {
 		reasons = append(reasons, fmt.Sprintf("it was made for another descriptor of the adapter (version %s): install it again", p.Version))
 	}
@@ -80,6 +84,19 @@ func (s *shared) obstacles(ctx context.Context, tenant string, p InstallationInf
 		}
 	}
 	return reasons
+}
+
+// configObstacles stops an installation that has been taken out of the workers' config. One worker's
+// config cannot decide that, since its neighbours may have another. Nothing is stored, so a rollback undoes it.
+func (s *shared) configObstacles(ctx context.Context, tenant, id string) []string {
+	listed, err := s.runner.Announced(ctx, definitions.KindInstallation, definitions.InstallationName(tenant, id))
+	switch {
+	case err != nil:
+		return []string{err.Error()}
+	case !listed:
+		return []string{"no running worker's config lists it: start one that does, or enable it by hand"}
+	}
+	return nil
 }
 
 // mandateObstacles lists what keeps an installation from spending. It may still refund, and ask.

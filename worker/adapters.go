@@ -12,6 +12,8 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -61,6 +63,8 @@ func (a *App) installAdapters(ctx context.Context) error {
 
 // install turns on only what nobody has switched yet, so that a restart does not undo an operator's choice.
 func (a *App) install(ctx context.Context, tenant string, in adapters.Installation) error {
+	// What settings have turned on is ready only while some worker's settings still list it.
+	runner.Of(a.Engine).Announce(definitions.KindInstallation, definitions.InstallationName(tenant, in.ID))
 	registry := a.Adapters.Tenant(tenant)
 	if err := registry.Install(ctx, in); err != nil {
 		return err

@@ -30,6 +30,7 @@ type Adapter struct {
 	adapters.Adapter
 
 	// Installations, by tenant, are made at each start and turned on at the first.
+	// Until an operator turns one on by hand, it is ready only while a running worker lists it here.
 	// Make any others through [App].Adapters or the towpath command.
 	Installations map[string]adapters.Installation
 }

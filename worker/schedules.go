@@ -11,13 +11,14 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 	"github.com/towpath-dev/towpath/internal/ui/configfile"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
 // configActor is who acts when a worker applies its own settings.
-const configActor = "worker config"
+const configActor = definitions.ConfigActor
 
 // scheduleEntry is a table under [schedules] in the config file.
 type scheduleEntry struct {

@@ -19,7 +19,8 @@ import (
 
 // Main runs the stock worker, and never returns.
 func Main() {
-	worker.Main(func(*worker.App) error { return nil }, worker.AdapterSection("http", buildHTTP), worker.AdapterSection("smtp", buildSMTP))
+	var uses secretUses
+	worker.Main(func(*worker.App) error { return nil }, worker.AdapterSection("http", uses.buildHTTP), worker.AdapterSection("smtp", uses.buildSMTP))
 }
 
 // Entry holds the keys that every built-in adapter takes.
@@ -37,13 +38,15 @@ func (e Entry) secret(name string) string {
 	return cmp.Or(e.Secret, strings.NewReplacer("-", "_", ".", "_").Replace(name))
 }
 
+func (e Entry) tenants() []string { return *cmp.Or(e.Tenants, &[]string{store.DefaultTenant}) }
+
 func (e Entry) adapter(a adapters.Adapter, secrets map[string]string) worker.Adapter {
 	a.Options = []engine.EffectOption{engine.Timeout(cmp.Or(e.Timeout.Duration, time.Minute)), engine.Retry{Attempts: e.Attempts}}
 	if e.Queue != "" {
 		a.Options = append(a.Options, engine.Queue(e.Queue))
 	}
 	installations := map[string]adapters.Installation{}
-	for _, tenant := range *cmp.Or(e.Tenants, &[]string{store.DefaultTenant}) {
+	for _, tenant := range e.tenants() {
 		installations[tenant] = adapters.Installation{Secrets: secrets}
 	}
 	return worker.Adapter{Adapter: a, Installations: installations}
@@ -59,7 +62,7 @@ type httpEntry struct {
 	Lag           configfile.Duration `toml:"lag"`
 }
 
-func buildHTTP(name string, e httpEntry) (worker.Adapter, error) {
+func (all *secretUses) buildHTTP(name string, e httpEntry) (worker.Adapter, error) {
 	name = strings.ToLower(name)
 	secrets := map[string]string{httpadapter.SlotSigning: e.secret(name)}
 	if e.TokenSecret != "" {
@@ -67,6 +70,16 @@ func buildHTTP(name string, e httpEntry) (worker.Adapter, error) {
 	}
 	if e.ReceiptSecret == e.secret(name) {
 		return worker.Adapter{}, errors.New("receipt_secret must be another secret than the one that signs calls, or a call could pass for a receipt")
+	}
+	for _, use := range []secretUse{
+		{role: "signing key", alias: e.secret(name), byDefault: e.Secret == ""},
+		{role: "receipt key", alias: e.ReceiptSecret},
+		{role: "token", alias: e.TokenSecret, sent: true},
+	} {
+		use.table, use.tenants = "http."+name, e.tenants()
+		if err := all.add(use); err != nil {
+			return worker.Adapter{}, err
+		}
 	}
 	a, err := httpadapter.New(httpadapter.Config{
 		ID: "http." + name, URL: e.URL, Bearer: e.TokenSecret != "", NotApplied: e.NotApplied,
@@ -82,13 +95,18 @@ type smtpEntry struct {
 	Username string `toml:"username"`
 }
 
-func buildSMTP(name string, e smtpEntry) (worker.Adapter, error) {
+func (all *secretUses) buildSMTP(name string, e smtpEntry) (worker.Adapter, error) {
 	name = strings.ToLower(name)
 	secrets := map[string]string{}
 	if e.Username != "" {
 		secrets[smtpadapter.SlotPassword] = e.secret(name)
 	} else if e.Secret != "" {
 		return worker.Adapter{}, errors.New("it has a secret but no username: add that")
+	}
+	if err := all.add(secretUse{
+		table: "smtp." + name, role: "password", alias: secrets[smtpadapter.SlotPassword], tenants: e.tenants(), sent: true, byDefault: e.Secret == "",
+	}); err != nil {
+		return worker.Adapter{}, err
 	}
 	a, err := smtpadapter.New(smtpadapter.Config{ID: "smtp." + name, URL: e.URL, From: e.From, Username: e.Username})
 	return e.adapter(a, secrets), err
