@@ -132,7 +132,8 @@ func parseRow(cells map[string]string) Row {
 	if result := cell(columnResult); result != "" && result != "null" {
 		row.Result = json.RawMessage(result)
 	}
-	attempt, attemptErr := strconv.Atoi(cell(columnAttempt))
+	// Data frames write 2.0 for 2 in a column that has gaps.
+	attempt, attemptErr := strconv.Atoi(strings.TrimSuffix(cell(columnAttempt), ".0"))
 	row.Attempt = attempt
 
 	switch {

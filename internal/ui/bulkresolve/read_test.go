@@ -25,7 +25,7 @@ func TestAFileGivesTheSameRowsHoweverItWasSaved(t *testing.T) {
 		"semicolons":   "sep=;\nIdempotency Key; ID; Outcome; Reference; Result; Attempt;\n TP_1 ;;Succeeded;9007199254740993; " + result + "\n;;\n;b;Not applied;;;2;\n",
 		"tabs":         "amount\tkey\tid\toutcome\treference\tresult\tattempt\n5\ttp_1\t\tsucceeded\t9007199254740993\t" + result + "\n\t\tb\tnot-applied\t\t\t2",
 		"JSON Lines": "\ufeff" + `{"Key": "tp_1", "id": null, "outcome": "succeeded", "reference": 9007199254740993, "result": {"a":1,"b":2}, "x": [1]}` +
-			"\r\n\r\n" + `{"effect_id": "b", "outcome": "NOT_APPLIED", "attempt": 2, "result": null}`,
+			"\r\n\r\n" + `{"effect_id": "b", "outcome": "NOT_APPLIED", "attempt": 2.0, "result": null}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, err := Read(strings.NewReader(text))
