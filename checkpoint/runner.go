@@ -151,6 +151,9 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 	if err != nil || !r.state.heldBy(r.holder) || !r.state.Begun {
 		return err
 	}
+	if r.state.Done != step.Index || r.state.Attempt != step.Attempt {
+		return fmt.Errorf("the store of plan %q has gone back to an attempt that was made already", r.key)
+	}
 
 	rep, result := r.attempt(ctx, step)
 	kept, err := r.report(saveCtx, rep)

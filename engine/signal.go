@@ -42,17 +42,18 @@ func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload 
 	return msg, err
 }
 
-func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID string, v T, opts []SendOption) (runs.Key, int64, error) {
+func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID string, v T, opts []SendOption) (runs.Message, int64, error) {
 	msg, err := message(m, runID, v, opts, e.stores().MaxPayload)
 	if err != nil {
-		return runs.Key{}, 0, err
+		return runs.Message{}, 0, err
 	}
 	to, err := e.runKey(ctx, q, runID)
 	if err != nil {
-		return to, 0, err
+		return runs.Message{}, 0, err
 	}
-	pk, err := e.stores().Runs.Send(ctx, q, runs.Message{Send: msg, Tenant: to.Tenant})
-	return to, pk, err
+	sent := runs.Message{Send: msg, Tenant: to.Tenant}
+	pk, err := e.stores().Runs.Send(ctx, q, sent)
+	return sent, pk, err
 }
 
 // Signal is a mailbox that every run has. Signals may arrive before the run

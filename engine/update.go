@@ -40,28 +40,28 @@ func (u *Update[In, Out]) SendTx(ctx context.Context, e *Engine, tx Tx, runID st
 }
 
 func (u *Update[In, Out]) send(ctx context.Context, e *Engine, q pg.Querier, runID string, in In, opts []SendOption) (*Reply[Out], error) {
-	run, pk, err := send(ctx, e, q, u.box, runID, in, opts)
+	sent, pk, err := send(ctx, e, q, u.box, runID, in, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &Reply[Out]{store: e.stores().Runs, run: run, pk: pk}, nil
+	return &Reply[Out]{store: e.stores().Runs, sent: &sent, pk: pk}, nil
 }
 
 // Reply is a handle on the answer to an update.
 type Reply[Out any] struct {
 	store *runs.Store
-	run   runs.Key
+	sent  *runs.Message
 	pk    int64
 }
 
 // Wait returns the workflow's reply, or the error that it rejected the update with.
 func (r *Reply[Out]) Wait(ctx context.Context) (out Out, err error) {
-	value, err := r.store.AwaitReply(ctx, r.run, r.pk)
+	value, err := r.store.AwaitReply(ctx, *r.sent, r.pk)
 	if err != nil {
 		return out, err
 	}
 	if out, err = payload.Decode[Out](value); err != nil {
-		err = fmt.Errorf("the reply of run %q: %w", r.run.ID, err)
+		err = fmt.Errorf("the reply of run %q: %w", r.sent.RunID, err)
 	}
 	return out, err
 }

@@ -33,7 +33,18 @@ type Config struct {
 	NoLock   bool     // behind a transaction pooler, where a session's lock means nothing
 	Handles  []string // kind:name of each definition
 	Tables   []Table
+	Witness  Witness
 }
+
+// Witness is told what the keeper sees, so that it can tell if the database forgets any of that.
+// A token stands for one start of one server: see 40_breaks.sql.
+type Witness interface {
+	Renewed(token int64, at time.Time)
+	Surveyed(token int64, at time.Time, workers []string)
+}
+
+// A renewal is also a sign of life, by which the time that a failover has lost is measured.
+const renewAtLeastEvery = 2 * time.Second
 
 // Keeper holds one process's lease, and reaps on behalf of all.
 type Keeper struct {
@@ -147,7 +158,7 @@ func (k *Keeper) tick(ctx context.Context) error {
 	if k.conn == nil {
 		k.distrusted = time.Now().Add(k.Duration)
 	}
-	if k.conn == nil || time.Since(k.renewed) >= k.Duration/3 || !k.current().Alive() {
+	if k.conn == nil || time.Since(k.renewed) >= min(k.Duration/3, renewAtLeastEvery) || !k.current().Alive() {
 		if err := k.renew(ctx); err != nil {
 			return err
 		}
@@ -157,13 +168,14 @@ func (k *Keeper) tick(ctx context.Context) error {
 
 const (
 	renewSQL = `
-		UPDATE towpath.lease SET expires_at = clock_timestamp() + $2::bigint * interval '1 microsecond'
-		WHERE id = $1 AND expires_at > clock_timestamp()`
+		UPDATE towpath.lease SET expires_at = clock_timestamp() + $2::bigint * interval '1 microsecond', renewed_at = clock_timestamp()
+		WHERE id = $1 AND expires_at > clock_timestamp() RETURNING towpath.notice_server(), renewed_at`
 
 	joinSQL = `
 		INSERT INTO towpath.lease (id, expires_at, handles)
 		VALUES ($1, clock_timestamp() + $2::bigint * interval '1 microsecond', coalesce($3::text[], '{}'))
-		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`
+		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, renewed_at = clock_timestamp()
+		RETURNING towpath.notice_server(), renewed_at`
 
 	// Shared, since the server may not have noticed yet that the last connection is gone.
 	lockSQL = `
@@ -184,11 +196,11 @@ func (k *Keeper) renew(ctx context.Context) (err error) {
 	began := time.Now()
 	term := k.current()
 	if term.Alive() {
-		tag, err := k.conn.Exec(ctx, k.DB.SQL(renewSQL), k.id, k.Duration.Microseconds())
+		held, err := k.write(ctx, renewSQL, k.id, k.Duration.Microseconds())
 		if err != nil {
 			return err
 		}
-		if tag.RowsAffected() == 1 {
+		if held {
 			term.extend(began.Add(k.Duration))
 		} else {
 			term.end()
@@ -198,7 +210,7 @@ func (k *Keeper) renew(ctx context.Context) (err error) {
 		if term != nil {
 			k.Log.Warn("the lease was lost, and this worker's work with it; joining again")
 		}
-		if _, err := k.conn.Exec(ctx, k.DB.SQL(joinSQL), k.id, k.Duration.Microseconds(), k.Handles); err != nil {
+		if _, err := k.write(ctx, joinSQL, k.id, k.Duration.Microseconds(), k.Handles); err != nil {
 			return err
 		}
 		k.begin(newTerm(began.Add(k.Duration)))
@@ -209,6 +221,20 @@ func (k *Keeper) renew(ctx context.Context) (err error) {
 		_, err = k.conn.Exec(ctx, k.DB.SQL(lockSQL), k.id, k.lock)
 	}
 	return err
+}
+
+// write takes or renews the lease, and reports whether it did.
+func (k *Keeper) write(ctx context.Context, statement string, args ...any) (bool, error) {
+	var token int64
+	var at time.Time
+	err := k.conn.QueryRow(ctx, k.DB.SQL(statement), args...).Scan(&token, &at)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	if err == nil {
+		k.Witness.Renewed(token, at)
+	}
+	return err == nil, err
 }
 
 func (k *Keeper) begin(term *Term) {

@@ -21,11 +21,13 @@ const (
 	patience = time.Second
 )
 
-// Claim is a process's hold on a row. Every write under it checks all three fields.
+// Claim is a process's hold on a row. Every write under it checks all its fields.
 type Claim struct {
 	PK    int64
 	Epoch int64
 	Owner string
+	// Progress is nil, or the last that was written under the claim.
+	Progress *Progress
 }
 
 // Table is a table whose rows are worked by jobs. It has the columns pk, queue,

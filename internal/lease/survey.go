@@ -19,7 +19,8 @@ const surveySQL = `
 	SELECT l.id, l.expires_at <= clock_timestamp(), l.id <> $1 AND EXISTS (
 		SELECT FROM towpath.lease_lock k
 		WHERE k.id = l.id AND k.server_start = pg_postmaster_start_time() AND k.lock NOT IN (
-			SELECT classid::bigint << 32 | objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1))
+			SELECT classid::bigint << 32 | objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1)),
+	       (SELECT towpath.notice_server()), clock_timestamp()
 	FROM towpath.lease l`
 
 // Removes the leases in $1 that have expired, and those in $2 whether or not they have.
@@ -38,18 +39,22 @@ func (k *Keeper) survey(ctx context.Context) error {
 	var (
 		id                       string
 		expired, unlocked, found bool
-		dead, killed             []string
+		all, dead, killed        []string
+		token                    int64
+		at                       time.Time
 		missing                  = map[string]time.Time{}
 		now                      = time.Now()
 	)
 	rows, _ := k.conn.Query(ctx, k.DB.SQL(surveySQL), k.id)
-	_, err := pgx.ForEachRow(rows, []any{&id, &expired, &unlocked}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&id, &expired, &unlocked, &token, &at}, func() error {
+		all = append(all, id)
 		if id == k.id {
 			found = !expired
 			return nil
 		}
 		if unlocked && now.After(k.distrusted) {
-			if missing[id] = k.missing[id]; missing[id].IsZero() {
+			missing[id] = k.missing[id]
+			if missing[id].IsZero() {
 				missing[id] = time.Now()
 			}
 			if now.Sub(missing[id]) >= grace {
@@ -65,6 +70,7 @@ func (k *Keeper) survey(ctx context.Context) error {
 		return err
 	}
 	k.missing = missing
+	k.Witness.Surveyed(token, at, all)
 	if !found {
 		k.current().end()
 		return k.renew(ctx)

@@ -10,8 +10,10 @@ import (
 
 // Run is what an activation needs to know of its run.
 type Run struct {
-	Tenant, ID  string
-	Workflow    string
+	Tenant, ID string
+	Workflow   string
+	// Seed tells the run from any other with its id, and is the same if it is lost and started again. If it is empty, CreatedAt stands in.
+	Seed        string
 	Input       []byte
 	Headers     []byte
 	Generation  int
@@ -26,8 +28,11 @@ type Run struct {
 // Identify returns hex digits that belong to one entry of one generation of one
 // run, and to no later run that reuses the id.
 func (r *Run) Identify(key Key) string {
-	return payload.Hash(r.Tenant, r.ID, strconv.FormatInt(r.CreatedAt.UnixMicro(), 10),
-		strconv.Itoa(r.Generation), key.Branch, key.Name, strconv.Itoa(key.Occurrence))
+	seed := r.Seed
+	if seed == "" {
+		seed = strconv.FormatInt(r.CreatedAt.UnixMicro(), 10)
+	}
+	return payload.Hash(r.Tenant, r.ID, seed, strconv.Itoa(r.Generation), key.Branch, key.Name, strconv.Itoa(key.Occurrence))
 }
 
 // deriveID names the effect, plan or child that an entry starts.

@@ -9,6 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/riverqueue/river"
+
 	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/replay"
@@ -23,6 +25,15 @@ func (r *Runner) workEffect(ctx context.Context, job leasedJob) error {
 	e, err := r.Effects.Load(ctx, effects.Selector{PK: job.Row, Input: true})
 	if errors.Is(err, fault.NotFound) {
 		return nil
+	}
+	if err == nil && e.CallToken == 0 && e.Status.Queued() {
+		if err := r.awaitVerdict(ctx, func() (bool, error) {
+			e, err := r.Effects.Load(ctx, effects.Selector{PK: job.Row})
+			return err == nil && e.CallToken == 0, unlessGone(err)
+		}); err != nil {
+			return err
+		}
+		return r.workEffect(ctx, job)
 	}
 	if err == nil && e.Line != 0 && e.Turn != limits.Taken {
 		// It may have given its turn up inside a transaction, or been locked when its turn came.
@@ -55,6 +66,9 @@ func (r *Runner) workEffect(ctx context.Context, job leasedJob) error {
 			return r.leaveToAuthorizer(ctx, job, e)
 		}
 	}
+	if errors.Is(err, effects.ErrRewound) || (err == nil && e.CallToken == 0 && e.Due(e.ReadAt)) {
+		return river.JobSnooze(0) // the database has changed servers under it
+	}
 	if err == nil && e.Status == effects.DeadLetter {
 		return job.Discard(fault.Decode([]byte(e.Error)))
 	}
@@ -79,14 +93,17 @@ func (r *Runner) attemptEffect(ctx context.Context, job leasedJob, h *effectHand
 			return e, err
 		}
 	}
-	starter := effects.Starter{Owner: r.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any(), HasAuthorizer: hasAuthorizer}
+	starter := effects.Starter{
+		Owner: r.Jobs.River.ID(), Token: rand.Int64(), Policy: policy, Timeout: h.timeout, Limited: h.limit.Any(),
+		HasAuthorizer: hasAuthorizer, StartedAgain: refusal == nil && r.wasStartedAgain(ctx, h, e),
+	}
 	started, outdated, admitted := false, false, e.State
 	// The attempt's row commits here, before the handler runs. Once the commit is
 	// under way it is seen through, or a shutdown would quarantine a call that was never made.
 	startCtx, stop := attempt.Outlast(ctx, attempt.Grace)
 	e, err = r.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
 		// The boundary spoke of the effect as it was. One that has ended and been revived since may have lost its reservation.
-		outdated = h.boundary != nil && s.Status.Queued() && *s != admitted
+		outdated = s.Status.Queued() && (s.CallToken != admitted.CallToken || (h.boundary != nil && *s != admitted))
 		switch {
 		case outdated:
 		case refusal != nil:
@@ -97,8 +114,11 @@ func (r *Runner) attemptEffect(ctx context.Context, job leasedJob, h *effectHand
 		return nil
 	})
 	stop()
-	if err == nil && outdated && e.Due(e.ReadAt) {
+	if err == nil && outdated && e.CallToken != 0 && e.Due(e.ReadAt) {
 		return r.attemptEffect(ctx, job, h, e, hasAuthorizer)
+	}
+	if e.BreakSeen > admitted.BreakSeen && e.Status == effects.Unknown {
+		r.noteDoubt()
 	}
 	if err != nil || !started {
 		return e, err
@@ -132,6 +152,10 @@ func (r *Runner) callEffect(untilStop, ctx context.Context, e effects.Effect, ru
 	// Counted from before the clock was read, so it comes no later than the stored deadline.
 	rules.Deadline = e.Asked.Add(e.Deadline.Sub(e.ReadAt))
 	call := effectCall(e)
+	m := r.witness.begin(rememberedEffect(e), e.CallToken)
+	if m == nil {
+		m, fn = &memory{Attempt: rememberedEffect(e)}, func(context.Context) ([]byte, error) { return nil, errServerChanged }
+	}
 	callCtx, span := r.beginCall(ctx, telemetry.Effect, e.Name, "", call)
 	outcome, late := attempt.Make(callCtx, rules, fn)
 	report := newReport(call, outcome)
@@ -140,14 +164,16 @@ func (r *Runner) callEffect(untilStop, ctx context.Context, e effects.Effect, ru
 	saveCtx, cancel := attempt.Outlast(untilStop, attempt.SaveTime)
 	defer cancel()
 	if late == nil {
-		return r.saveReport(saveCtx, e, report)
+		return r.saveReport(saveCtx, e, m, report)
 	}
 	lost, err := r.Effects.Apply(saveCtx, e, func(now time.Time, s *effects.State) error {
-		s.Lose(now, e.Attempt, errors.New("the handler did not return after its context had ended"), rand.Float64())
+		if s.Token == e.Token {
+			s.Lose(now, e.Attempt, errors.New("the handler did not return after its context had ended"), rand.Float64())
+		}
 		return nil
 	})
 	go func() {
-		_, _ = r.saveReport(context.WithoutCancel(untilStop), e, newReport(call, late())) // it logs its own failure
+		_, _ = r.saveReport(context.WithoutCancel(untilStop), e, m, newReport(call, late())) // it logs its own failure
 	}()
 	return lost, err
 }
@@ -163,11 +189,15 @@ func newReport(call *attempt.Call, o attempt.Outcome[[]byte]) effects.Report {
 	return report
 }
 
-func (r *Runner) saveReport(ctx context.Context, started effects.Effect, report effects.Report) (effects.Effect, error) {
+func (r *Runner) saveReport(ctx context.Context, started effects.Effect, m *memory, report effects.Report) (effects.Effect, error) {
 	ctx, cancel := context.WithTimeout(ctx, attempt.ReportTime)
 	defer cancel()
+	remembered := r.witness.end(m, report.Outcome(), report.Output, report.Error, report.Reference)
 	superseded := false
 	e, err := r.Effects.Apply(ctx, started, func(now time.Time, s *effects.State) error {
+		if !s.Made(report.Attempt, started.Token) {
+			return effects.ErrRewound
+		}
 		// If this very report is in already, the status is its own doing.
 		superseded = s.Superseded(report.Attempt) && (s.Attempt != report.Attempt || s.ReportedAt.IsZero())
 		s.Report(now, report)
@@ -177,6 +207,12 @@ func (r *Runner) saveReport(ctx context.Context, started effects.Effect, report 
 		err = r.Effects.KeepLateSuccess(ctx, e, r.Jobs.River.ID(), report)
 	}
 
+	if errors.Is(err, effects.ErrRewound) {
+		err = r.writeBackOne(ctx, remembered)
+	}
+	if err == nil {
+		r.witness.saved(m, started.Now())
+	}
 	log := func(level func(string, ...zap.Field), message string, err error) {
 		level(message, zap.String("tenant", started.Tenant), zap.String("effect", started.ID), zap.Int("attempt", report.Attempt),
 			zap.Bool("succeeded", report.Class == retry.Succeeded), zap.String("reference", report.Reference), zap.Error(err))

@@ -36,7 +36,7 @@ func (r *Runner) advanceLine(ctx context.Context, e effects.Effect) (effects.Eff
 }
 
 func (r *Runner) reload(ctx context.Context, e effects.Effect) (effects.Effect, error) {
-	fresh, err := r.Effects.Load(ctx, effects.Selector{PK: e.PK})
+	fresh, err := r.Effects.Load(ctx, e.Again())
 	fresh.Input, fresh.OriginalOutput = e.Input, e.OriginalOutput
 	return fresh, err
 }

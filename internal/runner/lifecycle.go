@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -48,12 +49,13 @@ func (r *Runner) Start(ctx context.Context) error {
 	keeper, err := lease.Start(ctx, lease.Config{
 		DB: r.DB, Jobs: r.Jobs, Log: r.Log, Duration: r.cfg.Lease, NoLock: pollOnly,
 		Handles: pg.Pluck(definitions, func(d definition) string { return string(d.kind) + ":" + d.name }),
-		Tables:  r.Tables,
+		Tables:  r.Tables, Witness: &r.witness,
 	})
 	if err != nil {
 		return err
 	}
 	r.keeper = keeper
+	r.stopAttending = inBackground(ctx, r.attendInquiries)
 	r.Runs.Handle(r.registry.workflowNames())
 	// Held until Stop, so that the listener does not come and go with the work.
 	r.Bus.Subscribe("worker")
@@ -126,6 +128,7 @@ func (r *Runner) stop(ctx context.Context) (err error) {
 			cancel()
 		}
 		r.warm.close()
+		r.stopAttending()
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), attempt.SaveTime)
 		defer cancel()
 		if err = r.keeper.Stop(last); err != nil {
@@ -152,4 +155,15 @@ func (r *Runner) Healthy() error {
 		return lease.ErrLost
 	}
 	return nil
+}
+
+// inBackground runs fn until stop is called, which waits for it.
+func inBackground(ctx context.Context, fn func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	wg.Go(func() { fn(ctx) })
+	return func() {
+		cancel()
+		wg.Wait()
+	}
 }

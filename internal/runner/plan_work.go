@@ -17,6 +17,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store/breaks"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/telemetry"
@@ -44,7 +45,7 @@ func (r *Runner) workPlan(ctx context.Context, job leasedJob) error {
 		}
 		return snooze
 	}
-	info, err := h.run(job.untilStop, ctx, &planWork{Store: r.Plans.Checkpoints(nil, p), runner: r, h: h, p: p, term: job.term, info: planCallInfo(p)})
+	info, err := h.run(job.untilStop, ctx, &planWork{Checkpoints: r.Plans.Checkpoints(nil, p), runner: r, h: h, p: p, term: job.term, info: planCallInfo(p)})
 	switch {
 	case err != nil:
 		return err
@@ -59,7 +60,7 @@ func (r *Runner) workPlan(ctx context.Context, job leasedJob) error {
 
 // planWork is one job's work on a plan: its runner's store and supervisor.
 type planWork struct {
-	checkpoint.Store
+	*plans.Checkpoints
 
 	runner *Runner
 	h      *planHandler
@@ -87,6 +88,11 @@ func (w *planWork) Begin(ctx context.Context, step, number int) (context.Context
 }
 
 func (w *planWork) AwaitTurn(ctx context.Context, patience time.Duration) (bool, error) {
+	if w.Last().CallToken == 0 {
+		if err := w.runner.awaitVerdict(ctx, func() (bool, error) { return breaks.CallsWait(ctx, w.runner.DB) }); err != nil {
+			return false, nil //nolint:nilerr // the plan is let go, and its next job waits again
+		}
+	}
 	if !w.h.limit.Any() {
 		return true, nil
 	}
@@ -119,13 +125,18 @@ func (s *PlanFuncs[Item, Result]) run(untilStop, ctx context.Context, w *planWor
 	}
 	plan.Execute = func(ctx context.Context, step checkpoint.Step[json.RawMessage]) (Result, error) {
 		item, _ := payload.Decode[Item](step.Item) // the gate has read it
+		m, recalled, err := w.beginStep(ctx, step.Item)
+		if m == nil {
+			return recalledResult[Result](recalled, err)
+		}
+		call := attempt.From(ctx)
 		result, err := s.Execute(ctx, item)
+		remembered := endStep(ctx, w, m, result, err)
 		if err == nil {
-			call := attempt.From(ctx)
 			unsaved.add(context.WithoutCancel(untilStop), func(ctx context.Context) {
 				ctx, cancel := context.WithTimeout(ctx, attempt.ReportTime)
 				defer cancel()
-				w.flagSuccess(ctx, call, plan.Report(ctx, w.runner.Plans.Current(w.p), step, result))
+				w.flagSuccess(ctx, call, w.saveLate(ctx, remembered, func() error { return plan.Report(ctx, w.runner.Plans.Current(w.p), step, result) }))
 			})
 		}
 		return result, err

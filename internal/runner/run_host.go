@@ -21,6 +21,7 @@ type runHost struct {
 	runner     *Runner
 	pk         int64
 	activation *replay.Activation
+	progress   lease.Progress
 
 	mu         sync.Mutex
 	held       lease.Claim
@@ -28,11 +29,15 @@ type runHost struct {
 	progressed func()
 }
 
-// hold has the host work under a claim. It calls progressed whenever it has stored a row.
-func (h *runHost) hold(claimed *runs.Claimed, progressed func()) {
+// hold has the host work under a claim, since which some rows were read. It calls progressed whenever it has stored a row.
+func (h *runHost) hold(claimed *runs.Claimed, read []replay.Entry, progressed func()) {
+	if len(read) > 0 {
+		h.progress.Note(read[len(read)-1].Seq, claimed.Clock.Now())
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held, h.clock, h.progressed = claimed.Claim, claimed.Clock, progressed
+	h.held.Progress = &h.progress
 }
 
 func (h *runHost) claim() lease.Claim {

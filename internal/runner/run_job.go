@@ -88,17 +88,17 @@ func (r *Runner) activate(ctx context.Context, claimed *runs.Claimed, progressed
 	}
 
 	var rows []replay.Entry
-	if claimed.Claim.Epoch > 1 {
+	if claimed.LastEpoch > 0 {
 		var err error
 		if rows, err = r.Runs.Journal(ctx, claimed.Claim.PK, claimed.Run.JournalFrom); err != nil {
 			return nil, err
 		}
 	}
 	host := &runHost{runner: r, pk: claimed.Claim.PK}
-	host.hold(claimed, progressed)
+	host.hold(claimed, rows, progressed)
 	cfg := r.replayConfig(claimed.Run)
 	cfg.Host = r.wrapHost(host, func() { host.activation.Drain() })
-	cfg.Parked, cfg.Untouched = claimed.Parked, claimed.Claim.Epoch == 1 || claimed.OutOfTurn
+	cfg.Parked, cfg.Untouched = claimed.Parked, claimed.LastEpoch == 0 || claimed.OutOfTurn
 	host.activation = replay.New(cfg, rows)
 	host.activation.Begin()
 	return &activeRun{host.activation, host}, nil
@@ -112,20 +112,21 @@ func (r *Runner) replayConfig(run replay.Run) replay.Config {
 
 // resume gives a new claim to an activation that is still in memory, with whatever other workers have recorded since.
 func (a *activeRun) resume(ctx context.Context, claimed *runs.Claimed, progressed func()) (bool, error) {
-	if claimed.OutOfTurn || claimed.Run.Generation != a.Run.Generation || !claimed.Run.Deadline.Equal(a.Run.Deadline) {
+	if run := claimed.Run; claimed.OutOfTurn || !run.CreatedAt.Equal(a.Run.CreatedAt) || run.Generation != a.Run.Generation || !run.Deadline.Equal(a.Run.Deadline) {
 		return false, nil
 	}
 	wake := replay.Wake{
 		Cancelled: claimed.Run.Cancelled, Topics: claimed.Topics, Parked: claimed.Parked,
-		Disturbed: claimed.Claim.Epoch != a.claim().Epoch+1 || !claimed.Parked,
+		Disturbed: claimed.LastEpoch != a.claim().Epoch || !claimed.Parked,
 	}
 	if wake.Disturbed {
-		var err error
-		if wake.Missed, err = a.runner.Runs.Journal(ctx, a.pk, a.LastSeq()); err != nil {
+		missed, intact, err := a.runner.Runs.JournalSince(ctx, a.pk, a.LastSeq(), &a.progress)
+		if err != nil || !intact {
 			return false, err
 		}
+		wake.Missed = missed
 	}
-	a.hold(claimed, progressed)
+	a.hold(claimed, wake.Missed, progressed)
 	return a.Resume(wake), nil
 }
 

@@ -55,6 +55,10 @@ type Runner struct {
 	authorizer atomic.Pointer[Authorizer]
 	telemetry  *telemetry.Telemetry
 
+	witness       witness
+	doubted       chan struct{} // a break has made something unknown
+	stopAttending func()
+
 	wrapHost HostWrapper
 	warm     warmRuns
 	suspect  sync.Mutex    // held for the one suspect that may run
@@ -82,6 +86,7 @@ func New(pool *pgxpool.Pool, schema pg.Schema, cfg Config) (*Runner, error) {
 		registry: registry{
 			log: cfg.Logger, workflows: map[string]*workflowHandler{}, effects: map[string]*effectHandler{}, plans: map[string]*planHandler{},
 		},
+		witness: witness{changed: make(chan struct{}, 1)}, doubted: make(chan struct{}, 1),
 		wrapHost: func(h replay.Host, _ func()) replay.Host { return h },
 		// One connection is always left for the engine's own writes.
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),

@@ -178,6 +178,7 @@ const insertsSQL = `
 	              c.oid::regclass)
 	FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 	WHERE relnamespace IN ('towpath'::regnamespace, 'public'::regnamespace) AND relkind = 'r' AND relname NOT LIKE '%\_migration'
+	  AND relname NOT LIKE 'server%' -- the migration fills these, and with another server's rows the fixture would be a restore
 	GROUP BY c.oid ORDER BY relname`
 
 const sequencesSQL = `

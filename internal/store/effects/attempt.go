@@ -8,6 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/internal/store/losses"
 )
 
 // Starter is a worker that is about to call a handler.
@@ -19,6 +20,8 @@ type Starter struct {
 	Limited bool // the attempt needs a turn
 
 	HasAuthorizer bool
+	// StartedAgain says that the provider knows of the call, so it must have been made in commits that are lost.
+	StartedAgain bool
 }
 
 // Due reports whether the effect is waiting for an attempt whose time has come.
@@ -37,7 +40,16 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	if s.Status == Running {
 		return s.Token == by.Token && s.Owner == by.Owner
 	}
-	if !s.Due(now) || s.LacksTurn(by.Limited) || (s.NeedsAuthorizer && !by.HasAuthorizer) {
+	if !s.Due(now) || s.CallToken == 0 || s.LacksTurn(by.Limited) || (s.NeedsAuthorizer && !by.HasAuthorizer) {
+		return false
+	}
+	loss := s.Loss
+	if by.StartedAgain {
+		loss = loss.Suspect(now)
+	}
+	lostClass, lost := loss.Verdict()
+	if s.GivenUp && !lost {
+		s.stop(now, Cancelled)
 		return false
 	}
 	s.Policy = by.Policy
@@ -64,7 +76,11 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	if s.FirstSentAt.IsZero() {
 		s.FirstSentAt = now
 	}
-	return true
+	s.BreakSeen, s.Loss = max(s.BreakSeen, loss.Break), losses.Loss{}
+	if lost {
+		s.standIn(now, loss, lostClass)
+	}
+	return !lost
 }
 
 // repeatable reports whether a call at the given time is harmless even if an earlier one went through.

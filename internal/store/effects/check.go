@@ -149,19 +149,19 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: res.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: res.Attempt,
 		Proof: res.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
 	}
-	err = s.endCheck(ctx, sh, e.PK, askedAt, res)
+	err = s.endCheck(ctx, sh, e, askedAt, res)
 	if _, refused := errors.AsType[*fault.Error](err); refused { // asked too early, or a success with no result
-		err = s.endCheck(ctx, sh, e.PK, askedAt, NewResolution{})
+		err = s.endCheck(ctx, sh, e, askedAt, NewResolution{})
 	}
 	return true, err
 }
 
 // endCheck applies an answer, if there is one, counts it and gives the effect's lease back.
-func (s *Store) endCheck(ctx context.Context, sh Share, pk int64, askedAt time.Time, res NewResolution) error {
+func (s *Store) endCheck(ctx context.Context, sh Share, asked Effect, askedAt time.Time, res NewResolution) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		counted := res.Outcome
 		if res.Outcome != "" {
-			e, err := Lock(ctx, tx, Selector{PK: pk})
+			e, err := Lock(ctx, tx, asked.Again())
 			if err != nil {
 				return err
 			}
@@ -176,7 +176,7 @@ func (s *Store) endCheck(ctx context.Context, sh Share, pk int64, askedAt time.T
 				counted = ""
 			}
 		}
-		if err := pg.Exec(ctx, tx, `UPDATE towpath.effect SET check_owner = NULL, check_until = NULL WHERE pk = $1 AND checked_at = $2`, pk, askedAt); err != nil {
+		if err := pg.Exec(ctx, tx, `UPDATE towpath.effect SET check_owner = NULL, check_until = NULL WHERE pk = $1 AND checked_at = $2`, asked.PK, askedAt); err != nil {
 			return err
 		}
 		return sh.Count(ctx, tx, counted)

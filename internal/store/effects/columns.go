@@ -34,6 +34,7 @@ var stateColumns = []column{
 	plain("doubt_from", "integer", func(s *State) *int { return &s.DoubtFrom }),
 	text("early_word", func(s *State) *Outcome { return &s.EarlyEvidence }),
 	text("owner", func(s *State) *string { return &s.Owner }),
+	plain("break_pk", "bigint", func(s *State) *int64 { return &s.BreakSeen }),
 	plain("token", "bigint", func(s *State) *int64 { return &s.Token }),
 	text("turn", func(s *State) *limits.Turn { return &s.Turn }),
 	plain("given_up", "boolean", func(s *State) *bool { return &s.GivenUp }),

@@ -16,6 +16,18 @@ type Selector struct {
 
 	PK    int64
 	Input bool // load the input too
+
+	createdAt time.Time // if set, a row with another is not the one that is meant
+}
+
+// Again selects the very effect that was read. A database that has lost commits can give its PK to another.
+func (e Effect) Again() Selector { return Selector{Key: e.Key, PK: e.PK, createdAt: e.CreatedAt} }
+
+func (which Selector) check(e Effect) error {
+	if e.PK == 0 || (!which.createdAt.IsZero() && (!e.CreatedAt.Equal(which.createdAt) || e.Key != which.Key)) {
+		return which.NotFound()
+	}
+	return nil
 }
 
 // readOnly is a part of an Effect that is loaded, but that no decision changes.
@@ -46,6 +58,9 @@ func readOnlyColumns(withInput string) []readOnly {
 		{onlyIf(withInput, "e.input::text"), func(e *Effect) any { return &e.Input }},
 		{"e.input IS NULL", func(e *Effect) any { return &e.Marker }},
 		{needsAuthorizerSQL("e.name"), func(e *Effect) any { return &e.NeedsAuthorizer }},
+		{"(SELECT towpath.call_token())", func(e *Effect) any { return &e.CallToken }},
+		{onlyIf("e.status IN ('pending', 'held', 'retrying') AND e.break_pk < (SELECT last_break FROM towpath.server WHERE only_row)",
+			"towpath.effect_loss(e.pk, e.tenant, e.id, e.digest, e.break_pk)::text"), func(e *Effect) any { return &e.Loss }},
 		{"e.created_at", func(e *Effect) any { return pg.Time(&e.CreatedAt) }},
 		{"towpath.clock()", func(e *Effect) any { return pg.Time(&e.ReadAt) }},
 	}
@@ -84,13 +99,10 @@ func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
 // Load reads an effect. It outlasts lost connections.
 func (s *Store) Load(ctx context.Context, which Selector) (Effect, error) {
 	e, err := s.loads.Insist(ctx, which)
-	switch {
-	case err != nil:
+	if err != nil {
 		return e, cmp.Or(ctx.Err(), err)
-	case e.PK == 0:
-		return e, which.NotFound()
 	}
-	return e, nil
+	return e, which.check(e)
 }
 
 var loadSQL = `
@@ -149,7 +161,7 @@ func Lock(ctx context.Context, tx pg.Querier, which Selector) (Effect, error) {
 	if len(all) == 0 {
 		return Effect{}, which.NotFound()
 	}
-	return all[0], nil
+	return all[0], which.check(all[0])
 }
 
 // Attempt is one row of an effect's history.

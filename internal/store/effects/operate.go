@@ -12,7 +12,12 @@ func (s *State) GiveUp(now time.Time) {
 		return
 	}
 	s.GivenUp = true
-	if s.Status.Queued() {
+	switch {
+	case s.mayBeSent(): // its worker finds out, and cancels it if it was not
+		if s.Turn == "" {
+			s.DueAt = now
+		}
+	case s.Status.Queued():
 		s.stop(now, Cancelled)
 	}
 }
@@ -23,6 +28,8 @@ func (s *State) Cancel(now time.Time) error {
 	case s.Status == Cancelled:
 	case s.Status.wentThrough():
 		return fault.New(fault.Conflict, "it is %s, so it cannot be cancelled: compensate it instead", s.Status)
+	case s.mayBeSent():
+		return fault.New(fault.Conflict, "it is %s, but the database has changed servers and may have lost an attempt of it: wait until a worker has looked at it", s.Status)
 	case s.Status == Running || s.DoubtFrom != 0 || s.Flagged:
 		return fault.New(fault.Conflict, "it is %s and may have happened, so it cannot be cancelled: wait for it, or resolve it with evidence", s.Status)
 	default:

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"math/rand/v2"
+
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/limits"
@@ -17,6 +19,12 @@ type change struct {
 	read Effect
 	next State
 	now  time.Time
+	// epoch is the row's next. It is random, so that none is used twice, even if the database forgets the last.
+	epoch int64
+}
+
+func newChange(read Effect, next State, now time.Time) change {
+	return change{read, next, now, 1 + rand.Int64N(1<<62)}
 }
 
 // rescheduled reports whether the effect's job, if it has one, is no longer the right one.
@@ -36,6 +44,14 @@ func (c *change) movesLine() bool {
 var saveArguments = append(pg.Pluck(stateColumns, func(c column) argument { return c.argument }),
 	newArgument("pk", "bigint", func(c *change) int64 { return c.read.PK }),
 	newArgument("epoch", "bigint", func(c *change) int64 { return c.read.Epoch }),
+	newArgument("next_epoch", "bigint", func(c *change) int64 { return c.epoch }),
+	timeArgument("created_at", func(c *change) *time.Time { return &c.read.CreatedAt }),
+	newArgument("call_token", "bigint", func(c *change) int64 {
+		if !c.read.Status.Queued() {
+			return -1
+		}
+		return c.read.CallToken
+	}),
 	newArgument("needs_authorizer", "boolean", func(c *change) bool { return c.read.NeedsAuthorizer }),
 	timeArgument("began_at", func(c *change) *time.Time {
 		if c.next.Attempt == c.read.Attempt {
@@ -81,7 +97,8 @@ func saveArgs(all []change, inTransaction bool) []any {
 // application's, must not lock the line: it adds a job for the effect, whose worker advances it.
 //
 // A reading is out of date if the row's epoch has moved on. For the start of an attempt, it
-// also is if a worker with an authorizer has appeared since.
+// also is if a worker with an authorizer has appeared since. For an effect that was waiting for
+// an attempt, it is if the database has changed servers.
 var saveSQL = `
 	WITH request AS (` + requestsSQL() + `),
 	fenced AS (
@@ -93,22 +110,23 @@ var saveSQL = `
 		            THEN towpath.add_job('towpath_effect', request.pk, e.queue, e.priority, request.due_at) END AS job_id
 		FROM request LEFT JOIN LATERAL (
 			SELECT epoch, queue, priority, job_id, run_pk, compensates, line_pk,
-			       epoch = request.epoch
+			       epoch = request.epoch AND created_at = request.created_at AND request.call_token IN (-1, (SELECT towpath.call_token()))
 			       AND (request.began_at IS NULL OR request.needs_authorizer OR NOT ` + needsAuthorizerSQL("effect.name") + `) AS current
 			FROM towpath.effect
 			WHERE pk = request.pk FOR NO KEY UPDATE SKIP LOCKED) e
 		ON CASE WHEN moves_line AND NOT $1::boolean THEN towpath.try_line(e.line_pk) ELSE true END),
 	saved AS (
 		UPDATE towpath.effect e
-		SET epoch = e.epoch + 1, job_id = f.job_id, ` + join(stateColumns, func(c column) string { return c.name + " = " + c.write }) + `
+		SET epoch = f.next_epoch, job_id = f.job_id, ` + join(stateColumns, func(c column) string { return c.name + " = " + c.write }) + `
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.pk]) AND f.fresh
 		RETURNING e.line_pk, f.moves_line, f.began_at),
 	original AS (
 		UPDATE towpath.effect e SET epoch = e.epoch + 1, status = f.original_status
 		FROM fenced f WHERE e.pk = ANY (ARRAY[f.compensates]) AND f.fresh AND f.original_status <> ''),
 	began AS (
-		INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline)
-		SELECT pk, attempt, owner, began_at, deadline FROM fenced WHERE fresh AND began_at IS NOT NULL),
+		INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error)
+		SELECT pk, attempt, owner, began_at, deadline, ended_at, nullif(ended_as, ''), nullif(ended_with, '')::json
+		FROM fenced WHERE fresh AND began_at IS NOT NULL),
 	ended AS (
 		UPDATE towpath.attempt a SET ended_at = f.ended_at, outcome = f.ended_as, error = nullif(f.ended_with, '')::json
 		FROM fenced f WHERE a.effect_pk = ANY (ARRAY[f.pk]) AND a.number = ANY (ARRAY[f.ended])

@@ -29,6 +29,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/internal/store/losses"
 )
 
 // Status is where an effect stands.
@@ -121,6 +122,11 @@ type State struct {
 
 	NeedsAuthorizer bool // only a worker that has one may send it; loaded but never saved
 
+	// What a failover or a restore means for it. The last two are loaded but never saved.
+	BreakSeen int64 // the last that it has been looked at for
+	Loss      losses.Loss
+	CallToken int64 // 0 while calls must wait for a new server's inquiry
+
 	Acknowledged bool // a person has dealt with all that has flagged it so far
 
 	DueAt        time.Time
@@ -182,6 +188,9 @@ func (s *State) succeed(now time.Time, output string) {
 // stop ends an effect that will not be tried again. While any attempt may have
 // gone through, calling it a failure would be a guess, so it is quarantined.
 func (s *State) stop(now time.Time, status Status) {
+	if s.mayBeSent() {
+		s.DoubtFrom = max(s.DoubtFrom, s.Attempt, 1)
+	}
 	if s.DoubtFrom != 0 {
 		s.moveTo(Unknown, now)
 		return

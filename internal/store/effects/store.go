@@ -118,21 +118,29 @@ type Decision func(now time.Time, s *State) error
 // changed since it was read. It outlasts lost connections, and so may decide
 // again on a state that already holds the decision.
 func (s *Store) Apply(ctx context.Context, e Effect, decide Decision) (Effect, error) {
-	for now := e.ReadAt.Add(time.Since(e.Answered)); ; now = e.ReadAt {
+	for now := e.Now(); ; now = e.ReadAt {
 		next := e.State
 		if err := decide(now, &next); err != nil || next == e.State {
 			return e, err
 		}
-		saved, err := s.saves.Insist(ctx, change{e, next, now})
+		c := newChange(e, next, now)
+		saved, err := s.saves.Insist(ctx, c)
 		if err != nil {
 			return e, err
 		}
 		if saved {
-			return e.after(next), nil
+			return c.saved(), nil
 		}
-		if e, err = s.Load(ctx, Selector{PK: e.PK, Input: e.Input != nil}); err != nil {
+		which := e.Again()
+		which.Input = e.Input != nil
+		fresh, err := s.Load(ctx, which)
+		if errors.Is(err, fault.NotFound) {
+			err = ErrRewound // no effect is ever deleted
+		}
+		if err != nil {
 			return e, err
 		}
+		e = fresh
 	}
 }
 
@@ -142,18 +150,24 @@ func (s *Store) ApplyIn(ctx context.Context, tx pg.Querier, e Effect, decide Dec
 	if err := decide(e.ReadAt, &next); err != nil || next == e.State {
 		return e, e.explain(err)
 	}
-	saved, err := batch.Single(ctx, change{e, next, e.ReadAt}, s.saveOn(tx))
+	c := newChange(e, next, e.ReadAt)
+	saved, err := batch.Single(ctx, c, s.saveOn(tx))
 	if err == nil && !saved {
 		err = errors.New("the effect changed under its lock")
 	}
-	return e.after(next), err
+	return c.saved(), err
 }
 
-func (e Effect) after(next State) Effect {
-	e.State, e.Ending = next, Ending{}
-	e.Epoch++
+// saved returns the effect as it is once the change has been saved.
+func (c change) saved() Effect {
+	e := c.read
+	e.State, e.Epoch = c.next, c.epoch
+	e.Ending = Ending{}
 	return e
 }
+
+// Now estimates the database's time from the reading.
+func (e Effect) Now() time.Time { return e.ReadAt.Add(time.Since(e.Answered)) }
 
 // explain names the effect in a refusal.
 func (e Effect) explain(err error) error {

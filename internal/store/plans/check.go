@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -98,7 +99,7 @@ func (s *Store) admitAnswer(ctx context.Context, tx *pg.Tx, asked Plan, answer e
 	if err != nil {
 		return err
 	}
-	if p.Info.Revision != asked.Info.Revision {
+	if !p.CreatedAt.Equal(asked.CreatedAt) || !bytes.Equal(p.Saved.State, asked.Saved.State) || p.Info.Revision != asked.Info.Revision {
 		return fault.New(fault.Conflict, "the plan changed while the provider was being asked")
 	}
 	if answer.Outcome == effects.OutcomeNotApplied {

@@ -1,8 +1,11 @@
 package plans
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
@@ -11,67 +14,96 @@ import (
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
-// checkpoints is one plan's row as a checkpoint.Store. Each save also gives the
+// Checkpoints is one plan's row as a checkpoint.Store. Each save also gives the
 // row the owner, the job, the turn or the wake that its new status calls for.
-type checkpoints struct {
+type Checkpoints struct {
 	*Store
 
 	tx    *pg.Tx
 	plan  Plan
 	first *checkpoint.Saved
+
+	last atomic.Pointer[Save]
 }
+
+// Save is a plan's row as it was last saved or loaded.
+type Save struct {
+	revision int64
+	state    []byte
+
+	// Of a save only.
+	Clock     pg.Clock
+	CallToken int64 // 0 if calls had to wait for a new server's inquiry
+	HadBreak  bool
+}
+
+// Last returns what the last save or load found.
+func (c *Checkpoints) Last() Save { return *cmp.Or(c.last.Load(), &Save{}) }
+
+// ErrRewound means that the database has lost checkpoints that had been saved.
+var ErrRewound = errors.New("the database has lost commits of this plan")
 
 // Checkpoints returns the store of one plan, whose first Load gives that very
 // reading. So a caller that has judged the plan by it cannot go on to act on another.
 // With a nil tx, each save commits by itself.
-func (s *Store) Checkpoints(tx *pg.Tx, p Plan) checkpoint.Store {
-	return &checkpoints{Store: s, tx: tx, plan: p, first: &p.Saved}
+func (s *Store) Checkpoints(tx *pg.Tx, p Plan) *Checkpoints {
+	return &Checkpoints{Store: s, tx: tx, plan: p, first: &p.Saved}
 }
 
 // Current is Checkpoints with no transaction, for a caller whose reading may be out of date.
-func (s *Store) Current(p Plan) checkpoint.Store { return &checkpoints{Store: s, plan: p} }
+func (s *Store) Current(p Plan) checkpoint.Store { return &Checkpoints{Store: s, plan: p} }
 
 // do outlasts lost connections, where there is no transaction to lose with them.
-func (c *checkpoints) do(ctx context.Context, try func(pg.Querier) error) error {
+func (c *Checkpoints) do(ctx context.Context, try func(pg.Querier) error) error {
 	if c.tx != nil {
 		return try(c.tx)
 	}
 	return pg.Insist(ctx, func() error { return try(c.db) })
 }
 
-func (c *checkpoints) Load(ctx context.Context, _ string) (saved checkpoint.Saved, err error) {
+func (c *Checkpoints) Load(ctx context.Context, _ string) (saved checkpoint.Saved, err error) {
 	if first := c.first; first != nil {
 		// A clock that lagged would let a step send after its stored deadline.
 		c.first, first.Now = nil, first.Now.Add(time.Since(c.plan.asked))
+		c.last.Store(&Save{revision: first.Revision, state: first.State})
 		return *first, nil
 	}
 	found := false
 	err = c.do(ctx, func(q pg.Querier) (err error) {
-		found, err = pg.One(ctx, q, `SELECT epoch, state::text, towpath.clock() FROM towpath.plan WHERE pk = $1`,
-			[]any{c.plan.PK}, &saved.Revision, (*[]byte)(&saved.State), &saved.Now)
+		found, err = pg.One(ctx, q, `SELECT epoch, state::text, towpath.clock() FROM towpath.plan WHERE pk = $1 AND created_at = $2`,
+			[]any{c.plan.PK, c.plan.CreatedAt}, &saved.Revision, (*[]byte)(&saved.State), &saved.Now)
 		return err
 	})
-	if err == nil && !found {
+	switch {
+	case err != nil:
+	case !found:
 		err = c.plan.notFound()
+	case saved.Revision < c.Last().revision:
+		err = ErrRewound
+	default:
+		c.last.Store(&Save{revision: saved.Revision, state: saved.State})
 	}
 	return saved, err
 }
 
-func (c *checkpoints) Results(ctx context.Context, _ string) ([]json.RawMessage, error) {
+func (c *Checkpoints) Results(ctx context.Context, _ string) ([]json.RawMessage, error) {
 	var results [][]byte
 	err := c.do(ctx, func(q pg.Querier) (err error) {
-		results, err = pg.Column[[]byte](ctx, q, `SELECT result::text FROM towpath.plan_result WHERE plan_pk = $1 ORDER BY number`, c.plan.PK)
+		results, err = pg.Column[[]byte](ctx, q, `SELECT result::text FROM towpath.plan_result WHERE plan_pk = (SELECT pk FROM towpath.plan WHERE pk = $1 AND created_at = $2) ORDER BY number`,
+			c.plan.PK, c.plan.CreatedAt)
 		return err
 	})
 	return pg.Pluck(results, func(r []byte) json.RawMessage { return r }), err
 }
 
 // The owner is whoever made the plan running. Another's change to a running plan leaves it as it is.
+// A database that has lost commits uses PKs and revisions again, so the row must also hold the very state that was read.
 const saveSQL = `
 	WITH old AS (
 		SELECT pk, job_id AS old_job, due_at IS NOT NULL AND $3 <> 'running' AS unneeded,
 		       due, CASE WHEN due IS NOT NULL THEN towpath.add_job('towpath_plan', pk, queue, priority, due) END AS new_job
-		FROM (SELECT * FROM towpath.plan WHERE pk = $1 AND epoch = $2 FOR NO KEY UPDATE) locked,
+		FROM (SELECT * FROM towpath.plan WHERE pk = $1 AND epoch = $2 AND created_at = $12 AND coalesce(state::text, '') = $13
+		      FOR NO KEY UPDATE) locked,
 		     (SELECT CASE WHEN $3 = 'pending' THEN greatest($5::timestamptz, towpath.clock()) END) AS next(due)),
 	saved AS (
 		UPDATE towpath.plan p
@@ -83,22 +115,27 @@ const saveSQL = `
 		INSERT INTO towpath.plan_result (plan_pk, number, result) SELECT pk, $8::integer, nullif($9, '')::json FROM saved WHERE $9 <> '')
 	SELECT towpath.clock(), coalesce(CASE WHEN $7 THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
 	       CASE WHEN unneeded THEN towpath.drop_job(old_job)::text END,
-	       CASE WHEN turn IS NOT NULL THEN towpath.update_plan_turn(pk, $11::boolean, $5)::text END
+	       CASE WHEN turn IS NOT NULL THEN towpath.update_plan_turn(pk, $11::boolean, $5)::text END,
+	       towpath.call_token(), (SELECT last_break IS NOT NULL FROM towpath.server WHERE only_row)
 	FROM saved`
 
-func (c *checkpoints) Save(ctx context.Context, _ string, expected int64, cp checkpoint.Checkpoint) (saved bool, err error) {
+func (c *Checkpoints) Save(ctx context.Context, _ string, expected int64, cp checkpoint.Checkpoint) (saved bool, err error) {
 	info := cp.Info
 	err = c.do(ctx, func(q pg.Querier) (err error) {
 		var now time.Time
 		var runQueue string
 		var called limits.Called
+		last := &Save{revision: expected + 1, state: cp.State}
 		saved, err = pg.One(ctx, q, saveSQL, []any{
 			c.plan.PK, expected, string(info.Status), string(cp.State), pg.NullTime(info.NotBefore), c.jobs.River.ID(),
 			info.Status.Final(), info.Done, string(cp.Result), info.Note, info.Status == checkpoint.Running && info.Begun,
-		}, &now, &runQueue, nil, &called)
+			c.plan.CreatedAt, string(c.Last().state),
+		}, &now, &runQueue, nil, &called, &last.CallToken, &last.HadBreak)
 		if err != nil || !saved {
 			return err
 		}
+		last.Clock = pg.ClockAt(now, time.Now())
+		c.last.Store(last)
 		if info.Status == checkpoint.Pending {
 			c.jobs.AnnounceAfter(ctx, q, c.plan.Queue, max(info.NotBefore.Sub(now), 0))
 		}

@@ -30,6 +30,8 @@ type Claimed struct {
 	Run     replay.Run
 	Clock   pg.Clock
 
+	// LastEpoch is that of the claim before, or 0 if there was none.
+	LastEpoch int64
 	// Parked says that the last owner had dealt with everything but Topics.
 	Parked bool
 	Topics []string
@@ -83,6 +85,7 @@ func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error 
 		AND note IS DISTINCT FROM $2`, pk, note)
 }
 
+// An epoch comes from the clock, so that none is used twice, even if the database forgets the last.
 // A blocked run is taken only to be cancelled. A run that is left to another job or worker keeps its wakes.
 const claimSQL = `
 	WITH locked AS (
@@ -94,7 +97,7 @@ const claimSQL = `
 		END AS left_as
 		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[], $7::boolean[]) WITH ORDINALITY AS job(pk, id, again, alone, n)
 		LEFT JOIN LATERAL (
-			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes FROM towpath.run
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes, epoch FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
 		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
@@ -120,17 +123,20 @@ const claimSQL = `
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'marked'),
 	owned AS (
 		UPDATE towpath.run r
-		SET status = 'running', epoch = r.epoch + 1, owner = $4, job_id = d.id, due_at = NULL, note = NULL, error = NULL,
+		SET status = 'running', owner = $4, job_id = d.id, due_at = NULL, note = NULL, error = NULL,
+		    epoch = greatest(r.epoch + 1, (date_part('epoch', clock_timestamp()) * 1e6)::bigint),
 		    woken = '{}', woken_seen = 0, cancelled = r.cancelled OR 'cancel' = ANY (d.topics),
 		    started_at = coalesce(r.started_at, towpath.clock()), turn = CASE WHEN d.limited OR r.turn <> 'unasked' THEN r.turn END
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
-		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, r.tenant, r.id, r.crashes,
+		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, d.epoch, r.tenant, r.id, r.crashes,
 		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
-		          r.parent_pk IS NOT NULL AND NOT r.detached,
+		          r.parent_pk IS NOT NULL AND NOT r.detached, CASE WHEN r.seeded_by_time THEN '' ELSE concat(
+		              (SELECT installation FROM towpath.server WHERE only_row), ':',
+		              (SELECT uses FROM towpath.used_run_id WHERE hash = towpath.run_id_hash(r.tenant, r.id))) END,
 		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END)
 	SELECT *, towpath.clock() FROM owned
 	UNION ALL
-	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false,
+	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false, '',
 	       NULL, NULL, NULL, NULL, NULL
 	FROM decided WHERE verdict <> 'owned'`
 
@@ -159,8 +165,8 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		var c Claimed
 		var now time.Time
 		r := &c.Run
-		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &r.Tenant, &r.ID, &c.Crashes,
-			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached,
+		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &c.LastEpoch, &r.Tenant, &r.ID, &c.Crashes,
+			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached, &r.Seed,
 			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, pg.Time(&now)); err != nil {
 			return err
 		}

@@ -142,7 +142,8 @@ func (s *Store) fanOut(ctx context.Context, job dispatch.Job) error {
 			if due = !done; due || err != nil {
 				return err
 			}
-			return pg.Exec(ctx, tx, `UPDATE towpath.event SET job_id = NULL, due_at = NULL WHERE pk = $1`, job.Row)
+			return pg.Exec(ctx, tx, `UPDATE towpath.event SET job_id = NULL, due_at = NULL WHERE pk = $1 AND (tenant, name, key) = ($2, $3, $4)`,
+				job.Row, key.Tenant, key.Name, key.Key)
 		})
 	}
 	return err

@@ -11,7 +11,7 @@ import (
 // ErrFenced means that a write was refused because its claim has ended.
 var ErrFenced error = batch.Final("the run is no longer this worker's")
 
-// fenceSQL joins requests, which have the columns pk, epoch and owner, to the runs that are still
+// fenceSQL joins requests, which have the columns pk, epoch, owner and after, to the runs that are still
 // theirs, and locks those until the commit. A mere test of the epoch would not do: the write could
 // still commit after a new owner had read the journal. A run that somebody has locked is left out too.
 func fenceSQL(columns string) string {
@@ -21,10 +21,13 @@ func fenceSQL(columns string) string {
 }
 
 // Claims mostly have the same owner, so the first stands for those that claimArgs leaves out.
-const claimStands = `pk = request.pk AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])`
+//
+// A database that has lost commits hands keys out again. But no epoch is used twice, and the holder's last row must still be there.
+const claimStands = `pk = request.pk AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])
+	AND (coalesce(request.after, 0) = 0 OR (SELECT true FROM towpath.journal WHERE run_pk = request.pk AND seq = request.after))`
 
 const stillOwnedSQL = `
-	SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS request(pk, epoch, owner, n), LATERAL (
+	SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[]) WITH ORDINALITY AS request(pk, epoch, owner, after, n), LATERAL (
 		SELECT FROM towpath.run WHERE ` + claimStands + ` LIMIT 1) run`
 
 // fencedQuery runs a statement with a fence. Its first arguments are the claims, and it returns a
@@ -72,5 +75,9 @@ func claimArgs(claims []lease.Claim) []any {
 		pg.Pluck(claims, func(c lease.Claim) int64 { return c.PK }),
 		pg.Pluck(claims, func(c lease.Claim) int64 { return c.Epoch }),
 		append([]string{claims[0].Owner}, pg.PluckUnless(claims[1:], claims[0].Owner, func(c lease.Claim) string { return c.Owner })...),
+		pg.PluckUnless(claims, 0, func(c lease.Claim) int64 {
+			seq, _ := c.Progress.Last()
+			return seq
+		}),
 	}
 }

@@ -67,10 +67,10 @@ var appendSQL = `
 	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(ref, 0), digest,
 	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now, ready_at,
 	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
-	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::integer[],
-	            $8::text[], $9::integer[], $10::text[], $11::integer[], $12::integer[], $13::bigint[], $14::bytea[],
-	            $15::text[], $16::text[], $17::timestamptz[], $18::timestamptz[], $19::bigint[], $20::timestamptz[])
-	     AS request(pk, epoch, owner, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
+	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::integer[],
+	            $9::text[], $10::integer[], $11::text[], $12::integer[], $13::integer[], $14::bigint[], $15::bytea[],
+	            $16::text[], $17::text[], $18::timestamptz[], $19::timestamptz[], $20::bigint[], $21::timestamptz[])
+	     AS request(pk, epoch, owner, after, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
 	                output, error, started_at, due_at, due_in, ready_at),
 	     ` + fenceSQL("generation, owner") + `, towpath.clock() AS now
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
@@ -81,7 +81,7 @@ var appendAndConsumeSQL = `
 	consumed AS (
 		UPDATE towpath.signal SET consumed_at = coalesce(consumed_at, towpath.clock())
 		WHERE pk = ANY (ARRAY(
-			SELECT pk FROM unnest($1::bigint[], $4::bigint[], $21::bigint[]) AS taken(run_pk, seq, pk)
+			SELECT pk FROM unnest($1::bigint[], $5::bigint[], $22::bigint[]) AS taken(run_pk, seq, pk)
 			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
 	SELECT * FROM added`
 
@@ -102,15 +102,27 @@ func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
 		var at place
 		var due, now time.Time
 		columns := []any{&at.pk, &at.seq, pg.Time(&due), &now}
-		return fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,
+		stored := make([]time.Time, len(writes))
+		err := fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,
 			func(row pg.Row) (int, error) {
 				if err := row.Scan(columns...); err != nil {
 					return 0, err
 				}
 				n := numbers[at]
-				results[from[n-1]].Value = stamp{due, pg.ClockAt(now, time.Now())}
+				results[from[n-1]].Value, stored[n-1] = stamp{due, pg.ClockAt(now, time.Now())}, now
 				return n, nil
 			}, func(i int, why error) { results[from[i]].Err = why })
+		if err != nil {
+			return err
+		}
+		q.After(ctx, func() {
+			for i, w := range writes {
+				if !stored[i].IsZero() {
+					w.Claim.Progress.Note(w.Entry.Seq, stored[i])
+				}
+			}
+		})
+		return nil
 	}
 }
 
@@ -159,4 +171,17 @@ func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...an
 // claim has returned: the claim's own snapshot may miss the last owner's last write.
 func (s *Store) Journal(ctx context.Context, pk, after int64) ([]replay.Entry, error) {
 	return scanEntries(ctx, s.db, `SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq > $2 ORDER BY seq`, pk, after)
+}
+
+// JournalSince is Journal for a reader that has the earlier rows in memory. It reports false if the database has lost any of those.
+func (s *Store) JournalSince(ctx context.Context, pk, after int64, known *lease.Progress) (rows []replay.Entry, intact bool, err error) {
+	seq, by := known.Last()
+	rows, err = scanEntries(ctx, s.db, `
+		SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq = $3 AND recorded_at <= $4
+		UNION ALL
+		SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq > $2 ORDER BY seq`, pk, after, seq, by)
+	if len(rows) == 0 || rows[0].Seq != seq {
+		return nil, false, err
+	}
+	return rows[1:], true, err
 }

@@ -63,9 +63,9 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 // A run that blocks with a cancellation that its owner has not seen is tried again, to be cancelled.
 var leaveSQL = `
 	WITH fenced AS MATERIALIZED (
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
-		                     $8::text[], $9::text[], $10::bigint[], $11::integer[])
-		WITH ORDINALITY AS request(pk, epoch, owner, wanted, note, seen, due, error, input, last_seq, crashes, n),
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[],
+		                     $9::text[], $10::text[], $11::bigint[], $12::integer[])
+		WITH ORDINALITY AS request(pk, epoch, owner, after, wanted, note, seen, due, error, input, last_seq, crashes, n),
 		` + fenceSQL("woken, woken_seen, queue, priority") + `),
 	news AS (
 		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE wanted = 'running'))

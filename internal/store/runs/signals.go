@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -141,15 +142,18 @@ func (s *Store) Reply(ctx context.Context, q pg.Querier, run Key, update int64, 
 }
 
 // AwaitReply waits for the answer to an update, or for its run to end or continue as new without one.
-func (s *Store) AwaitReply(ctx context.Context, run Key, update int64) (value []byte, err error) {
+// The update is known by more than its key, which a database that has lost commits hands out again.
+func (s *Store) AwaitReply(ctx context.Context, m Message, update int64) (value []byte, err error) {
+	run, sum := Key{m.Tenant, m.RunID}, sha256.Sum256(m.Payload)
 	err = s.bus.Await(ctx, run.Hint(), func() (bool, error) {
 		var failure []byte
 		var status Status
 		var forgotten bool
 		found, err := pg.One(ctx, s.db, `
 			SELECT reply::text, reply_error::text, r.status, coalesce(consumed_at <= r.continued_at, false)
-			FROM towpath.signal s, LATERAL (SELECT status, continued_at FROM towpath.run WHERE pk = s.run_pk LIMIT 1) r WHERE pk = $1`,
-			[]any{update}, &value, &failure, (*string)(&status), &forgotten)
+			FROM towpath.signal s, LATERAL (SELECT tenant, id, status, continued_at FROM towpath.run WHERE pk = s.run_pk LIMIT 1) r
+			WHERE pk = $1 AND ((r.tenant, r.id, s.name) = ($2, $3, $4) AND (dedupe = $5 OR sha256(convert_to(payload::text, 'UTF8')) = $6)) IS TRUE`,
+			[]any{update, run.Tenant, run.ID, m.Mailbox.Name, m.Dedupe, sum[:]}, &value, &failure, (*string)(&status), &forgotten)
 		switch {
 		case pg.Hopeless(err):
 			return true, err

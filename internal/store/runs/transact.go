@@ -39,7 +39,7 @@ func (s *Store) Transact(ctx context.Context, w *Write, fn TxFunc) (pg.Clock, er
 	return w.stamped(done.stamp, err)
 }
 
-var lockSQL = `SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[]) WITH ORDINALITY AS request(pk, epoch, owner, n), ` + fenceSQL("pk")
+var lockSQL = `SELECT n FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[]) WITH ORDINALITY AS request(pk, epoch, owner, after, n), ` + fenceSQL("pk")
 
 func (s *Store) transact(ctx context.Context, all []transaction, results []batch.Result[transacted]) error {
 	return s.db.TransactOrYield(ctx, func(tx *pg.Tx) error {

@@ -48,13 +48,15 @@ const emptySQL = `
 		SET LOCAL session_replication_role = replica;
 		SET LOCAL synchronous_commit = off;
 		FOR r IN SELECT oid::regclass AS name, relkind FROM pg_class
-		         WHERE relnamespace = '%s'::regnamespace AND relkind IN ('r', 'S') AND relname NOT LIKE '%%\_migration' LOOP
+		         WHERE relnamespace = '%[1]s'::regnamespace AND relkind IN ('r', 'S') AND relname NOT LIKE '%%\_migration' AND relname NOT LIKE 'server%%' LOOP
 			IF r.relkind = 'S' THEN
 				PERFORM setval(r.name, 1, false);
 			ELSE
 				EXECUTE format('LOCK %%s IN EXCLUSIVE MODE NOWAIT; DELETE FROM %%1$s', r.name);
 			END IF;
 		END LOOP;
+		UPDATE %[1]s.server SET last_break = NULL;
+		UPDATE %[1]s.server_start SET calls_go = true;
 	END $$`
 
 func withConn(ctx context.Context, use func(*pgx.Conn) error) error {
