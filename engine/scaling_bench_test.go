@@ -31,10 +31,10 @@ func BenchmarkWaitsInOneRun(b *testing.B) {
 		began := time.Now()
 		run, err := waiter.Start(b.Context(), e, "", waits)
 		require.NoError(b, err)
-		for n := range waits {
-			// The first claim, and then one for each wake.
-			for !testenv.Value[bool](r, `SELECT status = 'waiting' AND epoch > $2 FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), n) {
-				time.Sleep(200 * time.Microsecond)
+		var parked int64 // the epoch of the claim that last parked it
+		for range waits {
+			for last := parked; parked == last; time.Sleep(200 * time.Microsecond) {
+				parked = testenv.Value[int64](r, `SELECT CASE status WHEN 'waiting' THEN epoch ELSE $2 END FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), last)
 			}
 			require.NoError(b, flowSignal.Send(b.Context(), e, run.ID(), ""))
 		}

@@ -134,6 +134,7 @@ func (k *Keeper) keep(ctx context.Context) {
 				k.Log.Warn("cannot renew the lease; reconnecting", zap.Error(err))
 			}
 			k.hangUp()
+			k.DB.ReplaceIfDemoted(err)
 			// Whatever cut this connection may have cut the others' too.
 			k.missing = nil
 			if healthy {

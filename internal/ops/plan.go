@@ -42,7 +42,7 @@ func ResumePlan(ctx context.Context, v store.Viewer, which Plan, revision int64,
 		return err
 	}
 	by.Reason = cmp.Or(by.Reason, reason)
-	return store.Of(v).Plans.Operate(ctx, p.PK, "resume", by, func(checkpoints checkpoint.Store) (checkpoint.Info, error) {
+	return store.Of(v).Plans.Operate(ctx, p.Key, "resume", by, func(checkpoints checkpoint.Store) (checkpoint.Info, error) {
 		return plan.Resume(ctx, checkpoints, revision, reason)
 	})
 }
@@ -54,7 +54,7 @@ func StopPlan(ctx context.Context, v store.Viewer, which Plan, reason string, by
 		return err
 	}
 	by.Reason = cmp.Or(by.Reason, reason)
-	return store.Of(v).Plans.Operate(ctx, p.PK, "stop", by, func(checkpoints checkpoint.Store) (checkpoint.Info, error) {
+	return store.Of(v).Plans.Operate(ctx, p.Key, "stop", by, func(checkpoints checkpoint.Store) (checkpoint.Info, error) {
 		return checkpoint.AskToStop(ctx, checkpoints, p.ID, reason)
 	})
 }

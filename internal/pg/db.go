@@ -73,6 +73,7 @@ type DB struct {
 	statements sync.Map
 	commits    commitWatch
 	failures   failureLog
+	demotion   demotionWatch
 	pooler     atomic.Pointer[Pooler]
 }
 
@@ -123,11 +124,22 @@ func (db *DB) SQL(statement string) string {
 
 // Query implements Querier.
 func (db *DB) Query(ctx context.Context, statement string, args []any, each func(Row) error) error {
-	return db.noted(pipeline(ctx, db.Pool, `SELECT `+byIndex+`, `+impatient+db.sendLimit.Load().column, db.SQL(statement), args, each))
+	settings := `SELECT ` + byIndex + `, ` + impatient + db.sendLimit.Load().column
+	err := pipeline(ctx, db.Pool, settings, db.SQL(statement), args, each)
+	if db.ReplaceIfDemoted(err) {
+		err = pipeline(ctx, db.Pool, settings, db.SQL(statement), args, each)
+	}
+	return db.noted(err)
 }
 
 // After implements Querier.
 func (db *DB) After(_ context.Context, fn func()) { fn() }
+
+// AwaitDurable returns once all that has committed so far is as durable as the server was told to make it: see 43_durability.sql.
+// In a transaction, the commit does the waiting.
+func AwaitDurable(ctx context.Context, q Querier) error {
+	return Exec(ctx, q, `SELECT towpath.await_durable()`)
+}
 
 // Reader returns a Querier for look-ups whose best plan depends on their arguments.
 func (db *DB) Reader() Querier { return reader{db} }

@@ -92,6 +92,7 @@ func (db *DB) NoteFailure(what string, err error) {
 
 // noted counts a statement's error, and returns it.
 func (db *DB) noted(err error) error {
+	db.ReplaceIfDemoted(err)
 	db.NoteFailure("a database statement", err)
 	return err
 }

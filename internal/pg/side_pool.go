@@ -30,7 +30,9 @@ func (db *DB) SidePool(size int32, settings string) (*pgxpool.Pool, error) {
 		// A statement with no name is planned each time, so no plan outlives the small table that it was made for.
 		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	return pgxpool.NewWithConfig(context.Background(), cfg)
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	db.demotion.add(pool)
+	return pool, err
 }
 
 type connectHook = func(context.Context, *pgx.Conn) error
@@ -62,6 +64,7 @@ func (beginTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.Trace
 }
 
 func (t beginTracer) TraceQueryEnd(ctx context.Context, conn *pgx.Conn, query pgx.TraceQueryEndData) {
+	t.db.ReplaceIfDemoted(query.Err)
 	if query.Err == nil && query.CommandTag.String() == "BEGIN" {
 		// If this fails, so does the transaction's next statement.
 		_ = conn.PgConn().Exec(ctx, `SET TRANSACTION `+t.db.transactionSettings()).Close()

@@ -151,7 +151,7 @@ func (s *PlanFuncs[Item, Result]) run(untilStop, ctx context.Context, w *planWor
 
 // flagSuccess puts a step's success on record if it contradicts a resolution. SaveErr is from the try to save its result.
 func (w *planWork) flagSuccess(ctx context.Context, call *attempt.Call, saveErr error) {
-	flagged, err := w.runner.Plans.FlagSuccess(ctx, w.p.PK, call.Step, call.Attempt, call.Reference())
+	flagged, err := w.runner.Plans.FlagSuccess(ctx, w.p, call.Step, call.Attempt, call.Reference())
 	log := w.runner.Log.WithLazy(zap.String("tenant", call.Tenant), zap.String("plan", call.PlanID), zap.Int("step", call.Step),
 		zap.Int("attempt", call.Attempt), zap.String("reference", call.Reference()))
 	if err := cmp.Or(saveErr, err); err != nil {

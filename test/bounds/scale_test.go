@@ -151,9 +151,10 @@ func BenchmarkTenTimesTheWaits(b *testing.B) {
 	tenfold(b, 50, func(s bench, n int) {
 		run, err := receiver.Start(s.Ctx, s.Client, "", n)
 		require.NoError(b, err)
-		for wakes := range n {
-			for !testenv.Value[bool](s.Env, `SELECT status = 'waiting' AND epoch > $2 FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), wakes) {
-				time.Sleep(500 * time.Microsecond)
+		var parked int64 // the epoch of the claim that last parked it
+		for range n {
+			for last := parked; parked == last; time.Sleep(500 * time.Microsecond) {
+				parked = testenv.Value[int64](s.Env, `SELECT CASE status WHEN 'waiting' THEN epoch ELSE $2 END FROM towpath.run WHERE tenant = 'default' AND id = $1`, run.ID(), last)
 			}
 			require.NoError(b, paid.Send(s.Ctx, s.Client, run.ID(), 1))
 		}

@@ -196,7 +196,7 @@ func (s *shop) dump() string {
 		return values
 	}
 	column(`SELECT towpath.send_signal('continued', 'shipped', '"shipped"')::text`) // its wake is not yet taken
-	var lines []string
+	lines := column(`SELECT format('UPDATE towpath.server SET installation = %L;', installation) FROM towpath.server`)
 	for _, query := range append(column(insertsSQL), sequencesSQL) {
 		lines = append(lines, column(query)...)
 	}

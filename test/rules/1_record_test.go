@@ -65,11 +65,12 @@ func TestSpareJobsDoNothing(t *testing.T) {
 	r.start("busy", 1)
 	r.Run("asleep", engine.RunWaiting)
 	testenv.Receive(r.Env, g.entered)
+	claims := r.epochs()
 
 	r.Exec(`SELECT towpath.add_job('towpath_run', pk, 'workflows', 2::smallint, now())
 		FROM (SELECT pk FROM towpath.run UNION SELECT 999) AS and_a_missing_run`)
 	r.untilCount(3, `towpath.river_job WHERE priority = 2 AND state = 'completed'`)
-	require.Equal(t, 2, r.count(`towpath.run WHERE epoch = 1`))
+	require.Equal(t, claims, r.epochs())
 	close(g.open)
 	require.Equal(t, 1, r.result("busy"))
 	require.EqualValues(t, 1, g.calls.Load())

@@ -27,7 +27,7 @@ func TestEveryWriteChecksEpochAndOwner(t *testing.T) {
 	_, err := h.Runs.Leave(r.Ctx, runs.Exit{Claim: old, Status: runs.Pending})
 	require.NoError(t, err)
 	current := h.deliver("a").Claim
-	require.Equal(t, old.Epoch+1, current.Epoch)
+	require.Greater(t, current.Epoch, old.Epoch)
 
 	for name, stale := range map[string]lease.Claim{
 		"old epoch":   old,

@@ -98,6 +98,7 @@ func TestWorkerReleasesRowsAndJobsThatItHasButIsNotRunning(t *testing.T) {
 	}).River().ID()
 	r.start("busy", 0)
 	testenv.Receive(r.Env, g.entered)
+	claim := r.epochs()[0]
 
 	// As after a fetch, and a claim, whose answers were lost.
 	tx := r.begin()
@@ -113,8 +114,8 @@ func TestWorkerReleasesRowsAndJobsThatItHasButIsNotRunning(t *testing.T) {
 
 	require.Equal(t, 1, r.result("claimed"))
 	require.Equal(t, 1, r.result("fetched"))
-	require.Equal(t, 1, r.count(`towpath.run r JOIN towpath.river_job j ON j.id = r.job_id WHERE r.epoch = 1 AND j.state = 'running'`),
-		"the busy run keeps its claim and its job")
+	require.Equal(t, claim, r.epochs()[0], "the busy run keeps its claim")
+	require.Equal(t, 1, r.count(`towpath.run r JOIN towpath.river_job j ON j.id = r.job_id WHERE r.id = 'busy' AND j.state = 'running'`), "and its job")
 }
 
 func TestReaperThatLostItsSessionTrustsOnlyExpiry(t *testing.T) {
@@ -224,8 +225,10 @@ func TestFiftyTxStepsFinishOnFourConnections(t *testing.T) {
 	}
 	// Claims go on while the steps hold all the connections that they may.
 	r.untilCount(50, `towpath.run WHERE status = 'running'`)
+	claims := r.epochs()
 	close(g.open)
-	r.untilCount(50, `towpath.run WHERE status = 'completed' AND epoch = 1`)
+	r.untilCount(50, `towpath.run WHERE status = 'completed'`)
+	require.Equal(t, claims, r.epochs())
 	require.Equal(t, 50, r.count(`towpath.ledger`))
 	require.EqualValues(t, 50, g.calls.Load())
 }

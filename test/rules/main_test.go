@@ -133,9 +133,15 @@ func (r env) byHand() byHand {
 // deliver hands it a job for a run.
 func (h byHand) deliver(id string) runs.Claimed {
 	h.r.T.Helper()
-	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id)}, false)
+	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id)}, true)
 	require.NoError(h.r.T, err)
 	return *claimed
+}
+
+// epochs returns each run's, oldest run first. Every claim changes its run's.
+func (r env) epochs() []int64 {
+	r.T.Helper()
+	return testenv.Value[[]int64](r.Env, `SELECT ARRAY(SELECT epoch FROM towpath.run ORDER BY pk)`)
 }
 
 // own starts a run and claims it.

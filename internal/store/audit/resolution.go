@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -46,12 +47,12 @@ func RecordResolution(ctx context.Context, tx pg.Querier, r Resolution) error {
 const flagPlanSQL = insertResolution + `
 	SELECT tenant, id, NULL, pk, $2, $3, 'succeeded', $4, 'late_success', 'the handler''s own report',
 	       'the step succeeded after it had been resolved otherwise', $5, status, status, true
-	FROM towpath.plan WHERE pk = $1 AND (
+	FROM towpath.plan WHERE pk = $1 AND created_at = $6 AND (
 		SELECT bool_or(outcome <> 'succeeded') AND NOT bool_or(flagged)
 		FROM towpath.resolution WHERE plan_pk = $1 AND step = $2 AND attempt = $3)
 	RETURNING true`
 
 // FlagPlanSuccess records, once, that an attempt of a plan's step succeeded, if that contradicts a resolution.
-func FlagPlanSuccess(ctx context.Context, q pg.Querier, pk int64, step, attempt int, worker, reference string) (flagged bool, err error) {
-	return pg.One(ctx, q, flagPlanSQL, []any{pk, step, attempt, worker, fault.Text(reference)}, nil)
+func FlagPlanSuccess(ctx context.Context, q pg.Querier, pk int64, createdAt time.Time, step, attempt int, worker, reference string) (flagged bool, err error) {
+	return pg.One(ctx, q, flagPlanSQL, []any{pk, step, attempt, worker, fault.Text(reference), createdAt}, nil)
 }

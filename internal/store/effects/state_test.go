@@ -212,7 +212,7 @@ func TestNoOrderOfEventsRepeatsACallThatMayHaveHappened(t *testing.T) {
 			policy.Policy = retry.Policy{Attempts: 3}.WithDefaults()
 			rapid.Check(t, func(t *rapid.T) {
 				began := time.Unix(1e9, 0)
-				w := &world{State: State{Status: Pending, DueAt: began}, now: began, policy: policy}
+				w := &world{State: State{Status: Pending, DueAt: began, CallToken: 1}, now: began, policy: policy}
 				last := w.Status
 				t.Repeat(map[string]func(*rapid.T){
 					"start": w.start, "arrive": w.arrive, "report": w.report, "speak": w.speak, "operate": w.operate,
@@ -239,7 +239,7 @@ func TestNoOrderOfEventsRepeatsACallThatMayHaveHappened(t *testing.T) {
 // repeated is an effect whose first attempt was lost, and whose second ended unknown a second later.
 func repeated(t *testing.T, began time.Time) State {
 	t.Helper()
-	s := State{Status: Pending, DueAt: began}
+	s := State{Status: Pending, DueAt: began, CallToken: 1}
 	by := Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{}.WithDefaults(), RepeatSafe: true, Window: window}}
 	require.True(t, s.Start(began, by))
 	s.Lose(began, 1, os.ErrProcessDone, 0)
@@ -279,7 +279,7 @@ func TestASecondSuccessIsFlaggedWhenEvidenceOfTheFirstSettledTheEffect(t *testin
 		"the same call":     {Finding{Attempt: 2, Reference: "ch_2"}, "ch_2", false},
 	} {
 		now := time.Unix(1e9, 0)
-		s, by := State{Status: Pending, DueAt: now}, Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{}.WithDefaults()}}
+		s, by := State{Status: Pending, DueAt: now, CallToken: 1}, Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{}.WithDefaults()}}
 		require.True(t, s.Start(now, by))
 		s.Report(now, Report{Attempt: 1, Class: retry.Unknown})
 		_, err := s.Resolve(now, Finding{Outcome: OutcomeNotApplied, ByPerson: true}) // wrongly
@@ -312,7 +312,7 @@ func TestAProviderThatDeniesEveryCallAtOnceIsNotCalledInATightLoop(t *testing.T)
 	t.Parallel()
 	for _, duringTheAttempt := range []bool{true, false} {
 		now := time.Unix(1e9, 0)
-		s := State{Status: Pending, DueAt: now}
+		s := State{Status: Pending, DueAt: now, CallToken: 1}
 		by := Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{Initial: time.Second, Factor: 2}.WithDefaults()}}
 		for _, wait := range []time.Duration{0, time.Second, 2 * time.Second, 4 * time.Second} {
 			require.True(t, s.Start(now, by))

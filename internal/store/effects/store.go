@@ -131,6 +131,10 @@ func (s *Store) Apply(ctx context.Context, e Effect, decide Decision) (Effect, e
 		if saved {
 			return c.saved(), nil
 		}
+		// An earlier try may be what changed the row, and a call may be made on the strength of it.
+		if err := pg.Insist(ctx, func() error { return pg.AwaitDurable(ctx, s.db) }); err != nil {
+			return e, err
+		}
 		which := e.Again()
 		which.Input = e.Input != nil
 		fresh, err := s.Load(ctx, which)

@@ -87,7 +87,7 @@ func (t Table) compare(ctx context.Context, q pg.Querier, requests []Request, ta
 		results[i].Err = fault.New(fault.Conflict, "%s %q was removed while it was being asked for again: ask once more", t.Name, requests[i].ID)
 	}
 	return q.Query(ctx, `
-		SELECT n, found.* FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(tenant, id, n), LATERAL (
+		SELECT n, found.*, (SELECT towpath.await_durable()::text) FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(tenant, id, n), LATERAL (
 			SELECT pk, `+t.NameColumn+`, digest FROM towpath.`+t.Name+` WHERE tenant = wanted.tenant AND id = wanted.id LIMIT 1) found`,
 		[]any{
 			pg.Pluck(taken, func(i int) string { return requests[i].Tenant }),
@@ -97,7 +97,7 @@ func (t Table) compare(ctx context.Context, q pg.Querier, requests []Request, ta
 			var pk int64
 			var name string
 			var digest []byte
-			if err := row.Scan(&n, &pk, &name, &digest); err != nil {
+			if err := row.Scan(&n, &pk, &name, &digest, new(any)); err != nil {
 				return err
 			}
 			want, result := requests[taken[n-1]], &results[taken[n-1]]

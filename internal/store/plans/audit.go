@@ -45,9 +45,9 @@ func (s *Store) admit(ctx context.Context, tx *pg.Tx, p Plan, v Evidence) error 
 }
 
 // Operate makes a change to a locked plan and, if that altered it, records the action in the same commit.
-func (s *Store) Operate(ctx context.Context, pk int64, action string, by audit.Operator, change func(checkpoint.Store) (checkpoint.Info, error)) error {
+func (s *Store) Operate(ctx context.Context, key Key, action string, by audit.Operator, change func(checkpoint.Store) (checkpoint.Info, error)) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
-		p, err := Get(ctx, tx, Selector{PK: pk, Lock: true})
+		p, err := Get(ctx, tx, Selector{Key: key, Lock: true})
 		if err != nil {
 			return err
 		}
@@ -55,14 +55,14 @@ func (s *Store) Operate(ctx context.Context, pk int64, action string, by audit.O
 		if err != nil || after.Revision == p.Info.Revision {
 			return err
 		}
-		return audit.RecordPlanAction(ctx, tx, pk, action, by)
+		return audit.RecordPlanAction(ctx, tx, p.PK, action, by)
 	})
 }
 
 // FlagSuccess puts an attempt's success on record, once, if it contradicts a resolution.
-func (s *Store) FlagSuccess(ctx context.Context, pk int64, step, attempt int, reference string) (flagged bool, err error) {
+func (s *Store) FlagSuccess(ctx context.Context, p Plan, step, attempt int, reference string) (flagged bool, err error) {
 	err = pg.Insist(ctx, func() (err error) {
-		flagged, err = audit.FlagPlanSuccess(ctx, s.db, pk, step, attempt, s.jobs.River.ID(), reference)
+		flagged, err = audit.FlagPlanSuccess(ctx, s.db, p.PK, p.CreatedAt, step, attempt, s.jobs.River.ID(), reference)
 		return err
 	})
 	return flagged, err

@@ -131,8 +131,12 @@ func (c *Checkpoints) Save(ctx context.Context, _ string, expected int64, cp che
 			info.Status.Final(), info.Done, string(cp.Result), info.Note, info.Status == checkpoint.Running && info.Begun,
 			c.plan.CreatedAt, string(c.Last().state),
 		}, &now, &runQueue, nil, &called, &last.CallToken, &last.HadBreak)
-		if err != nil || !saved {
+		if err != nil {
 			return err
+		}
+		if !saved {
+			// An earlier try may be what changed the row, and a call may be made on the strength of it.
+			return pg.AwaitDurable(ctx, q)
 		}
 		last.Clock = pg.ClockAt(now, time.Now())
 		c.last.Store(last)

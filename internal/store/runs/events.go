@@ -82,10 +82,10 @@ func (s *Store) emitOn(q pg.Querier) batch.Func[Event, struct{}] {
 		if added == len(all) {
 			return nil
 		}
-		return q.Query(ctx, eventsSQL("digest"), keys, func(row pg.Row) error {
+		return q.Query(ctx, eventsSQL("digest, towpath.await_durable()::text"), keys, func(row pg.Row) error {
 			var n int
 			var digest []byte
-			err := row.Scan(&n, &digest)
+			err := row.Scan(&n, &digest, new(any))
 			if err == nil && !bytes.Equal(digest, all[n-1].Digest) {
 				results[n-1].Err = fault.New(fault.Conflict,
 					"event %q was already emitted with another value, and the first one stands: use another key", all[n-1].Label())

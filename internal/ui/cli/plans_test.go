@@ -11,6 +11,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
@@ -85,7 +86,9 @@ func TestTheDoctorWarnsOfAFlaggedPlanUntilItIsAcknowledged(t *testing.T) {
 	require.ErrorIs(t, o.Client.AcknowledgePlan(o.Ctx, "p", engine.Actor("dana"), engine.Reason("early")), engine.ErrConflict)
 	require.NotContains(t, o.ok("doctor"), "1 flagged plan")
 
-	flagged, err := store.Of(o.Client).Plans.FlagSuccess(o.Ctx, testenv.Value[int64](o.Env, `SELECT pk FROM towpath.plan`), 0, 1, "inv-7")
+	stored, err := store.Of(o.Client).Plans.Load(o.Ctx, plans.Selector{PK: testenv.Value[int64](o.Env, `SELECT pk FROM towpath.plan`)})
+	require.NoError(t, err)
+	flagged, err := store.Of(o.Client).Plans.FlagSuccess(o.Ctx, stored, 0, 1, "inv-7")
 	require.NoError(t, err)
 	require.True(t, flagged)
 	require.Contains(t, o.ok("doctor"), "1 flagged plan")

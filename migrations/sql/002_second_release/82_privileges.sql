@@ -22,6 +22,7 @@ CREATE FUNCTION towpath.start_workflow(
     start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL, run_timeout interval DEFAULT NULL)
 RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM towpath.await_durable();
     IF has_function_privilege('towpath.start_workflow_as_owner'::regproc, 'EXECUTE') THEN
         RETURN towpath.start_workflow_as_owner(workflow, id, input::text, tenant, queue, priority, start_at, headers, run_timeout);
     END IF;
@@ -42,6 +43,7 @@ CREATE FUNCTION towpath.enqueue_effect(
     start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL)
 RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM towpath.await_durable();
     IF has_function_privilege('towpath.enqueue_effect_as_owner'::regproc, 'EXECUTE') THEN
         RETURN towpath.enqueue_effect_as_owner(effect, id, input::text, tenant, queue, priority, start_at, headers);
     END IF;
@@ -61,6 +63,7 @@ CREATE FUNCTION towpath.send_signal(
     run_id text, signal text, value anycompatible, tenant text DEFAULT 'default', key text DEFAULT NULL, duplicate_key text DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM towpath.await_durable();
     IF has_function_privilege('towpath.send_signal_as_owner'::regproc, 'EXECUTE') THEN
         RETURN towpath.send_signal_as_owner(run_id, signal, value::text, tenant, key, duplicate_key);
     END IF;
@@ -80,6 +83,7 @@ CREATE FUNCTION towpath.emit_event(
     event text, key text, value anycompatible, tenant text DEFAULT 'default')
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM towpath.await_durable();
     IF has_function_privilege('towpath.emit_event_as_owner'::regproc, 'EXECUTE') THEN
         RETURN towpath.emit_event_as_owner(event, key, value::text, tenant);
     END IF;
