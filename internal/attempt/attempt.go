@@ -36,6 +36,11 @@ type Outcome[T any] struct {
 	Note  string        // for whoever finds the call in quarantine
 }
 
+// LostError stands in for a call that a failover or a restore has put in doubt. Its text becomes the note.
+type LostError string
+
+func (e LostError) Error() string { return string(e) }
+
 const unmarkedNote = "the handler's error does not say whether the call happened, so it is not made again. " +
 	"Where the handler knows that it did not, wrap the error in engine.NotApplied to have it retried, or in engine.Permanent; " +
 	"engine.DoHTTP marks HTTP's errors. If a second call does no harm, use the option engine.Lenient"
@@ -82,6 +87,9 @@ func classify[T any](r Result[T], sent, lenient bool) Outcome[T] {
 		o.Class = retry.NotApplied
 		return o
 	case o.Class == retry.Unknown:
+		if lost, ok := errors.AsType[LostError](r.Err); ok {
+			o.Note = string(lost)
+		}
 	case r.Panicked, r.Cut:
 		o.Class = retry.Doubtful
 	case o.Class == retry.Other && !lenient:

@@ -105,7 +105,7 @@ func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte)
 		return nil, notMade(err)
 	}
 	w.runner.noteDoubt()
-	return nil, retry.Mark(errors.New(loss.Why()), retry.Unknown, 0)
+	return nil, retry.Mark(attempt.LostError(loss.Why()), retry.Unknown, 0)
 }
 
 // recalledResult decodes what stands in for a step's call.
