@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -25,6 +26,11 @@ func behindBadGateway(t *testing.T) (handler func(context.Context, string) (stri
 		charges.Add(1)
 		w.WriteHeader(http.StatusBadGateway)
 	})
+	return postTo(url), charges
+}
+
+// postTo returns a handler that uses Go's default client, and marks no error.
+func postTo(url string) func(context.Context, string) (string, error) {
 	return func(ctx context.Context, in string) (string, error) {
 		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(in))
 		resp, err := http.DefaultClient.Do(req)
@@ -33,7 +39,7 @@ func behindBadGateway(t *testing.T) (handler func(context.Context, string) (stri
 		}
 		defer resp.Body.Close()
 		return "", fmt.Errorf("status %s", resp.Status)
-	}, charges
+	}
 }
 
 func TestEffectWithNoOptionsIsChargedOnceBehindABadGateway(t *testing.T) {
@@ -49,6 +55,26 @@ func TestEffectWithNoOptionsIsChargedOnceBehindABadGateway(t *testing.T) {
 	require.EqualValues(t, 1, charges.Load())
 	require.ErrorContains(t, info.Error, "502")
 	require.Contains(t, info.Note, "engine.NotApplied")
+}
+
+func TestEffectIsChargedOnceIfItsRedirectLeadsToARefusedConnection(t *testing.T) {
+	t.Parallel()
+	r, charge := testenv.New(t), engine.NewEffect[string, string]("charge")
+	closed := httptest.NewServer(http.NotFoundHandler())
+	var charges atomic.Int32
+	url := providerURL(t, func(w http.ResponseWriter, req *http.Request) {
+		charges.Add(1)
+		closed.Close()
+		http.Redirect(w, req, closed.URL, http.StatusSeeOther)
+	})
+	r.Worker(func(e *engine.Engine) { charge.Handle(e, postTo(url)) })
+	r.Enqueue(charge, "c")
+	r.Idle()
+	info, err := r.Client.GetEffect(r.Ctx, "c")
+	require.NoError(t, err)
+	require.Equal(t, engine.EffectUnknown, info.Status)
+	require.EqualValues(t, 1, charges.Load())
+	require.ErrorContains(t, info.Error, "refused")
 }
 
 func TestPlanWithNoOptionsIsChargedOnceBehindABadGateway(t *testing.T) {

@@ -85,7 +85,8 @@ func Start(t testing.TB, setup func(*Env), opts ...Option) *Env {
 	env := &Env{t: t, Schema: "towpath_test_" + strings.ToLower(rand.Text()[:16])}
 	env.connect()
 
-	if s.config.Schema = env.Schema; s.config.Logger == nil {
+	s.config.Schema = env.Schema
+	if s.config.Logger == nil {
 		s.config.Logger = zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel))
 	}
 	var err error

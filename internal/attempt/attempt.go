@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/retry"
@@ -54,15 +56,16 @@ var (
 // outcome is unknown and the call may yet send. Late is then set, and waits for the real outcome.
 func Make[T any](ctx context.Context, rules Rules, fn func(context.Context) (T, error)) (_ Outcome[T], late func() Outcome[T]) {
 	sent := false
+	var connected atomic.Bool
 	send := func(ctx context.Context) (none T, _ error) {
 		// The process may have been frozen since the attempt was recorded, and the attempt written off.
 		sent = ctx.Err() == nil && (rules.Alive == nil || rules.Alive()) && time.Now().Before(rules.Deadline)
 		if !sent {
 			return none, errNotSent
 		}
-		return fn(ctx)
+		return fn(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
 	}
-	judge := func(r Result[T]) Outcome[T] { return classify(r, sent, rules.Lenient) }
+	judge := func(r Result[T]) Outcome[T] { return classify(r, sent, connected.Load(), rules.Lenient) }
 	if rules.Inline {
 		return judge(Inline(ctx, rules.Deadline, send)), nil
 	}
@@ -76,10 +79,14 @@ func Make[T any](ctx context.Context, rules Rules, fn func(context.Context) (T, 
 	return judge(r), nil
 }
 
-// classify is the outcome table of docs/effects.md.
-func classify[T any](r Result[T], sent, lenient bool) Outcome[T] {
+// classify is the outcome table of docs/effects.md. Connected says that an HTTP request of the attempt got a connection.
+func classify[T any](r Result[T], sent, connected, lenient bool) Outcome[T] {
 	o := Outcome[T]{Value: r.Value, Err: r.Err}
 	o.Class, o.After = retry.Classify(r.Err)
+	if o.Class == retry.NotApplied && connected && !retry.IsMarked(r.Err) {
+		// The connection that failed was not the first: Go's client followed a redirect, or sent the request again.
+		o.Class = retry.Other
+	}
 	switch {
 	case r.Err == nil:
 		return o

@@ -27,7 +27,8 @@ func (t *wait) starvation() (why string) {
 		if c.future == nil {
 			return ""
 		}
-		if why = c.future.starvation(); why == "" {
+		why = c.future.starvation()
+		if why == "" {
 			return ""
 		}
 	}

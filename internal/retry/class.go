@@ -3,6 +3,7 @@ package retry
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -72,6 +73,12 @@ func mark(err error, class Class, after time.Duration, later bool) error {
 		err = fault.New(fault.Failed, "the call failed, with no reason given")
 	}
 	return &marked{error: err, class: class, after: after, later: later}
+}
+
+// IsMarked reports whether an error's class was stated by its author, and not inferred.
+func IsMarked(err error) bool {
+	_, ok := errors.AsType[*marked](err)
+	return ok
 }
 
 // Classify returns the class of a call's error, and the least time to wait before another try.

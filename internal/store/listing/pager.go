@@ -26,7 +26,8 @@ type Pager struct {
 
 // NewPager checks a filter's limit, its cursor and the names in it.
 func NewPager(limit int, cursor string, names ...string) (p Pager, err error) {
-	if p.Limit = cmp.Or(limit, defaultPage); p.Limit < 0 || p.Limit > maxPage {
+	p.Limit = cmp.Or(limit, defaultPage)
+	if p.Limit < 0 || p.Limit > maxPage {
 		return p, fault.New(fault.Invalid, "the limit is %d: use 1 to %d, and the cursor for more", limit, maxPage)
 	}
 	if cursor != "" {

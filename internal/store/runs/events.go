@@ -139,7 +139,8 @@ func (s *Store) fanOut(ctx context.Context, job dispatch.Job) error {
 			done, err := pg.One(ctx, tx, `
 				SELECT WHERE NOT EXISTS (SELECT FROM towpath.event_waiter WHERE tenant = $1 AND name = $2 AND key = $3 AND NOT woken)`,
 				[]any{key.Tenant, key.Name, key.Key})
-			if due = !done; due || err != nil {
+			due = !done
+			if due || err != nil {
 				return err
 			}
 			return pg.Exec(ctx, tx, `UPDATE towpath.event SET job_id = NULL, due_at = NULL WHERE pk = $1 AND (tenant, name, key) = ($2, $3, $4)`,

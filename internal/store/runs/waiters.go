@@ -27,7 +27,8 @@ func (w *waiters) add(key Key) (told *atomic.Pointer[Outcome], remove func()) {
 	return told, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.byRun[key], ticket); len(w.byRun[key]) == 0 {
+		delete(w.byRun[key], ticket)
+		if len(w.byRun[key]) == 0 {
 			delete(w.byRun, key)
 		}
 	}

@@ -71,7 +71,8 @@ func (c calendar) dueAt(tick time.Time) time.Time {
 func (c calendar) catchUp(first, now time.Time) (missed, run []time.Time, next time.Time) {
 	var due []time.Time
 	for next = first; !next.IsZero() && !next.After(now); next = c.next(next) {
-		if due = append(due, next); len(due) == scanAtOnce {
+		due = append(due, next)
+		if len(due) == scanAtOnce {
 			// With MaxTicks more to come, no policy runs these.
 			return due[:scanAtOnce-MaxTicks], nil, due[scanAtOnce-MaxTicks]
 		}

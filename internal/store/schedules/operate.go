@@ -49,7 +49,8 @@ func (s Store) SetPaused(ctx context.Context, key Key, paused bool, by runs.Oper
 			return err
 		}
 		action := "resume"
-		if l.paused = paused; paused {
+		l.paused = paused
+		if paused {
 			action = "pause"
 		}
 		if err := pg.Exec(ctx, l.tx, `UPDATE towpath.schedule_waiting SET held = $2 WHERE schedule_pk = $1`, l.pk, paused); err != nil {

@@ -93,7 +93,8 @@ func (s Store) OfferReconciliation(ctx context.Context, every time.Duration) (af
 
 // setEvery never puts the next pass off, so restarts cannot starve it.
 func (r *Reconciliation) setEvery(every time.Duration, now time.Time) {
-	switch r.Every = every.Truncate(time.Microsecond); {
+	r.Every = every.Truncate(time.Microsecond)
+	switch {
 	case every == 0:
 		r.NextAt = time.Time{}
 	case r.NextAt.IsZero():
@@ -161,7 +162,8 @@ func (s Store) workReconciliation(ctx context.Context, job dispatch.Job) error {
 				if err := s.endPass(ctx, tx, r, now); err != nil || r.Holder != "" || r.Every == 0 || r.NextAt.After(now) {
 					return err
 				}
-				if r.NextAt = r.NextAt.Add(r.Every); !r.NextAt.After(now) {
+				r.NextAt = r.NextAt.Add(r.Every)
+				if !r.NextAt.After(now) {
 					r.NextAt = now.Add(r.Every)
 				}
 				return begin(tx, r, now)

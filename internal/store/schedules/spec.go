@@ -61,7 +61,8 @@ func (s Spec) Check() (Spec, cron.Ticks, error) {
 	if err != nil {
 		return s, nil, err
 	}
-	if ticks = ticks.Within(s.From, s.Until); ticks(time.Unix(-1, 0)).IsZero() {
+	ticks = ticks.Within(s.From, s.Until)
+	if ticks(time.Unix(-1, 0)).IsZero() {
 		return s, nil, invalid("no tick falls between From and Until, so the schedule would never fire")
 	}
 	return s, ticks, nil
@@ -118,7 +119,8 @@ func (s *Spec) checkPolicies() error {
 // choose spells a typed value as one of the choices, of which the first is the default.
 func choose(field string, value *string, choices ...string) error {
 	folded := strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(*value), "-", "_")), "_")
-	if folded = cmp.Or(folded, choices[0]); !slices.Contains(choices, folded) {
+	folded = cmp.Or(folded, choices[0])
+	if !slices.Contains(choices, folded) {
 		return invalid("%s is %.40q: use one of %s", field, *value, strings.Join(choices, ", "))
 	}
 	*value = folded

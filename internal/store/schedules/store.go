@@ -52,7 +52,8 @@ func (s Store) reset(ctx context.Context, tx *pg.Tx, t *timer, kind jobs.Kind, p
 	if due.Equal(t.due) && t.job != spent {
 		return nil
 	}
-	if t.due = due; !due.IsZero() {
+	t.due = due
+	if !due.IsZero() {
 		s.Jobs.AnnounceAfter(ctx, tx, jobs.QueueMaintenance, due.Sub(now))
 	}
 	_, err := pg.One(ctx, tx, `

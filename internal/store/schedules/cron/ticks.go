@@ -65,7 +65,8 @@ func onWallClock(zone *time.Location, repeats bool, atOrAfter func(wall time.Tim
 					wall = reached
 				}
 			}
-			if wall = atOrAfter(wall); wall.IsZero() {
+			wall = atOrAfter(wall)
+			if wall.IsZero() {
 				return wall
 			}
 			switch tick := wall.Add(-shift); {
