@@ -3,6 +3,7 @@ package breaks
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -31,15 +32,17 @@ type Break struct {
 	LostFrom, LostUntil time.Time
 	DismissedAt         time.Time // when an operator said that nothing was lost
 
-	Proven bool     // a worker misses a commit of its own
-	Live   []string // the workers that had a lease
-	Silent []string // those that have not reported, and any that joined in the lost time
+	Routine bool     // the inquiry is open, but nothing suggests a loss, as after a plain restart
+	Proven  bool     // a worker misses a commit of its own
+	Live    []string // the workers that had a lease
+	Silent  []string // those that have not reported, and any that joined in the lost time
 
 	Attempts int // that workers have written back
 }
 
 const selectSQL = `
 	SELECT pk, token, cause, coalesce(verdict, ''), alive_at, lost_from, lost_until, dismissed_at, proven, live,
+	       verdict IS NULL AND NOT lost AND NOT unproven,
 	       ARRAY(SELECT unnest(awaited) EXCEPT SELECT unnest(reported) ORDER BY 1),
 	       (SELECT count(*) FROM towpath.lost_attempt WHERE break_pk = b.pk)
 	FROM towpath.break b `
@@ -48,7 +51,7 @@ func query(ctx context.Context, q pg.Querier, where string, args ...any) (all []
 	err = q.Query(ctx, selectSQL+where, args, func(row pg.Row) error {
 		var b Break
 		err := row.Scan(&b.PK, &b.Token, &b.Cause, (*string)(&b.Verdict), pg.Time(&b.AliveAt), pg.Time(&b.LostFrom), pg.Time(&b.LostUntil),
-			pg.Time(&b.DismissedAt), &b.Proven, &b.Live, &b.Silent, &b.Attempts)
+			pg.Time(&b.DismissedAt), &b.Proven, &b.Live, &b.Routine, &b.Silent, &b.Attempts)
 		all = append(all, b)
 		return err
 	})
@@ -128,6 +131,7 @@ func Dismiss(ctx context.Context, tx *pg.Tx) (Break, error) {
 		return Break{}, err
 	}
 	all, err := List(ctx, tx)
+	all = slices.DeleteFunc(all, func(b Break) bool { return b.Routine })
 	switch {
 	case err != nil:
 		return Break{}, err
