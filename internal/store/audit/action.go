@@ -1,5 +1,5 @@
 // Package audit is the only place that adds to the audit tables: who did what to a run, an
-// effect, a plan or a queue, and on what evidence. Package retention deletes the old records.
+// effect, a plan, a queue or a break, and on what evidence. Package retention deletes the old records.
 //
 // A record commits with the change that it describes. So each function takes the caller's
 // transaction, and a change that is a single statement includes one of the SQL fragments.
