@@ -56,6 +56,9 @@ var Gauges = []Gauge{
 		`SELECT a.id, CASE WHEN a.withdrawn_by IS NULL THEN greatest(extract(epoch FROM c.expires_at - towpath.clock()), 0) ELSE 0 END
 		 FROM towpath.adapter a LEFT JOIN towpath.certificate c ON c.adapter = a.id AND c.digest = a.digest ORDER BY 1 LIMIT 100`,
 	},
+	{Name: gaugeBreakUnknown, About: "Effects and plans that are unknown because of a failover or a restore, up to 10,000"},
+	{Name: gaugeCallsWait, About: "1 while calls wait for an inquiry into a change of server"},
+	{Name: gaugeLastBreak, Unit: "s", About: "The Unix time of the last failover or restore that may have lost commits, or 0"},
 	{Name: gaugeBacklog, About: "Jobs that are due, and that no worker has taken, up to 10,000"},
 	{Name: gaugeBacklogAge, Unit: "s", About: "How long the oldest of those has been due"},
 }
@@ -64,6 +67,10 @@ const (
 	gaugeBacklog    = "towpath.backlog.jobs"
 	gaugeBacklogAge = "towpath.backlog.oldest_age"
 	maxQueues       = 100
+
+	gaugeBreakUnknown = "towpath.break.unknown"
+	gaugeCallsWait    = "towpath.break.calls_waiting"
+	gaugeLastBreak    = "towpath.break.last_timestamp"
 )
 
 // ReadGauges reads every gauge.
@@ -81,9 +88,29 @@ func ReadGauges(ctx context.Context, e *engine.Engine) (all []Reading, err error
 		}
 		all = append(all, readings...)
 	}
+	recovery, err := ReadRecovery(ctx, e, BacklogLimit)
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, recovery.readings()...)
 	backlogs, err := Backlogs(ctx, e)
 	for _, b := range backlogs[:min(len(backlogs), maxQueues)] {
 		all = append(all, Reading{gaugeBacklog, "queue", b.Queue, float64(b.Jobs)}, Reading{gaugeBacklogAge, "queue", b.Queue, b.Oldest.Seconds()})
 	}
 	return all, err
+}
+
+func (r Recovery) readings() []Reading {
+	waiting, last := Reading{Gauge: gaugeCallsWait}, Reading{Gauge: gaugeLastBreak}
+	if r.CallsWait {
+		waiting.Value = 1
+	}
+	if b, found := r.lastLoss(); found {
+		last.Value = float64(b.LostUntil.Unix())
+	}
+	return []Reading{
+		{gaugeBreakUnknown, "kind", string(KindEffect), float64(r.Unknown.Effects)},
+		{gaugeBreakUnknown, "kind", string(KindPlan), float64(r.Unknown.Plans)},
+		waiting, last,
+	}
 }
