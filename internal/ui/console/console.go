@@ -111,8 +111,9 @@ type visit struct {
 	ID      string // of what the page or the action is about
 	Who     string // empty unless somebody has signed in
 	Inbox   inspect.Inbox
-	Notice  string // what the last action did
-	Refusal error  // why this one was not done
+	Breaks  []inspect.Finding // for the banner; they count only this tenant's work
+	Notice  string            // what the last action did
+	Refusal error             // why this one was not done
 	Data    any
 }
 
@@ -156,6 +157,9 @@ func (v *visit) serve() {
 	var err error
 	if v.Inbox, err = inspect.CountInbox(v.ctx, v.engine); err == nil {
 		v.clock.Store(new(pg.ClockAt(v.Inbox.ReadAt, time.Now())))
+		v.Breaks, err = inspect.BreakFindings(v.ctx, v.engine)
+	}
+	if err == nil {
 		v.Data, err = v.page.show(v)
 	}
 	switch {
