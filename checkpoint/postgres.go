@@ -40,7 +40,7 @@ func (p *postgres) Load(ctx context.Context, key string) (saved Saved, err error
 	_, err = pg.One(ctx, p.db, `
 		SELECT now, coalesce(revision, 0), state::text FROM towpath.clock() AS now
 		LEFT JOIN towpath.checkpoint ON tenant = $1 AND key = $2`, []any{p.tenant, key}, &saved.Now, &saved.Revision, (*[]byte)(&saved.State))
-	if pg.Hopeless(err) {
+	if pg.Permanent(err) {
 		err = p.db.Schema.NeedsMigrating("cannot be read (" + err.Error() + ")")
 	}
 	return saved, err
@@ -65,7 +65,7 @@ const saveSQL = `
 	TABLE created UNION ALL TABLE changed`
 
 func (p *postgres) Save(ctx context.Context, key string, expected int64, c Checkpoint) (saved bool, err error) {
-	err = pg.Insist(ctx, func() (err error) {
+	err = pg.Retry(ctx, func() (err error) {
 		saved, err = pg.One(ctx, p.db, saveSQL, []any{p.tenant, key, expected, string(c.State), c.Info.Done, string(c.Result)}, nil)
 		return err
 	})

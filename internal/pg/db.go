@@ -135,7 +135,7 @@ func (db *DB) Query(ctx context.Context, statement string, args []any, each func
 // After implements Querier.
 func (db *DB) After(_ context.Context, fn func()) { fn() }
 
-// AwaitDurable returns once all that has committed so far is as durable as the server was told to make it: see 43_durability.sql.
+// AwaitDurable returns once all that has committed so far is as durable as the server was told to make it: see 44_durability.sql.
 // In a transaction, the commit does the waiting.
 func AwaitDurable(ctx context.Context, q Querier) error {
 	return Exec(ctx, q, `SELECT towpath.await_durable()`)

@@ -25,9 +25,9 @@ func Contended(err error) bool {
 	return ok && (e.Code == "55P03" || e.Code == "40001" || e.Code == "40P01")
 }
 
-// Hopeless reports whether trying again cannot help: the pool is closed, or the
+// Permanent reports whether trying again cannot help: the pool is closed, or the
 // server refused the values or the statement itself.
-func Hopeless(err error) bool {
+func Permanent(err error) bool {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return slices.Contains([]string{"22", "23", "3F", "42", "54"}, e.Code[:min(2, len(e.Code))]) && !outOfIDs(e)
 	}

@@ -13,6 +13,6 @@ func TestTheStopBeforeWraparoundIsTheServersTroubleAndNotTheValues(t *testing.T)
 	for routine, servers := range map[string]bool{"GetNewTransactionId": true, "GetNewMultiXactId": true, "index_form_tuple_context": false} {
 		err := &pgconn.PgError{Code: "54000", Routine: routine}
 		require.Equal(t, servers, pg.Unwell(err), routine)
-		require.Equal(t, !servers, pg.Hopeless(err), routine)
+		require.Equal(t, !servers, pg.Permanent(err), routine)
 	}
 }

@@ -184,7 +184,7 @@ func unlessGone(err error) error {
 // writeBackOne is for an attempt that ends after the database has lost its start.
 func (r *Runner) writeBackOne(ctx context.Context, a breaks.Attempt) error {
 	// Its row first, in case its effect is being made again just now.
-	err := pg.Insist(ctx, func() error {
+	err := pg.Retry(ctx, func() error {
 		_, err := breaks.WriteBack(ctx, r.DB, r.Jobs.River.ID(), []breaks.Attempt{a})
 		return err
 	})

@@ -114,7 +114,7 @@ func (a *activeRun) finish(ctx context.Context, end replay.Exit, seen int64) err
 		ctx, cancel := attempt.Outlast(ctx, attempt.SaveTime)
 		defer cancel()
 		return r.Runs.Crashed(ctx, exit.Claim, lost.Error())
-	case pg.Hopeless(end.Err):
+	case pg.Permanent(end.Err):
 		exit.Status, exit.Error = runs.Blocked, fault.Encode(fault.New(fault.Blocked, "the database refused a write of this run: %v", end.Err))
 	case end.Err != nil:
 		r.Log.Warn("run handed back after a database error", zap.String("run", a.Run.ID), zap.Error(end.Err))

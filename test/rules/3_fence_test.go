@@ -37,7 +37,7 @@ func TestEveryWriteChecksEpochAndOwner(t *testing.T) {
 		_, err := h.Runs.Append(r.Ctx, firstStep(stale, "1"))
 		require.ErrorIs(t, err, runs.ErrFenced, name)
 		_, err = h.Runs.Transact(r.Ctx, firstStep(stale, "1"), func(context.Context, *pg.Tx, *replay.Entry) error {
-			return errors.New("the deed ran")
+			return errors.New("the function ran")
 		})
 		require.ErrorIs(t, err, runs.ErrFenced, name)
 		_, err = h.Runs.Leave(r.Ctx, runs.Exit{Claim: stale, Status: runs.Completed, Output: []byte("1")})

@@ -101,12 +101,12 @@ func (b *Batcher[In, Out]) Do(ctx context.Context, in In) (Out, error) {
 	}
 }
 
-// Insist is Do for a request that is safe to repeat. It keeps trying through
+// Retry is Do for a request that is safe to repeat. It keeps trying through
 // lost connections until ctx ends.
-func (b *Batcher[In, Out]) Insist(ctx context.Context, in In) (Out, error) {
+func (b *Batcher[In, Out]) Retry(ctx context.Context, in In) (Out, error) {
 	for retry := 3; ; retry++ {
 		out, err := b.Do(ctx, in)
-		if _, final := errors.AsType[Final](err); err == nil || final || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
+		if _, final := errors.AsType[Final](err); err == nil || final || pg.Permanent(err) || pg.Pause(ctx, retry, time.Second) != nil {
 			return out, err
 		}
 	}

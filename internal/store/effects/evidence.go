@@ -61,7 +61,7 @@ func (s *Store) KeepLateSuccess(ctx context.Context, e Effect, worker string, r 
 	}
 	for retry := 3; ; retry++ {
 		_, err := keep(ctx, s.db, e, v)
-		if err == nil || pg.Hopeless(err) || pg.Pause(ctx, retry, time.Second) != nil {
+		if err == nil || pg.Permanent(err) || pg.Pause(ctx, retry, time.Second) != nil {
 			return err
 		}
 	}

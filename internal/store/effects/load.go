@@ -98,7 +98,7 @@ func scanEffect(row pg.Row, asked time.Time, more ...any) (Effect, error) {
 
 // Load reads an effect. It outlasts lost connections.
 func (s *Store) Load(ctx context.Context, which Selector) (Effect, error) {
-	e, err := s.loads.Insist(ctx, which)
+	e, err := s.loads.Retry(ctx, which)
 	if err != nil {
 		return e, cmp.Or(ctx.Err(), err)
 	}

@@ -124,7 +124,7 @@ func (s *Store) Apply(ctx context.Context, e Effect, decide Decision) (Effect, e
 			return e, err
 		}
 		c := newChange(e, next, now)
-		saved, err := s.saves.Insist(ctx, c)
+		saved, err := s.saves.Retry(ctx, c)
 		if err != nil {
 			return e, err
 		}
@@ -132,7 +132,7 @@ func (s *Store) Apply(ctx context.Context, e Effect, decide Decision) (Effect, e
 			return c.saved(), nil
 		}
 		// An earlier try may be what changed the row, and a call may be made on the strength of it.
-		if err := pg.Insist(ctx, func() error { return pg.AwaitDurable(ctx, s.db) }); err != nil {
+		if err := pg.Retry(ctx, func() error { return pg.AwaitDurable(ctx, s.db) }); err != nil {
 			return e, err
 		}
 		which := e.Again()

@@ -142,7 +142,7 @@ func NewStore(db *pg.DB, client *dispatch.Client) *Store {
 
 // JoinEffect puts an effect in its line.
 func (s *Store) JoinEffect(ctx context.Context, m Member) error {
-	_, err := s.effects.Insist(ctx, m)
+	_, err := s.effects.Retry(ctx, m)
 	return err
 }
 

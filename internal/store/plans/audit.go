@@ -61,7 +61,7 @@ func (s *Store) Operate(ctx context.Context, key Key, action string, by audit.Op
 
 // FlagSuccess puts an attempt's success on record, once, if it contradicts a resolution.
 func (s *Store) FlagSuccess(ctx context.Context, p Plan, step, attempt int, reference string) (flagged bool, err error) {
-	err = pg.Insist(ctx, func() (err error) {
+	err = pg.Retry(ctx, func() (err error) {
 		flagged, err = audit.FlagPlanSuccess(ctx, s.db, p.PK, p.CreatedAt, step, attempt, s.jobs.River.ID(), reference)
 		return err
 	})

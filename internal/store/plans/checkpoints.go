@@ -58,7 +58,7 @@ func (c *Checkpoints) do(ctx context.Context, try func(pg.Querier) error) error 
 	if c.tx != nil {
 		return try(c.tx)
 	}
-	return pg.Insist(ctx, func() error { return try(c.db) })
+	return pg.Retry(ctx, func() error { return try(c.db) })
 }
 
 func (c *Checkpoints) Load(ctx context.Context, _ string) (saved checkpoint.Saved, err error) {

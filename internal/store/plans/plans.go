@@ -131,7 +131,7 @@ func Get(ctx context.Context, q pg.Querier, which Selector) (p Plan, err error) 
 // Load is Get for a reading that outlasts lost connections.
 func (s *Store) Load(ctx context.Context, which Selector) (p Plan, err error) {
 	var refusal error
-	err = pg.Insist(ctx, func() (err error) {
+	err = pg.Retry(ctx, func() (err error) {
 		if p, err = Get(ctx, s.db, which); errors.Is(err, fault.NotFound) {
 			refusal, err = err, nil
 		}

@@ -21,7 +21,7 @@ func (s *Store) AwaitTurn(ctx context.Context, p Plan, patience time.Duration, d
 	for poll := time.Millisecond; ; poll = min(2*poll, longestTurnPoll) {
 		var untilTurn *time.Duration // nil while it has none
 		var called limits.Called
-		err := pg.Insist(ctx, func() error {
+		err := pg.Retry(ctx, func() error {
 			_, err := pg.One(ctx, s.db, `SELECT wait, jobs::text FROM towpath.ask_plan_turn($1, $2, $3)`,
 				[]any{p.PK, s.jobs.River.ID(), line}, &untilTurn, &called)
 			return err

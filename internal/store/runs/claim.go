@@ -64,7 +64,7 @@ func (s *Store) Claim(ctx context.Context, job dispatch.Job, alone bool) (*Claim
 		case claimed.Verdict != unasked:
 			return claimed, nil
 		}
-		if _, err := s.turns.Insist(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
+		if _, err := s.turns.Retry(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
 			return nil, err
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Store) Claim(ctx context.Context, job dispatch.Job, alone bool) (*Claim
 func (s *Store) tryClaim(ctx context.Context, job dispatch.Job, alone bool) (*Claimed, error) {
 	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone})
 	if err != nil {
-		return s.claims.Insist(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone, again: true})
+		return s.claims.Retry(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone, again: true})
 	}
 	return claimed, nil
 }

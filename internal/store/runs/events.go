@@ -97,7 +97,7 @@ func (s *Store) emitOn(q pg.Querier) batch.Func[Event, struct{}] {
 
 // Event returns an event, if it has been emitted.
 func (s *Store) Event(ctx context.Context, key EventKey) (replay.Found, error) {
-	return s.events.Insist(ctx, key)
+	return s.events.Retry(ctx, key)
 }
 
 func (s *Store) readEvents(ctx context.Context, keys []EventKey, results []batch.Result[replay.Found]) error {

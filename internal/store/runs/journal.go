@@ -34,7 +34,7 @@ type stamp struct {
 // in use, and must not be changed. A try whose answer was lost is simply repeated: the
 // repeat waits for the same lock, and then finds the row there or adds it.
 func (s *Store) Append(ctx context.Context, w *Write) (pg.Clock, error) {
-	return w.stamped(s.appends.Insist(ctx, w))
+	return w.stamped(s.appends.Retry(ctx, w))
 }
 
 func (w *Write) stamped(s stamp, err error) (pg.Clock, error) {

@@ -52,9 +52,9 @@ type Left struct {
 // Leave applies an Exit.
 func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 	if e.Status.Finished() {
-		return s.finishes.Insist(ctx, &e)
+		return s.finishes.Retry(ctx, &e)
 	}
-	return s.leaves.Insist(ctx, &e)
+	return s.leaves.Retry(ctx, &e)
 }
 
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.

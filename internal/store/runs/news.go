@@ -21,7 +21,7 @@ const newsSQL = `
 func (s *Store) News(ctx context.Context, run int64) (topics []string, clock pg.Clock, err error) {
 	var now time.Time
 	var names, keys []string
-	err = pg.Insist(ctx, func() error {
+	err = pg.Retry(ctx, func() error {
 		found, err := pg.One(ctx, s.db, newsSQL, []any{run}, &now, &topics, &names, &keys)
 		if found {
 			clock = pg.ClockAt(now, time.Now())

@@ -27,7 +27,7 @@ type outcomeRequest struct {
 
 // OutcomeOf returns the outcome of a run that is known by its row.
 func (s *Store) OutcomeOf(ctx context.Context, pk int64) (Outcome, error) {
-	return s.outcomes.Insist(ctx, outcomeRequest{pk: pk})
+	return s.outcomes.Retry(ctx, outcomeRequest{pk: pk})
 }
 
 // Await waits until a run has finished. It outlasts lost connections.
@@ -39,7 +39,7 @@ func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (
 			o = *known
 			return true, check(o)
 		}
-		switch o, err = s.outcomes.Insist(ctx, outcomeRequest{key: key}); {
+		switch o, err = s.outcomes.Retry(ctx, outcomeRequest{key: key}); {
 		case ctx.Err() != nil && err != nil:
 			return true, ctx.Err()
 		case err != nil:

@@ -103,7 +103,7 @@ type mailboxOf struct {
 // Head returns the oldest message in a mailbox. Keys commit out of order, so a
 // message is consumed by marking its row, never by moving a cursor past it.
 func (s *Store) Head(ctx context.Context, run int64, m replay.Mailbox) (replay.Found, error) {
-	return s.heads.Insist(ctx, mailboxOf{run, m})
+	return s.heads.Retry(ctx, mailboxOf{run, m})
 }
 
 func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.Result[replay.Found]) error {
@@ -155,7 +155,7 @@ func (s *Store) AwaitReply(ctx context.Context, m Message, update int64) (value 
 			WHERE pk = $1 AND ((r.tenant, r.id, s.name) = ($2, $3, $4) AND (dedupe = $5 OR sha256(convert_to(payload::text, 'UTF8')) = $6)) IS TRUE`,
 			[]any{update, run.Tenant, run.ID, m.Mailbox.Name, m.Dedupe, sum[:]}, &value, &failure, (*string)(&status), &forgotten)
 		switch {
-		case pg.Hopeless(err):
+		case pg.Permanent(err):
 			return true, err
 		case err != nil:
 			return false, nil //nolint:nilerr // the wait outlasts a lost connection

@@ -71,7 +71,7 @@ func (k kind[Info]) await(ctx context.Context, e *engine.Engine, f *waitFlags, i
 		switch latest, err := k.get(e, ctx, id); {
 		case err == nil:
 			info = latest
-		case errors.Is(err, engine.ErrNotFound), pg.Hopeless(err):
+		case errors.Is(err, engine.ErrNotFound), pg.Permanent(err):
 			return err
 		}
 	}
