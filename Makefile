@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench microbench chaos mutants soak limits scale fuzz test-matrix test-river api dist test-release
+.PHONY: test demo lint bench microbench chaos breaks mutants soak limits scale fuzz test-matrix test-river api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -48,6 +48,15 @@ CHAOS = go test -v -count=1 -tags long -timeout 3h ./test/chaos
 chaos:
 	$(CHAOS) -run CommitBoundary -parallel 3 -stride 1
 	$(CHAOS) -run OrdersSurviveFaults -orders 10000 -faults 500 -seeds $(SEEDS)
+
+# Failovers and restores: every combination on each Postgres, with no setting changed, and then a long round of chaos.
+# Those tests mostly wait for a lease or for CheckAfter.
+BREAKS = go test -v -count=1 -tags long -parallel 6 -timeout 3h ./test/breaks
+
+breaks:
+	$(BREAKS)
+	for major in 14 18; do bin=$$(.ci/postgres $$major) && TOWPATH_POSTGRES_BIN=$$bin $(BREAKS) || exit; done
+	$(CHAOS) -run OrdersSurviveBreaks -orders 10000 -breaks 20
 
 mutants:
 	$(CHAOS) -run CheckerCatches

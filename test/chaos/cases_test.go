@@ -55,7 +55,7 @@ func TestAWorkerWith250RunsIsKilledAndPostgresRestartsDuringRecovery(t *testing.
 	w.provider.lossy, w.lease = false, 5*time.Second
 	w.holdFacts()
 	seat := w.hire(w.url)
-	counter{w, w.pool, w.client}.serveAll(0, 250, staying, func(v *visit) { v.Labels = 0 })
+	w.ownCounter().serveAll(0, 250, staying, func(v *visit) { v.Labels = 0 })
 	w.awaitOwned(250)
 	victim := value[string](w, `SELECT min(worker) FROM towpath.runs`)
 
@@ -77,7 +77,7 @@ func TestAWorkerThatIsFrozenPastItsLeaseWritesNothingStaleAndKeepsRunning(t *tes
 	t.Parallel()
 	w := newWorld(t, 1)
 	w.provider.lossy = false
-	till, release, sleeper := counter{w, w.pool, w.client}, w.holdFacts(), w.hire(w.url)
+	till, release, sleeper := w.ownCounter(), w.holdFacts(), w.hire(w.url)
 	till.serveAll(0, 10, staying)
 	w.awaitOwned(10)
 	name := value[string](w, `SELECT min(worker) FROM towpath.runs`)
@@ -104,7 +104,7 @@ func TestASignalWakesItsRunWhileTheListenConnectionsAreDown(t *testing.T) {
 	w.provider.lossy = false
 	proxy := pgtest.NewProxy(t, w.url)
 	w.hire(withParameter(t, proxy.URL(), "application_name", string(w.schema)))
-	till := counter{w, w.pool, w.client}
+	till := w.ownCounter()
 	require.NoError(t, till.place(order{ID: "a", Amount: 1}, true))
 	w.until("it waits for nothing but its notes", func() bool {
 		return value[bool](w, `SELECT array_agg(status ORDER BY id) = '{waiting,completed}' IS TRUE FROM towpath.runs`)

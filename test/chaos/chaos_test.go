@@ -32,24 +32,31 @@ var (
 // Customers wait while this many orders are open, so that faults strike a moving system and not a backlog.
 const mostOpen = 600
 
-func TestOrdersSurviveFaults(t *testing.T) {
-	t.Parallel()
+const openOrdersSQL = `SELECT count(*) FROM towpath.runs WHERE workflow = 'fulfil' AND status IN ('pending', 'running', 'waiting')`
+
+// forSeeds plays a round for each of the seeds.
+func forSeeds(t *testing.T, round func(t *testing.T, seed uint64)) {
 	for text := range strings.SplitSeq(*seeds, ",") {
 		seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
 		require.NoError(t, err)
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			began := time.Now()
-			w, server := newWorldOnOwnServer(t, seed)
-			struck := w.playRound(server, *orderCount, *faultCount)
-			v := w.requireNoRuleBroken()
-			require.Equal(t, *orderCount, len(w.promises.accepted), "the orders stopped moving") //nolint:testifylint // Len would print them all
-			if *faultCount >= 10*len(faults) {                                                   // in a short round, one may never find a target
-				require.Len(t, struck, len(faults), "a kind of fault never struck")
-			}
-			t.Logf("seed %d: %d orders broke no rule in %s, with %d late sends by frozen workers\nfaults: %v\n%s", seed, *orderCount,
-				time.Since(began).Round(time.Second), v.lateSends, struck, w.summary())
-		})
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { round(t, seed) })
 	}
+}
+
+func TestOrdersSurviveFaults(t *testing.T) {
+	t.Parallel()
+	forSeeds(t, func(t *testing.T, seed uint64) {
+		began := time.Now()
+		w, server := newWorldOnOwnServer(t, seed)
+		struck := w.playRound(server, *orderCount, *faultCount)
+		v := w.requireNoRuleBroken()
+		require.Equal(t, *orderCount, len(w.promises.accepted), "the orders stopped moving") //nolint:testifylint // Len would print them all
+		if *faultCount >= 10*len(faults) {                                                   // in a short round, one may never find a target
+			require.Len(t, struck, len(faults), "a kind of fault never struck")
+		}
+		t.Logf("seed %d: %d orders broke no rule in %s, with %d late sends by frozen workers\nfaults: %v\n%s", seed, *orderCount,
+			time.Since(began).Round(time.Second), v.lateSends, struck, w.summary())
+	})
 }
 
 // playRound has three workers serve orders under faults, and returns how many of each struck.
@@ -79,7 +86,7 @@ func (w *world) playRound(server *localpg.Server, orders, faults int) map[string
 	habits, placed := rand.New(rand.NewPCG(seed, 2)), 0
 	var atCounter atomic.Int64
 	open := func() int {
-		return int(atCounter.Load()) + value[int](w, `SELECT count(*) FROM towpath.runs WHERE workflow = 'fulfil' AND status IN ('pending', 'running', 'waiting')`)
+		return int(atCounter.Load()) + value[int](w, openOrdersSQL)
 	}
 	for n := 1; n <= faults && w.drain(mostOpen, open); n++ {
 		for ; placed < orders*n/faults; placed++ {

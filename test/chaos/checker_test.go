@@ -122,6 +122,9 @@ func (y testimony) check() *verdict {
 			v.require(len(values) == 1, ruleTxStep, "%s of %s committed %d times", fact, subject, len(values))
 		}
 	}
+	for _, id := range y.forgotten {
+		v.require(false, ruleNotLost, "%s was gone after a break, though its commit had survived", id)
+	}
 	bought := map[string]map[string]tally{} // by order and purchase
 	for key, lines := range y.ledger {
 		p, t := y.checkCalls(v, key, lines)
@@ -147,15 +150,17 @@ func (y testimony) check() *verdict {
 // provider has turned that one away, or has denied it since it arrived.
 func (y testimony) checkCalls(v *verdict, key string, lines []line) (p purchase, t tally) {
 	t.key = key
-	inDoubt, writtenOff, sent := false, 0, map[int]bool{}
+	// A break can lose the count of attempts, so a number may come again after one. That call needs its evidence like any other.
+	type attempt struct{ breaks, number int }
+	inDoubt, writtenOff, sent := false, 0, map[attempt]bool{}
 	for _, l := range lines {
 		if l.Fate == denied {
 			inDoubt, writtenOff = false, max(writtenOff, l.Attempt)
 			continue
 		}
 		p, t.amount = l.purchase, l.Amount
-		v.require(!sent[l.Attempt], ruleEvidence, "attempt %d of the %s of %s was sent twice: %v", l.Attempt, p.What, p.Order, lines)
-		sent[l.Attempt] = true
+		v.require(!sent[attempt{l.Breaks, l.Attempt}], ruleEvidence, "attempt %d of the %s of %s was sent twice: %v", l.Attempt, p.What, p.Order, lines)
+		sent[attempt{l.Breaks, l.Attempt}] = true
 		// The one exception: a process that was frozen between its last check and its send.
 		if l.Attempt <= writtenOff && y.frozen[l.PID] {
 			if v.lateSends++; l.Fate.applied() {

@@ -79,7 +79,7 @@ func (w *world) crashAt(seat *seat, boundary int) (crashed bool) {
 	served := make(chan struct{})
 	w.background.Go(func() {
 		defer close(served)
-		counter{w, w.pool, w.client}.serve(visit{order: order{ID: id, Amount: 100, Labels: 2, Batch: id, Returned: true}, dawdle: 50 * time.Millisecond})
+		w.ownCounter().serve(visit{order: order{ID: id, Amount: 100, Labels: 2, Batch: id, Returned: true}, dawdle: 50 * time.Millisecond})
 	})
 	var backend int
 	w.until("it trips or ends", func() bool {

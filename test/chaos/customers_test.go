@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,6 +22,7 @@ import (
 type promises struct {
 	accepted   []visit
 	rolledBack []string
+	forgotten  []string // orders that were stored before a break's lost time, and yet missing after it
 	scheduled  bool
 }
 
@@ -31,7 +33,9 @@ type visit struct {
 	hesitates bool // places it once and rolls that back, under another id
 	cancels   bool
 	walksOut  bool          // if it cancels: holds back the last note, so that only the cancellation can end the run
+	waits     bool          // if it cancels: does so only once it has been charged
 	dawdle    time.Duration // between one thing and the next
+	returning bool          // it was accepted before, and is gone through again after a break
 }
 
 func newVisit(r *rand.Rand, n int) visit {
@@ -55,27 +59,52 @@ type counter struct {
 
 	pool   *pgxpool.Pool
 	client *engine.Engine
+	breaks int64 // how many there had been when it opened; it closes at the next
 }
 
-func (w *world) counterAt(pool *pgxpool.Pool) counter { return counter{w, pool, w.clientOn(pool)} }
+func (w *world) counterAt(pool *pgxpool.Pool) counter {
+	return counter{world: w, pool: pool, client: w.clientOn(pool)}
+}
 
-var errRollBack = errors.New("roll back")
+// ownCounter serves on the world's own pool.
+func (w *world) ownCounter() counter { return counter{world: w, pool: w.pool, client: w.client} }
+
+func (c counter) closed() bool { return c.provider.breaks.Load() != c.breaks }
+
+var (
+	errRollBack = errors.New("roll back")
+	errClosed   = errors.New("a break has closed the counter")
+)
 
 // transact repeats a transaction until its commit, or its rollback, is acknowledged.
+// After a break it commits nothing, since what its customer did before may be gone.
 func (c counter) transact(commit bool, work func(context.Context, pgx.Tx) error) error {
-	return c.insist(func(ctx context.Context) error {
+	acknowledged := false
+	err := c.insist(func(ctx context.Context) error {
+		if c.closed() {
+			return nil
+		}
 		err := pgx.BeginFunc(ctx, c.pool, func(tx pgx.Tx) error {
-			if err := work(ctx, tx); err != nil || commit {
+			err := work(ctx, tx)
+			switch {
+			case c.closed():
+				return errClosed
+			case err != nil || commit:
 				return err
 			}
 			return errRollBack
 		})
 		// The run has ended, as when its card was declined, and takes nothing more.
 		if errors.Is(err, errRollBack) || errors.Is(err, engine.ErrConflict) {
-			return nil
+			err = nil
 		}
+		acknowledged = err == nil
 		return err
 	})
+	if err == nil && !acknowledged {
+		return errClosed
+	}
+	return err
 }
 
 func (c counter) place(o order, commit bool) error {
@@ -94,8 +123,20 @@ func (c counter) tell(id string, n int, commit bool) error {
 	})
 }
 
-// serve does all that a customer does.
-func (c counter) serve(v visit) {
+// awaitCharge returns once an order's card has been charged or declined.
+func (c counter) awaitCharge(id string) error {
+	for c.pause(250*time.Millisecond) && !c.closed() {
+		// An error is an outage, and the next round tries again.
+		effects, _, _ := c.client.ListEffects(c.ctx, engine.EffectFilter{RunID: id})
+		if slices.ContainsFunc(effects, func(e engine.EffectInfo) bool { return !e.FinishedAt.IsZero() }) {
+			return nil
+		}
+	}
+	return errClosed
+}
+
+// serve does all that a customer does, and reports whether that was before a break cut it short.
+func (c counter) serve(v visit) (served bool) {
 	ghost := v.order
 	ghost.ID += "-ghost"
 	var steps []func() error
@@ -110,7 +151,7 @@ func (c counter) serve(v visit) {
 	})
 	add(true, func() error {
 		err := c.place(v.order, true)
-		if err == nil {
+		if err == nil && !v.returning {
 			c.promise(func(p *promises) { p.accepted = append(p.accepted, v) })
 		}
 		return err
@@ -119,6 +160,7 @@ func (c counter) serve(v visit) {
 	for n := range notesEach {
 		add(n+1 < notesEach || !v.cancels || !v.walksOut, func() error { return c.tell(v.ID, n+1, true) })
 	}
+	add(v.cancels && v.waits, func() error { return c.awaitCharge(v.ID) })
 	add(v.cancels, func() error {
 		return c.transact(true, func(ctx context.Context, tx pgx.Tx) error { return c.client.CancelRunTx(ctx, tx, v.ID) })
 	})
@@ -126,11 +168,16 @@ func (c counter) serve(v visit) {
 		return c.transact(true, func(ctx context.Context, tx pgx.Tx) error { return packed.EmitTx(ctx, c.client, tx, v.Batch, v.Batch) })
 	})
 	for _, step := range steps {
-		if err := step(); err != nil && c.ctx.Err() == nil {
+		err := step()
+		if errors.Is(err, errClosed) {
+			return false
+		}
+		if err != nil && c.ctx.Err() == nil {
 			c.mishap("the customer of %s was never served: %v", v.ID, err)
 		}
 		c.pause(v.dawdle)
 	}
+	return true
 }
 
 func (w *world) promise(add func(*promises)) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/dev/standin"
@@ -39,6 +40,7 @@ type line struct {
 	Key     string
 	Attempt int
 	PID     int
+	Breaks  int // how many there had been
 	Fate    fate
 	At      time.Time
 }
@@ -51,6 +53,8 @@ func (l line) String() string {
 type provider struct {
 	seed  uint64
 	lossy bool
+	// How often the database has forgotten commits. The provider only notes it in its ledger.
+	breaks atomic.Int64
 
 	mu     sync.Mutex
 	ledger map[string][]line // by key
@@ -97,7 +101,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *provider) write(l line) {
-	l.At = time.Now()
+	l.At, l.Breaks = time.Now(), int(p.breaks.Load())
 	p.ledger[l.Key] = append(p.ledger[l.Key], l)
 }
 

@@ -37,18 +37,28 @@ func TestTheCheckerNoticesEachRuleBeingBroken(t *testing.T) {
 	late := honest()
 	overtaken(&late, 7)
 	require.Equal(t, &verdict{broken: map[string][]string{}, lateSends: 1}, late.check())
+	renumbered := honest()
+	renumbered.ledger["k"][2].Attempt, renumbered.ledger["k"][2].Breaks = 1, 1
+	require.Empty(t, renumbered.check().broken)
 
 	for i, c := range []struct {
 		rules []string
 		lie   func(*testimony)
 	}{
 		{[]string{ruleNotLost}, func(y *testimony) { delete(y.runs, "a") }},
+		{[]string{ruleNotLost}, func(y *testimony) { y.forgotten = []string{"a"} }},
 		{[]string{ruleRolledBack}, func(y *testimony) { y.runs["ghost"] = runRow{} }},
 		{[]string{ruleTxStep}, func(y *testimony) { y.facts["a"]["shipped"] = []string{"s", "t"} }},
 		{[]string{ruleTxStep}, func(y *testimony) { y.facts["a"]["quoted"] = []string{"another"} }},
 		{[]string{ruleSignal}, func(y *testimony) { y.facts["a"]["note 2"] = []string{"1"} }},
 		{[]string{ruleEvidence}, func(y *testimony) { y.ledger["k"] = slices.Delete(y.ledger["k"], 1, 2) }},
 		{[]string{ruleEvidence}, func(y *testimony) { y.ledger["k2"] = y.ledger["k"] }},
+		{[]string{ruleEvidence}, func(y *testimony) { y.ledger["k"][2].Attempt = 1 }},
+		{[]string{ruleEvidence, ruleMoney}, func(y *testimony) { // a break is no evidence
+			again := y.ledger["k"][2]
+			again.Breaks = 1
+			y.ledger["k"] = append(y.ledger["k"], again)
+		}},
 		{[]string{ruleEvidence, ruleMoney}, func(y *testimony) { overtaken(y, 8) }},
 		{[]string{ruleMoney}, func(y *testimony) { y.ledger["k"] = y.ledger["k"][:2] }},
 		{[]string{ruleMoney}, func(y *testimony) { y.accepted[0].cancels, y.runs["a"] = true, runRow{Status: "cancelled"} }},

@@ -55,7 +55,7 @@ var (
 	ship   = engine.NewWorkflow[order, string]("ship", engine.AtOnce(2)).PerKey(func(o order) string { return strconv.Itoa(o.Customer) })
 	audit  = engine.NewWorkflow[struct{}, struct{}]("audit")
 	charge = engine.NewEffect[purchase, string]("charge", persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
-	labels = engine.NewPlan[purchase, string]("labels", persistent, engine.Timeout(callTimeout))
+	labels = engine.NewPlan[purchase, string]("labels", persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
 	note   = engine.NewSignal[int]("note")
 	packed = engine.NewEvent[string]("packed")
 
@@ -67,7 +67,10 @@ const shopSQL = `
 	CREATE TABLE towpath.shop_order (id text PRIMARY KEY);
 	CREATE TABLE towpath.shop_fact (subject text NOT NULL, fact text NOT NULL, value text NOT NULL)`
 
-const providerVariable = "CHAOS_PROVIDER"
+const (
+	providerVariable   = "CHAOS_PROVIDER"
+	unattendedVariable = "CHAOS_UNATTENDED" // "true" gives plans a Check, in place of a person
+)
 
 // beShop is the main function of a worker process.
 func beShop(providerURL string) {
@@ -80,7 +83,10 @@ func beShop(providerURL string) {
 		fulfil.Handle(app.Engine, s.fulfil)
 		ship.Handle(app.Engine, s.ship)
 		audit.Handle(app.Engine, s.audit)
-		labels.Handle(app.Engine, s.buy)
+		plan := labels.Handle(app.Engine, s.buy)
+		if os.Getenv(unattendedVariable) == "true" {
+			plan.Check(s.find)
+		}
 		charge.Handle(app.Engine, s.buy).Check(s.find).
 			Compensate(func(ctx context.Context, p purchase, _ string) error { return second(s.buy(ctx, p.refund())) }).
 			CheckCompensation(func(ctx context.Context, p purchase, _ string) error { return second(s.find(ctx, p)) })

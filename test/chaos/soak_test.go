@@ -35,7 +35,7 @@ func TestSoak(t *testing.T) {
 	w.lease = 30 * time.Second
 	seat := w.hire(withParameter(t, w.url, "application_name", "towpath soak"))
 	seat.awaitWorker()
-	till, stopAudits := counter{w, w.pool, w.client}, w.scheduleAudits()
+	till, stopAudits := w.ownCounter(), w.scheduleAudits()
 
 	var customers sync.WaitGroup
 	habits, samples, placed := rand.New(rand.NewPCG(1, 2)), map[string][]float64{}, 0

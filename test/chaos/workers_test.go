@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -52,7 +53,7 @@ func (s *seat) runOne() (worked bool) {
 		"--listen", "127.0.0.1:0", "--lease", w.lease.String(), "--drain", "1s", "--log-format", "json",
 	}, s.args...)...)
 	cmd.Env = append(os.Environ(), providerVariable+"="+w.providerURL, "DATABASE_URL="+s.url, "TOWPATH_SCHEMA="+string(w.schema),
-		"GORACE=halt_on_error=1 atexit_sleep_ms=0")
+		unattendedVariable+"="+strconv.FormatBool(w.unattended), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	_, stdinErr := cmd.StdinPipe()
 	stderr, stderrErr := cmd.StderrPipe()
 	if err := cmp.Or(stdinErr, stderrErr, cmd.Start()); err != nil {

@@ -49,6 +49,7 @@ type world struct {
 	program     string // a build of these tests, to run as the workers
 	lease       time.Duration
 	patience    time.Duration // how long nothing may finish before the world is stuck
+	unattended  bool          // no person is on call
 	background  sync.WaitGroup
 
 	mu       sync.Mutex
@@ -62,7 +63,9 @@ type world struct {
 func newWorld(t *testing.T, seed uint64) *world {
 	t.Helper()
 	pool := pgtest.Pool(t)
-	return populate(t, seed, pgtest.URL(), pool, pg.Schema(pgtest.Schema(t, pool)))
+	w := populate(t, seed, pgtest.URL(), pool, pg.Schema(pgtest.Schema(t, pool)))
+	w.background.Go(w.operate)
+	return w
 }
 
 // newWorldOnOwnServer makes a world whose Postgres may be restarted.
@@ -74,6 +77,7 @@ func newWorldOnOwnServer(t *testing.T, seed uint64) (*world, *localpg.Server) {
 	pool := pgtest.PoolAt(t, server.URL())
 	require.NoError(t, migrations.Apply(t.Context(), pool, migrations.Config{}))
 	w := populate(t, seed, server.URL(), pool, pg.DefaultSchema)
+	w.background.Go(w.operate)
 	require.Equal(t, "on on", value[string](w, `SELECT current_setting('fsync') || ' ' || current_setting('synchronous_commit')`))
 	return w, server
 }
@@ -88,7 +92,6 @@ func populate(t *testing.T, seed uint64, url string, pool *pgxpool.Pool, schema 
 	t.Cleanup(server.Close)
 	w.providerURL, w.client = server.URL, w.clientOn(pool)
 	w.exec(shopSQL)
-	w.background.Go(w.operate)
 	t.Cleanup(w.background.Wait)
 	return w
 }

@@ -19,7 +19,7 @@ var errPortTaken = errors.New("its port is taken")
 
 func (s *Server) dataDir() string { return s.space.path("data") }
 
-func (s *Server) initdb(ctx context.Context) error {
+func (s *Server) initdb(ctx context.Context, extraArgs ...string) error {
 	passwordFile := s.space.path("password")
 	if err := os.WriteFile(passwordFile, []byte(s.password), 0o600); err != nil {
 		return err
@@ -27,26 +27,38 @@ func (s *Server) initdb(ctx context.Context) error {
 	if err := s.space.handOver(); err != nil {
 		return err
 	}
-	initdb, err := s.space.run(filepath.Join(s.binDir, "initdb"),
+	args := []string{
 		"--pgdata", s.dataDir(), "--username", superuser, "--pwfile", passwordFile,
-		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")
-	if err != nil {
-		return err
+		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync",
 	}
-	if err := initdb.wait(ctx); err != nil {
+	if err := s.runToEnd(ctx, filepath.Join(s.binDir, "initdb"), append(args, extraArgs...)...); err != nil {
 		return err
-	}
-	if initdb.err != nil {
-		return fmt.Errorf("initdb failed (%w):\n%s", initdb.err, initdb.output())
 	}
 	return os.Remove(passwordFile)
 }
 
+// runToEnd runs one of the programs that come with the server, in its folder and under its account.
+func (s *Server) runToEnd(ctx context.Context, program string, args ...string) error {
+	p, err := s.space.run(program, args...)
+	if err != nil {
+		return err
+	}
+	if err := p.wait(ctx); err != nil {
+		return err
+	}
+	if p.err != nil {
+		return fmt.Errorf("%s failed (%w):\n%s", filepath.Base(program), p.err, p.output())
+	}
+	return nil
+}
+
 // launch starts the postmaster on s.port and waits until it is ready.
 func (s *Server) launch(ctx context.Context) error {
-	postmaster, err := s.space.run(filepath.Join(s.binDir, "postgres"),
-		"-D", s.dataDir(), "-h", loopback, "-p", strconv.Itoa(s.port),
-		"-c", "unix_socket_directories=", "-c", "max_connections=400", "-c", "fsync=on")
+	args := []string{"-D", s.dataDir(), "-h", loopback, "-p", strconv.Itoa(s.port)}
+	for _, setting := range append([]string{"unix_socket_directories=", "max_connections=400", "fsync=on"}, s.settings...) {
+		args = append(args, "-c", setting)
+	}
+	postmaster, err := s.space.run(filepath.Join(s.binDir, "postgres"), args...)
 	if err != nil {
 		return err
 	}

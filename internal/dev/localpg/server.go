@@ -31,6 +31,7 @@ type Server struct {
 	binDir   string
 	password string
 	port     int
+	settings []string // name=value, for this server alone: a copy does not inherit them
 
 	mu         sync.Mutex
 	postmaster *process // nil while the server is down
@@ -80,6 +81,10 @@ func (s *Server) create(ctx context.Context, from source) (err error) {
 	if err := s.initdb(ctx); err != nil {
 		return err
 	}
+	return s.launchOnFreePort(ctx)
+}
+
+func (s *Server) launchOnFreePort(ctx context.Context) (err error) {
 	for range portAttempts {
 		if s.port, err = freePort(); err != nil {
 			return err
@@ -125,6 +130,13 @@ func (s *Server) Crash(ctx context.Context) error {
 func (s *Server) cycle(ctx context.Context, shutdown syscall.Signal) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := s.shutDown(ctx, shutdown); err != nil {
+		return err
+	}
+	return s.launch(ctx)
+}
+
+func (s *Server) shutDown(ctx context.Context, shutdown syscall.Signal) error {
 	if s.stopped {
 		return errStopped
 	}
@@ -135,7 +147,7 @@ func (s *Server) cycle(ctx context.Context, shutdown syscall.Signal) error {
 		}
 		s.postmaster = nil
 	}
-	return s.launch(ctx)
+	return nil
 }
 
 // Stop ends the server and deletes its data. When it returns, no process or file
