@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench microbench chaos breaks mutants soak limits scale fuzz test-matrix test-river api dist test-release
+.PHONY: test demo lint bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -59,7 +59,10 @@ breaks:
 	$(CHAOS) -run OrdersSurviveBreaks -orders 10000 -breaks 20
 
 mutants:
-	$(CHAOS) -run CheckerCatches
+	$(CHAOS) -run 'CheckerCatches|SimulatorCatches'
+
+simulate:
+	go test -v -count=1 -timeout 1h ./internal/replay -run Simulated -histories 1000000
 
 soak:
 	$(CHAOS) -run Soak

@@ -74,7 +74,11 @@ func (w *world) ageSignsOfLife(url string) {
 	conn, err := pgx.Connect(w.ctx, url)
 	require.NoError(w.t, err)
 	defer conn.Close(w.ctx)
-	require.NoError(w.t, second(conn.Exec(w.ctx, `UPDATE towpath.lease SET expires_at = expires_at - interval '10 min'`)))
+	require.NoError(w.t, second(conn.Exec(w.ctx, `
+		ALTER TABLE towpath.lease DISABLE TRIGGER USER;
+		UPDATE towpath.lease SET expires_at = expires_at - interval '10 min', renewed_at = renewed_at - interval '10 min';
+		ALTER TABLE towpath.lease ENABLE TRIGGER USER;
+		UPDATE towpath.server SET alive_at = alive_at - interval '10 min'`)))
 }
 
 func column[T any](w *world, query string, args ...any) []T {

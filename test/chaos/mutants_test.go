@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 )
 
 // Each mutant is Towpath with one of its safeguards taken out, and the rule that should notice.
@@ -22,7 +24,7 @@ var mutants = []struct{ name, file, safeguard, without, rule string }{
 		" AND epoch = request.epoch AND owner = coalesce(request.owner, ($3::text[])[1])", "", ruleTxStep,
 	},
 	{
-		"the attempt's commit before the call", "engine/effect_attempt.go", "	starter := effects.Starter{", `
+		"the attempt's commit before the call", "internal/runner/effect_attempt.go", "	starter := effects.Starter{", `
 		if next := e; refusal == nil {
 			next.Attempt++
 			output, callErr := call(effectCall(next).Context(ctx))
@@ -36,7 +38,7 @@ var mutants = []struct{ name, file, safeguard, without, rule string }{
 func TestTheCheckerCatchesAWorkerThatLacks(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			program := buildMutant(t, m.file, m.safeguard, m.without)
+			program := buildMutant(t, ".", m.file, m.safeguard, m.without)
 			// A fault must strike at the right instant, which a seed does not decide alone.
 			caught := false
 			for seed := uint64(1); seed <= 5 && !caught; seed++ {
@@ -55,8 +57,55 @@ func TestTheCheckerCatchesAWorkerThatLacks(t *testing.T) {
 	}
 }
 
-// buildMutant builds these tests with one piece of the source replaced. The checkout is not touched.
-func buildMutant(t *testing.T, file, piece, replacement string) (program string) {
+func TestTheCheckerCatchesABreak(t *testing.T) {
+	for name, cripple := range map[string]func(*testing.T, *world){
+		"that no worker remembers": func(t *testing.T, w *world) {
+			t.Helper()
+			w.program = buildMutant(t, ".", "internal/runner/witness.go", "	w.attempts = append(w.attempts, m)\n	w.weigh(m)\n", "")
+		},
+		"that goes unnoticed": func(_ *testing.T, w *world) {
+			for _, function := range []string{"notice_server", "call_token"} {
+				w.exec(`CREATE OR REPLACE FUNCTION towpath.` + function + `() RETURNS bigint LANGUAGE sql AS 'SELECT 1::bigint'`)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, cluster := newWorldOnCluster(t, 1)
+			w.patience = 30 * time.Second
+			cripple(t, w)
+			w.playBreaks(cluster, 200, 2, []breakFault{{Incident: pgtest.LaggingFailover}})
+			w.settle()
+			v := w.testimony().check()
+			t.Log(v)
+			require.NotEmpty(t, v.broken[ruleEvidence])
+		})
+	}
+}
+
+// Each of these is replay with one fault.
+var replayMutants = []struct{ name, file, right, wrong string }{
+	{"the first ready case loses a Select", "winner.go", "best.index < 0 || found.At.Before(best.At)", "best.index < 0"},
+	{"a Select trusts news that it has not caught up with", "winner.go", "until.After(t.caughtUp)", "false && until.After(t.caughtUp)"},
+	{"a call that went through after a cancellation is not undone", "effect.go", " || e.Choice == appliedAnyway", ""},
+	{"a run parks on news that came while it was busy", "activation.go", "	if w.Disturbed {\n		a.pokeAll()", "	if false {\n		a.pokeAll()"},
+	{"compensations begin before the children have ended", "compensation.go", "		b.awaitChildren()\n", ""},
+}
+
+func TestTheSimulatorCatches(t *testing.T) {
+	for _, m := range replayMutants {
+		t.Run(m.name, func(t *testing.T) {
+			program := buildMutant(t, "../../internal/replay", "internal/replay/"+m.file, m.right, m.wrong)
+			output, err := exec.CommandContext(t.Context(), program, "-test.run", "Simulated", "-histories", "20000").CombinedOutput()
+			require.Error(t, err)
+			problem, _, found := strings.Cut(string(output), "Repeat it with -seed")
+			require.True(t, found, "it failed, but not on a rule: %s", output)
+			t.Log(problem)
+		})
+	}
+}
+
+// buildMutant builds a package's tests with one piece of the source replaced. The checkout is not touched.
+func buildMutant(t *testing.T, pkg, file, piece, replacement string) (program string) {
 	t.Helper()
 	original, err := filepath.Abs(filepath.Join("../..", file))
 	require.NoError(t, err)
@@ -70,7 +119,7 @@ func buildMutant(t *testing.T, file, piece, replacement string) (program string)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(mutated, []byte(strings.Replace(string(source), piece, replacement, 1)), 0o600))
 	require.NoError(t, os.WriteFile(overlay, replace, 0o600))
-	output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", program).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", program, pkg).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return program
 }

@@ -113,7 +113,7 @@ func TestBatchIsBoundedInItemsAndBytes(t *testing.T) {
 	})
 }
 
-func TestOnlyInsistRepeatsARequestWhoseAnswerWasLost(t *testing.T) {
+func TestOnlyRetryRepeatsARequestWhoseAnswerWasLost(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		errs := []error{io.EOF, io.EOF, refusal("53100"), refusal("53100"), nil, refusal("22P02"), refusal("22P02")}
