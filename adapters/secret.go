@@ -12,7 +12,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
+	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
 // Secret is a credential. However it is printed or encoded, it does not show.

@@ -14,9 +14,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/textfile"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/console"
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
 )
 
 // ConsoleConfig says who may use the console. With neither Token nor Actor, it answers only

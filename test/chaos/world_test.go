@@ -23,7 +23,6 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/ui/inspect"
 	"github.com/towpath-dev/towpath/migrations"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -186,7 +185,7 @@ func (w *world) operate() {
 	for w.pause(250 * time.Millisecond) {
 		// An error is an outage, and the next round tries again.
 		ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
-		unknown, _, _ := inspect.Plans(ctx, w.client, inspect.PlanFilter{Statuses: []checkpoint.Status{checkpoint.Unknown}})
+		unknown, _, _ := w.client.ListPlans(ctx, engine.PlanFilter{Statuses: []checkpoint.Status{checkpoint.Unknown}})
 		for _, p := range unknown {
 			s := step{p.IdempotencyKey, p.Attempt}
 			if seen[s].IsZero() {

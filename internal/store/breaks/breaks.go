@@ -140,6 +140,14 @@ func Dismiss(ctx context.Context, tx *pg.Tx) (Break, error) {
 	case all[0].Proven:
 		return Break{}, fault.New(fault.Conflict, "a worker misses commits of its own, so the break did lose something")
 	}
+	// What is released is sent, so a worker that knows better must be heard first.
+	awaited, err := pg.One(ctx, tx, `SELECT FROM towpath.lease WHERE id = ANY ($1) AND expires_at > clock_timestamp() LIMIT 1`, []any{all[0].Silent})
+	if err != nil {
+		return Break{}, err
+	}
+	if awaited && all[0].Verdict == Open {
+		return Break{}, fault.New(fault.Conflict, "a worker has yet to report on the break: try again when it has, or when its lease has ended")
+	}
 	return all[0], pg.Exec(ctx, tx, `UPDATE towpath.break SET dismissed_at = coalesce(dismissed_at, clock_timestamp()) WHERE pk = $1`, all[0].PK)
 }
 

@@ -20,14 +20,6 @@ type Subject struct {
 	Step, Attempt int
 }
 
-// CountUnknown returns how many effects and plans of all tenants are unknown because of breaks.
-func CountUnknown(ctx context.Context, q pg.Querier) (effects, plans int, err error) {
-	_, err = pg.One(ctx, q, `
-		SELECT (SELECT count(*) FROM towpath.effect WHERE `+doubtedEffectSQL+`), (SELECT count(*) FROM towpath.plan WHERE `+doubtedPlanSQL+`)`,
-		nil, &effects, &plans)
-	return effects, plans, err
-}
-
 // Doubted returns what is unknown only because of breaks that have been dismissed.
 func Doubted(ctx context.Context, q pg.Querier) (all []Subject, err error) {
 	err = q.Query(ctx, `
@@ -52,7 +44,7 @@ func Doubted(ctx context.Context, q pg.Querier) (all []Subject, err error) {
 
 // The attempts that were under way at a break become unknown within the hour. The longer
 // nothing new has, the less often its provider is asked.
-const passDueSQL = `
+const takeRoundSQL = `
 	WITH newest AS (
 		SELECT b.pk, b.lost_until, greatest(
 			(SELECT max(unknown_since) FROM towpath.effect
@@ -74,6 +66,6 @@ const passDueSQL = `
 // TakePass reports whether a break has left anything unknown, whether that or the break is recent, and whether it
 // is this caller's turn to have providers asked.
 func TakePass(ctx context.Context, tx *pg.Tx) (anyUnknown, recent, due bool, err error) {
-	_, err = pg.One(ctx, tx, passDueSQL, nil, &anyUnknown, &recent, &due)
+	_, err = pg.One(ctx, tx, takeRoundSQL, nil, &anyUnknown, &recent, &due)
 	return anyUnknown, recent, due, err
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
+	"github.com/towpath-dev/towpath/internal/textfile"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
+	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
 // A payload's limit counts compact UTF-8. This leaves room for UTF-16 and indentation.

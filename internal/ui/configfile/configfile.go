@@ -14,7 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
+	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
 // MaxSize is the most bytes in a file.

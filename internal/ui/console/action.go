@@ -18,7 +18,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/ui/textfile"
+	"github.com/towpath-dev/towpath/internal/textfile"
 )
 
 // action is something that a form does.

@@ -12,14 +12,6 @@ import (
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
-// PlanFilter is the engine's.
-type PlanFilter = engine.PlanFilter
-
-// Plans is [engine.Engine.ListPlans].
-func Plans(ctx context.Context, e *engine.Engine, f PlanFilter) (page []engine.PlanInfo, next string, err error) {
-	return e.ListPlans(ctx, f)
-}
-
 // PlanDetail is all that is known of one plan.
 type PlanDetail struct {
 	engine.PlanInfo
