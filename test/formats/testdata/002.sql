@@ -1,0 +1,3278 @@
+-- Takes schema "towpath" from Towpath 0 and River 0 to Towpath 2 and River 8.
+-- Each migration needs a transaction of its own. Stop at the first error.
+
+-- River migration 1 (create river migration)
+BEGIN;
+
+DO $$ BEGIN
+    IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'towpath') THEN
+        CREATE SCHEMA "towpath";
+    END IF;
+END $$;
+
+CREATE TABLE "towpath".river_migration(
+  id bigserial PRIMARY KEY,
+  created_at timestamptz NOT NULL DEFAULT NOW(),
+  version bigint NOT NULL,
+  CONSTRAINT version CHECK (version >= 1)
+);
+
+CREATE UNIQUE INDEX ON "towpath".river_migration USING btree(version);
+
+INSERT INTO towpath.river_migration (version) VALUES (1);
+
+COMMIT;
+
+-- River migration 2 (initial schema)
+BEGIN;
+
+CREATE TYPE "towpath".river_job_state AS ENUM(
+  'available',
+  'cancelled',
+  'completed',
+  'discarded',
+  'retryable',
+  'running',
+  'scheduled'
+);
+
+CREATE TABLE "towpath".river_job(
+  -- 8 bytes
+  id bigserial PRIMARY KEY,
+
+  -- 8 bytes (4 bytes + 2 bytes + 2 bytes)
+  --
+  -- `state` is kept near the top of the table for operator convenience -- when
+  -- looking at jobs with `SELECT *` it'll appear first after ID. The other two
+  -- fields aren't as important but are kept adjacent to `state` for alignment
+  -- to get an 8-byte block.
+  state "towpath".river_job_state NOT NULL DEFAULT 'available',
+  attempt smallint NOT NULL DEFAULT 0,
+  max_attempts smallint NOT NULL,
+
+  -- 8 bytes each (no alignment needed)
+  attempted_at timestamptz,
+  created_at timestamptz NOT NULL DEFAULT NOW(),
+  finalized_at timestamptz,
+  scheduled_at timestamptz NOT NULL DEFAULT NOW(),
+
+  -- 2 bytes (some wasted padding probably)
+  priority smallint NOT NULL DEFAULT 1,
+
+  -- types stored out-of-band
+  args jsonb,
+  attempted_by text[],
+  errors jsonb[],
+  kind text NOT NULL,
+  metadata jsonb NOT NULL DEFAULT '{}',
+  queue text NOT NULL DEFAULT 'default',
+  tags varchar(255)[],
+
+  CONSTRAINT finalized_or_finalized_at_null CHECK ((state IN ('cancelled', 'completed', 'discarded') AND finalized_at IS NOT NULL) OR finalized_at IS NULL),
+  CONSTRAINT max_attempts_is_positive CHECK (max_attempts > 0),
+  CONSTRAINT priority_in_range CHECK (priority >= 1 AND priority <= 4),
+  CONSTRAINT queue_length CHECK (char_length(queue) > 0 AND char_length(queue) < 128),
+  CONSTRAINT kind_length CHECK (char_length(kind) > 0 AND char_length(kind) < 128)
+);
+
+-- We may want to consider adding another property here after `kind` if it seems
+-- like it'd be useful for something.
+CREATE INDEX river_job_kind ON "towpath".river_job USING btree(kind);
+
+CREATE INDEX river_job_state_and_finalized_at_index ON "towpath".river_job USING btree(state, finalized_at) WHERE finalized_at IS NOT NULL;
+
+CREATE INDEX river_job_prioritized_fetching_index ON "towpath".river_job USING btree(state, queue, priority, scheduled_at, id);
+
+CREATE INDEX river_job_args_index ON "towpath".river_job USING GIN(args);
+
+CREATE INDEX river_job_metadata_index ON "towpath".river_job USING GIN(metadata);
+
+CREATE OR REPLACE FUNCTION "towpath".river_job_notify()
+  RETURNS TRIGGER
+  AS $$
+DECLARE
+  payload json;
+BEGIN
+  IF NEW.state = 'available' THEN
+    -- Notify will coalesce duplicate notifications within a transaction, so
+    -- keep these payloads generalized:
+    payload = json_build_object('queue', NEW.queue);
+    PERFORM
+      pg_notify('river_insert', payload::text);
+  END IF;
+  RETURN NULL;
+END;
+$$
+LANGUAGE plpgsql;
+
+CREATE TRIGGER river_notify
+  AFTER INSERT ON "towpath".river_job
+  FOR EACH ROW
+  EXECUTE PROCEDURE "towpath".river_job_notify();
+
+CREATE UNLOGGED TABLE "towpath".river_leader(
+    -- 8 bytes each (no alignment needed)
+    elected_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+
+    -- types stored out-of-band
+    leader_id text NOT NULL,
+    name text PRIMARY KEY,
+
+    CONSTRAINT name_length CHECK (char_length(name) > 0 AND char_length(name) < 128),
+    CONSTRAINT leader_id_length CHECK (char_length(leader_id) > 0 AND char_length(leader_id) < 128)
+);
+
+INSERT INTO towpath.river_migration (version) VALUES (2);
+
+COMMIT;
+
+-- River migration 3 (river job tags non null)
+BEGIN;
+
+ALTER TABLE "towpath".river_job ALTER COLUMN tags SET DEFAULT '{}';
+UPDATE "towpath".river_job SET tags = '{}' WHERE tags IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN tags SET NOT NULL;
+
+INSERT INTO towpath.river_migration (version) VALUES (3);
+
+COMMIT;
+
+-- River migration 4 (pending and more)
+BEGIN;
+
+-- The args column never had a NOT NULL constraint or default value at the
+-- database level, though we tried to ensure one at the application level.
+ALTER TABLE "towpath".river_job ALTER COLUMN args SET DEFAULT '{}';
+UPDATE "towpath".river_job SET args = '{}' WHERE args IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN args SET NOT NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN args DROP DEFAULT;
+
+-- The metadata column never had a NOT NULL constraint or default value at the
+-- database level, though we tried to ensure one at the application level.
+ALTER TABLE "towpath".river_job ALTER COLUMN metadata SET DEFAULT '{}';
+UPDATE "towpath".river_job SET metadata = '{}' WHERE metadata IS NULL;
+ALTER TABLE "towpath".river_job ALTER COLUMN metadata SET NOT NULL;
+
+-- The 'pending' job state will be used for upcoming functionality:
+ALTER TYPE "towpath".river_job_state ADD VALUE IF NOT EXISTS 'pending' AFTER 'discarded';
+
+ALTER TABLE "towpath".river_job DROP CONSTRAINT finalized_or_finalized_at_null;
+ALTER TABLE "towpath".river_job ADD CONSTRAINT finalized_or_finalized_at_null CHECK (
+    (finalized_at IS NULL AND state NOT IN ('cancelled', 'completed', 'discarded')) OR
+    (finalized_at IS NOT NULL AND state IN ('cancelled', 'completed', 'discarded'))
+);
+
+DROP TRIGGER river_notify ON "towpath".river_job;
+DROP FUNCTION "towpath".river_job_notify;
+
+--
+-- Create table `river_queue`.
+--
+
+CREATE TABLE "towpath".river_queue (
+    name text PRIMARY KEY NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    metadata jsonb NOT NULL DEFAULT '{}' ::jsonb,
+    paused_at timestamptz,
+    updated_at timestamptz NOT NULL
+);
+
+--
+-- Alter `river_leader` to add a default value of 'default` to `name`.
+--
+
+ALTER TABLE "towpath".river_leader
+    ALTER COLUMN name SET DEFAULT 'default',
+    DROP CONSTRAINT name_length,
+    ADD CONSTRAINT name_length CHECK (name = 'default');
+
+INSERT INTO towpath.river_migration (version) VALUES (4);
+
+COMMIT;
+
+-- River migration 5 (migration unique client)
+BEGIN;
+
+--
+-- Rebuild the migration table so it's based on `(line, version)`.
+--
+
+DO
+$body$
+BEGIN
+    -- Tolerate users who may be using their own migration system rather than
+    -- River's. If they are, they will have skipped version 001 containing
+    -- `CREATE TABLE river_migration`, so this table won't exist.
+    IF (SELECT to_regclass('"towpath".river_migration') IS NOT NULL) THEN
+        ALTER TABLE "towpath".river_migration
+            RENAME TO river_migration_old;
+
+        CREATE TABLE "towpath".river_migration(
+            line TEXT NOT NULL,
+            version bigint NOT NULL,
+            created_at timestamptz NOT NULL DEFAULT NOW(),
+            CONSTRAINT line_length CHECK (char_length(line) > 0 AND char_length(line) < 128),
+            CONSTRAINT version_gte_1 CHECK (version >= 1),
+            PRIMARY KEY (line, version)
+        );
+
+        INSERT INTO "towpath".river_migration
+            (created_at, line, version)
+        SELECT created_at, 'main', version
+        FROM "towpath".river_migration_old;
+
+        DROP TABLE "towpath".river_migration_old;
+    END IF;
+END;
+$body$
+LANGUAGE 'plpgsql'; 
+
+--
+-- Add `river_job.unique_key` and bring up an index on it.
+--
+
+-- These statements use `IF NOT EXISTS` to allow users with a `river_job` table
+-- of non-trivial size to build the index `CONCURRENTLY` out of band of this
+-- migration, then follow by completing the migration.
+ALTER TABLE "towpath".river_job
+    ADD COLUMN IF NOT EXISTS unique_key bytea;
+
+CREATE UNIQUE INDEX IF NOT EXISTS river_job_kind_unique_key_idx ON "towpath".river_job (kind, unique_key) WHERE unique_key IS NOT NULL;
+
+--
+-- Create `river_client` and derivative.
+--
+-- This feature hasn't quite yet been implemented, but we're taking advantage of
+-- the migration to add the schema early so that we can add it later without an
+-- additional migration.
+--
+
+CREATE UNLOGGED TABLE "towpath".river_client (
+    id text PRIMARY KEY NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    metadata jsonb NOT NULL DEFAULT '{}',
+    paused_at timestamptz,
+    updated_at timestamptz NOT NULL,
+    CONSTRAINT name_length CHECK (char_length(id) > 0 AND char_length(id) < 128)
+);
+
+-- Differs from `river_queue` in that it tracks the queue state for a particular
+-- active client.
+CREATE UNLOGGED TABLE "towpath".river_client_queue (
+    river_client_id text NOT NULL REFERENCES "towpath".river_client (id) ON DELETE CASCADE,
+    name text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    max_workers bigint NOT NULL DEFAULT 0,
+    metadata jsonb NOT NULL DEFAULT '{}',
+    num_jobs_completed bigint NOT NULL DEFAULT 0,
+    num_jobs_running bigint NOT NULL DEFAULT 0,
+    updated_at timestamptz NOT NULL,
+    PRIMARY KEY (river_client_id, name),
+    CONSTRAINT name_length CHECK (char_length(name) > 0 AND char_length(name) < 128),
+    CONSTRAINT num_jobs_completed_zero_or_positive CHECK (num_jobs_completed >= 0),
+    CONSTRAINT num_jobs_running_zero_or_positive CHECK (num_jobs_running >= 0)
+);
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 5);
+
+COMMIT;
+
+-- River migration 6 (bulk unique)
+BEGIN;
+
+CREATE OR REPLACE FUNCTION "towpath".river_job_state_in_bitmask(bitmask BIT(8), state "towpath".river_job_state)
+RETURNS boolean
+LANGUAGE SQL
+IMMUTABLE
+AS $$
+    SELECT CASE state
+        WHEN 'available' THEN get_bit(bitmask, 7)
+        WHEN 'cancelled' THEN get_bit(bitmask, 6)
+        WHEN 'completed' THEN get_bit(bitmask, 5)
+        WHEN 'discarded' THEN get_bit(bitmask, 4)
+        WHEN 'pending'   THEN get_bit(bitmask, 3)
+        WHEN 'retryable' THEN get_bit(bitmask, 2)
+        WHEN 'running'   THEN get_bit(bitmask, 1)
+        WHEN 'scheduled' THEN get_bit(bitmask, 0)
+        ELSE 0
+    END = 1;
+$$;
+
+--
+-- Add `river_job.unique_states` and bring up an index on it.
+--
+-- This column may exist already if users manually created the column and index
+-- as instructed in the changelog so the index could be created `CONCURRENTLY`.
+--
+ALTER TABLE "towpath".river_job ADD COLUMN IF NOT EXISTS unique_states BIT(8);
+
+-- This statement uses `IF NOT EXISTS` to allow users with a `river_job` table
+-- of non-trivial size to build the index `CONCURRENTLY` out of band of this
+-- migration, then follow by completing the migration.
+CREATE UNIQUE INDEX IF NOT EXISTS river_job_unique_idx ON "towpath".river_job (unique_key)
+    WHERE unique_key IS NOT NULL
+      AND unique_states IS NOT NULL
+      AND "towpath".river_job_state_in_bitmask(unique_states, state);
+
+-- Remove the old unique index. Users who are actively using the unique jobs
+-- feature and who wish to avoid deploy downtime may want od drop this in a
+-- subsequent migration once all jobs using the old unique system have been
+-- completed (i.e. no more rows with non-null unique_key and null
+-- unique_states).
+DROP INDEX "towpath".river_job_kind_unique_key_idx;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 6);
+
+COMMIT;
+
+-- River migration 7 (notification outbox sqlite jsonb and sql cleanup)
+BEGIN;
+
+--
+-- Notification outbox.
+--
+
+CREATE TABLE "towpath".river_notification (
+    id bigserial PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    payload text NOT NULL,
+    topic text NOT NULL,
+    CONSTRAINT topic_length CHECK (length(topic) > 0 AND length(topic) < 128)
+);
+
+CREATE INDEX river_notification_created_at_idx ON "towpath".river_notification (created_at);
+CREATE INDEX river_notification_topic_id_idx ON "towpath".river_notification (topic, id);
+
+--
+-- SQLite JSONB conversion.
+--
+-- No-op. Postgres already stores River JSON columns as jsonb.
+
+--
+-- SQL cleanup.
+--
+
+--
+-- Drop unused tables `river_client` and `river_client_queue`.
+--
+
+DROP TABLE "towpath".river_client_queue;
+DROP TABLE "towpath".river_client;
+
+--
+-- Adds `DEFAULT 25` to `river_job.max_attempts`.
+--
+
+ALTER TABLE "towpath".river_job
+    ALTER COLUMN max_attempts SET DEFAULT 25;
+
+--
+-- Changes `river_queue.updated_at` to have a default of `CURRENT_TIMESTAMP`.
+--
+
+ALTER TABLE "towpath".river_queue
+    ALTER COLUMN updated_at SET DEFAULT CURRENT_TIMESTAMP;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 7);
+
+COMMIT;
+
+-- River migration 8 (job id autoincrement)
+BEGIN;
+
+-- No-op. Postgres sequences already prevent automatically generated job IDs
+-- from being reused.
+SELECT 1;
+
+INSERT INTO towpath.river_migration (line, version) VALUES ('main', 8);
+
+COMMIT;
+
+-- Towpath migration 1 (initial)
+BEGIN;
+
+CREATE TABLE towpath.towpath_migration (
+    version    integer PRIMARY KEY CHECK (version >= 1),
+    name       text NOT NULL,
+    compatible boolean NOT NULL, -- builds that predate this version keep working
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The tables are private. The views are the stable way to read them.
+--
+-- There is no foreign key anywhere: one would make an application's insert lock a row that
+-- workers lock and delete. Payloads are json, since jsonb rejects \u0000 and rewrites numbers.
+-- A row that needs a job has job_id and due_at set, which is what the sweep looks for.
+
+-- How far the clock is ahead of the server's. Only the test kit replaces this function.
+CREATE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
+AS $$ SELECT interval '0' $$;
+
+CREATE FUNCTION towpath.clock() RETURNS timestamptz LANGUAGE sql
+AS $$ SELECT clock_timestamp() + towpath.clock_skip() $$;
+
+CREATE TABLE towpath.lease (
+    id         text PRIMARY KEY, -- the worker's River client id
+    handles    text[] NOT NULL,  -- kind:name of each definition that it handles
+    started_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL
+);
+
+-- The advisory lock that a lease holds. A missing lock means death only if the server has not
+-- dropped it since: crash recovery empties this table, and a restart changes server_start.
+CREATE UNLOGGED TABLE towpath.lease_lock (
+    id           text PRIMARY KEY,
+    lock         bigint NOT NULL,
+    server_start timestamptz NOT NULL
+);
+
+-- What workers have handled, for callers that know a name but not its Go definition.
+CREATE TABLE towpath.definition (
+    kind        text NOT NULL,
+    name        text NOT NULL,
+    queue       text NOT NULL,
+    compensates boolean NOT NULL,
+    priority    smallint NOT NULL DEFAULT 1,
+    headers     json,
+    run_timeout interval,
+    max_payload integer,
+    PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE towpath.run (
+    pk           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant       text NOT NULL,
+    id           text NOT NULL,
+    workflow     text NOT NULL,
+    status       text NOT NULL DEFAULT 'pending',
+    queue        text NOT NULL,
+    priority     smallint NOT NULL,
+    input        json NOT NULL,
+    digest       bytea NOT NULL, -- of the first generation's input
+    headers      json,
+    output       json,
+    error        json,
+    note         text,
+    generation   integer NOT NULL DEFAULT 1,
+    journal_from bigint NOT NULL DEFAULT 0, -- this generation's entries have a higher seq
+    parent_pk    bigint,
+    schedule_id  text, -- of the schedule whose tick it is; see 60_schedules.sql
+    detached     boolean NOT NULL DEFAULT false,
+    cancelled    boolean NOT NULL DEFAULT false,
+    epoch        bigint NOT NULL DEFAULT 0,
+    owner        text,
+    woken        text[] NOT NULL DEFAULT '{}', -- topics that arrived while it was owned
+    woken_seen   bigint NOT NULL DEFAULT 0,    -- how many before those its owner has dealt with
+    job_id       bigint,
+    due_at       timestamptz,
+    crashes      smallint NOT NULL DEFAULT 0, -- in a row, with the journal standing at crash_seq
+    crash_seq    bigint NOT NULL DEFAULT 0,
+    reopen       bigint[], -- journal rows that a retry reopens; null once it has compensated
+    line_pk      bigint,                 -- see 70_limits.sql
+    turn         text DEFAULT 'unasked', -- then waiting or taken; null once it has begun under no limit
+    timeout      interval,
+    deadline     timestamptz,
+    created_at   timestamptz NOT NULL,
+    scheduled_at timestamptz NOT NULL,
+    started_at   timestamptz,
+    continued_at timestamptz, -- when this generation began, if it is not the first
+    finished_at  timestamptz,
+    UNIQUE (tenant, id)
+);
+CREATE INDEX run_status ON towpath.run (status, pk) WHERE status <> 'completed';
+CREATE INDEX run_due ON towpath.run (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX run_parent ON towpath.run (parent_pk) WHERE parent_pk IS NOT NULL;
+CREATE INDEX run_unasked ON towpath.run (workflow, tenant, due_at, pk) WHERE turn = 'unasked' AND due_at IS NOT NULL;
+CREATE INDEX run_line ON towpath.run (line_pk, turn, greatest(scheduled_at, created_at), pk)
+    WHERE line_pk IS NOT NULL AND finished_at IS NULL;
+
+-- Rows are only ever added. An entry is (branch, name, occurrence), and its last row counts.
+CREATE TABLE towpath.journal (
+    run_pk      bigint NOT NULL,
+    seq         bigint NOT NULL,
+    generation  integer NOT NULL,
+    branch      text NOT NULL,
+    name        text NOT NULL,
+    occurrence  integer NOT NULL,
+    position    integer NOT NULL, -- the entry's place in its branch's code
+    kind        text NOT NULL,
+    status      text NOT NULL,
+    attempt     integer NOT NULL,
+    choice      integer NOT NULL, -- a select's winner, a map's size, a patch's side
+    ref         bigint,           -- the effect, child, plan or signal
+    digest      bytea,
+    output      json,
+    error       json,
+    worker      text,
+    due_at      timestamptz,
+    started_at  timestamptz NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    PRIMARY KEY (run_pk, seq)
+);
+
+-- News for a run that no worker has picked up yet.
+CREATE TABLE towpath.wake (
+    pk       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_pk   bigint NOT NULL,
+    topic    text NOT NULL,
+    queue    text NOT NULL,
+    priority smallint NOT NULL,
+    job_id   bigint NOT NULL,
+    due_at   timestamptz NOT NULL
+);
+CREATE INDEX wake_run ON towpath.wake (run_pk);
+CREATE INDEX wake_due ON towpath.wake (due_at, pk);
+
+CREATE TABLE towpath.signal (
+    pk          bigserial PRIMARY KEY,
+    run_pk      bigint NOT NULL,
+    kind        text NOT NULL, -- signal or update
+    name        text NOT NULL,
+    key         text NOT NULL,
+    dedupe      text,
+    payload     json NOT NULL,
+    reply       json,
+    reply_error json,
+    sent_at     timestamptz NOT NULL,
+    consumed_at timestamptz
+);
+CREATE INDEX signal_run ON towpath.signal (run_pk);
+CREATE INDEX signal_mailbox ON towpath.signal (run_pk, kind, name, key, pk) WHERE consumed_at IS NULL;
+CREATE UNIQUE INDEX signal_dedupe ON towpath.signal (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL;
+
+CREATE TABLE towpath.event (
+    pk         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant     text NOT NULL,
+    name       text NOT NULL,
+    key        text NOT NULL,
+    payload    json NOT NULL,
+    digest     bytea NOT NULL,
+    queue      text NOT NULL,
+    priority   smallint NOT NULL,
+    job_id     bigint,
+    due_at     timestamptz,
+    emitted_at timestamptz NOT NULL,
+    UNIQUE (tenant, name, key)
+);
+CREATE INDEX event_due ON towpath.event (due_at, pk) WHERE due_at IS NOT NULL;
+
+CREATE TABLE towpath.event_waiter (
+    run_pk bigint NOT NULL,
+    seq    bigint NOT NULL, -- of the journal row that began the wait
+    tenant text NOT NULL,
+    name   text NOT NULL,
+    key    text NOT NULL,
+    woken  boolean NOT NULL DEFAULT false, -- the row stays until the wait ends, and keeps the event from retention
+    PRIMARY KEY (run_pk, seq, name, key)
+);
+CREATE INDEX event_waiter_event ON towpath.event_waiter (tenant, name, key, woken);
+
+CREATE TABLE towpath.run_state (
+    run_pk bigint NOT NULL,
+    name   text NOT NULL,
+    value  json NOT NULL,
+    PRIMARY KEY (run_pk, name)
+);
+
+-- Who cancelled, terminated or retried a run or an effect, and why.
+CREATE TABLE towpath.action (
+    pk        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_pk    bigint,
+    effect_pk bigint,
+    plan_pk   bigint,
+    action    text NOT NULL,
+    actor     text NOT NULL,
+    reason    text NOT NULL,
+    taken_at  timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX action_run ON towpath.action (run_pk) WHERE run_pk IS NOT NULL;
+CREATE INDEX action_effect ON towpath.action (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX action_plan ON towpath.action (plan_pk) WHERE plan_pk IS NOT NULL;
+
+CREATE TABLE towpath.effect (
+    pk              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant          text NOT NULL,
+    id              text NOT NULL,
+    name            text NOT NULL,
+    status          text NOT NULL DEFAULT 'pending',
+    queue           text NOT NULL,
+    priority        smallint NOT NULL,
+    input           json, -- null once retention has left only a marker
+    digest          bytea NOT NULL,
+    headers         json,
+    run_pk          bigint,
+    called          boolean NOT NULL DEFAULT false, -- its run waits for it
+    compensates     bigint,                         -- the effect that this one undoes
+    output          json,
+    error           json,
+    note            text,
+    reference       text, -- the provider's own id for the call
+    action_id       text,
+    approved_digest bytea,
+    policy          json, -- the handler's retry rules, as of the last attempt
+    attempt         integer NOT NULL DEFAULT 0,
+    revived_after   integer NOT NULL DEFAULT 0, -- attempts that no longer count against the limit
+    doubt_from      integer NOT NULL DEFAULT 0, -- the first attempt that may have gone through
+    early_word      text,                       -- evidence that awaits the running attempt's end
+    given_up        boolean NOT NULL DEFAULT false,
+    acted_on        boolean NOT NULL DEFAULT false, -- its run has recorded its failure
+    unreadable      boolean NOT NULL DEFAULT false, -- a reader could not decode the output
+    flagged         boolean NOT NULL DEFAULT false, -- evidence contradicts the status
+    acknowledged    boolean NOT NULL DEFAULT false, -- a person has dealt with all of that so far
+    line_pk         bigint, -- the line that it last joined; see 70_limits.sql
+    turn            text,   -- waiting or taken, while it is in that line
+    epoch           bigint NOT NULL DEFAULT 0,
+    owner           text,
+    token           bigint NOT NULL DEFAULT 0, -- tells the last attempt's starter from its rivals
+    job_id          bigint,
+    due_at          timestamptz,
+    created_at      timestamptz NOT NULL,
+    first_sent_at   timestamptz,
+    deadline        timestamptz, -- of the last attempt
+    reported_at     timestamptz, -- when the last attempt's handler returned
+    stray_until     timestamptz, -- the latest deadline of an earlier attempt that had not reported back
+    unknown_since   timestamptz,
+    checked_at      timestamptz, -- when a pass last took it up
+    check_owner     text,        -- the worker that is asking the provider, until check_until
+    check_until     timestamptz,
+    finished_at     timestamptz,
+    UNIQUE (tenant, id),
+    CONSTRAINT only_a_marker_lacks_input CHECK (input IS NOT NULL OR status IN ('succeeded', 'cancelled', 'compensated'))
+);
+CREATE INDEX effect_status ON towpath.effect (status, pk) WHERE status <> 'succeeded';
+CREATE INDEX effect_due ON towpath.effect (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX effect_run ON towpath.effect (run_pk) WHERE run_pk IS NOT NULL;
+CREATE INDEX effect_unchecked ON towpath.effect (name, greatest(checked_at, unknown_since)) WHERE status = 'unknown';
+CREATE INDEX effect_flagged ON towpath.effect (pk) WHERE flagged AND NOT acknowledged;
+CREATE INDEX effect_line ON towpath.effect (line_pk, turn, priority, pk) WHERE turn IS NOT NULL;
+CREATE UNIQUE INDEX effect_compensates ON towpath.effect (compensates) WHERE compensates IS NOT NULL;
+
+CREATE TABLE towpath.attempt (
+    effect_pk  bigint NOT NULL,
+    number     integer NOT NULL,
+    worker     text NOT NULL,
+    started_at timestamptz NOT NULL,
+    deadline   timestamptz NOT NULL,
+    ended_at   timestamptz, -- null until its handler reports back
+    outcome    text,
+    error      json,
+    PRIMARY KEY (effect_pk, number)
+);
+
+-- What a provider, or a worker that came back too late, said of an effect.
+CREATE TABLE towpath.evidence (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    provider    text NOT NULL,
+    delivery_id text NOT NULL,
+    effect_pk   bigint NOT NULL,
+    attempt     integer,
+    event_type  text NOT NULL,
+    outcome     text NOT NULL,
+    proof       text NOT NULL, -- where the delivery can be found
+    resource_id text NOT NULL,
+    verifier    text NOT NULL,
+    result      json,
+    occurred_at timestamptz,
+    received_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    UNIQUE (tenant, provider, delivery_id)
+);
+CREATE INDEX evidence_effect ON towpath.evidence (effect_pk);
+
+CREATE TABLE towpath.resolution (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    effect_pk   bigint, -- or else:
+    plan_pk     bigint,
+    step        integer,
+    subject_id  text NOT NULL, -- the effect's or the plan's, which this row outlives
+    attempt     integer NOT NULL,
+    outcome     text NOT NULL,
+    actor       text NOT NULL,
+    source      text NOT NULL,
+    evidence    text NOT NULL,
+    reference   text NOT NULL, -- the provider's own id for the call, or empty
+    note        text NOT NULL,
+    from_status text NOT NULL,
+    to_status   text NOT NULL,
+    flagged     boolean NOT NULL,
+    resolved_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX resolution_effect ON towpath.resolution (effect_pk) WHERE effect_pk IS NOT NULL;
+CREATE INDEX resolution_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL;
+CREATE INDEX resolution_flags_plan ON towpath.resolution (plan_pk) WHERE plan_pk IS NOT NULL AND flagged;
+
+CREATE FUNCTION towpath.refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'audit records cannot be changed or removed' USING ERRCODE = 'insufficient_privilege';
+END $$;
+
+CREATE TRIGGER resolution_is_final BEFORE UPDATE OR TRUNCATE ON towpath.resolution
+FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- Only the clean-up sets this, for one transaction, and only if audit records were given a retention.
+CREATE TRIGGER resolution_is_kept BEFORE DELETE ON towpath.resolution
+FOR EACH STATEMENT WHEN (current_setting('towpath_retention.audit', true) IS DISTINCT FROM 'on')
+EXECUTE FUNCTION towpath.refuse_edit();
+
+-- One checker's share of a reconciliation pass. Each has its own job, which finds a worker that has that checker.
+CREATE TABLE towpath.pass (
+    pk            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant        text,   -- null for all
+    effect_pk     bigint, -- null for all
+    name          text NOT NULL,
+    compensations boolean NOT NULL,
+    found         integer NOT NULL, -- unknown effects, when the pass was asked for
+    succeeded     integer NOT NULL DEFAULT 0,
+    not_applied   integer NOT NULL DEFAULT 0,
+    undecided     integer NOT NULL DEFAULT 0,
+    unserved      boolean NOT NULL DEFAULT false, -- it ended for want of a worker with the checker
+    queue         text NOT NULL,
+    priority      smallint NOT NULL,
+    job_id        bigint,
+    due_at        timestamptz, -- null once it is over
+    created_at    timestamptz NOT NULL
+);
+-- Not partial: it would mostly be empty, and so look cheaper to walk than the primary key is to probe.
+CREATE INDEX pass_due ON towpath.pass (due_at, pk);
+CREATE INDEX pass_over ON towpath.pass (created_at) WHERE due_at IS NULL;
+
+CREATE TABLE towpath.plan (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    name        text NOT NULL,
+    status      text NOT NULL DEFAULT 'pending',
+    queue       text NOT NULL,
+    priority    smallint NOT NULL,
+    items       json NOT NULL,
+    steps       integer NOT NULL,
+    digest      bytea NOT NULL,
+    headers     json,
+    run_pk      bigint,
+    state       json,                      -- the runner's last checkpoint
+    epoch       bigint NOT NULL DEFAULT 0, -- which is its revision
+    note        text,
+    owner       text,
+    job_id      bigint,
+    due_at      timestamptz,
+    created_at  timestamptz NOT NULL,
+    finished_at timestamptz,
+    UNIQUE (tenant, id)
+);
+CREATE INDEX plan_status ON towpath.plan (status, pk) WHERE status <> 'completed';
+CREATE INDEX plan_due ON towpath.plan (due_at, pk) WHERE due_at IS NOT NULL;
+CREATE INDEX plan_run ON towpath.plan (run_pk) WHERE run_pk IS NOT NULL;
+
+CREATE TABLE towpath.plan_result (
+    plan_pk bigint NOT NULL,
+    number  integer NOT NULL,
+    result  json NOT NULL,
+    PRIMARY KEY (plan_pk, number)
+);
+
+-- The same, for callers that run plans under a lease of their own.
+CREATE TABLE towpath.checkpoint (
+    tenant   text NOT NULL,
+    key      text NOT NULL,
+    revision bigint NOT NULL,
+    state    json NOT NULL,
+    PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE towpath.checkpoint_result (
+    tenant text NOT NULL,
+    key    text NOT NULL,
+    number integer NOT NULL,
+    result json NOT NULL,
+    PRIMARY KEY (tenant, key, number)
+);
+
+-- These serve only searches of jobs by kind, args or metadata, which still work without them, and
+-- would be written three times for every job.
+DROP INDEX IF EXISTS towpath.river_job_kind, towpath.river_job_args_index, towpath.river_job_metadata_index;
+
+-- River's leader looks for jobs that are nearly due every 5 s, and would otherwise walk past every sleeping run's.
+CREATE INDEX river_job_later ON towpath.river_job (scheduled_at) WHERE state IN ('retryable', 'scheduled');
+
+CREATE FUNCTION towpath.next_job_id() RETURNS bigint LANGUAGE sql
+AS $$ SELECT nextval('towpath.river_job_id_seq') $$;
+
+-- Gives rows their River jobs. River's leader promotes scheduled jobs only every 5 s, so one that
+-- is due soon goes in as available: a fetch honours its time. A later one must not, since every
+-- fetch would walk past it. Towpath counts attempts on its own rows, so a job has just one.
+CREATE FUNCTION towpath.add_jobs(job_kind text, ids bigint[], pks bigint[], queues text[], priorities smallint[],
+                                 dues timestamptz[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO towpath.river_job (id, kind, args, queue, priority, max_attempts, scheduled_at, state)
+    SELECT id, job_kind, jsonb_build_object('id', pk), queue, priority, 1, due - towpath.clock_skip(),
+           CASE WHEN due > towpath.clock() + interval '10 s' THEN 'scheduled'::towpath.river_job_state ELSE 'available' END
+    FROM unnest(ids, pks, queues, priorities, dues) AS job(id, pk, queue, priority, due);
+    RETURN FOUND;
+END $$;
+
+-- The same for one row. Most of the cost is per call, so the busiest statements use add_jobs.
+CREATE FUNCTION towpath.add_job(kind text, pk bigint, queue text, priority smallint, due timestamptz,
+                                job_id bigint DEFAULT NULL) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    job_id := coalesce(job_id, towpath.next_job_id());
+    RETURN CASE WHEN towpath.add_jobs(kind, ARRAY[job_id], ARRAY[pk], ARRAY[queue], ARRAY[priority], ARRAY[due]) THEN job_id END;
+END $$;
+
+-- Removes a job that is no longer needed, unless a worker has it already.
+CREATE FUNCTION towpath.drop_job(job_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM towpath.river_job WHERE id = (
+        SELECT id FROM towpath.river_job
+        WHERE id = job_id AND finalized_at IS NULL AND state <> 'running' FOR UPDATE SKIP LOCKED);
+END $$;
+
+-- Tells a run that there is news on a topic, and returns its queue. It only inserts.
+CREATE FUNCTION towpath.wake_run(target bigint, about text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    run_queue text;
+    run_priority smallint;
+    due timestamptz := towpath.clock();
+BEGIN
+    SELECT queue, priority INTO run_queue, run_priority FROM towpath.run WHERE pk = target;
+    IF FOUND THEN
+        INSERT INTO towpath.wake (run_pk, topic, queue, priority, due_at, job_id)
+        VALUES (target, about, run_queue, run_priority, due,
+                towpath.add_job('towpath_run', target, run_queue, run_priority, due));
+    END IF;
+    RETURN run_queue;
+END $$;
+
+CREATE TABLE towpath.schedule (
+    pk              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant          text NOT NULL,
+    id              text NOT NULL,
+    workflow        text NOT NULL DEFAULT '',
+    input           json,
+    digest          bytea,
+    run_queue       text, -- null if the workflow was given by name: each tick then looks it up
+    run_priority    smallint NOT NULL DEFAULT 1,
+    run_headers     json,
+    run_timeout     interval NOT NULL DEFAULT '0',
+    cron            text NOT NULL DEFAULT '',
+    every           interval NOT NULL DEFAULT '0',
+    zone            text NOT NULL DEFAULT '',
+    starts_at       timestamptz,
+    ends_at         timestamptz,
+    jitter          interval NOT NULL DEFAULT '0',
+    overlap         text NOT NULL DEFAULT '',
+    catch_up        text NOT NULL DEFAULT '',
+    catch_up_window interval NOT NULL DEFAULT '0',
+    paused          boolean NOT NULL DEFAULT false,
+    next_tick       timestamptz, -- every earlier tick has been dealt with; null after the last
+    last_run_pk     bigint,      -- retention may have deleted that run
+    last_run_id     text NOT NULL DEFAULT '',
+    queue           text NOT NULL DEFAULT 'maintenance',
+    priority        smallint NOT NULL DEFAULT 1,
+    job_id          bigint,
+    due_at          timestamptz, -- next_tick plus its jitter
+    UNIQUE (tenant, id)
+);
+CREATE INDEX schedule_due ON towpath.schedule (due_at, pk) WHERE due_at IS NOT NULL;
+
+-- What a tick may overlap. A run names its schedule by id, so it still counts if that is deleted and set again.
+CREATE INDEX run_scheduled ON towpath.run (tenant, schedule_id, pk) WHERE schedule_id IS NOT NULL AND finished_at IS NULL;
+
+-- Ticks that will start a run once it is their turn.
+CREATE TABLE towpath.schedule_waiting (
+    schedule_pk bigint NOT NULL,
+    tick        timestamptz NOT NULL,
+    backlog     boolean NOT NULL, -- of a backfill or a catch-up, so no later tick takes its place
+    held        boolean NOT NULL DEFAULT false, -- by a pause
+    PRIMARY KEY (schedule_pk, tick)
+);
+CREATE INDEX schedule_waiting_free ON towpath.schedule_waiting (schedule_pk, tick) WHERE NOT held;
+
+-- These two outlive their schedule for a while, so they name it by its id.
+CREATE TABLE towpath.schedule_skip (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    schedule_id text NOT NULL,
+    first_tick  timestamptz NOT NULL,
+    last_tick   timestamptz NOT NULL,
+    ticks       integer NOT NULL,
+    reason      text NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX schedule_skip_schedule ON towpath.schedule_skip (tenant, schedule_id, pk);
+
+CREATE TABLE towpath.schedule_action (
+    pk          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant      text NOT NULL,
+    schedule_id text NOT NULL,
+    action      text NOT NULL,
+    detail      text NOT NULL,
+    actor       text NOT NULL,
+    reason      text NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+CREATE INDEX schedule_action_schedule ON towpath.schedule_action (tenant, schedule_id, pk);
+CREATE INDEX schedule_action_deleted ON towpath.schedule_action (recorded_at) WHERE action = 'delete';
+
+-- Has a schedule look at its waiting ticks when one of its runs ends, however that happens. It takes
+-- no lock, and adds the job even if it sees no tick waiting, since one may be about to commit.
+CREATE FUNCTION towpath.wake_schedule() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM towpath.add_job('towpath_schedule', s.pk, s.queue, s.priority, towpath.clock()),
+            (SELECT pg_notify(TG_TABLE_SCHEMA || '.river_insert', json_build_object('queue', s.queue)::text)
+             FROM towpath.schedule_waiting WHERE schedule_pk = s.pk LIMIT 1)
+    FROM towpath.schedule s WHERE s.tenant = NEW.tenant AND s.id = NEW.schedule_id AND s.overlap <> 'allow';
+    RETURN NULL;
+END $$;
+
+-- Any other run pays for one test for null.
+CREATE TRIGGER run_wakes_schedule AFTER UPDATE OF finished_at ON towpath.run
+FOR EACH ROW WHEN (NEW.schedule_id IS NOT NULL AND NEW.finished_at IS NOT NULL) EXECUTE FUNCTION towpath.wake_schedule();
+
+-- The managed reconciliation schedule. Its one row is added by whoever first needs it.
+CREATE TABLE towpath.reconcile_schedule (
+    pk            bigint PRIMARY KEY DEFAULT 1 CHECK (pk = 1),
+    every         interval NOT NULL DEFAULT '0', -- 0 is off
+    chosen_at     timestamptz, -- by an operator, whose choice starting workers leave alone
+    actor         text NOT NULL DEFAULT '',
+    reason        text NOT NULL DEFAULT '',
+    next_at       timestamptz,
+    holder        text NOT NULL DEFAULT '', -- the worker that began the pass under way
+    held_since    timestamptz,
+    shares        bigint[], -- that pass's rows in towpath.pass
+    unserved      integer NOT NULL DEFAULT 0,
+    last_pass     json,
+    queue         text NOT NULL DEFAULT 'maintenance',
+    priority      smallint NOT NULL DEFAULT 1,
+    job_id        bigint,
+    due_at        timestamptz
+);
+
+-- The descriptor that the last worker to start gave each adapter.
+CREATE TABLE towpath.adapter (
+    id           text PRIMARY KEY,
+    digest       text NOT NULL,
+    descriptor   json NOT NULL,
+    withdrawn_by text, -- while it is set no certificate counts, so a renewal cannot undo it
+    withdrawn_at timestamptz,
+    reason       text
+);
+
+CREATE TABLE towpath.adapter_effect (
+    name    text PRIMARY KEY,
+    adapter text NOT NULL
+);
+
+-- The last certificate for each descriptor that an adapter has had, so that a deploy can be rolled back.
+CREATE TABLE towpath.certificate (
+    adapter     text NOT NULL,
+    digest      text NOT NULL,
+    certificate json NOT NULL,
+    issued_at   timestamptz NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    PRIMARY KEY (adapter, digest)
+);
+
+CREATE TABLE towpath.installation (
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    adapter     text NOT NULL,
+    version     text NOT NULL, -- of the descriptor that it was made for
+    digest      text NOT NULL,
+    terms       json NOT NULL,
+    enabled     boolean NOT NULL DEFAULT false,
+    switched_by text,
+    switched_at timestamptz,
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE towpath.adapter_health (
+    adapter         text NOT NULL,
+    tenant          text NOT NULL,
+    signal          text NOT NULL, -- webhook or query
+    successes       bigint NOT NULL,
+    failures        bigint NOT NULL,
+    code            text NOT NULL,
+    last_success_at timestamptz,
+    updated_at      timestamptz NOT NULL,
+    PRIMARY KEY (adapter, tenant, signal)
+);
+
+-- The default ledger. Whoever changes a mandate's entries holds its row.
+CREATE TABLE towpath.mandate (
+    tenant     text NOT NULL,
+    id         text NOT NULL,
+    currency   text NOT NULL,
+    ceiling    bigint NOT NULL,
+    reserved   bigint NOT NULL DEFAULT 0,
+    spent      bigint NOT NULL DEFAULT 0,
+    revoked    boolean NOT NULL DEFAULT false,
+    expires_at timestamptz,
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE towpath.ledger_entry (
+    tenant     text NOT NULL,
+    effect_id  text NOT NULL,
+    mandate    text NOT NULL,
+    amount     bigint NOT NULL,
+    digest     text NOT NULL,
+    state      text NOT NULL, -- reserved, settled or refunded
+    updated_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    PRIMARY KEY (tenant, effect_id)
+);
+CREATE INDEX ledger_entry_open ON towpath.ledger_entry (tenant, mandate) WHERE state = 'reserved';
+
+-- Reservations whose effect has ended, and is known not to have happened.
+CREATE VIEW towpath.lapsed_reservation AS
+SELECT l.tenant, l.mandate, l.effect_id, l.amount FROM towpath.ledger_entry l
+WHERE l.state = 'reserved' AND NOT EXISTS (
+    SELECT FROM towpath.effect e WHERE e.tenant = l.tenant AND e.id = l.effect_id
+    AND (e.status NOT IN ('dead_letter', 'cancelled') OR e.doubt_from <> 0 OR e.flagged) OFFSET 0);
+
+-- A definition's limits, as the last worker to start declared them. Null is no limit.
+CREATE TABLE towpath.work_limit (
+    kind    text NOT NULL,
+    name    text NOT NULL,
+    at_once integer,
+    rate    integer,
+    period  interval,
+    PRIMARY KEY (kind, name)
+);
+
+-- The runs or effects that share a limit: those of one tenant, definition and key. Its members
+-- name it in line_pk. Slots are never counted here but from the members' rows, so none can leak.
+-- Turns are given only under this row's lock.
+CREATE TABLE towpath.line (
+    pk     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id     text NOT NULL UNIQUE, -- a hash of all that its members share
+    kind   text NOT NULL,
+    name   text NOT NULL,
+    recent integer NOT NULL DEFAULT 0 -- its rows in line_start
+);
+
+-- The attempts that began within the last period.
+CREATE TABLE towpath.line_start (
+    line_pk    bigint NOT NULL,
+    started_at timestamptz NOT NULL
+);
+CREATE INDEX line_start_line ON towpath.line_start (line_pk, started_at);
+
+-- Locks a line, or reports that somebody else holds it. A batch must not wait for one busy key.
+CREATE FUNCTION towpath.try_line(target bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE SKIP LOCKED;
+    RETURN FOUND OR NOT EXISTS (SELECT FROM towpath.line WHERE pk = target);
+END $$;
+
+CREATE FUNCTION towpath.line_has(target bigint, line_kind text, wanted text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF line_kind = 'towpath_run' THEN
+        RETURN EXISTS (SELECT FROM towpath.run WHERE line_pk = target AND turn = wanted AND finished_at IS NULL);
+    END IF;
+    RETURN EXISTS (SELECT FROM towpath.effect WHERE line_pk = target AND turn = wanted);
+END $$;
+
+-- Locks a line, notes that some attempts have just begun, and says how many turns it can give now.
+-- A turn that has not been used yet counts against the rate, so attempts that were delayed cannot
+-- bunch up. If only time stands in the way, opens_at is when there will be one.
+CREATE FUNCTION towpath.line_room(target bigint, begun integer, OUT line_kind text, OUT room integer, OUT opens_at timestamptz)
+LANGUAGE plpgsql AS $$
+DECLARE
+    rule record;
+    taken integer;
+    unused integer := 0;
+    expired integer := 0;
+BEGIN
+    SELECT l.kind, l.recent, w.at_once, w.rate, w.period INTO rule
+    FROM towpath.line l LEFT JOIN towpath.work_limit w USING (kind, name) WHERE l.pk = target FOR NO KEY UPDATE OF l;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    line_kind := rule.kind;
+    IF rule.recent > 0 THEN
+        DELETE FROM towpath.line_start
+        WHERE line_pk = target AND started_at <= (SELECT coalesce(towpath.clock() - rule.period, 'infinity'));
+        GET DIAGNOSTICS expired = ROW_COUNT;
+    END IF;
+    IF rule.rate IS NULL THEN
+        begun := 0;
+    ELSIF begun > 0 THEN
+        INSERT INTO towpath.line_start SELECT target, towpath.clock() FROM generate_series(1, begun);
+    END IF;
+    -- Written even if it is the same, so that a session above READ COMMITTED fails rather than count from an old snapshot.
+    rule.recent := rule.recent - expired + begun;
+    UPDATE towpath.line SET recent = rule.recent WHERE pk = target;
+
+    IF line_kind = 'towpath_run' THEN
+        SELECT count(*) INTO taken FROM towpath.run WHERE line_pk = target AND turn = 'taken' AND finished_at IS NULL;
+    ELSE
+        SELECT count(*), count(*) FILTER (WHERE status <> 'running') INTO taken, unused
+        FROM towpath.effect WHERE line_pk = target AND turn = 'taken';
+    END IF;
+    room := greatest(least(rule.at_once - taken, rule.rate - rule.recent - unused, 2147483647), 0);
+    IF rule.recent >= rule.rate AND unused = 0 AND (taken >= rule.at_once) IS NOT TRUE THEN
+        SELECT started_at + rule.period INTO opens_at FROM towpath.line_start
+        WHERE line_pk = target ORDER BY started_at OFFSET rule.recent - rule.rate LIMIT 1;
+    END IF;
+END $$;
+
+-- Gives a line's free turns to those that have waited longest, each with a job, and removes a line
+-- that is no longer needed. It returns each job's queue, and the nanoseconds until it is due.
+CREATE FUNCTION towpath.advance_line(target bigint, begun integer) RETURNS TABLE (job_queue text, wait bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    free record := towpath.line_room(target, begun);
+    turns integer := CASE WHEN free.opens_at IS NULL THEN free.room ELSE 1 END;
+    moment timestamptz := towpath.clock();
+    due timestamptz := greatest(free.opens_at, moment);
+    given integer;
+BEGIN
+    IF turns > 0 AND free.line_kind = 'towpath_run' THEN
+        -- This waits for a locked run, since skipping it would break the order. No application locks one.
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk, job_id FROM towpath.run
+            WHERE line_pk = target AND turn = 'waiting' AND finished_at IS NULL AND status || '' = 'pending' AND NOT cancelled
+            ORDER BY greatest(scheduled_at, created_at), pk LIMIT turns FOR NO KEY UPDATE),
+        called AS (
+            UPDATE towpath.run r
+            SET turn = 'taken', note = NULL, due_at = due, job_id = towpath.add_job('towpath_run', r.pk, r.queue, r.priority, due)
+            FROM next WHERE r.pk = ANY (ARRAY[next.pk]) RETURNING r.queue, towpath.drop_job(next.job_id))
+        SELECT queue, 0::bigint FROM called;
+    ELSIF turns > 0 THEN
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk FROM towpath.effect WHERE line_pk = target AND turn = 'waiting'
+            ORDER BY priority, pk LIMIT turns FOR NO KEY UPDATE SKIP LOCKED)
+        UPDATE towpath.effect e
+        SET epoch = epoch + 1, turn = 'taken', status = CASE WHEN due > moment THEN 'held' ELSE 'pending' END,
+            note = CASE WHEN due > moment THEN note END,
+            due_at = due, job_id = towpath.add_job('towpath_effect', e.pk, e.queue, e.priority, due)
+        FROM next WHERE e.pk = ANY (ARRAY[next.pk]) RETURNING e.queue, (extract(epoch FROM due - moment) * 1e9)::bigint;
+        GET DIAGNOSTICS given = ROW_COUNT;
+        -- Any that still waits is locked, perhaps by an application. Its job brings a worker back to the line.
+        IF given < turns THEN
+            PERFORM towpath.add_job('towpath_effect', pk, queue, priority, moment + interval '1 s')
+            FROM (SELECT pk, queue, priority FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' LIMIT 1) skipped;
+        END IF;
+    END IF;
+    DELETE FROM towpath.line WHERE pk = target AND recent = 0
+        AND NOT towpath.line_has(pk, kind, 'taken') AND NOT towpath.line_has(pk, kind, 'waiting');
+END $$;
+
+-- The same for any lines. Each element stands for one member that has changed, and says whether it began an attempt.
+CREATE FUNCTION towpath.advance_lines(lines bigint[], begun boolean[]) RETURNS json LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    RETURN (
+        SELECT json_agg(job) FROM (
+            SELECT DISTINCT job_queue AS queue, wait
+            FROM (SELECT line, count(*) FILTER (WHERE began) AS n FROM unnest(lines, begun) AS member(line, began)
+                  GROUP BY line ORDER BY line) changed, towpath.advance_line(line, n::integer)) job);
+END $$;
+
+-- Takes back a turn that was given for a later time, under a rate that has changed since. It returns the line.
+CREATE FUNCTION towpath.recall_turn(target bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    timed record;
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE;
+    FOR timed IN
+        SELECT pk, job_id FROM towpath.effect
+        WHERE line_pk = target AND turn = 'taken' AND status || '' = 'held' FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        UPDATE towpath.effect SET epoch = epoch + 1, turn = 'waiting', due_at = NULL, job_id = NULL WHERE pk = timed.pk;
+        PERFORM towpath.drop_job(timed.job_id);
+    END LOOP;
+    RETURN target;
+END $$;
+
+-- Puts a run in a line: with a turn it keeps its job, and without it only a timer for its deadline.
+-- One that is being cancelled stays out, since it needs its job and would never be given a turn.
+-- The result is whether it joined, or null if its row is locked.
+CREATE FUNCTION towpath.seat_run(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    r record;
+BEGIN
+    SELECT turn = 'unasked' AND status = 'pending' AND NOT cancelled AS unasked, job_id INTO r
+    FROM towpath.run WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.run WHERE pk = member) THEN false END;
+    ELSIF r.unasked IS NOT TRUE THEN
+        RETURN false;
+    ELSIF has_turn THEN
+        UPDATE towpath.run SET line_pk = target, turn = 'taken' WHERE pk = member;
+    ELSE
+        UPDATE towpath.run
+        SET line_pk = target, turn = 'waiting', note = why, due_at = deadline,
+            job_id = CASE WHEN deadline IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, deadline) END
+        WHERE pk = member;
+        PERFORM towpath.drop_job(r.job_id);
+    END IF;
+    RETURN true;
+END $$;
+
+-- The same for an effect that is due for an attempt.
+CREATE FUNCTION towpath.seat_effect(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    e record;
+BEGIN
+    SELECT turn IS NULL AND status IN ('pending', 'held', 'retrying') AND due_at <= towpath.clock() AS unasked, job_id INTO e
+    FROM towpath.effect WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.effect WHERE pk = member) THEN false END;
+    ELSIF e.unasked IS NOT TRUE THEN
+        RETURN false;
+    ELSIF has_turn THEN
+        UPDATE towpath.effect SET epoch = epoch + 1, line_pk = target, turn = 'taken' WHERE pk = member;
+    ELSE
+        UPDATE towpath.effect
+        SET epoch = epoch + 1, line_pk = target, turn = 'waiting', status = 'held', note = why, due_at = NULL, job_id = NULL
+        WHERE pk = member;
+        PERFORM towpath.drop_job(e.job_id);
+    END IF;
+    RETURN true;
+END $$;
+
+-- Puts rows in their lines, in the order given. It waits for no lock: a row that is locked, or whose
+-- line is, is deferred, and so are those behind it in that line.
+CREATE FUNCTION towpath.join_lines(line_kind text, pks bigint[], ids text[], names text[], notes text[],
+                                   OUT deferred bigint[], OUT jobs json) LANGUAGE plpgsql AS $$
+DECLARE
+    arrivals record;
+    target bigint;
+    room integer;
+    joined boolean;
+    lines bigint[];
+BEGIN
+    FOR arrivals IN
+        SELECT id, name, note, array_agg(pk ORDER BY n) AS members
+        FROM unnest(pks, ids, names, notes) WITH ORDINALITY AS arrival(pk, id, name, note, n) GROUP BY id, name, note ORDER BY id
+    LOOP
+        INSERT INTO towpath.line (id, kind, name)
+        SELECT arrivals.id, line_kind, arrivals.name WHERE NOT EXISTS (SELECT FROM towpath.line WHERE id = arrivals.id)
+        ON CONFLICT (id) DO NOTHING;
+        SELECT pk INTO target FROM towpath.line WHERE id = arrivals.id FOR NO KEY UPDATE SKIP LOCKED;
+        IF NOT FOUND THEN
+            deferred := deferred || arrivals.members;
+            CONTINUE;
+        END IF;
+        lines := lines || target;
+        room := CASE WHEN towpath.line_has(target, line_kind, 'waiting') THEN 0 ELSE (towpath.line_room(target, 0)).room END;
+        FOR i IN 1 .. cardinality(arrivals.members) LOOP
+            joined := CASE line_kind WHEN 'towpath_run' THEN towpath.seat_run(arrivals.members[i], target, room > 0, arrivals.note)
+                      ELSE towpath.seat_effect(arrivals.members[i], target, room > 0, arrivals.note) END;
+            IF joined IS NULL THEN
+                deferred := deferred || arrivals.members[i:];
+                EXIT;
+            END IF;
+            room := room - joined::integer;
+        END LOOP;
+    END LOOP;
+    jobs := towpath.advance_lines(lines, '{}');
+END $$;
+
+-- Who paused or resumed a queue, and why. River forgets a queue that no worker has had open for a day, pause and all.
+CREATE TABLE towpath.queue_action (
+    queue    text NOT NULL,
+    pk       bigint GENERATED ALWAYS AS IDENTITY,
+    paused   boolean NOT NULL,
+    actor    text NOT NULL,
+    reason   text NOT NULL,
+    taken_at timestamptz NOT NULL DEFAULT towpath.clock(),
+    PRIMARY KEY (queue, pk)
+);
+
+-- How long finished work is kept. The row with an empty kind and name is for all that has none of its own.
+CREATE TABLE towpath.retention (
+    kind text NOT NULL,
+    name text NOT NULL,
+    keep interval NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+-- A deleted run or plan whose other rows are still being deleted. It goes first, since a run that
+-- was retried with half of its journal gone would repeat what it had done.
+CREATE TABLE towpath.remains (
+    kind   text NOT NULL,
+    row_pk bigint NOT NULL,
+    PRIMARY KEY (kind, row_pk)
+);
+
+CREATE INDEX run_finished ON towpath.run (workflow, finished_at, pk) WHERE finished_at IS NOT NULL;
+CREATE INDEX run_continued ON towpath.run (workflow, continued_at, pk) WHERE continued_at IS NOT NULL;
+CREATE INDEX effect_finished ON towpath.effect (name, finished_at, pk)
+    WHERE status IN ('succeeded', 'cancelled', 'compensated') AND input IS NOT NULL;
+CREATE INDEX plan_finished ON towpath.plan (name, finished_at, pk) WHERE finished_at IS NOT NULL;
+CREATE INDEX event_finished ON towpath.event (name, emitted_at, pk) WHERE due_at IS NULL;
+CREATE INDEX resolution_resolved ON towpath.resolution (resolved_at, pk);
+
+-- Whether a run may yet read, revive or compensate something that it started at the given time.
+-- One that can be retried counts as live, so a retry cannot race a clean-up. So does one with a
+-- failed compensation, which its note tells of: an operator may have to finish the job.
+CREATE FUNCTION towpath.run_needs(target bigint, started timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM towpath.run
+        WHERE pk = target AND (finished_at IS NULL OR reopen IS NOT NULL OR note IS NOT NULL)
+          AND (started < continued_at) IS NOT TRUE);
+END $$;
+
+-- The SQL interface: the twins of StartTx, EnqueueTx, SendTx and EmitTx. They only insert.
+--
+-- A payload is anycompatible, so that text, json, jsonb, a bare literal and an untyped parameter all fit.
+-- Their plans are cached, perhaps while the tables are empty, so the planner is left only the indexes.
+-- An argument can bring its column's collation along, with which no index would serve.
+-- What holds a taken id is read in a later statement, since the insert cannot see a row that it waited for.
+
+CREATE FUNCTION towpath.start_workflow(
+    workflow text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL, run_timeout interval DEFAULT NULL) RETURNS text LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the workflow''s name', workflow);
+    new_id text COLLATE "default" := towpath.checked_name('the run id', CASE WHEN octet_length(id) > 0 THEN id ELSE towpath.new_id() END);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    d towpath.definition := towpath.route('towpath_run', new_name, queue, priority, start_at, headers);
+    doc text := towpath.checked_json('the input of run ' || towpath.quoted(new_id), input::text, d.max_payload);
+    sum bytea := towpath.json_digest(doc);
+    span interval := nullif(coalesce(run_timeout, d.run_timeout), '0');
+    now timestamptz := towpath.clock();
+    due timestamptz := greatest(start_at, now);
+    r record;
+BEGIN
+    IF span < '0' OR span > '290 years' THEN
+        PERFORM towpath.refuse('TP400', 'run_timeout is %s: use a positive time of up to 290 years, or 0 for none', span::text);
+    END IF;
+    INSERT INTO towpath.run (tenant, id, workflow, queue, priority, input, digest, headers, job_id,
+                             created_at, scheduled_at, due_at, timeout, deadline)
+    VALUES (new_tenant, new_id, new_name, d.queue, d.priority, doc::json, sum, d.headers, towpath.next_job_id(),
+            now, coalesce(start_at, now), due, span, due + span)
+    ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, job_id INTO r;
+    IF FOUND THEN
+        IF d.name IS NULL THEN
+            INSERT INTO towpath.unrouted VALUES ('towpath_run', new_name, r.pk, queue, priority, run_timeout);
+        END IF;
+        PERFORM towpath.add_job('towpath_run', r.pk, d.queue, d.priority, due, r.job_id), towpath.announce(d.queue);
+        RETURN new_id;
+    END IF;
+
+    SELECT workflow, digest INTO r FROM towpath.run WHERE tenant = new_tenant AND id = new_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP409', 'run %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
+    ELSIF r.workflow <> new_name THEN
+        PERFORM towpath.refuse('TP409', 'run %s already exists with the workflow %s, not %s: use another id',
+                               towpath.quoted(new_id), towpath.quoted(r.workflow), towpath.quoted(new_name));
+    ELSIF r.digest <> sum THEN
+        PERFORM towpath.refuse('TP409', 'run %s already exists with another input: use another id', towpath.quoted(new_id));
+    END IF;
+    RETURN new_id;
+END $$;
+
+CREATE FUNCTION towpath.enqueue_effect(
+    effect text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL) RETURNS text LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the effect''s name', effect);
+    new_id text COLLATE "default" := towpath.checked_name('the effect id', CASE WHEN octet_length(id) > 0 THEN id ELSE towpath.new_id() END);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    d towpath.definition := towpath.route('towpath_effect', new_name, queue, priority, start_at, headers);
+    doc text := towpath.checked_json('the input of effect ' || towpath.quoted(new_id), input::text, d.max_payload);
+    sum bytea := towpath.json_digest(doc);
+    now timestamptz := towpath.clock();
+    due timestamptz := greatest(start_at, now);
+    e record;
+BEGIN
+    INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, job_id, created_at, due_at)
+    VALUES (new_tenant, new_id, new_name, d.queue, d.priority, doc::json, sum, d.headers, towpath.next_job_id(), now, due)
+    ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, job_id INTO e;
+    IF FOUND THEN
+        IF d.name IS NULL THEN
+            INSERT INTO towpath.unrouted VALUES ('towpath_effect', new_name, e.pk, queue, priority);
+        END IF;
+        PERFORM towpath.add_job('towpath_effect', e.pk, d.queue, d.priority, due, e.job_id), towpath.announce(d.queue);
+        RETURN new_id;
+    END IF;
+
+    SELECT name, digest INTO e FROM towpath.effect WHERE tenant = new_tenant AND id = new_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP409', 'effect %s was removed while it was being asked for again: ask once more', towpath.quoted(new_id));
+    ELSIF e.name <> new_name THEN
+        PERFORM towpath.refuse('TP409', 'effect %s already exists with the name %s, not %s: use another id',
+                               towpath.quoted(new_id), towpath.quoted(e.name), towpath.quoted(new_name));
+    ELSIF e.digest <> sum THEN
+        PERFORM towpath.refuse('TP409', 'effect %s already exists with another input: use another id', towpath.quoted(new_id));
+    END IF;
+    RETURN new_id;
+END $$;
+
+-- Returns false for a duplicate, even after the run has finished.
+CREATE FUNCTION towpath.send_signal(
+    run_id text, signal text, value anycompatible, tenant text DEFAULT 'default',
+    key text DEFAULT NULL, duplicate_key text DEFAULT NULL) RETURNS boolean LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    to_id text COLLATE "default" := towpath.checked_name('the run id', run_id);
+    to_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    to_name text COLLATE "default" := towpath.checked_name('the name of a signal', signal);
+    to_key text COLLATE "default" := CASE WHEN key IS NULL THEN '' ELSE towpath.checked_name('the key of a signal', key) END;
+    once text COLLATE "default" := CASE WHEN duplicate_key IS NOT NULL THEN towpath.checked_name('the duplicate_key', duplicate_key) END;
+    label text := towpath.quoted(to_name || CASE WHEN to_key <> '' THEN '[' || to_key || ']' ELSE '' END);
+    doc text;
+    r record;
+BEGIN
+    SELECT pk, status, finished_at, (SELECT max_payload FROM towpath.definition WHERE kind = 'towpath_run' AND name = workflow)
+    INTO r FROM towpath.run WHERE tenant = to_tenant AND id = to_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant, '
+                               'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
+    END IF;
+    doc := towpath.checked_json('the value of signal ' || label, value::text, r.max_payload);
+    IF r.finished_at IS NOT NULL THEN
+        IF NOT EXISTS (SELECT FROM towpath.signal WHERE run_pk = r.pk AND kind = 'signal' AND name = to_name AND key = to_key AND dedupe = once) THEN
+            PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.status, label);
+        END IF;
+        RETURN false;
+    END IF;
+    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at)
+    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock())
+    ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM towpath.announce(towpath.wake_run(r.pk, 'signal:' || to_name || chr(9) || to_key));
+    RETURN true;
+END $$;
+
+-- Returns false if the same value had been emitted already.
+CREATE FUNCTION towpath.emit_event(event text, key text, value anycompatible, tenant text DEFAULT 'default') RETURNS boolean LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    new_name text COLLATE "default" := towpath.checked_name('the name of an event', event);
+    new_key text COLLATE "default" := towpath.checked_name('the key of an event', key);
+    new_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    label text := towpath.quoted(new_name || '[' || new_key || ']');
+    doc text := towpath.checked_json('the value of event ' || label, value::text,
+                                     (SELECT max(max_payload) FROM towpath.definition WHERE kind = 'towpath_run'));
+    sum bytea := towpath.json_digest(doc);
+    now timestamptz := towpath.clock();
+    e record;
+BEGIN
+    INSERT INTO towpath.event (tenant, name, key, payload, digest, queue, priority, job_id, due_at, emitted_at)
+    VALUES (new_tenant, new_name, new_key, doc::json, sum, 'maintenance', 1, towpath.next_job_id(), now, now)
+    ON CONFLICT (tenant, name, key) DO NOTHING RETURNING pk, queue, priority, job_id INTO e;
+    IF FOUND THEN
+        PERFORM towpath.add_job('towpath_event', e.pk, e.queue, e.priority, now, e.job_id), towpath.announce(e.queue);
+        RETURN true;
+    END IF;
+    IF EXISTS (SELECT FROM towpath.event WHERE tenant = new_tenant AND name = new_name AND key = new_key AND digest <> sum) THEN
+        PERFORM towpath.refuse('TP409', 'event %s was already emitted with another value, and the first one stands: use another key', label);
+    END IF;
+    RETURN false;
+END $$;
+
+-- What the functions of the SQL interface check and compute. Each mirrors package payload, and runs
+-- under its caller's settings.
+
+-- The codes are TP400 (invalid), TP404 (not found), TP409 (conflict) and TP413 (too large).
+CREATE FUNCTION towpath.refuse(code text, message text, VARIADIC args text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = code, MESSAGE = format(message, VARIADIC args);
+END $$;
+
+CREATE FUNCTION towpath.quoted(name text) RETURNS text LANGUAGE sql STABLE AS $$ SELECT to_json(name)::text $$;
+
+CREATE FUNCTION towpath.checked_name(what text, name text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    bytes bytea := convert_to(name, 'UTF8');
+BEGIN
+    IF coalesce(length(bytes), 0) = 0 THEN
+        PERFORM towpath.refuse('TP400', '%s is empty', what);
+    ELSIF length(bytes) > 255 THEN
+        PERFORM towpath.refuse('TP413', '%s is %s bytes, over the limit of 255: shorten or hash it', what, length(bytes)::text);
+    ELSIF encode(bytes, 'hex') ~ '^(?:..)*(?:[01].|7f|c2[89].)' THEN
+        PERFORM towpath.refuse('TP400', '%s holds a control character: remove it', what);
+    END IF;
+    RETURN name;
+END $$;
+
+-- An id that sorts by time, which keeps inserts to one end of the index.
+CREATE FUNCTION towpath.new_id() RETURNS text LANGUAGE sql AS $$
+    SELECT lpad(to_hex((extract(epoch FROM clock_timestamp()) * 1000)::bigint), 11, '0') || '-'
+           || left(encode(sha256(uuid_send(gen_random_uuid())), 'hex'), 20)
+$$;
+
+-- The patterns below are written with E'', which reads the same under any setting.
+CREATE FUNCTION towpath.json_depth(doc text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    brackets text COLLATE "C" := regexp_replace(doc COLLATE "C", E'"(?:[^"\\\\]|\\\\.)*"|[^][{}"]+', '', 'g');
+BEGIN
+    -- Between two peaks the level only falls, and then only rises.
+    RETURN (SELECT coalesce(max(level) + 1, 0) FROM (
+        SELECT sum(2 * length(ltrim(slope, ']')) - length(slope)) OVER (ORDER BY n) AS level
+        FROM string_to_table(translate(brackets, '{}', '[]'), '[]') WITH ORDINALITY AS s(slope, n)) peaks);
+END $$;
+
+-- Returns a payload as it is stored: valid, within the limits, and with no spacing between its tokens.
+CREATE FUNCTION towpath.checked_json(what text, given text, max_bytes integer) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    size bigint := octet_length(doc);
+    too_deep boolean := false;
+    detail text;
+BEGIN
+    max_bytes := coalesce(max_bytes, 4194304);
+    IF doc IS NULL THEN
+        PERFORM towpath.refuse('TP400', '%s is NULL: pass JSON, such as ''{}'' or ''null''', what);
+    ELSIF size > 8 * greatest(max_bytes, 4194304)::bigint THEN -- more than indentation explains, so it is not even read
+        PERFORM towpath.refuse('TP413', '%s is %s bytes, over the limit of %s: store it elsewhere and pass a reference',
+                               what, size::text, max_bytes::text);
+    ELSIF ascii(doc) = 65279 THEN -- a byte order mark
+        doc := substr(doc, 2);
+    END IF;
+    -- Spacing does not count, and the exact size takes longer to find than a refusal should.
+    IF size > max_bytes THEN
+        size := octet_length(replace(replace(replace(replace(doc, ' ', ''), E'\n', ''), E'\r', ''), E'\t', ''));
+    END IF;
+    IF size <= max_bytes THEN
+        BEGIN
+            doc := doc::json;
+        EXCEPTION
+            WHEN statement_too_complex THEN
+                too_deep := true;
+            WHEN invalid_text_representation THEN
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+                PERFORM towpath.refuse('TP400', '%s is not JSON: %s', what, left(detail, 200));
+        END;
+        IF too_deep OR (size > 2000 AND octet_length(doc) - octet_length(replace(replace(doc, '[', ''), '{', '')) > 1000
+                        AND towpath.json_depth(doc) > 1000) THEN
+            PERFORM towpath.refuse('TP413', '%s is nested more than the limit of 1000 levels deep: flatten it', what);
+        END IF;
+        IF doc ~ E'[ \t\r\n]' THEN
+            doc := regexp_replace(doc, E'("(?:[^"\\\\]|\\\\.)*")|[ \t\r\n]+', E'\\1', 'g');
+        END IF;
+        size := octet_length(doc);
+    END IF;
+    IF size > max_bytes THEN
+        PERFORM towpath.refuse('TP413', '%s is at least %s bytes, over the limit of %s: store it elsewhere and pass a reference',
+                               what, size::text, max_bytes::text);
+    END IF;
+    RETURN doc;
+END $$;
+
+-- The canonical form of payload.Canonical, for JSON that checked_json has returned. It works on the text,
+-- since jsonb rewrites numbers, and Postgres's JSON functions refuse \u0000 and lone surrogates.
+--
+-- JSON holds no bare control character, so those can stand for other things meanwhile:
+--   chr(1) and two hex digits   a control character, which so still sorts first
+--   chr(2), chr(3)              a quote and a backslash inside a string
+--   chr(4), chr(5)              where the text is cut
+
+-- Leaves each character of a string with one spelling, and no quote but those around it.
+CREATE FUNCTION towpath.json_unescaped(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := replace(replace(replace(given COLLATE "C", E'\\\\', chr(3)), E'\\"', chr(2)), E'\\/', '/');
+    pair text[] COLLATE "C";
+BEGIN
+    FOREACH pair SLICE 1 IN ARRAY '{{b,08},{t,09},{n,0a},{f,0c},{r,0d}}'::text[] LOOP
+        doc := replace(doc, E'\\' || pair[1], chr(1) || pair[2]);
+    END LOOP;
+    IF strpos(doc, E'\\') = 0 THEN
+        RETURN doc;
+    END IF;
+    doc := replace(replace(replace(doc, E'\\u0022', chr(2)), E'\\u005c', chr(3)), E'\\u005C', chr(3));
+    doc := replace(replace(doc, E'\\u000', chr(1) || '0'), E'\\u001', chr(1) || '1');
+    IF strpos(doc, chr(1)) > 0 THEN
+        FOREACH pair SLICE 1 IN ARRAY '{{A,a},{B,b},{C,c},{D,d},{E,e},{F,f}}'::text[] LOOP
+            doc := replace(replace(doc, chr(1) || '0' || pair[1], chr(1) || '0' || pair[2]), chr(1) || '1' || pair[1], chr(1) || '1' || pair[2]);
+        END LOOP;
+    END IF;
+    -- Pairs of surrogates lose their u, which unistr does not need. Those that keep it are alone.
+    doc := regexp_replace(doc, E'\\\\u([dD][89abAB]..)\\\\u([dD][c-fC-F]..)', E'\\\\\\1\\\\\\2', 'g');
+    RETURN unistr(regexp_replace(doc, E'\\\\u[dD][89a-fA-F]..', E'\\\\fffd', 'g'));
+END $$;
+
+CREATE FUNCTION towpath.json_escaped(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    pair text[] COLLATE "C";
+BEGIN
+    FOREACH pair SLICE 1 IN ARRAY '{{b,08},{t,09},{n,0a},{f,0c},{r,0d}}'::text[] LOOP
+        doc := replace(doc, chr(1) || pair[2], E'\\' || pair[1]);
+    END LOOP;
+    RETURN replace(replace(replace(doc, chr(1), E'\\u00'), chr(2), E'\\"'), chr(3), E'\\\\');
+END $$;
+
+-- Sorts the members of every object, and keeps the last of those that share a key.
+--
+-- The text is cut before each brace and key. Sorting moves a member by some number of pieces, and all
+-- inside it with it, so a running sum gives each piece its place. Building each object from its
+-- members would copy the text once for every level that it is deep.
+CREATE FUNCTION towpath.json_sorted(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := regexp_replace(given COLLATE "C", ',?("[^"]*":)|("[^"]*"|[{}])', chr(4) || E'\\1' || chr(5) || E'\\2', 'g');
+BEGIN
+    doc := replace(replace(doc, chr(4) || chr(5) || '"', '"'), chr(5), '');
+    RETURN (
+        WITH pieces AS (
+            SELECT n, piece, side, sum(-side) OVER (ORDER BY n) + (side = 1)::integer AS depth,
+                   CASE WHEN side = 0 AND n > 1 THEN translate(split_part(piece, '"', 2), chr(2) || chr(3), E'"\\') END AS key
+            FROM string_to_table(doc, chr(4)) WITH ORDINALITY AS p(piece, n),
+                 LATERAL (SELECT CASE left(piece, 1) WHEN '{' THEN -1 WHEN '}' THEN 1 ELSE 0 END) AS s(side)),
+        members AS (
+            SELECT n, piece, side, key, coalesce(max(n) FILTER (WHERE side = -1) OVER level, n) AS object,
+                   coalesce(lead(n) OVER level - n, 0)::integer AS size
+            FROM pieces WINDOW level AS (PARTITION BY depth ORDER BY n)),
+        sorted AS (
+            SELECT n, object, CASE WHEN side = 0 AND lag(side) OVER by_key = 0 THEN ',' || piece ELSE piece END AS piece,
+                   object + sum(size) OVER by_key - size - n AS shift, coalesce(key = lag(key) OVER by_key, false)::integer AS dropped
+            FROM members WINDOW by_key AS (PARTITION BY object ORDER BY side, key COLLATE "C", n DESC)),
+        changes AS (
+            SELECT n, piece, (shift - lag(shift, 1, 0::bigint) OVER written)::integer AS shift, dropped - lag(dropped, 1, 0) OVER written AS dropped
+            FROM sorted WINDOW written AS (PARTITION BY object ORDER BY n)),
+        placed AS (
+            SELECT piece, n + sum(shift) OVER whole AS place, sum(dropped) OVER whole AS dropped
+            FROM changes WINDOW whole AS (ORDER BY n))
+        SELECT string_agg(piece, '' ORDER BY place) FROM placed WHERE dropped = 0);
+END $$;
+
+CREATE FUNCTION towpath.json_canonical(given text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    doc text COLLATE "C" := given COLLATE "C";
+    escapes boolean := strpos(doc, E'\\') > 0;
+BEGIN
+    IF escapes THEN
+        doc := towpath.json_unescaped(doc);
+    END IF;
+    IF strpos(doc, ',"') > 0 AND strpos(doc, '":') > 0 THEN -- else no object has a second member
+        doc := towpath.json_sorted(doc);
+    END IF;
+    RETURN CASE WHEN escapes THEN towpath.json_escaped(doc) ELSE doc END;
+END $$;
+
+CREATE FUNCTION towpath.json_digest(doc text) RETURNS bytea LANGUAGE sql
+AS $$ SELECT sha256(convert_to(towpath.json_canonical(doc), 'UTF8')) $$;
+
+-- Where work from the SQL interface goes, and how workers hear of it.
+
+CREATE FUNCTION towpath.merged_headers(first json, later json) RETURNS json LANGUAGE plpgsql AS $$
+BEGIN
+    IF first IS NULL OR later IS NULL THEN
+        RETURN coalesce(first, later);
+    END IF;
+    RETURN towpath.json_canonical(left(first::text, -1) || ',' || substr(later::text, 2));
+END $$;
+
+-- Returns a name's definition with a caller's choices laid over it. Its name is null if no worker has recorded one.
+CREATE FUNCTION towpath.route(job_kind text, wanted text, queue text, priority integer, start_at timestamptz, headers jsonb)
+RETURNS towpath.definition LANGUAGE plpgsql AS $$
+DECLARE
+    d towpath.definition;
+BEGIN
+    SELECT * INTO d FROM towpath.definition WHERE kind = job_kind AND name = wanted COLLATE "default";
+    IF length(queue) > 64 OR queue COLLATE "C" !~ '^[a-z0-9]+(?:[_-][a-z0-9]+)*$' THEN
+        PERFORM towpath.refuse('TP400', 'queue %s is not usable: use up to 64 lower-case letters and digits, joined by _ or -',
+                               towpath.quoted(left(queue, 80)));
+    ELSIF priority NOT BETWEEN 1 AND 4 THEN
+        PERFORM towpath.refuse('TP400', 'priority %s is out of range: use 1 (first) to 4 (last)', priority::text);
+    ELSIF start_at < '0001-01-01 00:00Z' OR start_at >= '10000-01-01 00:00Z' THEN
+        PERFORM towpath.refuse('TP400', 'start_at is %s: use a time in the years 1 to 9999', start_at::text);
+    ELSIF jsonb_typeof(headers) <> 'object' OR jsonb_path_exists(headers, 'strict $.* ? (@.type() != "string")', silent => true) THEN
+        PERFORM towpath.refuse('TP400', 'the headers are not an object of strings: write them as %s', '{"name": "value"}');
+    END IF;
+    d.queue := coalesce(queue, d.queue, CASE job_kind WHEN 'towpath_run' THEN 'workflows' ELSE 'effects' END);
+    d.priority := coalesce(priority, d.priority, 1);
+    IF headers <> '{}' THEN
+        d.headers := towpath.merged_headers(d.headers, towpath.checked_json('the headers', headers::text, d.max_payload)::json);
+    END IF;
+    RETURN d;
+END $$;
+
+-- Has the workers on a queue fetch when the caller commits. A transaction that notifies takes a
+-- cluster-wide lock to commit, so only one at a time does so for a queue. The others' jobs are
+-- found by the fetch that it causes, or by the next poll. One that has notified cannot be
+-- prepared, so none does on a server that allows two-phase commit.
+CREATE FUNCTION towpath.announce(queue text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('max_prepared_transactions')::integer = 0
+       AND pg_try_advisory_xact_lock('towpath.definition'::regclass::oid::integer, hashtext(queue COLLATE "C")) THEN
+        PERFORM pg_notify(replace('towpath.river_insert' COLLATE "C", '"', ''), '{"queue":"' || queue || '"}');
+    END IF;
+END $$;
+
+-- Work that was added before any worker had recorded its name, with what its caller chose.
+CREATE TABLE towpath.unrouted (
+    kind        text NOT NULL,
+    name        text NOT NULL,
+    pk          bigint NOT NULL,
+    queue       text,
+    priority    smallint,
+    run_timeout interval,
+    PRIMARY KEY (kind, name, pk)
+);
+
+-- Puts wakes on the queues of their runs.
+CREATE FUNCTION towpath.move_wakes(pks bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    stray record;
+BEGIN
+    FOR stray IN
+        SELECT s.* FROM unnest(pks) AS wanted, LATERAL ( -- given a list, Postgres 18 may skip through wake_due instead
+            SELECT w.pk, w.job_id, r.queue FROM towpath.wake w, LATERAL (SELECT queue FROM towpath.run WHERE pk = w.run_pk LIMIT 1) r
+            WHERE w.pk = wanted AND w.queue <> r.queue FOR UPDATE OF w SKIP LOCKED) s
+    LOOP
+        UPDATE towpath.wake SET queue = stray.queue, job_id = towpath.add_job('towpath_run', run_pk, stray.queue, priority, due_at)
+        WHERE pk = stray.pk;
+        PERFORM towpath.drop_job(stray.job_id);
+    END LOOP;
+END $$;
+
+-- Gives such work the settings of its definition, now that there is one, unless it has begun. Otherwise it
+-- could wait for ever on a default queue to which its workers do not listen. Returns a queue for each row dealt with.
+CREATE FUNCTION towpath.reroute(at_most integer) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    u record;
+    old_job bigint;
+    due timestamptz;
+BEGIN
+    FOR u IN
+        SELECT w.kind, w.name, w.pk, coalesce(w.queue, d.queue) AS queue, coalesce(w.priority, d.priority) AS priority,
+               nullif(coalesce(w.run_timeout, d.run_timeout), '0') AS timeout, d.headers
+        FROM towpath.definition d, LATERAL (
+            SELECT * FROM towpath.unrouted WHERE kind = d.kind AND name = d.name ORDER BY pk LIMIT at_most FOR UPDATE SKIP LOCKED) w
+        LIMIT at_most
+    LOOP
+        IF u.kind = 'towpath_run' THEN
+            -- One that waits in a line has a job only for its deadline.
+            SELECT job_id, CASE WHEN turn = 'waiting' THEN greatest(scheduled_at, created_at) + u.timeout ELSE due_at END INTO old_job, due
+            FROM towpath.run WHERE pk = u.pk AND status = 'pending' AND started_at IS NULL FOR NO KEY UPDATE;
+            IF FOUND THEN
+                UPDATE towpath.run
+                SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), timeout = u.timeout,
+                    deadline = greatest(scheduled_at, created_at) + u.timeout, due_at = due,
+                    job_id = CASE WHEN due IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due) END
+                WHERE pk = u.pk;
+                PERFORM towpath.drop_job(old_job);
+                PERFORM towpath.move_wakes(ARRAY(SELECT pk FROM towpath.wake WHERE run_pk = u.pk));
+            END IF;
+        ELSE
+            SELECT job_id INTO old_job FROM towpath.effect
+            WHERE pk = u.pk AND attempt = 0 AND (due_at IS NOT NULL OR turn = 'waiting') FOR NO KEY UPDATE;
+            IF FOUND THEN
+                UPDATE towpath.effect
+                SET queue = u.queue, priority = u.priority, headers = towpath.merged_headers(u.headers, headers), epoch = epoch + 1,
+                    job_id = CASE WHEN due_at IS NOT NULL THEN towpath.add_job(u.kind, pk, u.queue, u.priority, due_at) END
+                WHERE pk = u.pk;
+                PERFORM towpath.drop_job(old_job);
+            END IF;
+        END IF;
+        DELETE FROM towpath.unrouted WHERE kind = u.kind AND name = u.name AND pk = u.pk;
+        RETURN NEXT u.queue;
+    END LOOP;
+    -- A signal that committed after its run had moved left a wake on the old queue, which by now is among the oldest.
+    PERFORM towpath.move_wakes(ARRAY(SELECT pk FROM towpath.wake ORDER BY due_at, pk LIMIT at_most));
+END $$;
+
+-- What operators' lists read; see package listing. Running work is left out, since there is never much of it.
+-- The condition is spelled so that no working statement implies it, and none can be planned with these.
+-- An id's prefix needs an index of its own: the unique one is in the database's collation, where a prefix is no range.
+CREATE INDEX run_by_age ON towpath.run (status, tenant, workflow, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX run_by_id ON towpath.run (status, tenant, workflow, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX effect_by_age ON towpath.effect (status, tenant, name, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX effect_by_id ON towpath.effect (status, tenant, name, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX plan_by_age ON towpath.plan (status, tenant, name, created_at, pk) INCLUDE (id) WHERE status || '' <> 'running';
+CREATE INDEX plan_by_id ON towpath.plan (status, tenant, name, id COLLATE "C") INCLUDE (created_at, pk) WHERE status || '' <> 'running';
+CREATE INDEX event_by_age ON towpath.event (tenant, name, emitted_at, pk) INCLUDE (key) WHERE due_at IS NULL;
+
+-- Runs that ended with a compensation that failed.
+CREATE INDEX run_noted ON towpath.run (tenant, pk) WHERE note IS NOT NULL AND finished_at IS NOT NULL;
+
+CREATE VIEW towpath.runs AS
+SELECT r.tenant, r.id, r.workflow, r.status, r.input, r.output, r.error, r.note, r.queue, r.priority, r.headers,
+       (SELECT p.id FROM towpath.run p WHERE p.pk = r.parent_pk) AS parent_id, r.generation, r.owner AS worker,
+       r.created_at, r.scheduled_at, r.started_at, r.finished_at
+FROM towpath.run r;
+
+CREATE VIEW towpath.effects AS
+SELECT e.tenant, e.id, e.name AS effect, e.status, e.input, e.output, e.error, e.note, e.queue, e.priority,
+       e.headers, (SELECT r.id FROM towpath.run r WHERE r.pk = e.run_pk) AS run_id,
+       (SELECT o.id FROM towpath.effect o WHERE o.pk = e.compensates) AS compensates,
+       e.attempt AS attempts, e.reference, e.action_id, e.flagged, e.acknowledged,
+       e.created_at, e.due_at AS next_attempt_at, e.unknown_since, e.finished_at
+FROM towpath.effect e;
+
+CREATE VIEW towpath.history AS
+SELECT r.tenant, r.id AS run_id, h.* FROM towpath.run r CROSS JOIN LATERAL (
+    SELECT j.generation, j.seq, j.branch, j.name, j.occurrence, j.kind, j.status, j.attempt, j.output, j.error,
+           j.worker, NULL AS actor, NULL AS note, j.due_at, j.started_at, j.recorded_at,
+           NULL AS effect_id, NULL AS plan_id, NULL::integer AS plan_step
+    FROM towpath.journal j WHERE j.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, e.name, NULL, 'attempt', coalesce(a.outcome, 'running'), a.number, NULL, a.error,
+           a.worker, NULL, NULL, a.deadline, a.started_at, coalesce(a.ended_at, a.started_at), e.id, NULL, NULL
+    FROM towpath.effect e JOIN towpath.attempt a ON a.effect_pk = e.pk WHERE e.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, e.name, NULL, 'resolution', s.outcome, s.attempt, NULL, NULL,
+           NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at, e.id, NULL, NULL
+    FROM towpath.effect e JOIN towpath.resolution s ON s.effect_pk = e.pk WHERE e.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, p.name, NULL, 'resolution', s.outcome, s.attempt, NULL, NULL,
+           NULL, s.actor, s.note, NULL, s.resolved_at, s.resolved_at, NULL, p.id, s.step
+    FROM towpath.plan p JOIN towpath.resolution s ON s.plan_pk = p.pk WHERE p.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, a.action, NULL, 'action', 'completed', NULL, NULL, NULL,
+           NULL, a.actor, a.reason, NULL, a.taken_at, a.taken_at, NULL, NULL, NULL
+    FROM towpath.action a WHERE a.run_pk = r.pk
+  UNION ALL
+    SELECT NULL, NULL, NULL, s.name || CASE WHEN s.key <> '' THEN '[' || s.key || ']' ELSE '' END, NULL, s.kind,
+           CASE WHEN r.finished_at IS NULL THEN 'queued' ELSE 'undelivered' END, NULL, s.payload, NULL,
+           NULL, NULL, NULL, NULL, s.sent_at, s.sent_at, NULL, NULL, NULL
+    FROM towpath.signal s WHERE s.run_pk = r.pk AND s.consumed_at IS NULL
+) h;
+
+INSERT INTO towpath.towpath_migration (version, name, compatible) VALUES (1, 'initial', false);
+
+COMMIT;
+
+-- Towpath migration 2 (second_release)
+BEGIN;
+
+-- Under a publication of all tables, Postgres deletes only from a table that has a replica identity.
+-- These rows have no key, so the whole row stands for itself.
+ALTER TABLE towpath.line_start REPLICA IDENTITY FULL;
+
+-- When the thing that an entry waited for happened, if that was before the entry was recorded.
+-- A Select compares these times, so that its winner does not depend on when a worker came to look.
+ALTER TABLE towpath.journal ADD COLUMN ready_at timestamptz;
+
+-- The topics of mailboxes that refuse messages, since their run has emptied them and is about to end.
+ALTER TABLE towpath.run ADD COLUMN sealed text[];
+
+-- Whether a run that waits for a slot can never get one, because a run that waits for it holds
+-- one, and every other holder is in the same trap. A holder with a timer of its own may yet give up.
+CREATE FUNCTION towpath.starved(child bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    waiting record;
+    ancestors bigint[];
+    holds_slot boolean;
+BEGIN
+    SELECT line_pk, parent_pk INTO waiting FROM towpath.run WHERE pk = child;
+    WITH RECURSIVE above AS (
+        SELECT pk, parent_pk, detached, line_pk, turn FROM towpath.run WHERE pk = waiting.parent_pk AND finished_at IS NULL
+      UNION ALL
+        SELECT r.* FROM above, LATERAL (
+            SELECT pk, parent_pk, detached, line_pk, turn FROM towpath.run WHERE pk = above.parent_pk AND finished_at IS NULL LIMIT 1) r
+        WHERE NOT above.detached)
+    SELECT array_agg(pk), bool_or(line_pk = waiting.line_pk AND turn = 'taken') INTO ancestors, holds_slot FROM above;
+    IF holds_slot IS NOT TRUE THEN
+        RETURN false;
+    END IF;
+    RETURN NOT EXISTS (
+        SELECT FROM towpath.run holder
+        WHERE line_pk = waiting.line_pk AND turn = 'taken' AND finished_at IS NULL AND pk <> waiting.parent_pk
+          AND (cancelled OR (status = 'waiting' AND due_at IS NOT NULL AND due_at IS DISTINCT FROM deadline)
+               OR (pk <> ALL (ancestors) AND NOT EXISTS (
+                   WITH RECURSIVE below AS (
+                       SELECT holder.pk, holder.line_pk, holder.turn
+                     UNION ALL
+                       SELECT r.* FROM below, LATERAL (
+                           SELECT pk, line_pk, turn FROM towpath.run
+                           WHERE parent_pk = below.pk AND NOT detached AND finished_at IS NULL OFFSET 0) r)
+                   SELECT FROM below WHERE line_pk = waiting.line_pk AND turn = 'waiting'))));
+END $$;
+
+-- Puts a run in a line: with a turn it keeps its job, and without it only a timer for its deadline.
+-- One that is being cancelled stays out, since it needs its job and would never be given a turn.
+-- The result is whether it joined, or null if its row is locked.
+CREATE OR REPLACE FUNCTION towpath.seat_run(member bigint, target bigint, has_turn boolean, why text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    r record;
+BEGIN
+    SELECT turn = 'unasked' AND status = 'pending' AND NOT cancelled AS unasked, job_id, parent_pk INTO r
+    FROM towpath.run WHERE pk = member FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN CASE WHEN NOT EXISTS (SELECT FROM towpath.run WHERE pk = member) THEN false END;
+    ELSIF r.unasked IS NOT TRUE THEN
+        RETURN false;
+    ELSIF has_turn THEN
+        UPDATE towpath.run SET line_pk = target, turn = 'taken' WHERE pk = member;
+    ELSE
+        UPDATE towpath.run
+        SET line_pk = target, turn = 'waiting', note = why, due_at = deadline,
+            job_id = CASE WHEN deadline IS NOT NULL THEN towpath.add_job('towpath_run', pk, queue, priority, deadline) END
+        WHERE pk = member;
+        PERFORM towpath.drop_job(r.job_id);
+        -- Only the parent's code knows whether it depends on this child.
+        IF r.parent_pk IS NOT NULL AND towpath.starved(member) THEN
+            PERFORM towpath.wake_run(r.parent_pk, 'child:' || member);
+        END IF;
+    END IF;
+    RETURN true;
+END $$;
+
+-- A definition of the kind 'authorizer' says that only a worker with an authorizer may send the
+-- effects of that name. This is the record of who has removed one, and why.
+CREATE TABLE towpath.approval_lift (
+    pk        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name      text NOT NULL,
+    actor     text NOT NULL,
+    reason    text NOT NULL,
+    lifted_at timestamptz NOT NULL DEFAULT towpath.clock()
+);
+
+CREATE TRIGGER approval_lift_is_final BEFORE UPDATE OR DELETE OR TRUNCATE ON towpath.approval_lift
+FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- A plan needs a turn for each attempt of a step, and waits in the same lines as runs and effects do. It asks while
+-- it is running. If the turn is slow to come, its worker lets it go: it is then pending, and has no job until its turn.
+--
+-- A plan's row is locked before its line's. Whoever holds a line skips the plans that are locked.
+-- None of this changes a plan's epoch, which is the revision of its checkpoint.
+ALTER TABLE towpath.plan
+    ADD COLUMN line_pk bigint,      -- the line that it last joined
+    ADD COLUMN turn    text,        -- waiting or taken, while it is in that line
+    ADD COLUMN turn_at timestamptz; -- since when it waits, or from when it may use its turn; null once the attempt has begun
+CREATE INDEX plan_line ON towpath.plan (line_pk, turn, priority, turn_at) WHERE turn IS NOT NULL;
+
+-- Puts a worker's running plan in its line, unless it is there already. Wait is the nanoseconds
+-- until the plan may use its turn, or null if it has none. Jobs are those that advancing the line added.
+CREATE FUNCTION towpath.ask_plan_turn(member bigint, worker text, line_id text, OUT wait bigint, OUT jobs json) LANGUAGE plpgsql AS $$
+DECLARE
+    p record;
+BEGIN
+    SELECT name, line_pk, turn, status = 'running' AND owner = worker AS held INTO p FROM towpath.plan WHERE pk = member FOR NO KEY UPDATE;
+    IF p.held IS NOT TRUE THEN
+        RETURN;
+    END IF;
+    IF p.turn IS NULL THEN
+        -- The update changes nothing. It locks a line that exists, so that nobody removes it as empty meanwhile.
+        INSERT INTO towpath.line AS l (id, kind, name) VALUES (line_id, 'towpath_plan', p.name)
+        ON CONFLICT (id) DO UPDATE SET recent = l.recent RETURNING pk INTO p.line_pk;
+        UPDATE towpath.plan SET line_pk = p.line_pk, turn = 'waiting', turn_at = towpath.clock() WHERE pk = member;
+    END IF;
+    IF p.turn IS DISTINCT FROM 'taken' THEN
+        jobs := towpath.advance_lines(ARRAY[p.line_pk], '{}');
+    END IF;
+    SELECT extract(epoch FROM turn_at - towpath.clock()) * 1e9 INTO wait FROM towpath.plan WHERE pk = member AND turn = 'taken';
+END $$;
+
+-- Brings a plan's turn into line with the checkpoint that has just been saved, and returns the jobs that this added.
+CREATE FUNCTION towpath.update_plan_turn(member bigint, in_attempt boolean, not_before timestamptz) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    p record;
+    due timestamptz;
+BEGIN
+    SELECT name, status, queue, line_pk, turn, turn_at, due_at, job_id INTO p FROM towpath.plan WHERE pk = member;
+    IF in_attempt AND p.turn_at IS NOT NULL THEN -- it has begun to use its turn
+        UPDATE towpath.plan SET turn = 'taken', turn_at = NULL WHERE pk = member;
+        RETURN towpath.advance_lines(ARRAY[p.line_pk], '{true}');
+    ELSIF in_attempt THEN
+        RETURN NULL;
+    ELSIF p.turn_at IS NULL OR p.status NOT IN ('pending', 'running') OR not_before > towpath.clock() THEN -- it has used it, or cannot now
+        UPDATE towpath.plan SET turn = NULL, turn_at = NULL WHERE pk = member;
+        RETURN towpath.advance_lines(ARRAY[p.line_pk], '{}');
+    ELSIF p.status = 'pending' AND (p.turn = 'waiting' OR p.turn_at > p.due_at) THEN -- its job would come before its turn
+        due := CASE WHEN p.turn = 'taken' THEN p.turn_at END;
+        UPDATE towpath.plan
+        SET note = 'waiting for its turn under the limit of ' || to_json(name)::text, due_at = due,
+            job_id = CASE WHEN due IS NOT NULL THEN towpath.add_job('towpath_plan', pk, queue, priority, due) END
+        WHERE pk = member;
+        PERFORM towpath.drop_job(p.job_id);
+    END IF;
+    IF due IS NULL THEN
+        RETURN NULL;
+    END IF;
+    RETURN json_build_array(json_build_object('queue', p.queue, 'wait', (extract(epoch FROM due - towpath.clock()) * 1e9)::bigint));
+END $$;
+
+-- Gives turns, from the time due, to the plans that have waited longest. A pending one gets a job, and a running one's worker asks again.
+CREATE FUNCTION towpath.give_plan_turns(target bigint, turns integer, due timestamptz, moment timestamptz)
+RETURNS TABLE (job_queue text, wait bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    next record;
+    given integer := 0;
+BEGIN
+    FOR next IN
+        SELECT pk, status FROM towpath.plan WHERE line_pk = target AND turn = 'waiting'
+        ORDER BY priority, turn_at LIMIT turns FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        given := given + 1;
+        UPDATE towpath.plan SET turn = 'taken', turn_at = due WHERE pk = next.pk;
+        IF next.status = 'pending' THEN
+            RETURN QUERY
+            UPDATE towpath.plan
+            SET note = CASE WHEN due > moment THEN note END, due_at = due, job_id = towpath.add_job('towpath_plan', pk, queue, priority, due)
+            WHERE pk = next.pk RETURNING queue, (extract(epoch FROM due - moment) * 1e9)::bigint;
+        END IF;
+    END LOOP;
+    -- Any that still waits is locked. Its job brings a worker back to the line.
+    IF given < turns THEN
+        PERFORM towpath.add_job('towpath_plan', pk, queue, priority, moment + interval '100 ms')
+        FROM (SELECT pk, queue, priority FROM towpath.plan WHERE line_pk = target AND turn = 'waiting' LIMIT 1) skipped;
+    END IF;
+END $$;
+
+-- Takes back a turn that was given for a later time, under a rate that has changed since. It returns the line.
+CREATE FUNCTION towpath.recall_plan_turn(target bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    timed record;
+BEGIN
+    PERFORM FROM towpath.line WHERE pk = target FOR NO KEY UPDATE;
+    FOR timed IN
+        SELECT pk, job_id FROM towpath.plan
+        WHERE line_pk = target AND turn = 'taken' AND turn_at > towpath.clock() FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        -- It was first in the line, and stays so.
+        UPDATE towpath.plan SET turn = 'waiting', turn_at = '-infinity', due_at = NULL, job_id = NULL WHERE pk = timed.pk;
+        PERFORM towpath.drop_job(timed.job_id);
+    END LOOP;
+    RETURN target;
+END $$;
+
+-- These three are those of 001_initial/70_limits.sql, each with a branch for plans.
+
+CREATE OR REPLACE FUNCTION towpath.line_has(target bigint, line_kind text, wanted text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF line_kind = 'towpath_run' THEN
+        RETURN EXISTS (SELECT FROM towpath.run WHERE line_pk = target AND turn = wanted AND finished_at IS NULL);
+    ELSIF line_kind = 'towpath_plan' THEN
+        RETURN EXISTS (SELECT FROM towpath.plan WHERE line_pk = target AND turn = wanted);
+    END IF;
+    RETURN EXISTS (SELECT FROM towpath.effect WHERE line_pk = target AND turn = wanted);
+END $$;
+
+CREATE OR REPLACE FUNCTION towpath.line_room(target bigint, begun integer, OUT line_kind text, OUT room integer, OUT opens_at timestamptz)
+LANGUAGE plpgsql AS $$
+DECLARE
+    rule record;
+    taken integer;
+    unused integer := 0;
+    expired integer := 0;
+BEGIN
+    SELECT l.kind, l.recent, w.at_once, w.rate, w.period INTO rule
+    FROM towpath.line l LEFT JOIN towpath.work_limit w USING (kind, name) WHERE l.pk = target FOR NO KEY UPDATE OF l;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    line_kind := rule.kind;
+    IF rule.recent > 0 THEN
+        DELETE FROM towpath.line_start
+        WHERE line_pk = target AND started_at <= (SELECT coalesce(towpath.clock() - rule.period, 'infinity'));
+        GET DIAGNOSTICS expired = ROW_COUNT;
+    END IF;
+    IF rule.rate IS NULL THEN
+        begun := 0;
+    ELSIF begun > 0 THEN
+        INSERT INTO towpath.line_start SELECT target, towpath.clock() FROM generate_series(1, begun);
+    END IF;
+    -- Written even if it is the same, so that a session above READ COMMITTED fails rather than count from an old snapshot.
+    rule.recent := rule.recent - expired + begun;
+    UPDATE towpath.line SET recent = rule.recent WHERE pk = target;
+
+    IF line_kind = 'towpath_run' THEN
+        SELECT count(*) INTO taken FROM towpath.run WHERE line_pk = target AND turn = 'taken' AND finished_at IS NULL;
+    ELSIF line_kind = 'towpath_plan' THEN
+        SELECT count(*), count(turn_at) INTO taken, unused FROM towpath.plan WHERE line_pk = target AND turn = 'taken';
+    ELSE
+        SELECT count(*), count(*) FILTER (WHERE status <> 'running') INTO taken, unused
+        FROM towpath.effect WHERE line_pk = target AND turn = 'taken';
+    END IF;
+    room := greatest(least(rule.at_once - taken, rule.rate - rule.recent - unused, 2147483647), 0);
+    IF rule.recent >= rule.rate AND unused = 0 AND (taken >= rule.at_once) IS NOT TRUE THEN
+        SELECT started_at + rule.period INTO opens_at FROM towpath.line_start
+        WHERE line_pk = target ORDER BY started_at OFFSET rule.recent - rule.rate LIMIT 1;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION towpath.advance_line(target bigint, begun integer) RETURNS TABLE (job_queue text, wait bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    free record := towpath.line_room(target, begun);
+    turns integer := CASE WHEN free.opens_at IS NULL THEN free.room ELSE 1 END;
+    moment timestamptz := towpath.clock();
+    due timestamptz := greatest(free.opens_at, moment);
+    given integer;
+BEGIN
+    IF turns > 0 AND free.line_kind = 'towpath_run' THEN
+        -- This waits for a locked run, since skipping it would break the order. No application locks one.
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk, job_id FROM towpath.run
+            WHERE line_pk = target AND turn = 'waiting' AND finished_at IS NULL AND status || '' = 'pending' AND NOT cancelled
+            ORDER BY greatest(scheduled_at, created_at), pk LIMIT turns FOR NO KEY UPDATE),
+        called AS (
+            UPDATE towpath.run r
+            SET turn = 'taken', note = NULL, due_at = due, job_id = towpath.add_job('towpath_run', r.pk, r.queue, r.priority, due)
+            FROM next WHERE r.pk = ANY (ARRAY[next.pk]) RETURNING r.queue, towpath.drop_job(next.job_id))
+        SELECT queue, 0::bigint FROM called;
+    ELSIF turns > 0 AND free.line_kind = 'towpath_plan' THEN
+        RETURN QUERY SELECT * FROM towpath.give_plan_turns(target, turns, due, moment);
+    ELSIF turns > 0 THEN
+        RETURN QUERY
+        WITH next AS (
+            SELECT pk FROM towpath.effect WHERE line_pk = target AND turn = 'waiting'
+            ORDER BY priority, pk LIMIT turns FOR NO KEY UPDATE SKIP LOCKED)
+        UPDATE towpath.effect e
+        SET epoch = epoch + 1, turn = 'taken', status = CASE WHEN due > moment THEN 'held' ELSE 'pending' END,
+            note = CASE WHEN due > moment THEN note END,
+            due_at = due, job_id = towpath.add_job('towpath_effect', e.pk, e.queue, e.priority, due)
+        FROM next WHERE e.pk = ANY (ARRAY[next.pk]) RETURNING e.queue, (extract(epoch FROM due - moment) * 1e9)::bigint;
+        GET DIAGNOSTICS given = ROW_COUNT;
+        -- Any that still waits is locked, perhaps by an application. Its job brings a worker back to the line.
+        IF given < turns THEN
+            PERFORM towpath.add_job('towpath_effect', pk, queue, priority, moment + interval '1 s')
+            FROM (SELECT pk, queue, priority FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' LIMIT 1) skipped;
+        END IF;
+    END IF;
+    DELETE FROM towpath.line WHERE pk = target AND recent = 0
+        AND NOT towpath.line_has(pk, kind, 'taken') AND NOT towpath.line_has(pk, kind, 'waiting');
+END $$;
+
+-- A reconciliation pass asks about unknown plans as it does about unknown effects.
+ALTER TABLE towpath.plan
+    ADD COLUMN unknown_at  timestamptz, -- its last change, while it is unknown. An attempt that has reported back had done so by then
+    ADD COLUMN checked_at  timestamptz, -- when a pass last took it up
+    ADD COLUMN check_owner text,        -- the worker that is asking the provider, until check_until
+    ADD COLUMN check_until timestamptz;
+CREATE INDEX plan_unchecked ON towpath.plan (name, greatest(checked_at, unknown_at, created_at)) WHERE status = 'unknown';
+
+ALTER TABLE towpath.pass ADD COLUMN plans boolean NOT NULL DEFAULT false; -- its name is a plan's
+;
+
+-- A failover to a standby that was behind, or a restore, forgets commits. That is a break.
+--
+-- Whenever the database turns up on another server, or on one that has started again, calls wait and an inquiry
+-- opens. Each worker writes back the attempts that it remembers and the database lacks. Then the inquiry is
+-- judged, and calls go on. docs/failover.md has the rules, and 41_losses.sql what follows from a verdict.
+
+-- One row: the server that this database was last seen on.
+CREATE TABLE towpath.server (
+    only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    installation uuid NOT NULL DEFAULT gen_random_uuid(), -- survives a restore, and tells unrelated databases apart
+    system_id    bigint, -- these two are null where a hosted service does not show them
+    timeline     text,
+    table_oid    oid NOT NULL, -- changes when a dump is restored in place
+    synchronous  boolean NOT NULL,
+    alive_at     timestamptz NOT NULL, -- the last sign of life that no lease shows any more
+    last_break   bigint -- the latest that lost anything
+);
+
+-- One row: this start of the server has been looked at. A crash or a promotion empties the table.
+CREATE UNLOGGED TABLE towpath.server_start (
+    only_row   boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    started_at timestamptz NOT NULL,
+    table_oid  oid NOT NULL,
+    token      bigint NOT NULL, -- random, and new with each inquiry
+    calls_go   boolean NOT NULL
+);
+
+-- An inquiry. It stays, as a break, if it finds that commits were lost.
+CREATE TABLE towpath.break (
+    pk           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    token        bigint NOT NULL,
+    cause        text NOT NULL, -- restart, crash, promotion, restore or declared
+    alive_at     timestamptz NOT NULL, -- the last sign of life that this copy of the database had
+    lost_from    timestamptz NOT NULL,
+    lost_until   timestamptz NOT NULL,
+    kept_until   timestamptz NOT NULL, -- a row that is newer was made on the new server
+    lost         boolean NOT NULL, -- the server shows that commits may be lost, or a worker misses one
+    unproven     boolean NOT NULL, -- only a worker that lived through it can show that none is
+    proven       boolean NOT NULL DEFAULT false, -- a worker misses one
+    unwitnessed  boolean NOT NULL, -- no worker's memory can cover the lost time
+    live         text[] NOT NULL, -- the workers that had a lease
+    awaited      text[] NOT NULL, -- those, and any that joined in the lost time
+    reported     text[] NOT NULL DEFAULT '{}',
+    wait_until   timestamptz NOT NULL,
+    verdict      text, -- intact, recalled or doubt; null while the inquiry is open
+    dismissed_at timestamptz, -- an operator has said that nothing was lost
+    passed_at    timestamptz NOT NULL DEFAULT '-infinity' -- when providers were last asked about what it left unknown
+);
+
+CREATE FUNCTION towpath.system_id() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (pg_control_system()).system_identifier;
+EXCEPTION WHEN insufficient_privilege OR undefined_function OR feature_not_supported THEN
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION towpath.timeline() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN left(pg_walfile_name(pg_current_wal_lsn()), 8);
+EXCEPTION WHEN insufficient_privilege OR undefined_function OR feature_not_supported OR object_not_in_prerequisite_state THEN
+    RETURN NULL;
+END $$;
+
+-- When the last commit that a promoted server replayed was made.
+CREATE FUNCTION towpath.replayed_until() RETURNS timestamptz LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN pg_last_xact_replay_timestamp();
+EXCEPTION WHEN insufficient_privilege OR undefined_function OR feature_not_supported THEN
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION towpath.commits_wait_for_standby() RETURNS boolean LANGUAGE sql STABLE
+AS $$ SELECT current_setting('synchronous_standby_names') <> '' AND current_setting('synchronous_commit') NOT IN ('off', 'local') $$;
+
+INSERT INTO towpath.server (system_id, timeline, table_oid, synchronous, alive_at)
+VALUES (towpath.system_id(), towpath.timeline(), 'towpath.effect'::regclass, towpath.commits_wait_for_standby(), clock_timestamp());
+INSERT INTO towpath.server_start (started_at, table_oid, token, calls_go)
+VALUES (pg_postmaster_start_time(), 'towpath.effect'::regclass, 1, true);
+
+ALTER TABLE towpath.lease ADD COLUMN renewed_at timestamptz NOT NULL DEFAULT now();
+
+-- The token under which calls may be made, or 0 while they must wait. A standby cannot read an unlogged table.
+CREATE FUNCTION towpath.call_token() RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RETURN 0;
+    END IF;
+    RETURN coalesce((
+        SELECT token FROM towpath.server_start
+        WHERE only_row AND calls_go AND started_at = pg_postmaster_start_time() AND table_oid = 'towpath.effect'::regclass), 0);
+END $$;
+
+-- Stops calls, and opens an inquiry. One that is open already becomes part of it. The caller has locked the server's row.
+CREATE FUNCTION towpath.open_inquiry(why text, is_lost boolean, is_unproven boolean, kept timestamptz, since timestamptz DEFAULT NULL)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    new_token bigint := 2 + (random() * 4e18)::bigint;
+    now timestamptz := clock_timestamp();
+    earlier towpath.break;
+    leases record;
+    alive timestamptz;
+BEGIN
+    SELECT coalesce(array_agg(id), '{}') AS ids, max(renewed_at) AS renewed_at, max(expires_at) AS expires_at INTO leases FROM towpath.lease;
+    SELECT greatest(alive_at, leases.renewed_at) INTO alive FROM towpath.server;
+    DELETE FROM towpath.break WHERE verdict = 'intact';
+    DELETE FROM towpath.break WHERE verdict IS NULL RETURNING * INTO earlier;
+    INSERT INTO towpath.break (token, cause, alive_at, lost_from, lost_until, kept_until, lost, unproven, proven, unwitnessed, live, awaited, wait_until)
+    VALUES (new_token, CASE WHEN earlier.lost AND NOT is_lost THEN earlier.cause ELSE why END, alive, least(alive, since, earlier.lost_from), now,
+            CASE WHEN earlier.pk IS NULL THEN kept ELSE now END, is_lost OR earlier.lost IS TRUE, is_unproven OR earlier.unproven IS TRUE,
+            earlier.proven IS TRUE, since IS NOT NULL OR earlier.unwitnessed IS TRUE, coalesce(earlier.live, leases.ids),
+            leases.ids || earlier.awaited, greatest(leases.expires_at, now + interval '30 s'));
+    UPDATE towpath.server
+    SET system_id = towpath.system_id(), timeline = towpath.timeline(), table_oid = 'towpath.effect'::regclass,
+        synchronous = towpath.commits_wait_for_standby(), alive_at = now;
+    DELETE FROM towpath.server_start;
+    INSERT INTO towpath.server_start (started_at, table_oid, token, calls_go)
+    VALUES (pg_postmaster_start_time(), 'towpath.effect'::regclass, new_token, false);
+    RETURN new_token;
+END $$;
+
+-- Opens an inquiry if this start of the server has not been looked at. It returns the present token, or 0 while a dump is being restored.
+CREATE FUNCTION towpath.notice_server() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    seen towpath.server_start;
+    was towpath.server;
+    locked boolean;
+    stale boolean;
+BEGIN
+    -- A second time under the lock, since another worker may have been first.
+    FOREACH locked IN ARRAY '{false,true}'::boolean[] LOOP
+        IF locked THEN
+            -- A restore makes triggers only once all the rows are in.
+            SELECT * INTO was FROM towpath.server
+            WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'towpath.lease'::regclass AND tgname = 'lease_notices_server') FOR UPDATE;
+            IF NOT FOUND THEN
+                RETURN 0;
+            END IF;
+        END IF;
+        SELECT * INTO seen FROM towpath.server_start WHERE only_row;
+        IF seen.started_at = pg_postmaster_start_time() AND seen.table_oid = 'towpath.effect'::regclass THEN
+            UPDATE towpath.server SET synchronous = NOT synchronous WHERE only_row AND synchronous <> towpath.commits_wait_for_standby();
+            RETURN seen.token;
+        END IF;
+    END LOOP;
+
+    IF was.table_oid <> 'towpath.effect'::regclass OR was.system_id <> towpath.system_id() THEN
+        RETURN towpath.open_inquiry('restore', true, false, clock_timestamp());
+    ELSIF was.timeline <> towpath.timeline() THEN
+        -- A synchronous standby has every commit. But so it seems after a recovery to a point in time, unless a worker knows better.
+        RETURN towpath.open_inquiry('promotion', NOT was.synchronous, true, coalesce(towpath.replayed_until(), clock_timestamp()));
+    END IF;
+    -- A snapshot that is simply started looks like a crash, except that it is old.
+    stale := greatest(was.alive_at, (SELECT max(renewed_at) FROM towpath.lease)) < pg_postmaster_start_time() - interval '5 min';
+    IF seen.token IS NULL THEN
+        RETURN towpath.open_inquiry('crash', false, stale, pg_postmaster_start_time());
+    END IF;
+    RETURN towpath.open_inquiry('restart', false, stale AND was.system_id IS NULL, clock_timestamp());
+END $$;
+
+-- The leases are the evidence of who was at work, and when. So the server is looked at before any of them changes.
+CREATE FUNCTION towpath.before_lease_changes() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM towpath.notice_server();
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION towpath.after_lease_ends() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE towpath.server SET alive_at = greatest(clock_timestamp(), OLD.renewed_at) WHERE only_row;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER lease_notices_server BEFORE INSERT OR UPDATE OR DELETE ON towpath.lease
+FOR EACH STATEMENT EXECUTE FUNCTION towpath.before_lease_changes();
+CREATE TRIGGER lease_leaves_sign_of_life AFTER DELETE ON towpath.lease
+FOR EACH ROW EXECUTE FUNCTION towpath.after_lease_ends();
+
+-- Judges the inquiry with a token, unless it must still wait for a worker, and returns its verdict. A worker
+-- that reports late can make a verdict worse, but never better.
+CREATE FUNCTION towpath.judge_inquiry(its_token bigint) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    b towpath.break;
+    silent text[];
+    witnessed boolean;
+BEGIN
+    PERFORM FROM towpath.server FOR UPDATE;
+    SELECT * INTO b FROM towpath.break WHERE token = its_token FOR UPDATE;
+    IF NOT FOUND OR b.verdict = 'doubt' THEN
+        RETURN coalesce(b.verdict, 'intact');
+    END IF;
+    silent := ARRAY(SELECT unnest(b.awaited) EXCEPT SELECT unnest(b.reported));
+    -- After a long outage every lease has run out, so their workers get a moment to come back.
+    IF b.verdict IS NULL AND silent <> '{}' AND clock_timestamp() < b.wait_until
+       AND (clock_timestamp() < b.lost_until + interval '3 s'
+            OR EXISTS (SELECT FROM towpath.lease WHERE id = ANY (silent) AND expires_at > clock_timestamp())) THEN
+        RETURN NULL;
+    END IF;
+    witnessed := b.live && b.reported;
+    b.verdict := CASE WHEN NOT b.lost AND (witnessed OR NOT b.unproven) THEN 'intact'
+                      WHEN witnessed AND silent = '{}' AND NOT b.unwitnessed THEN 'recalled'
+                      ELSE 'doubt' END;
+    UPDATE towpath.break SET verdict = b.verdict WHERE pk = b.pk;
+    UPDATE towpath.server SET last_break = greatest(last_break, b.pk) WHERE b.verdict <> 'intact';
+    UPDATE towpath.server_start SET calls_go = true WHERE token = its_token;
+    RETURN b.verdict;
+END $$;
+
+-- What a break means for one call. Nothing is marked when the break is judged, since that would take time in step
+-- with all stored work. Each effect and each plan's step is looked at when its next attempt is due instead.
+
+-- An attempt that a worker remembers, and whose own row was lost. Its effect or plan may be lost too, and be made again.
+CREATE TABLE towpath.lost_attempt (
+    tenant      text NOT NULL,
+    id          text NOT NULL,
+    step        integer NOT NULL, -- of a plan; -1 for an effect
+    token       bigint NOT NULL,
+    break_pk    bigint NOT NULL,
+    digest      bytea NOT NULL,
+    worker      text NOT NULL,
+    started_at  timestamptz NOT NULL,
+    deadline    timestamptz NOT NULL,
+    outcome     text, -- null while the attempt is under way
+    output      json,
+    error       json,
+    reference   text NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (tenant, id, step, token)
+);
+CREATE INDEX lost_attempt_break ON towpath.lost_attempt (break_pk, recorded_at);
+
+-- The last break that each has been looked at for. A plan also notes the step that a break last made unknown.
+ALTER TABLE towpath.effect ADD COLUMN break_pk bigint NOT NULL DEFAULT 0;
+ALTER TABLE towpath.plan ADD COLUMN break_pk bigint NOT NULL DEFAULT 0,
+                         ADD COLUMN lost_step integer, ADD COLUMN lost_step_break bigint NOT NULL DEFAULT 0;
+
+-- Whether a run could have come to the entry that started something, in the time that a break has lost. Lost signals and
+-- cancellations can move any run. It cannot have passed a sleep that outlasts that time, nor a call that has since been made for the first time.
+CREATE FUNCTION towpath.could_have_reached(b towpath.break, target bigint, entry_kinds text[], entry_ref bigint)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    r record;
+    in_branch text;
+    before_seq bigint;
+BEGIN
+    SELECT created_at, scheduled_at, schedule_id, parent_pk INTO r FROM towpath.run WHERE pk = target;
+    IF NOT FOUND OR NOT (
+        CASE WHEN r.created_at <= b.kept_until OR r.schedule_id IS NOT NULL THEN r.scheduled_at <= b.lost_until
+             ELSE r.parent_pk IS NOT NULL AND towpath.could_have_reached(b, r.parent_pk, '{child}', target) END) THEN
+        RETURN false;
+    END IF;
+    SELECT branch, seq INTO in_branch, before_seq FROM towpath.journal
+    WHERE run_pk = target AND kind = ANY (entry_kinds) AND ref = entry_ref AND status IN ('started', 'completed')
+    ORDER BY seq DESC LIMIT 1;
+    -- Through the entry's branch, and then through those around it.
+    WHILE in_branch IS NOT NULL LOOP
+        PERFORM FROM towpath.journal j
+        WHERE run_pk = target AND seq < before_seq AND branch = in_branch AND status = 'completed' AND CASE kind
+            WHEN 'sleep' THEN due_at > b.lost_until AND (started_at <= b.kept_until OR due_at - started_at > b.lost_until - b.lost_from)
+            WHEN 'effect' THEN recorded_at > b.lost_until AND EXISTS (
+                SELECT FROM towpath.effect e, LATERAL (
+                    SELECT FROM towpath.attempt WHERE effect_pk = e.pk AND number = e.attempt AND worker <> '' AND outcome = 'succeeded' LIMIT 1) sent
+                WHERE e.pk = j.ref AND e.break_pk >= b.pk AND e.policy ->> 'repeat_safe' IS NULL)
+            END
+        ORDER BY seq DESC LIMIT 1;
+        IF FOUND THEN
+            RETURN false;
+        END IF;
+        EXIT WHEN in_branch = '';
+        SELECT seq INTO before_seq FROM towpath.journal
+        WHERE run_pk = target AND seq > (SELECT journal_from FROM towpath.run WHERE pk = target) AND starts_with(branch, in_branch)
+        ORDER BY seq LIMIT 1;
+        in_branch := regexp_replace(in_branch, '/[^/]*$', '');
+    END LOOP;
+    RETURN true;
+END $$;
+
+-- Whether an effect could have been sent in the time that a break has lost.
+CREATE FUNCTION towpath.could_have_sent(b towpath.break, target bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    e record;
+BEGIN
+    SELECT created_at, due_at, status, attempt, line_pk, run_pk, compensates INTO e FROM towpath.effect WHERE pk = target;
+    IF e.created_at <= b.kept_until THEN
+        -- A hold or a limit moves the due time, and evidence that came since may be older than the lost time.
+        RETURN e.due_at <= b.lost_until OR e.status = 'held' OR e.line_pk IS NOT NULL OR e.due_at IS NULL
+            OR EXISTS (SELECT FROM towpath.resolution WHERE effect_pk = target AND resolved_at > b.kept_until);
+    ELSIF e.compensates IS NOT NULL THEN
+        RETURN EXISTS (
+            SELECT FROM towpath.effect o
+            WHERE pk = e.compensates AND run_pk IS NOT NULL
+              AND (created_at <= b.kept_until OR towpath.could_have_reached(b, run_pk, '{effect}', o.pk)));
+    END IF;
+    RETURN e.run_pk IS NOT NULL AND towpath.could_have_reached(b, e.run_pk, '{effect,enqueue}', target);
+END $$;
+
+-- Describes a loss for package losses. Of the attempts that workers remember, a success counts, and otherwise the last.
+-- For a day after a break that left doubt, any new work may be lost work that has been started again, so its Check is asked first.
+CREATE FUNCTION towpath.describe_loss(doubt towpath.break, its_tenant text, its_id text, its_step integer, its_digest bytea, seen bigint)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN json_build_object(
+        'break', (SELECT last_break FROM towpath.server WHERE only_row), 'from', doubt.lost_from, 'until', doubt.lost_until,
+        'ask', EXISTS (
+            SELECT FROM towpath.break WHERE pk > seen AND verdict = 'doubt' AND dismissed_at IS NULL AND lost_until > clock_timestamp() - interval '1 day'),
+        'recalled', (
+            SELECT json_build_object('break', break_pk, 'worker', worker, 'started_at', started_at, 'deadline', deadline, 'outcome', outcome,
+                                     'output', output::text, 'error', error::text, 'reference', reference, 'same_input', digest = its_digest)
+            FROM towpath.lost_attempt WHERE tenant = its_tenant AND id = its_id AND step = its_step AND (break_pk > seen OR step >= 0)
+            ORDER BY outcome = 'succeeded' IS TRUE DESC, started_at DESC LIMIT 1));
+END $$;
+
+CREATE FUNCTION towpath.effect_loss(target bigint, its_tenant text, its_id text, its_digest bytea, seen bigint)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    doubt towpath.break;
+BEGIN
+    SELECT * INTO doubt FROM towpath.break b
+    WHERE pk > seen AND CASE WHEN verdict = 'doubt' AND dismissed_at IS NULL THEN towpath.could_have_sent(b, target) END ORDER BY pk DESC LIMIT 1;
+    RETURN towpath.describe_loss(doubt, its_tenant, its_id, -1, its_digest, seen);
+END $$;
+
+CREATE FUNCTION towpath.plan_loss(target bigint, its_step integer) RETURNS json LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    p record;
+    doubt towpath.break;
+BEGIN
+    SELECT tenant, id, digest, run_pk, created_at, break_pk INTO p FROM towpath.plan WHERE pk = target;
+    SELECT * INTO doubt FROM towpath.break b
+    WHERE pk > p.break_pk AND CASE WHEN verdict = 'doubt' AND dismissed_at IS NULL
+        THEN p.created_at <= kept_until OR (p.run_pk IS NOT NULL AND towpath.could_have_reached(b, p.run_pk, '{plan}', target)) END
+    ORDER BY pk DESC LIMIT 1;
+    RETURN towpath.describe_loss(doubt, p.tenant, p.id, its_step, p.digest, p.break_pk);
+END $$;
+
+-- A run's idempotency keys, and the ids of all that it starts, come from its id and a seed. The seed must be the same if
+-- the run is lost and started again, so it is the database's installation and how often the id has been used before.
+-- For a run of the first release it is the run's created_at.
+ALTER TABLE towpath.run ADD COLUMN seeded_by_time boolean NOT NULL DEFAULT true;
+ALTER TABLE towpath.run ALTER COLUMN seeded_by_time SET DEFAULT false;
+
+CREATE TABLE towpath.used_run_id (
+    hash bytea PRIMARY KEY,
+    uses integer NOT NULL -- runs with this id that have been deleted
+);
+
+CREATE FUNCTION towpath.run_id_hash(tenant text, id text) RETURNS bytea LANGUAGE sql STABLE
+AS $$ SELECT substr(sha256(convert_to(tenant || chr(9) || id, 'UTF8')), 1, 16) $$;
+
+CREATE FUNCTION towpath.note_used_run_id() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO towpath.used_run_id AS u (hash, uses) VALUES (towpath.run_id_hash(OLD.tenant, OLD.id), 1)
+    ON CONFLICT (hash) DO UPDATE SET uses = u.uses + 1;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER run_notes_used_id AFTER DELETE ON towpath.run
+FOR EACH ROW WHEN (NOT OLD.seeded_by_time) EXECUTE FUNCTION towpath.note_used_run_id();
+
+-- Who has declared a break, or has said that one lost nothing, and why. The record keeps the lost time
+-- itself, since an open inquiry's row is replaced when the next inquiry takes it over.
+CREATE TABLE towpath.break_action (
+    pk         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    break_pk   bigint NOT NULL,
+    lost_from  timestamptz NOT NULL,
+    lost_until timestamptz NOT NULL,
+    action     text NOT NULL, -- declare or nothing-lost
+    actor      text NOT NULL,
+    reason     text NOT NULL,
+    taken_at   timestamptz NOT NULL DEFAULT towpath.clock()
+);
+
+CREATE TRIGGER break_action_is_final BEFORE UPDATE OR DELETE OR TRUNCATE ON towpath.break_action
+FOR EACH STATEMENT EXECUTE FUNCTION towpath.refuse_edit();
+
+-- A commit whose wait for a synchronous standby was cancelled is visible, though no standby has it. A call that finds
+-- its rows there already writes nothing, so its own commit would not wait, and it would vouch for what a failover can lose.
+-- It therefore writes to this sequence, which takes no lock and leaves no garbage. Its commit then waits for all before it.
+CREATE SEQUENCE towpath.durability;
+
+CREATE FUNCTION towpath.await_durable() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('synchronous_standby_names') <> '' THEN
+        PERFORM setval('towpath.durability', 1);
+    END IF;
+END $$;
+
+GRANT EXECUTE ON FUNCTION towpath.await_durable TO PUBLIC;
+
+-- False once a worker has started whose definition gives no retention. The rule then only
+-- lengthens the default, so that leaving it out never deletes anything sooner.
+ALTER TABLE towpath.retention ADD COLUMN declared boolean NOT NULL DEFAULT true;
+
+-- The ids of schedules' runs that have been deleted, so that a backfill does not run their ticks again.
+-- They outlive the schedule, since one that is set again under the same id has the same run ids.
+CREATE TABLE towpath.expired_tick (
+    tenant text NOT NULL,
+    run_id text NOT NULL,
+    PRIMARY KEY (tenant, run_id)
+);
+
+CREATE FUNCTION towpath.note_expired_tick() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO towpath.expired_tick (tenant, run_id) VALUES (OLD.tenant, OLD.id) ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END $$;
+
+-- A trigger, so that it holds whatever deletes the run.
+CREATE TRIGGER run_notes_expired_tick AFTER DELETE ON towpath.run
+FOR EACH ROW WHEN (OLD.schedule_id IS NOT NULL) EXECUTE FUNCTION towpath.note_expired_tick();
+
+-- Runs that were deleted before this migration left no trace. These are the times at which a
+-- schedule may have had such a run. A tick in them that has no run counts as expired.
+CREATE TABLE towpath.expired_period (
+    tenant      text NOT NULL,
+    schedule_id text NOT NULL,
+    times       tstzmultirange NOT NULL,
+    PRIMARY KEY (tenant, schedule_id)
+);
+
+-- That is its life so far, less the ticks that it skipped, plus the ranges that were backfilled.
+-- A schedule keeps only 1,000 actions, so with that many any earlier time may have been backfilled.
+INSERT INTO towpath.expired_period (tenant, schedule_id, times)
+SELECT tenant, schedule_id, past * CASE WHEN actions >= 1000 THEN past
+       ELSE tstzmultirange(tstzrange(first_set, NULL)) - coalesce(skipped, '{}') + coalesce(backfilled, '{}') END
+FROM (
+    SELECT tenant, schedule_id, count(*) AS actions, min(recorded_at) AS first_set,
+           -- A backfill's detail is "FROM to TO", in whole seconds.
+           range_agg(tstzrange(split_part(detail, ' ', 1)::timestamptz, split_part(detail, ' ', 3)::timestamptz + interval '1 s'))
+               FILTER (WHERE action = 'backfill') AS backfilled
+    FROM towpath.schedule_action GROUP BY tenant, schedule_id) history
+LEFT JOIN (
+    -- Other reasons can share one record among ticks that had others, which ran, between them.
+    SELECT tenant, schedule_id, range_agg(tstzrange(first_tick, last_tick, '[]')) AS skipped
+    FROM towpath.schedule_skip WHERE ticks = 1 OR reason IN ('missed', 'paused', 'overlap', 'backlog')
+    GROUP BY tenant, schedule_id) skips USING (tenant, schedule_id),
+tstzmultirange(tstzrange(NULL, towpath.clock())) AS past;
+
+-- The console's sessions that were signed out before they expired. Every worker refuses their cookies.
+CREATE TABLE towpath.sign_out (
+    session    text PRIMARY KEY, -- its random id, from which no cookie can be made
+    expires_at timestamptz NOT NULL
+);
+
+-- Whoever sends a run a message holds its row FOR KEY SHARE. A run that has found its mailbox empty
+-- seals it only under FOR UPDATE, so either the run sees the message or the sender sees the seal.
+--
+-- That lock needs the right to UPDATE, which senders lack. A view takes it with its owner's rights, and yet
+-- can tell who is asking. A SECURITY DEFINER function could not tell.
+
+CREATE FUNCTION towpath.check_sender() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT pg_catalog.has_table_privilege('towpath.signal'::pg_catalog.regclass, 'INSERT') THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied to send to a run', HINT = 'See "Privileges" in docs/sql.md.';
+    END IF;
+    RETURN true;
+END $$;
+
+-- Read it only through hold_run. A join would lock every run before it chose among them.
+CREATE VIEW towpath.held_run AS
+SELECT tenant, id, pk, status, finished_at, sealed FROM towpath.run WHERE towpath.check_sender() FOR KEY SHARE SKIP LOCKED;
+
+-- Returns no row if there is no such run. Its plan is cached, perhaps while the table is empty, so it is left only the index.
+CREATE FUNCTION towpath.hold_run(tenant text, id text) RETURNS TABLE (pk bigint, status text, finished_at timestamptz, sealed text[])
+LANGUAGE plpgsql ROWS 1 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    target bigint;
+BEGIN
+    RETURN QUERY
+    SELECT r.pk, r.status, r.finished_at, r.sealed FROM towpath.held_run r
+    WHERE r.tenant = hold_run.tenant COLLATE "default" AND r.id = hold_run.id COLLATE "default";
+    IF FOUND THEN
+        RETURN;
+    END IF;
+    -- Somebody may have the run FOR UPDATE. Only a seal is worth waiting for, and that takes this lock too.
+    SELECT r.pk INTO target FROM towpath.run r WHERE r.tenant = hold_run.tenant COLLATE "default" AND r.id = hold_run.id COLLATE "default";
+    PERFORM pg_advisory_xact_lock_shared('towpath.run'::regclass::integer, target::bit(32)::integer);
+    RETURN QUERY SELECT r.pk, r.status, r.finished_at, r.sealed FROM towpath.held_run r WHERE r.pk = target;
+    IF NOT FOUND THEN
+        RETURN QUERY SELECT r.pk, r.status, r.finished_at, r.sealed FROM towpath.run r WHERE r.pk = target;
+    END IF;
+END $$;
+
+GRANT EXECUTE ON FUNCTION towpath.check_sender, towpath.hold_run TO PUBLIC;
+
+-- The roles that can send already keep that power, even if they have no default privileges on new tables.
+DO $$
+DECLARE
+    sender text;
+BEGIN
+    FOR sender IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE oid = 'towpath.signal'::regclass AND privilege_type = 'INSERT'
+    LOOP
+        EXECUTE 'GRANT SELECT ON towpath.held_run TO ' || sender;
+    END LOOP;
+END $$;
+
+-- Holds the run until the caller commits: see 80_hold_run.sql. Returns false for a duplicate, even after the run has finished.
+CREATE OR REPLACE FUNCTION towpath.send_signal(
+    run_id text, signal text, value anycompatible, tenant text DEFAULT 'default',
+    key text DEFAULT NULL, duplicate_key text DEFAULT NULL) RETURNS boolean LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    to_id text COLLATE "default" := towpath.checked_name('the run id', run_id);
+    to_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    to_name text COLLATE "default" := towpath.checked_name('the name of a signal', signal);
+    to_key text COLLATE "default" := CASE WHEN key IS NULL THEN '' ELSE towpath.checked_name('the key of a signal', key) END;
+    once text COLLATE "default" := CASE WHEN duplicate_key IS NOT NULL THEN towpath.checked_name('the duplicate_key', duplicate_key) END;
+    label text := towpath.quoted(to_name || CASE WHEN to_key <> '' THEN '[' || to_key || ']' ELSE '' END);
+    topic text := 'signal:' || to_name || chr(9) || to_key;
+    doc text;
+    r record;
+BEGIN
+    SELECT h.pk, CASE WHEN h.finished_at IS NOT NULL THEN h.status WHEN topic = ANY (h.sealed) THEN 'ending' END AS refused_as, (
+        SELECT max_payload FROM towpath.definition
+        WHERE kind = 'towpath_run' AND name = (SELECT workflow FROM towpath.run WHERE pk = h.pk))
+    INTO r FROM towpath.hold_run(to_tenant, to_id) h;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant, '
+                               'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
+    END IF;
+    doc := towpath.checked_json('the value of signal ' || label, value::text, r.max_payload);
+    IF r.refused_as IS NOT NULL THEN
+        IF NOT EXISTS (SELECT FROM towpath.signal WHERE run_pk = r.pk AND kind = 'signal' AND name = to_name AND key = to_key AND dedupe = once) THEN
+            PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.refused_as, label);
+        END IF;
+        RETURN false;
+    END IF;
+    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at)
+    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock())
+    ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM towpath.announce(towpath.wake_run(r.pk, topic));
+    RETURN true;
+END $$;
+
+-- Lets a role call the SQL interface with no right on any table. Each of its four functions has three parts:
+--
+--   NAME            what applications call. Anybody may, since it only chooses between the other two.
+--   NAME_as_owner   does the work with its owner's rights. Only roles that were granted it may call it.
+--   NAME_as_caller  is the work itself, which needs SELECT and INSERT on the tables.
+--
+-- One SECURITY DEFINER function would not do. It could not tell who called it, and so could not admit a role
+-- for its rights on the tables. It would also run the cast from a payload's type to text, which may be the
+-- caller's own code, with the owner's rights.
+
+ALTER FUNCTION towpath.start_workflow RENAME TO start_workflow_as_caller;
+
+CREATE FUNCTION towpath.start_workflow_as_owner(
+    workflow text, id text, input text, tenant text, queue text, priority integer, start_at timestamptz, headers jsonb, run_timeout interval)
+RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN towpath.start_workflow_as_caller(workflow, id, input, tenant, queue, priority, start_at, headers, run_timeout);
+END $$;
+
+CREATE FUNCTION towpath.start_workflow(
+    workflow text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL, run_timeout interval DEFAULT NULL)
+RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM towpath.await_durable();
+    IF has_function_privilege('towpath.start_workflow_as_owner'::regproc, 'EXECUTE') THEN
+        RETURN towpath.start_workflow_as_owner(workflow, id, input::text, tenant, queue, priority, start_at, headers, run_timeout);
+    END IF;
+    RETURN towpath.start_workflow_as_caller(workflow, id, input::text, tenant, queue, priority, start_at, headers, run_timeout);
+END $$;
+
+ALTER FUNCTION towpath.enqueue_effect RENAME TO enqueue_effect_as_caller;
+
+CREATE FUNCTION towpath.enqueue_effect_as_owner(
+    effect text, id text, input text, tenant text, queue text, priority integer, start_at timestamptz, headers jsonb)
+RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN towpath.enqueue_effect_as_caller(effect, id, input, tenant, queue, priority, start_at, headers);
+END $$;
+
+CREATE FUNCTION towpath.enqueue_effect(
+    effect text, id text, input anycompatible, tenant text DEFAULT 'default', queue text DEFAULT NULL, priority integer DEFAULT NULL,
+    start_at timestamptz DEFAULT NULL, headers jsonb DEFAULT NULL)
+RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM towpath.await_durable();
+    IF has_function_privilege('towpath.enqueue_effect_as_owner'::regproc, 'EXECUTE') THEN
+        RETURN towpath.enqueue_effect_as_owner(effect, id, input::text, tenant, queue, priority, start_at, headers);
+    END IF;
+    RETURN towpath.enqueue_effect_as_caller(effect, id, input::text, tenant, queue, priority, start_at, headers);
+END $$;
+
+ALTER FUNCTION towpath.send_signal RENAME TO send_signal_as_caller;
+
+CREATE FUNCTION towpath.send_signal_as_owner(
+    run_id text, signal text, value text, tenant text, key text, duplicate_key text)
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN towpath.send_signal_as_caller(run_id, signal, value, tenant, key, duplicate_key);
+END $$;
+
+CREATE FUNCTION towpath.send_signal(
+    run_id text, signal text, value anycompatible, tenant text DEFAULT 'default', key text DEFAULT NULL, duplicate_key text DEFAULT NULL)
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM towpath.await_durable();
+    IF has_function_privilege('towpath.send_signal_as_owner'::regproc, 'EXECUTE') THEN
+        RETURN towpath.send_signal_as_owner(run_id, signal, value::text, tenant, key, duplicate_key);
+    END IF;
+    RETURN towpath.send_signal_as_caller(run_id, signal, value::text, tenant, key, duplicate_key);
+END $$;
+
+ALTER FUNCTION towpath.emit_event RENAME TO emit_event_as_caller;
+
+CREATE FUNCTION towpath.emit_event_as_owner(
+    event text, key text, value text, tenant text)
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN towpath.emit_event_as_caller(event, key, value, tenant);
+END $$;
+
+CREATE FUNCTION towpath.emit_event(
+    event text, key text, value anycompatible, tenant text DEFAULT 'default')
+RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM towpath.await_durable();
+    IF has_function_privilege('towpath.emit_event_as_owner'::regproc, 'EXECUTE') THEN
+        RETURN towpath.emit_event_as_owner(event, key, value::text, tenant);
+    END IF;
+    RETURN towpath.emit_event_as_caller(event, key, value::text, tenant);
+END $$;
+
+GRANT EXECUTE ON FUNCTION towpath.start_workflow, towpath.enqueue_effect, towpath.send_signal, towpath.emit_event TO PUBLIC;
+
+-- A new function goes to PUBLIC, and to whoever default privileges name. Nobody must gain these that way.
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN
+        SELECT oid::regprocedure AS name, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS holder
+        FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
+        WHERE grantee <> proowner AND oid = ANY (ARRAY[
+            'towpath.start_workflow_as_owner', 'towpath.enqueue_effect_as_owner',
+            'towpath.send_signal_as_owner', 'towpath.emit_event_as_owner']::regproc[])
+    LOOP
+        EXECUTE format('REVOKE ALL ON FUNCTION %s FROM %s', given.name, given.holder);
+    END LOOP;
+END $$;
+
+INSERT INTO towpath.towpath_migration (version, name, compatible) VALUES (2, 'second_release', false);
+
+COMMIT;
+
+CREATE TABLE public.calls (name text NOT NULL, key text NOT NULL);
+UPDATE towpath.server SET installation = '7d610520-67c2-49d7-bf65-db129454bdea';
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('1', '7', NULL, NULL, 'cancel', 'support', 'asked for', '2024-04-03 07:41:33.676385+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('2', '8', NULL, NULL, 'terminate', '', '', '2024-04-03 07:41:33.682414+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('3', '24', NULL, NULL, 'cancel', '', '', '2024-04-03 07:41:34.233317+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('4', NULL, '20', NULL, 'cancel', '', '', '2024-04-03 07:41:34.524045+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('5', NULL, '21', NULL, 'compensate', '', '', '2024-04-03 07:41:34.557005+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('6', NULL, '23', NULL, 'compensate', '', '', '2024-04-03 07:41:34.592526+00');
+INSERT INTO towpath.action (pk, run_pk, effect_pk, plan_pk, action, actor, reason, taken_at) OVERRIDING SYSTEM VALUE VALUES ('7', NULL, '25', NULL, 'compensate', '', '', '2024-04-03 07:41:34.633963+00');
+INSERT INTO towpath.adapter (id, digest, descriptor, withdrawn_by, withdrawn_at, reason) OVERRIDING SYSTEM VALUE VALUES ('pay', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"pay","version":"1","effects":["pay"],"destinations":[{"name":"api","url":"https://pay.example"}],"idempotent":false,"reconciliation":"manual","compensates":false,"spends":true,"currencies":["usd"]}', NULL, NULL, NULL);
+INSERT INTO towpath.adapter_effect (name, adapter) OVERRIDING SYSTEM VALUE VALUES ('pay', 'pay');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('1', '1', 'worker-1-liivg7au', '2024-04-03 07:41:33.390997+00', '2024-04-03 07:46:33.390997+00', '2024-04-03 07:41:33.518474+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('2', '1', 'worker-1-liivg7au', '2024-04-03 07:41:33.42748+00', '2024-04-03 07:46:33.42748+00', '2024-04-03 07:41:33.523327+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('4', '1', 'worker-1-liivg7au', '2024-04-03 07:41:33.575675+00', '2024-04-03 07:46:33.575675+00', '2024-04-03 07:41:33.596353+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('3', '1', 'worker-1-liivg7au', '2024-04-03 07:41:33.576241+00', '2024-04-03 07:46:33.576241+00', '2024-04-03 07:41:33.600265+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('5', '1', 'worker-1-liivg7au', '2024-04-03 07:41:33.715449+00', '2024-04-03 07:46:33.715449+00', '2024-04-03 07:41:33.72197+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('6', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.033183+00', '2024-04-03 07:46:34.033183+00', '2024-04-03 07:41:34.040612+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('7', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.045196+00', '2024-04-03 07:46:34.045196+00', '2024-04-03 07:41:34.047902+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('8', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.205509+00', '2024-04-03 07:46:34.205509+00', '2024-04-03 07:41:34.209371+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('9', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.326624+00', '2024-04-03 07:46:34.326624+00', '2024-04-03 07:41:34.329888+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('10', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.35053+00', '2024-04-03 07:46:34.35053+00', NULL, NULL, NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('11', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.36254+00', '2024-04-03 07:46:34.36254+00', NULL, NULL, NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('12', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.363276+00', '2024-04-03 07:46:34.363276+00', '2024-04-03 07:41:34.368861+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('13', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.394208+00', '2024-04-03 07:46:34.394208+00', '2024-04-03 07:41:34.397889+00', 'failed', '{"code":"declined","message":"it was declined"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('15', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.436345+00', '2024-04-03 07:46:34.436345+00', NULL, NULL, NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('16', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.445675+00', '2024-04-03 07:46:34.445675+00', '2024-04-03 07:41:34.448707+00', 'not_applied', '{"code":"error","message":"busy"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('17', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.463751+00', '2024-04-03 07:46:34.463751+00', '2024-04-03 07:41:34.466557+00', 'unknown', '{"code":"unknown","message":"no answer"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('18', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.483727+00', '2024-04-03 07:46:34.483727+00', '2024-04-03 07:41:34.48694+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('19', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.504308+00', '2024-04-03 07:46:34.504308+00', '2024-04-03 07:41:34.507798+00', 'failed', '{"code":"declined","message":"it was declined"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('21', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.539488+00', '2024-04-03 07:46:34.539488+00', '2024-04-03 07:41:34.542894+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('22', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.563968+00', '2024-04-03 07:46:34.563968+00', '2024-04-03 07:41:34.568413+00', 'not_applied', '{"code":"error","message":"busy"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('23', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.576553+00', '2024-04-03 07:46:34.576553+00', '2024-04-03 07:41:34.580301+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('24', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.597541+00', '2024-04-03 07:46:34.597541+00', '2024-04-03 07:41:34.602951+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('25', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.617052+00', '2024-04-03 07:46:34.617052+00', '2024-04-03 07:41:34.619887+00', 'succeeded', NULL);
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('26', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.64368+00', '2024-04-03 07:46:34.64368+00', '2024-04-03 07:41:34.648763+00', 'failed', '{"code":"declined","message":"it was declined"}');
+INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline, ended_at, outcome, error) OVERRIDING SYSTEM VALUE VALUES ('28', '1', 'worker-1-liivg7au', '2024-04-03 07:41:34.717383+00', '2024-04-03 07:46:34.717383+00', '2024-04-03 07:41:34.721801+00', 'succeeded', NULL);
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of blocked', 'tp_4558506920030d93b8e14e7a3e6f9f4f');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of running', 'tp_10e385f355a53321ca8d9a810653e72d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step running', 'tp_24551e6fff51adaff688c5da4bfed854');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of completed', 'tp_7a74474878476e4457d4605c72ddd389');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step completed', 'tp_75726db151da67e286c8a03a610db99d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of cancelled', 'tp_c1ab8b1336777cd92f2fe7486ded0373');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of failed', 'tp_61b80b894f99afc2f5573892ca5a07e0');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of terminated', 'tp_c32e49e92905ebf0b9df0eeb20d9b878');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of asleep', 'tp_1bf4d8e4061c60108ecbc0361da673ea');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step failed', 'tp_986e7dbec3833a173f9245ee0f250e5b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of signal', 'tp_9361d0d8da3cb8166b54ed0cf0380ce0');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of event', 'tp_ca7b3ef7231f1a643f7e8ab364529395');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of parent', 'tp_f88079b3fb849ff5b87ae1429b3225e8');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of effect', 'tp_468480bafdf2b850fe070f4dcf63f619');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of plan', 'tp_e49305bbe7314997451a7480d1c57443');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of map', 'tp_e0a2439813c8b01879746c27126c8fb8');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of continued', 'tp_9798891d737d2fb6be6bd5070df34e46');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of cancelled', 'tp_40afb12504d906a8e525e770a04019a2');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step item', 'tp_3d4e94972040faa9064f4228a732171d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step item retrying', 'tp_07dba15c8998c03a02b4daf5aca65f3b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of terminated', 'tp_7cb21d81d2b8976daf0855e07756a5ca');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_7dd9af27d9e34286f3f6465d5c8f9755');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_3f903480294d274b3ecf3be3bbca8641');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('paused, first', 'tp_b8eca7ae797a638a79d1b7578c9a540c');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge unknown', 'tp_650af9200faaba67110a4bee4424e6c4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of signal', 'tp_0dbba180f12e3ebb64b02eea0e2d5f1d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo charge of cancelled', 'tp_026b3e63249bc73f495131328961027f');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('running, first', 'tp_86e08b7a5a2311830af8b5e95c390285');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan running', 'tp_7c45c65cd340830c405df5efe5b9d9bc');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('unknown, first', 'tp_bdfd8205615bffa797a28739134be837');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan unknown', 'tp_5c271a107699399d5d4703a14d03f514');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('stopped, first', 'tp_d44c8fe76cdbe31a6574feca552d77c4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('completed, first', 'tp_46cb7325325f677b17d19e86ab86899e');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan completed', 'tp_88cd3c3fd4b8569fe3666a42a6423efa');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('failed, first', 'tp_7650f7fa8626343b6b2defdd17631f0a');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('plan failed', 'tp_b78599b090ff29c2d9e0c91ebb6b92ee');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_6f0b0447254421b99d6f1166d6376ff5');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of tick', 'tp_1b2fa6ea0fe0cbbe666d57f005bd6c9d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('mail of veteran', 'tp_87bedd20c1b49e6bbc49a79932fd6101');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge of veteran', 'tp_2fb22fd3c0904fdb286b6d2dc63bcc44');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('first of of a child', 'tp_79484ee7261291de4df3cb5960cfeef7');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step of a child', 'tp_ff9585165ed5132bfbce9e217334f7a0');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('planned', 'tp_8aef26e3fe93afd604eb5d11f7dba7ab');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step in a branch', 'tp_fb0d40984fa6ece55ccb11d83daf29b4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step first item', 'tp_7a26596adaf33a085126624c65fe2ca6');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('step item failed', 'tp_7bdfba5bfe44aad127d30b0e9ebdfa13');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('charge, for now unknown', 'tp_cdaf65f18e0e9f2e2fd60f3218140c75');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo charge, for now unknown', 'tp_b2b5aeb94f2b737066f342c391f9ef13');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('for ever running', 'tp_b922e22d2efeb5121206dbe868658b35');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('for an hour running', 'tp_58f7dfbc13cf1c788ea5eb7cf5b5b563');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('given up unknown', 'tp_3656ed6cc27ca505dc0ae648d55a0b29');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('flagged failed', 'tp_2f3a1d0532e2201d898aa7dcfdffb3ef');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('own, first', '');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('own unknown', '');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect running', 'tp_4645848725d624448b4e9e3719b877b1');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect retrying', 'tp_2df38c51a2e016d2980a2934b2387cac');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect unknown', 'tp_4a40298f22b6c848c26d6a1b8f4eaab8');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect succeeded', 'tp_faf9eec973c5ff1f34ea4b33d3f4fdb2');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect dead_letter', 'tp_293efc6e7a890f31d9e08ea617c0f319');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensating', 'tp_fa171714794367e506244c5eeb52a4a4');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensating', 'tp_260376b611cb70743f2adcf76ac1094e');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensated', 'tp_072fb04e8a2407af9e46e395d2169e80');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensated', 'tp_9221e71321266edefd4cf15682553bba');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect compensation_failed', 'tp_df21c10cf0f4d9c0eb03922088a6a55b');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('undo effect compensation_failed', 'tp_fdbc39bb7195a20efdada90e26c3835d');
+INSERT INTO calls (name, key) OVERRIDING SYSTEM VALUE VALUES ('effect settling', 'tp_6170eb22d9077361ae66dae549b1d714');
+INSERT INTO towpath.certificate (adapter, digest, certificate, issued_at, expires_at) OVERRIDING SYSTEM VALUE VALUES ('pay', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"adapter":"pay","digest":"335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7","issued_at":"2026-12-29T07:41:33.002934439Z","evidence":"a test","checks":[{"name":"none"}]}', '2024-04-03 07:41:33.004989+00', '2024-04-10 07:41:33.004989+00');
+INSERT INTO towpath.checkpoint (tenant, key, revision, state) OVERRIDING SYSTEM VALUE VALUES ('default', 'own', '5', '{"revision":4,"status":"unknown","steps":2,"done":1,"attempt":1,"begun":true,"error":{"code":"unknown","message":"no answer"},"digest":"31d46bb7ba87e6304e42cc1a25b4a923"}');
+INSERT INTO towpath.checkpoint_result (tenant, key, number, result) OVERRIDING SYSTEM VALUE VALUES ('default', 'own', '1', '"own, first done"');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('settles', 'pay', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'call', 'effects', 'true', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'pay', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'safe.for.an.hour', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_effect', 'safe.for.ever', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_plan', 'batch', 'effects', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'in.line', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'order', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'unwinding', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.definition (kind, name, queue, compensates, priority, headers, run_timeout, max_payload) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'veteran', 'workflows', 'false', '1', NULL, NULL, '4194304');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'terminated/charge-2923ec3a2e988594', 'call', 'succeeded', 'effects', '1', '"charge of terminated"', E'\\x855c4c1c7bb4dd5287b738b8885abe6c65027b62769da6634c5d134d78b41f54', NULL, '8', 'true', NULL, '"charge of terminated done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1979322240857834500', NULL, '4679323404126422878', NULL, NULL, '2024-04-03 07:41:33.38974+00', '2024-04-03 07:41:33.42748+00', '2024-04-03 07:46:33.42748+00', '2024-04-03 07:41:33.523327+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.523327+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'effect/charge-da85b56e17d6275a', 'call', 'unknown', 'effects', '1', '"charge unknown"', E'\\xd03f1a55ccbbdd1321a2f7b0091f97e89bd8aa6a12b13a6c8e56f7573fa9996c', NULL, '13', 'true', NULL, NULL, '{"code":"unknown","message":"no answer"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2731843028029857878', NULL, '7256832609793819504', NULL, NULL, '2024-04-03 07:41:33.515536+00', '2024-04-03 07:41:33.575675+00', '2024-04-03 07:46:33.575675+00', '2024-04-03 07:41:33.596353+00', NULL, '2024-04-03 07:41:33.596353+00', NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'signal/charge-fb42d9bc8d025b43', 'call', 'succeeded', 'effects', '1', '"charge of signal"', E'\\xe6a4282385aee69b90b453229df348ebad6be940b711bef266abeada69f043ea', NULL, '10', 'true', NULL, '"charge of signal done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2059884224225256426', NULL, '7759346183811166697', NULL, NULL, '2024-04-03 07:41:33.511969+00', '2024-04-03 07:41:33.576241+00', '2024-04-03 07:46:33.576241+00', '2024-04-03 07:41:33.600265+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.600265+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'cancelled/charge-259d90a9f0811134/undo-093f69c6bc0a', 'call', 'succeeded', 'effects', '1', '"charge of cancelled"', E'\\x21bb3a69bd8cd8f5effcd14edde52d4bd4040576b480066958054b7f4d5b9c3d', NULL, '7', 'true', '1', '{}', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '54398993034760812', NULL, '5904678301989316260', NULL, NULL, '2024-04-03 07:41:33.706038+00', '2024-04-03 07:41:33.715449+00', '2024-04-03 07:46:33.715449+00', '2024-04-03 07:41:33.72197+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.72197+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'cancelled/charge-259d90a9f0811134', 'call', 'compensated', 'effects', '1', '"charge of cancelled"', E'\\x21bb3a69bd8cd8f5effcd14edde52d4bd4040576b480066958054b7f4d5b9c3d', NULL, '7', 'true', NULL, '"charge of cancelled done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '413292028398905517', NULL, '3966231254404076384', NULL, NULL, '2024-04-03 07:41:33.36148+00', '2024-04-03 07:41:33.390997+00', '2024-04-03 07:46:33.390997+00', '2024-04-03 07:41:33.518474+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.518474+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'veteran/mail-695d6e35eaee6bb1', 'call', 'succeeded', 'effects', '1', '"mail of veteran"', E'\\x0aefdb6f17373e5c1c532f3f7df78f51bf43ef46f20d1b218bafb7d584203340', NULL, '22', 'false', NULL, '"mail of veteran done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '4354524572452837322', NULL, '3442903575101913310', NULL, NULL, '2024-04-03 07:41:34.025503+00', '2024-04-03 07:41:34.033183+00', '2024-04-03 07:46:34.033183+00', '2024-04-03 07:41:34.040612+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.040612+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'veteran/charge-420ab146bee615a7', 'call', 'succeeded', 'effects', '1', '"charge of veteran"', E'\\x59d1b5e66df956d9c4abf25313320e6596aabe47d7469c333cbab0cea607f3ef', NULL, '22', 'true', NULL, '"charge of veteran done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '911698274623547956', NULL, '1077520514178041457', NULL, NULL, '2024-04-03 07:41:34.033253+00', '2024-04-03 07:41:34.045196+00', '2024-04-03 07:46:34.045196+00', '2024-04-03 07:41:34.047902+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.047902+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'unwinding/charge-396a61b13ad299f8', 'call', 'compensating', 'effects', '1', '"charge, for now unknown"', E'\\xd03ea5127e20a09cb42fb673b1a5c90bd972011e77e5d82bd5e584a25dd10611', NULL, '24', 'true', NULL, '"found"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'true', 'false', 'false', 'false', 'false', NULL, NULL, '3834526419256519443', NULL, '3349059152220914181', NULL, NULL, '2024-04-03 07:41:34.195193+00', '2024-04-03 07:41:34.205509+00', '2024-04-03 07:46:34.205509+00', '2024-04-03 07:41:34.209371+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.275225+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('9', 'default', 'unwinding/charge-396a61b13ad299f8/undo-eec0d1480f0f', 'call', 'unknown', 'effects', '1', '"charge, for now unknown"', E'\\xd03ea5127e20a09cb42fb673b1a5c90bd972011e77e5d82bd5e584a25dd10611', NULL, '24', 'true', '8', NULL, '{"code":"unknown","message":"no answer"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '3734867219178474726', NULL, '1045154931142788441', NULL, NULL, '2024-04-03 07:41:34.315002+00', '2024-04-03 07:41:34.326624+00', '2024-04-03 07:46:34.326624+00', '2024-04-03 07:41:34.329888+00', NULL, '2024-04-03 07:41:34.329888+00', NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('10', 'default', 'safe for ever', 'safe.for.ever', 'running', 'effects', '1', '"for ever running"', E'\\x78c5bb0ae24f43eff2c70ec00b188abdbe093f07a2eb2eb5d6a47682f4fcc70a', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"repeat_safe":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1594458330016598985', 'worker-1-liivg7au', '5549644085004338258', NULL, NULL, '2024-04-03 07:41:34.345166+00', '2024-04-03 07:41:34.35053+00', '2024-04-03 07:46:34.35053+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('11', 'default', 'safe for an hour', 'safe.for.an.hour', 'running', 'effects', '1', '"for an hour running"', E'\\x20ab5e3a7113054d62aee7e89dfc029665700f5eb5b3c1fbef7397a39f3fdbde', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"repeat_safe":true,"window":3600000000000}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2941367054868243591', 'worker-1-liivg7au', '1597217942249091545', NULL, NULL, '2024-04-03 07:41:34.348623+00', '2024-04-03 07:41:34.36254+00', '2024-04-03 07:46:34.36254+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('12', 'default', 'given up', 'call', 'dead_letter', 'effects', '1', '"given up unknown"', E'\\x2fce3cbc346100715d2c41b144c6bf6b54f00da6843d4d47fd9e244b3c7a09fc', NULL, NULL, 'false', NULL, NULL, '{"code":"dead_letter","message":"given up with its outcome unknown: looked it up","also":["unknown"]}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1587805278518978564', NULL, '4668522043804922945', NULL, NULL, '2024-04-03 07:41:34.354891+00', '2024-04-03 07:41:34.363276+00', '2024-04-03 07:46:34.363276+00', '2024-04-03 07:41:34.368861+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.380561+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('13', 'default', 'flagged', 'call', 'dead_letter', 'effects', '1', '"flagged failed"', E'\\x1be4444d5da43be79aa4faf49835b66e89393f21eac180b6caaf4f7f52680298', NULL, NULL, 'false', NULL, NULL, '{"code":"declined","message":"it was declined"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'true', 'false', NULL, NULL, '1587068266560537987', NULL, '8626846994178982785', NULL, NULL, '2024-04-03 07:41:34.388724+00', '2024-04-03 07:41:34.394208+00', '2024-04-03 07:46:34.394208+00', '2024-04-03 07:41:34.397889+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.397889+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('14', 'default', 'pending', 'call', 'pending', 'effects', '1', '"effect pending"', E'\\x6d057d40a013a5865d69a1b6373d3ad806dd16fec7a161c9323eca37ebe6f19e', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '0', NULL, '0', '74', '2024-04-03 08:41:34.424695+00', '2024-04-03 07:41:34.425608+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('15', 'default', 'running', 'call', 'running', 'effects', '1', '"effect running"', E'\\x1a8b7685194eff489f33490d55722e770104083c8c873a5d8a7ec886fbc6007f', NULL, NULL, 'false', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '4464416047347610516', 'worker-1-liivg7au', '5749504831881723203', NULL, NULL, '2024-04-03 07:41:34.43133+00', '2024-04-03 07:41:34.436345+00', '2024-04-03 07:46:34.436345+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('16', 'default', 'retrying', 'call', 'retrying', 'effects', '1', '"effect retrying"', E'\\xc904c99c437d40a467a3e0b6ea785c7a8dbd0870f7c6921f5221883b9cf191e8', NULL, NULL, 'false', NULL, NULL, '{"code":"error","message":"busy"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '3799396027918672077', NULL, '7720013612380336043', '77', '2024-04-03 08:41:34.448707+00', '2024-04-03 07:41:34.441194+00', '2024-04-03 07:41:34.445675+00', '2024-04-03 07:46:34.445675+00', '2024-04-03 07:41:34.448707+00', NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('17', 'default', 'unknown', 'call', 'unknown', 'effects', '1', '"effect unknown"', E'\\x3877555093a1e8f277e99f3d643b5c80df1035ec9aa791fb8cbfef5a6b6fbebb', NULL, NULL, 'false', NULL, NULL, '{"code":"unknown","message":"no answer"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '1', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '912925710179354379', NULL, '7219344022954416299', NULL, NULL, '2024-04-03 07:41:34.457142+00', '2024-04-03 07:41:34.463751+00', '2024-04-03 07:46:34.463751+00', '2024-04-03 07:41:34.466557+00', NULL, '2024-04-03 07:41:34.466557+00', NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('18', 'default', 'succeeded', 'call', 'succeeded', 'effects', '1', '"effect succeeded"', E'\\x3a58a3a1e7534d7be09ec41c0d2234233ba46519f8c0dbeb9c641c31ccce361d', NULL, NULL, 'false', NULL, '"effect succeeded done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '134319465829692965', NULL, '7988958566544165031', NULL, NULL, '2024-04-03 07:41:34.47278+00', '2024-04-03 07:41:34.483727+00', '2024-04-03 07:46:34.483727+00', '2024-04-03 07:41:34.48694+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.48694+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('19', 'default', 'dead_letter', 'call', 'dead_letter', 'effects', '1', '"effect dead_letter"', E'\\x69537bfee3523aca0ac224babaf66e14e25f999115e79c65b4078453805bfd68', NULL, NULL, 'false', NULL, NULL, '{"code":"declined","message":"it was declined"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1644137868129591082', NULL, '5631283982443366963', NULL, NULL, '2024-04-03 07:41:34.493375+00', '2024-04-03 07:41:34.504308+00', '2024-04-03 07:46:34.504308+00', '2024-04-03 07:41:34.507798+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.507798+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('20', 'default', 'cancelled', 'call', 'cancelled', 'effects', '1', '"effect cancelled"', E'\\x0eac53c7f58a9d4209d26d6c121006b2dd55cc62049a0809cc7b6db3d9a029cb', NULL, NULL, 'false', NULL, NULL, '{"code":"cancelled","message":"the effect was cancelled, and did not happen"}', NULL, NULL, NULL, NULL, '{"attempts":0,"initial":0,"max":0,"factor":0}', '0', '0', '0', NULL, 'true', 'false', 'false', 'false', 'false', NULL, NULL, '4101739923006988680', NULL, '0', NULL, NULL, '2024-04-03 07:41:34.516789+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.518692+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('21', 'default', 'compensating', 'call', 'compensating', 'effects', '1', '"effect compensating"', E'\\x6e01c9b6b657ad226f05bd0f92360d3bdc68f18da1c1e2d61440656134f05fa8', NULL, NULL, 'false', NULL, '"effect compensating done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '53808943197608712', NULL, '774699797888362972', NULL, NULL, '2024-04-03 07:41:34.530361+00', '2024-04-03 07:41:34.539488+00', '2024-04-03 07:46:34.539488+00', '2024-04-03 07:41:34.542894+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.542894+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('23', 'default', 'compensated', 'call', 'compensated', 'effects', '1', '"effect compensated"', E'\\x5ddae34b13a297d746a6e1d12cd4526ccb1f580981a76527acd05609338167e6', NULL, NULL, 'false', NULL, '"effect compensated done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2740198213562050079', NULL, '1513965377107808683', NULL, NULL, '2024-04-03 07:41:34.563323+00', '2024-04-03 07:41:34.576553+00', '2024-04-03 07:46:34.576553+00', '2024-04-03 07:41:34.580301+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.580301+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('22', 'default', 'compensating/undo-4081d7ab12ab', 'call', 'retrying', 'effects', '1', '"effect compensating"', E'\\x6e01c9b6b657ad226f05bd0f92360d3bdc68f18da1c1e2d61440656134f05fa8', NULL, NULL, 'false', '21', NULL, '{"code":"error","message":"busy"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '1741945676193209971', NULL, '6101200710380805129', '85', '2024-04-03 08:41:34.568413+00', '2024-04-03 07:41:34.556163+00', '2024-04-03 07:41:34.563968+00', '2024-04-03 07:46:34.563968+00', '2024-04-03 07:41:34.568413+00', NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('26', 'default', 'compensation_failed/undo-20d1709d9b34', 'call', 'dead_letter', 'effects', '1', '"effect compensation_failed"', E'\\x098ce09ca6c11616267e17a450f9fa2ca378338d742c180b5c7b9cc6d0308e00', NULL, NULL, 'false', '25', NULL, '{"code":"declined","message":"it was declined"}', NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2857769372488390648', NULL, '6602437723962831775', NULL, NULL, '2024-04-03 07:41:34.632686+00', '2024-04-03 07:41:34.64368+00', '2024-04-03 07:46:34.64368+00', '2024-04-03 07:41:34.648763+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.648763+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('27', 'default', 'held', 'pay', 'held', 'effects', '1', '{"installation":"held","payload":"effect held","amount":30,"currency":"usd","mandate":"budget"}', E'\\x6d4fa34e6fcec868f31e5e0398faab0270d13ab2d10827123cc67d5bb3d9929a', NULL, NULL, 'false', NULL, NULL, NULL, 'installation "held" is not ready: it is off', NULL, NULL, NULL, '{"attempts":0,"initial":0,"max":0,"factor":0}', '0', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '575888751353831657', NULL, '0', '90', '2024-04-03 07:41:35.398197+00', '2024-04-03 07:41:34.680047+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('28', 'default', 'settling', 'pay', 'settling', 'effects', '1', '{"installation":"settling","payload":"effect settling","amount":30,"currency":"usd","mandate":"budget"}', E'\\xf40ad0113ff1f0f21b6edcb5bf042b4db71c4d5a7fa8f50dd790c66345f05405', NULL, NULL, 'false', NULL, '{"resource_id":"pay_settling"}', NULL, NULL, 'pay:pay:pay_settling', NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"settles":true,"account":"b830da4949f04d19"}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2090079791155405609', NULL, '8171174719295359188', '92', '2024-04-03 07:41:34.721801+00', '2024-04-03 07:41:34.699109+00', '2024-04-03 07:41:34.717383+00', '2024-04-03 07:46:34.717383+00', '2024-04-03 07:41:34.721801+00', NULL, NULL, NULL, NULL, NULL, NULL, '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('24', 'default', 'compensated/undo-fe113ab72c68', 'call', 'succeeded', 'effects', '1', '"effect compensated"', E'\\x5ddae34b13a297d746a6e1d12cd4526ccb1f580981a76527acd05609338167e6', NULL, NULL, 'false', '23', '{}', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2,"no_result":true}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '2432762796358826693', NULL, '5433170793099893015', NULL, NULL, '2024-04-03 07:41:34.591437+00', '2024-04-03 07:41:34.597541+00', '2024-04-03 07:46:34.597541+00', '2024-04-03 07:41:34.602951+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.602951+00', '0');
+INSERT INTO towpath.effect (pk, tenant, id, name, status, queue, priority, input, digest, headers, run_pk, called, compensates, output, error, note, reference, action_id, approved_digest, policy, attempt, revived_after, doubt_from, early_word, given_up, acted_on, unreadable, flagged, acknowledged, line_pk, turn, epoch, owner, token, job_id, due_at, created_at, first_sent_at, deadline, reported_at, stray_until, unknown_since, checked_at, check_owner, check_until, finished_at, break_pk) OVERRIDING SYSTEM VALUE VALUES ('25', 'default', 'compensation_failed', 'call', 'compensation_failed', 'effects', '1', '"effect compensation_failed"', E'\\x098ce09ca6c11616267e17a450f9fa2ca378338d742c180b5c7b9cc6d0308e00', NULL, NULL, 'false', NULL, '"effect compensation_failed done"', NULL, NULL, NULL, NULL, NULL, '{"attempts":10,"initial":1000000000,"max":300000000000,"factor":2}', '1', '0', '0', NULL, 'false', 'false', 'false', 'false', 'false', NULL, NULL, '3687048689163181708', NULL, '8537409002303802517', NULL, NULL, '2024-04-03 07:41:34.611199+00', '2024-04-03 07:41:34.617052+00', '2024-04-03 07:46:34.617052+00', '2024-04-03 07:41:34.619887+00', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.619887+00', '0');
+INSERT INTO towpath.event (pk, tenant, name, key, payload, digest, queue, priority, job_id, due_at, emitted_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'priced', 'own', '"emitted"', E'\\xa1d0d242180a4b13884412d559f87ec9d044144a3825a1c186590deb95adf0ce', 'maintenance', '1', NULL, NULL, '2024-04-03 07:41:33.976001+00');
+INSERT INTO towpath.event_waiter (run_pk, seq, tenant, name, key, woken) OVERRIDING SYSTEM VALUE VALUES ('11', '4', 'default', 'priced', 'sku', 'false');
+INSERT INTO towpath.evidence (pk, tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, proof, resource_id, verifier, result, occurred_at, received_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'bank', 'delivery 1', '13', '1', 'paid', 'succeeded', 'the bank''s log', 'ch_1', 'hmac', '"paid"', NULL, '2024-04-03 07:41:34.412879+00');
+INSERT INTO towpath.installation (tenant, id, adapter, version, digest, terms, enabled, switched_by, switched_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'held', 'pay', '1', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"held","adapter":"pay","effects":["pay"],"destinations":["api"],"mandate":"budget","currency":"usd","max_amount":100}', 'false', NULL, NULL);
+INSERT INTO towpath.installation (tenant, id, adapter, version, digest, terms, enabled, switched_by, switched_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'settling', 'pay', '1', '335bc7ffd7768769605da6935b8af0f3adaf211d3428563519d9224756b8d8e7', '{"id":"settling","adapter":"pay","effects":["pay"],"destinations":["api"],"mandate":"budget","currency":"usd","max_amount":100}', 'true', 'support', '2024-04-03 07:41:34.677097+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('3', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.257228+00', '2024-04-03 07:41:33.265818+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('4', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.257612+00', '2024-04-03 07:41:33.266542+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('4', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.270857+00', '2024-04-03 07:41:33.270857+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('4', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.272286+00', '2024-04-03 07:41:33.272286+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('3', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.276085+00', '2024-04-03 07:41:33.276085+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('4', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.276137+00', '2024-04-03 07:41:33.278846+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('3', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.287946+00', '2024-04-03 07:41:33.287946+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('5', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.299486+00', '2024-04-03 07:41:33.301598+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('5', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.304858+00', '2024-04-03 07:41:33.304858+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('5', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.306514+00', '2024-04-03 07:41:33.306514+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('5', '4', '1', '', 'step', '0', '4', 'step', 'completed', '1', '0', NULL, NULL, '"step completed done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.30684+00', '2024-04-03 07:41:33.308969+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.32508+00', '2024-04-03 07:41:33.33227+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.338249+00', '2024-04-03 07:41:33.338249+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.340286+00', '2024-04-03 07:41:33.340286+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('6', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.340573+00', '2024-04-03 07:41:33.344513+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.340297+00', '2024-04-03 07:41:33.360702+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '1', E'\\x6638623332396539663366633062343365633637323835646132663431613839', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.340721+00', '2024-04-03 07:41:33.363276+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('6', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.37798+00', '2024-04-03 07:41:33.37798+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.37798+00', '2024-04-03 07:41:33.37798+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('6', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.381235+00', '2024-04-03 07:41:33.381235+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.381235+00', '2024-04-03 07:41:33.381235+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('9', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.342567+00', '2024-04-03 07:41:33.38509+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '2', E'\\x3930333266383832373039333666616534316261376136393166366262393431', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.385955+00', '2024-04-03 07:41:33.391419+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('6', '4', '1', '', 'step', '0', '4', 'step', 'failed', '1', '0', NULL, NULL, NULL, '{"code":"declined","message":"it was declined"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.386384+00', '2024-04-03 07:41:33.396753+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('9', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.398293+00', '2024-04-03 07:41:33.398293+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('9', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.413478+00', '2024-04-03 07:41:33.413478+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.413475+00', '2024-04-03 07:41:33.424029+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('11', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.413754+00', '2024-04-03 07:41:33.425693+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('12', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.414185+00', '2024-04-03 07:41:33.436606+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.455892+00', '2024-04-03 07:41:33.455892+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('13', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.413193+00', '2024-04-03 07:41:33.458102+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('11', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.466986+00', '2024-04-03 07:41:33.466986+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('12', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.466986+00', '2024-04-03 07:41:33.466986+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('14', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.467785+00', '2024-04-03 07:41:33.475975+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.467507+00', '2024-04-03 07:41:33.479024+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.46772+00', '2024-04-03 07:41:33.487851+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('13', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.488357+00', '2024-04-03 07:41:33.488357+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('9', '4', '1', '', 'nap', '0', '4', 'sleep', 'started', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 08:41:33.49081+00', '2024-04-03 07:41:33.414742+00', '2024-04-03 07:41:33.49081+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('14', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.494963+00', '2024-04-03 07:41:33.494963+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.494963+00', '2024-04-03 07:41:33.494963+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.498156+00', '2024-04-03 07:41:33.498156+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('11', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.498156+00', '2024-04-03 07:41:33.498156+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('12', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.498156+00', '2024-04-03 07:41:33.498156+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('13', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.498156+00', '2024-04-03 07:41:33.498156+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('14', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.500897+00', '2024-04-03 07:41:33.500897+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.500897+00', '2024-04-03 07:41:33.500897+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.501969+00', '2024-04-03 07:41:33.501969+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.503508+00', '2024-04-03 07:41:33.503508+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '4', '1', '', 'items', '0', '4', 'map', 'started', '0', '2', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.502413+00', '2024-04-03 07:41:33.514146+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('12', '4', '1', '', 'child', '0', '4', 'child', 'started', '0', '0', '19', E'\\x3936363335313235396536353334323265613565396566353362623233393136', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.498827+00', '2024-04-03 07:41:33.521467+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '3', E'\\x3639653932643036393838303538646534313638303462366235666161613563', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.49952+00', '2024-04-03 07:41:33.521467+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('13', '4', '1', '', 'charge', '0', '4', 'effect', 'started', '0', '0', '4', E'\\x6262343365613733313038373830623764643731336132396566646339333461', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.499774+00', '2024-04-03 07:41:33.521467+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '5', '1', '/items#0[1]', 'step', '0', '1', 'step', 'retrying', '1', '0', NULL, NULL, NULL, '{"code":"error","message":"busy"}', 'worker-1-liivg7au', '2024-04-03 08:41:33.524415+00', '2024-04-03 07:41:33.522108+00', '2024-04-03 07:41:33.524415+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('15', '6', '1', '/items#0[0]', 'step', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '"step item done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.517547+00', '2024-04-03 07:41:33.533728+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('14', '4', '1', '', 'batch', '0', '4', 'plan', 'started', '0', '0', '1', E'\\x3861653437373239313634626532313963386337396439663537656135303230', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.505186+00', '2024-04-03 07:41:33.544576+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('11', '4', '1', '', 'price', '0', '4', 'select', 'started', '0', '0', NULL, E'\\x3830373531626263343639323837333630373132653264303839313561343565', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.515937+00', '2024-04-03 07:41:33.544576+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '4', '2', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.551816+00', '2024-04-03 07:41:33.553657+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '5', '2', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.592379+00', '2024-04-03 07:41:33.592379+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('19', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.599386+00', '2024-04-03 07:41:33.599386+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.605692+00', '2024-04-03 07:41:33.609206+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('19', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.553578+00', '2024-04-03 07:41:33.565226+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('17', '1', '1', '', 'shipped', '0', '1', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.54729+00', '2024-04-03 07:41:33.569527+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '1', E'\\x6638623332396539663366633062343365633637323835646132663431613839', '"charge of cancelled done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.340721+00', '2024-04-03 07:41:33.582741+00', '2024-04-03 07:41:33.518474+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('8', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '2', E'\\x3930333266383832373039333666616534316261376136393166366262393431', '"charge of terminated done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.385955+00', '2024-04-03 07:41:33.59913+00', '2024-04-03 07:41:33.523327+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.593734+00', '2024-04-03 07:41:33.603955+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '6', '2', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.603955+00', '2024-04-03 07:41:33.603955+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('19', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.603955+00', '2024-04-03 07:41:33.603955+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '7', '1', '', 'shipped', '0', '5', 'signal', 'failed', '0', '0', NULL, E'\\x', NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.593734+00', '2024-04-03 07:41:33.688567+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '10', '1', '/charge#0', 'charge', '0', '1', 'undo', 'completed', '1', '0', '5', NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.691354+00', '2024-04-03 07:41:33.739306+00', '2024-04-03 07:41:33.72197+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('20', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.901585+00', '2024-04-03 07:41:33.903641+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('20', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.909253+00', '2024-04-03 07:41:33.909253+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('20', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.913119+00', '2024-04-03 07:41:33.913119+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '3', '1', '', 'blink', '0', '3', 'sleep', 'started', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 07:41:33.946612+00', '2024-04-03 07:41:33.939843+00', '2024-04-03 07:41:33.945612+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '4', '1', '', 'blink', '0', '3', 'sleep', 'completed', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 07:41:33.946612+00', '2024-04-03 07:41:33.939843+00', '2024-04-03 07:41:33.951604+00', '2024-04-03 07:41:33.946612+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '5', '1', '', 'shipped[early]', '0', '4', 'signal', 'completed', '0', '0', '3', E'\\x7369676e616c2022736869707065645b6561726c795d22', '"early"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.956869+00', '2024-04-03 07:41:33.956869+00', '2024-04-03 07:41:33.924464+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '10', '1', '', 'priced[own]', '0', '8', 'emit', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.982294+00', '2024-04-03 07:41:33.982294+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '12', '1', '', 'shipped[own]', '0', '10', 'send', 'completed', '0', '0', '5', NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.999402+00', '2024-04-03 07:41:33.999402+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '15', '1', '', 'timer', '0', '12', 'select', 'completed', '0', '1', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 07:41:34.014171+00', '2024-04-03 07:41:34.005682+00', '2024-04-03 07:41:34.019406+00', '2024-04-03 07:41:34.014171+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '16', '1', '', 'refused', '0', '13', 'step', 'failed', '1', '0', NULL, NULL, NULL, E'{"code":"refused","message":"\\nit was declined","details":{"retry":false},"also":["declined"]}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.019836+00', '2024-04-03 07:41:34.021274+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '17', '1', '', 'mail', '0', '14', 'enqueue', 'completed', '0', '0', '6', E'\\x3037653464356361333533336336303438323137333831623836653564623465', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.022105+00', '2024-04-03 07:41:34.027547+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '18', '1', '', 'cleared', '0', '15', 'compensation', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.031056+00', '2024-04-03 07:41:34.031056+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '19', '1', '', 'charge', '0', '16', 'effect', 'started', '0', '0', '7', E'\\x3637373162646537323466613133303933353666373735373061663233323837', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.031441+00', '2024-04-03 07:41:34.034507+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '3', '1', '/charging#0', 'charge', '0', '1', 'effect', 'started', '0', '0', '8', E'\\x3562313134616664633139616539323337626162656433326636313132643330', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.193404+00', '2024-04-03 07:41:34.196492+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '4', '1', '', 'charging', '0', '3', 'get', 'failed', '0', '0', NULL, NULL, NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.246119+00', '2024-04-03 07:41:34.246119+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '5', '1', '', 'unwinding', '0', '4', 'continue', 'failed', '0', '0', NULL, NULL, NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.24973+00', '2024-04-03 07:41:34.24973+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('19', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.609342+00', '2024-04-03 07:41:33.610545+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('16', '7', '2', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.609641+00', '2024-04-03 07:41:33.610545+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '8', '1', '', 'failing', '0', '6', 'failing', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.690407+00', '2024-04-03 07:41:33.690407+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('7', '9', '1', '/charge#0', 'charge', '0', '1', 'undo', 'started', '0', '0', '5', NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.691354+00', '2024-04-03 07:41:33.707542+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('20', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.914957+00', '2024-04-03 07:41:33.915948+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('21', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.914912+00', '2024-04-03 07:41:33.921701+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('21', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.927232+00', '2024-04-03 07:41:33.927232+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '20', '1', '', 'charge', '0', '16', 'effect', 'completed', '1', '0', '7', E'\\x3637373162646537323466613133303933353666373735373061663233323837', '"charge of veteran done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.031441+00', '2024-04-03 07:41:34.060002+00', '2024-04-03 07:41:34.047902+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '21', '1', '', 'clear', '0', '17', 'clear', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.062299+00', '2024-04-03 07:41:34.062299+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '22', '1', '', 'child', '0', '18', 'child', 'started', '0', '0', '23', E'\\x6531656363323436376266633662613730363637393031366130386531343434', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.062722+00', '2024-04-03 07:41:34.065627+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('23', '1', '1', '', 'first', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '{}', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.070371+00', '2024-04-03 07:41:34.072024+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('23', '2', '1', '', 'stage', '0', '2', 'state', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.07533+00', '2024-04-03 07:41:34.07533+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('23', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.076722+00', '2024-04-03 07:41:34.076722+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('23', '4', '1', '', 'step', '0', '4', 'step', 'completed', '1', '0', NULL, NULL, '"step of a child done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.077013+00', '2024-04-03 07:41:34.078477+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '23', '1', '', 'child', '0', '18', 'child', 'completed', '0', '0', '23', E'\\x6531656363323436376266633662613730363637393031366130386531343434', '"step of a child done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.062722+00', '2024-04-03 07:41:34.088344+00', '2024-04-03 07:41:34.079645+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '24', '1', '', 'batch', '0', '19', 'plan', 'started', '0', '0', '8', E'\\x6232636639656233636332626239613364633134356530346330343732643030', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.088756+00', '2024-04-03 07:41:34.094608+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '5', '1', '', 'charge', '0', '4', 'effect', 'completed', '1', '0', '3', E'\\x3639653932643036393838303538646534313638303462366235666161613563', '"charge of signal done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.49952+00', '2024-04-03 07:41:33.632042+00', '2024-04-03 07:41:33.600265+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('10', '6', '1', '', 'shipped', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.636182+00', '2024-04-03 07:41:33.63737+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('21', '3', '1', '', 'a change', '0', '3', 'patch', 'completed', '0', '1', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.930709+00', '2024-04-03 07:41:33.930709+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '1', '1', '', 'now', '0', '1', 'now', 'completed', '0', '0', NULL, NULL, '"2024-04-03T07:41:33.930877Z"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.93417+00', '2024-04-03 07:41:33.93417+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '2', '1', '', 'then', '0', '2', 'step', 'completed', '1', '0', NULL, NULL, '"2024-04-03T07:41:33.930877Z"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.934758+00', '2024-04-03 07:41:33.936182+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('21', '4', '1', '', 'shipped', '0', '4', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.936724+00', '2024-04-03 07:41:33.941061+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '6', '1', '', 'shipped[late]', '0', '5', 'signal', 'started', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 07:41:33.959372+00', '2024-04-03 07:41:33.958351+00', '2024-04-03 07:41:33.959372+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '7', '1', '', 'shipped[late]', '0', '5', 'signal', 'failed', '0', '0', NULL, E'\\x74696d6572', NULL, E'{"code":"timeout","message":"timed out waiting for signal \\"shipped[late]\\""}', 'worker-1-liivg7au', '2024-04-03 07:41:33.959372+00', '2024-04-03 07:41:33.958351+00', '2024-04-03 07:41:33.961344+00', '2024-04-03 07:41:33.959372+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '8', '1', '', 'asked', '0', '6', 'update', 'completed', '0', '0', '4', E'\\x757064617465202261736b656422', '"question"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.965837+00', '2024-04-03 07:41:33.965837+00', '2024-04-03 07:41:33.928217+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '9', '1', '', 'asked', '0', '7', 'reply', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.970159+00', '2024-04-03 07:41:33.970159+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '11', '1', '', 'priced[own]', '0', '9', 'event', 'completed', '0', '0', '1', E'\\x6576656e7420227072696365645b6f776e5d22', '"emitted"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:33.988292+00', '2024-04-03 07:41:33.988292+00', '2024-04-03 07:41:33.976001+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '13', '1', '', 'either', '0', '11', 'select', 'completed', '0', '1', '5', E'\\x7369676e616c2022736869707065645b6f776e5d22', '"sent"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.002974+00', '2024-04-03 07:41:34.002974+00', '2024-04-03 07:41:33.996821+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '14', '1', '', 'timer', '0', '12', 'select', 'started', '0', '0', NULL, E'\\x74696d6572', NULL, NULL, 'worker-1-liivg7au', '2024-04-03 07:41:34.014171+00', '2024-04-03 07:41:34.005682+00', '2024-04-03 07:41:34.014171+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '25', '1', '', 'batch', '0', '19', 'plan', 'completed', '0', '0', '8', E'\\x6232636639656233636332626239613364633134356530346330343732643030', '["planned done"]', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.088756+00', '2024-04-03 07:41:34.117089+00', '2024-04-03 07:41:34.103487+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '26', '1', '', 'branch', '0', '20', 'branch', 'started', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.117846+00', '2024-04-03 07:41:34.118913+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '27', '1', '/branch#0', 'step', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '"step in a branch done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.119299+00', '2024-04-03 07:41:34.12079+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '28', '1', '', 'branch', '0', '20', 'branch', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.117846+00', '2024-04-03 07:41:34.12188+00', '2024-04-03 07:41:34.121012+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '29', '1', '', 'items', '0', '21', 'map', 'started', '0', '3', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.122175+00', '2024-04-03 07:41:34.123043+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '30', '1', '/items#0[0]', 'step', '0', '1', 'step', 'completed', '1', '0', NULL, NULL, '"step first item done"', NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.123452+00', '2024-04-03 07:41:34.124856+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '31', '1', '/items#0[1]', 'step', '0', '1', 'step', 'failed', '1', '0', NULL, NULL, NULL, '{"code":"declined","message":"it was declined"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.125209+00', '2024-04-03 07:41:34.12656+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '32', '1', '', 'items', '0', '22', 'stop', 'failed', '0', '2', NULL, NULL, NULL, '{"code":"cancelled","message":"cancelled, since another item failed and FailFast is set","also":["fail_fast"]}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.127895+00', '2024-04-03 07:41:34.127895+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '33', '1', '', 'items', '0', '21', 'map', 'failed', '0', '3', NULL, NULL, NULL, E'{"code":"declined","message":"map \\"items\\": 2 of 3 items failed; item 1: it was declined"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.122175+00', '2024-04-03 07:41:34.12925+00', '2024-04-03 07:41:34.126759+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('22', '34', '1', '', 'shipped', '0', '23', 'signal', 'started', '0', '0', NULL, E'\\x', NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.130426+00', '2024-04-03 07:41:34.131319+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '1', '1', '', 'release', '0', '1', 'compensation', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.191135+00', '2024-04-03 07:41:34.191135+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '2', '1', '', 'charging', '0', '2', 'branch', 'started', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.191565+00', '2024-04-03 07:41:34.192796+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '6', '1', '/charging#0', 'charge', '0', '1', 'effect', 'failed', '1', '1', '8', E'\\x3562313134616664633139616539323337626162656433326636313132643330', NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.193404+00', '2024-04-03 07:41:34.306687+00', '2024-04-03 07:41:34.275225+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '7', '1', '', 'charging', '0', '2', 'branch', 'failed', '0', '0', NULL, NULL, NULL, '{"code":"cancelled","message":"the run was cancelled"}', 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.191565+00', '2024-04-03 07:41:34.308078+00', '2024-04-03 07:41:34.275225+00');
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '8', '1', '', 'failing', '0', '5', 'failing', 'completed', '0', '0', NULL, NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.309269+00', '2024-04-03 07:41:34.309269+00', NULL);
+INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, "position", kind, status, attempt, choice, ref, digest, output, error, worker, due_at, started_at, recorded_at, ready_at) OVERRIDING SYSTEM VALUE VALUES ('24', '9', '1', '/charging#0/charge#0', 'charge', '0', '1', 'undo', 'started', '0', '0', '9', NULL, NULL, NULL, 'worker-1-liivg7au', NULL, '2024-04-03 07:41:34.309628+00', '2024-04-03 07:41:34.31616+00', NULL);
+INSERT INTO towpath.lease (id, handles, started_at, expires_at, renewed_at) OVERRIDING SYSTEM VALUE VALUES ('worker-1-liivg7au', '{towpath_run:order,towpath_run:veteran,towpath_run:unwinding,towpath_run:in.line,towpath_effect:pay,settles:pay,towpath_effect:safe.for.ever,towpath_effect:safe.for.an.hour,towpath_effect:call,towpath_plan:batch}', '2024-04-03 07:41:33.142361+00', '2024-04-03 07:42:03.148533+00', '2024-04-03 07:41:33.142361+00');
+INSERT INTO towpath.lease_lock (id, lock, server_start) OVERRIDING SYSTEM VALUE VALUES ('worker-1-liivg7au', '4805290919552622125', '2024-04-03 07:41:32.510318+00');
+INSERT INTO towpath.ledger_entry (tenant, effect_id, mandate, amount, digest, state, updated_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'settling', 'budget', '30', 'f40ad0113ff1f0f21b6edcb5bf042b4db71c4d5a7fa8f50dd790c66345f05405', 'reserved', '2024-04-03 07:41:34.717221+00');
+INSERT INTO towpath.line (pk, id, kind, name, recent) OVERRIDING SYSTEM VALUE VALUES ('1', 'c9d57a3383f6007834717c41838491f1', 'towpath_run', 'in.line', '0');
+INSERT INTO towpath.mandate (tenant, id, currency, ceiling, reserved, spent, revoked, expires_at) OVERRIDING SYSTEM VALUE VALUES ('default', 'budget', 'usd', '1000', '30', '0', 'false', NULL);
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'paused', 'batch', 'paused', 'effects', '1', '["paused, first","plan paused"]', '2', E'\\x167f47c650c1df1b64d67a4bef68b6a926367b42fecfbe1108d678c74de15c0d', NULL, '14', '{"revision":3,"status":"paused","steps":2,"done":1,"reason":"funding","digest":"110c3d86071d53d64eb429621af32128"}', '4', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.531762+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'pending', 'batch', 'pending', 'effects', '1', '["pending, first","plan pending"]', '2', E'\\x2874f00e7621a6024cadb34fbf41a02f0be8cda9be9ce73c1094915be1554d57', NULL, NULL, NULL, '0', NULL, NULL, '37', '2024-04-03 08:41:33.748923+00', '2024-04-03 07:41:33.7518+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'running', 'batch', 'running', 'effects', '1', '["running, first","plan running"]', '2', E'\\x28b5fe860e1b456ebd040dd5f761025b8116ec3ef00df07c6a9179395ae32161', NULL, NULL, '{"revision":3,"status":"running","steps":2,"done":1,"attempt":1,"begun":true,"deadline":"2024-04-03T07:46:33.772021181Z","digest":"95fc8f7dac58f6efba971d062509a0d4","holder":6212089225593967}', '4', NULL, 'worker-1-liivg7au', NULL, NULL, '2024-04-03 07:41:33.756719+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'completed', 'batch', 'completed', 'effects', '1', '["completed, first","plan completed"]', '2', E'\\xf646e3f187fb6e19ad338aeee5b5d48b0b037d389d4f87d35dc7d118932497df', NULL, NULL, '{"revision":4,"status":"completed","steps":2,"done":2,"digest":"6560f7b3795bec231ae791d078d7abc1"}', '5', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.818055+00', '2024-04-03 07:41:33.829469+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'unknown', 'batch', 'unknown', 'effects', '1', '["unknown, first","plan unknown"]', '2', E'\\x811eb91d4423766f63f172968e4a9db0966f06a282ecb77f31c302790e1b7226', NULL, NULL, '{"revision":4,"status":"unknown","steps":2,"done":1,"attempt":1,"begun":true,"error":{"code":"unknown","message":"no answer"},"digest":"d1085c7463d8004b1c6855b2fc58ec22"}', '5', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.77351+00', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.787344+00', NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'stopped', 'batch', 'stopped', 'effects', '1', '["stopped, first","plan stopped"]', '2', E'\\xa9aeef0ab5c0cb004daa862905140dfc0e28bcef6c5b70ba905fe9f394861734', NULL, NULL, '{"revision":3,"status":"stopped","steps":2,"done":1,"reason":"ceiling","digest":"5a59375ad64f2cc09e2fcfcd87c80fd0"}', '4', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.795197+00', '2024-04-03 07:41:33.807307+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'failed', 'batch', 'failed', 'effects', '1', '["failed, first","plan failed"]', '2', E'\\x7c2784db0219eeb32cc36e17a99a2a2ee9f01f0dd19c626944605cc0ecf72ebc', NULL, NULL, '{"revision":4,"status":"failed","steps":2,"done":1,"attempt":1,"error":{"code":"declined","message":"it was declined"},"digest":"d7c35b3bc2e5b8a034efb79b150a8d79"}', '5', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.837373+00', '2024-04-03 07:41:33.84782+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan (pk, tenant, id, name, status, queue, priority, items, steps, digest, headers, run_pk, state, epoch, note, owner, job_id, due_at, created_at, finished_at, line_pk, turn, turn_at, unknown_at, checked_at, check_owner, check_until, break_pk, lost_step, lost_step_break) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'veteran/batch-7bf71e7aa0fa5622', 'batch', 'completed', 'effects', '1', '["planned"]', '1', E'\\xd575155e606f82259b77361116788a9ccb326a13c05ef012f2ae745093031abe', NULL, '22', '{"revision":2,"status":"completed","steps":1,"done":1,"digest":"af2b6357658dee0d43e55655973f92ff"}', '3', NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.091144+00', '2024-04-03 07:41:34.103487+00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '0', NULL, '0');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('1', '1', '"paused, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('3', '1', '"running, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('4', '1', '"unknown, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('5', '1', '"stopped, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('6', '1', '"completed, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('6', '2', '"plan completed done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('7', '1', '"failed, first done"');
+INSERT INTO towpath.plan_result (plan_pk, number, result) OVERRIDING SYSTEM VALUE VALUES ('8', '1', '"planned done"');
+INSERT INTO towpath.reconcile_schedule (pk, every, chosen_at, actor, reason, next_at, holder, held_since, shares, unserved, last_pass, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('1', '01:00:00', '2024-04-03 07:41:33.880282+00', '', '', '2024-04-03 08:41:33.880282+00', '', NULL, NULL, '0', '{"code":"unserved","worker":"worker-1-liivg7au","started_at":"2024-04-03T07:41:33.887942Z","ended_at":"2024-04-03T07:41:33.887942Z","succeeded":0,"not_applied":0,"undecided":0,"skipped":0,"unserved":1}', 'maintenance', '1', '48', '2024-04-03 08:41:33.880282+00');
+INSERT INTO towpath.resolution (pk, tenant, effect_pk, plan_pk, step, subject_id, attempt, outcome, actor, source, evidence, reference, note, from_status, to_status, flagged, resolved_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', '8', NULL, NULL, 'unwinding/charge-396a61b13ad299f8', '1', 'succeeded', 'operator', 'test', 'ticket 7', '', 'looked it up', 'unknown', 'succeeded', 'false', '2024-04-03 07:41:34.288878+00');
+INSERT INTO towpath.resolution (pk, tenant, effect_pk, plan_pk, step, subject_id, attempt, outcome, actor, source, evidence, reference, note, from_status, to_status, flagged, resolved_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', '12', NULL, NULL, 'given up', '1', 'dead_letter', 'operator', 'test', 'ticket 7', '', 'looked it up', 'unknown', 'dead_letter', 'false', '2024-04-03 07:41:34.383719+00');
+INSERT INTO towpath.resolution (pk, tenant, effect_pk, plan_pk, step, subject_id, attempt, outcome, actor, source, evidence, reference, note, from_status, to_status, flagged, resolved_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', '13', NULL, NULL, 'flagged', '1', 'succeeded', 'hmac', 'bank', 'the bank''s log', 'ch_1', 'paid', 'dead_letter', 'dead_letter', 'true', '2024-04-03 07:41:34.416653+00');
+INSERT INTO towpath.retention (kind, name, keep, declared) OVERRIDING SYSTEM VALUE VALUES ('', '', '2562047:47:16.854776', 'true');
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('1', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.219048+00', NULL, '2024-04-03 08:41:33.206208+00', '1', '{"id": 1}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('2', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.233794+00', NULL, '2024-04-03 08:41:33.232662+00', '1', '{"id": 2}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('3', 'running', '1', '1', '2024-04-03 07:41:33.238748+00', '2024-04-03 07:41:33.235549+00', NULL, '2024-04-03 07:41:33.235745+00', '1', '{"id": 3}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('4', 'completed', '1', '1', '2024-04-03 07:41:33.247126+00', '2024-04-03 07:41:33.240348+00', '2024-04-03 07:41:33.307985+00', '2024-04-03 07:41:33.242245+00', '1', '{"id": 4}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('5', 'completed', '1', '1', '2024-04-03 07:41:33.284981+00', '2024-04-03 07:41:33.26462+00', '2024-04-03 07:41:33.31359+00', '2024-04-03 07:41:33.270247+00', '1', '{"id": 5}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('6', 'completed', '1', '1', '2024-04-03 07:41:33.319656+00', '2024-04-03 07:41:33.303463+00', '2024-04-03 07:41:33.432606+00', '2024-04-03 07:41:33.310466+00', '1', '{"id": 6}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('21', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.501849+00', NULL, '2024-04-03 08:41:33.49081+00', '1', '{"id": 9}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('28', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.537558+00', NULL, '2024-04-03 08:41:33.524415+00', '1', '{"id": 15}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('27', 'completed', '1', '1', '2024-04-03 07:41:33.559483+00', '2024-04-03 07:41:33.527565+00', '2024-04-03 07:41:33.611518+00', '2024-04-03 07:41:33.528928+00', '1', '{"id": 7}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('29', 'completed', '1', '1', '2024-04-03 07:41:33.559483+00', '2024-04-03 07:41:33.554429+00', '2024-04-03 07:41:33.615437+00', '2024-04-03 07:41:33.555321+00', '1', '{"id": 8}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('7', 'completed', '1', '1', '2024-04-03 07:41:33.319656+00', '2024-04-03 07:41:33.317309+00', '2024-04-03 07:41:33.495506+00', '2024-04-03 07:41:33.317503+00', '1', '{"id": 7}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('8', 'completed', '1', '1', '2024-04-03 07:41:33.319656+00', '2024-04-03 07:41:33.318647+00', '2024-04-03 07:41:33.517542+00', '2024-04-03 07:41:33.318803+00', '1', '{"id": 8}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('20', 'completed', '1', '1', '2024-04-03 07:41:33.401249+00', '2024-04-03 07:41:33.386751+00', '2024-04-03 07:41:33.558024+00', '2024-04-03 07:41:33.38974+00', '1', '{"id": 2}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('48', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.885631+00', NULL, '2024-04-03 08:41:33.880282+00', '1', '{"id": 1}', NULL, NULL, 'towpath_reconcile_tick', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('35', 'completed', '1', '1', '2024-04-03 07:41:33.712398+00', '2024-04-03 07:41:33.691748+00', '2024-04-03 07:41:33.731463+00', '2024-04-03 07:41:33.706042+00', '1', '{"id": 5}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('50', 'completed', '1', '1', '2024-04-03 07:41:33.925652+00', '2024-04-03 07:41:33.921513+00', '2024-04-03 07:41:33.936331+00', '2024-04-03 07:41:33.921734+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('52', 'completed', '1', '1', '2024-04-03 07:41:33.931438+00', '2024-04-03 07:41:33.927772+00', '2024-04-03 07:41:33.939658+00', '2024-04-03 07:41:33.928328+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('41', 'completed', '1', '1', '2024-04-03 07:41:33.820123+00', '2024-04-03 07:41:33.816589+00', '2024-04-03 07:41:33.834425+00', '2024-04-03 07:41:33.818055+00', '1', '{"id": 6}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('64', 'completed', '1', '1', '2024-04-03 07:41:34.201511+00', '2024-04-03 07:41:34.193811+00', '2024-04-03 07:41:34.222589+00', '2024-04-03 07:41:34.195193+00', '1', '{"id": 8}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('53', 'completed', '1', '1', '2024-04-03 07:41:33.985341+00', '2024-04-03 07:41:33.971497+00', '2024-04-03 07:41:33.993769+00', '2024-04-03 07:41:33.976001+00', '1', '{"id": 1}', '{worker-1-liivg7au}', NULL, 'towpath_event', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('56', 'completed', '1', '1', '2024-04-03 07:41:34.037515+00', '2024-04-03 07:41:34.031787+00', '2024-04-03 07:41:34.051154+00', '2024-04-03 07:41:34.033253+00', '1', '{"id": 7}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('60', 'completed', '1', '1', '2024-04-03 07:41:34.096959+00', '2024-04-03 07:41:34.089086+00', '2024-04-03 07:41:34.107496+00', '2024-04-03 07:41:34.091144+00', '1', '{"id": 8}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('63', 'completed', '1', '1', '2024-04-03 07:41:34.180387+00', '2024-04-03 07:41:34.177278+00', '2024-04-03 07:41:34.209107+00', '2024-04-03 07:41:34.177542+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('54', 'completed', '1', '1', '2024-04-03 07:41:34.001667+00', '2024-04-03 07:41:33.989481+00', '2024-04-03 07:41:34.012663+00', '2024-04-03 07:41:33.997139+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('55', 'completed', '1', '1', '2024-04-03 07:41:34.029609+00', '2024-04-03 07:41:34.022728+00', '2024-04-03 07:41:34.044158+00', '2024-04-03 07:41:34.025503+00', '1', '{"id": 6}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('57', 'completed', '1', '1', '2024-04-03 07:41:34.052589+00', '2024-04-03 07:41:34.049666+00', '2024-04-03 07:41:34.074561+00', '2024-04-03 07:41:34.050173+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('58', 'completed', '1', '1', '2024-04-03 07:41:34.067241+00', '2024-04-03 07:41:34.06313+00', '2024-04-03 07:41:34.080807+00', '2024-04-03 07:41:34.064296+00', '1', '{"id": 23}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('59', 'completed', '1', '1', '2024-04-03 07:41:34.082108+00', '2024-04-03 07:41:34.079484+00', '2024-04-03 07:41:34.098683+00', '2024-04-03 07:41:34.079824+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('70', 'running', '1', '1', '2024-04-03 07:41:34.347569+00', '2024-04-03 07:41:34.344923+00', NULL, '2024-04-03 07:41:34.345166+00', '1', '{"id": 10}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('74', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:34.425412+00', NULL, '2024-04-03 08:41:34.424695+00', '1', '{"id": 14}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('75', 'running', '1', '1', '2024-04-03 07:41:34.433356+00', '2024-04-03 07:41:34.43111+00', NULL, '2024-04-03 07:41:34.43133+00', '1', '{"id": 15}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('77', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:34.449939+00', NULL, '2024-04-03 08:41:34.448707+00', '1', '{"id": 16}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('72', 'completed', '1', '1', '2024-04-03 07:41:34.356588+00', '2024-04-03 07:41:34.354088+00', '2024-04-03 07:41:34.372767+00', '2024-04-03 07:41:34.354891+00', '1', '{"id": 12}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('76', 'completed', '1', '1', '2024-04-03 07:41:34.442934+00', '2024-04-03 07:41:34.441007+00', '2024-04-03 07:41:34.451842+00', '2024-04-03 07:41:34.441194+00', '1', '{"id": 16}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('85', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:34.569974+00', NULL, '2024-04-03 08:41:34.568413+00', '1', '{"id": 22}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('83', 'completed', '1', '1', '2024-04-03 07:41:34.561135+00', '2024-04-03 07:41:34.547688+00', '2024-04-03 07:41:34.573459+00', '2024-04-03 07:41:34.556165+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('18', 'completed', '1', '1', '2024-04-03 07:41:33.393817+00', '2024-04-03 07:41:33.380426+00', '2024-04-03 07:41:33.600249+00', '2024-04-03 07:41:33.380642+00', '1', '{"id": 17}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('26', 'completed', '1', '1', '2024-04-03 07:41:33.556525+00', '2024-04-03 07:41:33.530263+00', '2024-04-03 07:41:33.609978+00', '2024-04-03 07:41:33.531762+00', '1', '{"id": 1}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('23', 'completed', '1', '1', '2024-04-03 07:41:33.556525+00', '2024-04-03 07:41:33.504101+00', '2024-04-03 07:41:33.623801+00', '2024-04-03 07:41:33.511969+00', '1', '{"id": 3}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('30', 'completed', '1', '1', '2024-04-03 07:41:33.619986+00', '2024-04-03 07:41:33.605932+00', '2024-04-03 07:41:33.629187+00', '2024-04-03 07:41:33.612558+00', '1', '{"id": 13}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('32', 'completed', '1', '1', '2024-04-03 07:41:33.670282+00', '2024-04-03 07:41:33.66543+00', '2024-04-03 07:41:33.680628+00', '2024-04-03 07:41:33.667509+00', '1', '{"id": 4}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('17', 'completed', '1', '1', '2024-04-03 07:41:33.393817+00', '2024-04-03 07:41:33.372622+00', '2024-04-03 07:41:33.5264+00', '2024-04-03 07:41:33.372855+00', '1', '{"id": 16}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('19', 'completed', '1', '1', '2024-04-03 07:41:33.393817+00', '2024-04-03 07:41:33.388698+00', '2024-04-03 07:41:33.539844+00', '2024-04-03 07:41:33.388949+00', '1', '{"id": 18}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('16', 'completed', '1', '1', '2024-04-03 07:41:33.376317+00', '2024-04-03 07:41:33.358219+00', '2024-04-03 07:41:33.547314+00', '2024-04-03 07:41:33.362141+00', '1', '{"id": 15}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('13', 'completed', '1', '1', '2024-04-03 07:41:33.336583+00', '2024-04-03 07:41:33.332638+00', '2024-04-03 07:41:33.58623+00', '2024-04-03 07:41:33.332866+00', '1', '{"id": 13}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('10', 'completed', '1', '1', '2024-04-03 07:41:33.331331+00', '2024-04-03 07:41:33.325059+00', '2024-04-03 07:41:33.600029+00', '2024-04-03 07:41:33.325319+00', '1', '{"id": 10}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('24', 'completed', '1', '1', '2024-04-03 07:41:33.556525+00', '2024-04-03 07:41:33.504101+00', '2024-04-03 07:41:33.618818+00', '2024-04-03 07:41:33.515536+00', '1', '{"id": 4}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('34', 'completed', '1', '1', '2024-04-03 07:41:33.680868+00', '2024-04-03 07:41:33.674391+00', '2024-04-03 07:41:33.717565+00', '2024-04-03 07:41:33.675198+00', '1', '{"id": 7}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('15', 'completed', '1', '1', '2024-04-03 07:41:33.374764+00', '2024-04-03 07:41:33.342828+00', '2024-04-03 07:41:33.550995+00', '2024-04-03 07:41:33.36148+00', '1', '{"id": 1}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('12', 'completed', '1', '1', '2024-04-03 07:41:33.331331+00', '2024-04-03 07:41:33.328975+00', '2024-04-03 07:41:33.567442+00', '2024-04-03 07:41:33.329201+00', '1', '{"id": 12}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('11', 'completed', '1', '1', '2024-04-03 07:41:33.331331+00', '2024-04-03 07:41:33.326764+00', '2024-04-03 07:41:33.586948+00', '2024-04-03 07:41:33.327037+00', '1', '{"id": 11}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('22', 'completed', '1', '1', '2024-04-03 07:41:33.54236+00', '2024-04-03 07:41:33.504101+00', '2024-04-03 07:41:33.614944+00', '2024-04-03 07:41:33.505572+00', '1', '{"id": 19}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('25', 'completed', '1', '1', '2024-04-03 07:41:33.54236+00', '2024-04-03 07:41:33.516338+00', '2024-04-03 07:41:33.615311+00', '2024-04-03 07:41:33.516809+00', '1', '{"id": 16}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('31', 'completed', '1', '1', '2024-04-03 07:41:33.624967+00', '2024-04-03 07:41:33.619239+00', '2024-04-03 07:41:33.646809+00', '2024-04-03 07:41:33.620605+00', '1', '{"id": 10}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('33', 'completed', '1', '1', '2024-04-03 07:41:33.674845+00', '2024-04-03 07:41:33.66974+00', '2024-04-03 07:41:33.685335+00', '2024-04-03 07:41:33.671721+00', '1', '{"id": 18}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('9', 'completed', '1', '1', '2024-04-03 07:41:33.322562+00', '2024-04-03 07:41:33.321002+00', '2024-04-03 07:41:33.521726+00', '2024-04-03 07:41:33.321425+00', '1', '{"id": 9}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('14', 'completed', '1', '1', '2024-04-03 07:41:33.3416+00', '2024-04-03 07:41:33.335932+00', '2024-04-03 07:41:33.58605+00', '2024-04-03 07:41:33.340296+00', '1', '{"id": 14}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('87', 'completed', '1', '1', '2024-04-03 07:41:34.61342+00', '2024-04-03 07:41:34.610956+00', '2024-04-03 07:41:34.623387+00', '2024-04-03 07:41:34.611199+00', '1', '{"id": 25}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('84', 'completed', '1', '1', '2024-04-03 07:41:34.571702+00', '2024-04-03 07:41:34.563107+00', '2024-04-03 07:41:34.583294+00', '2024-04-03 07:41:34.563323+00', '1', '{"id": 23}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('86', 'completed', '1', '1', '2024-04-03 07:41:34.594446+00', '2024-04-03 07:41:34.586102+00', '2024-04-03 07:41:34.607256+00', '2024-04-03 07:41:34.591439+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('79', 'completed', '1', '1', '2024-04-03 07:41:34.477381+00', '2024-04-03 07:41:34.472543+00', '2024-04-03 07:41:34.491978+00', '2024-04-03 07:41:34.47278+00', '1', '{"id": 18}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('82', 'completed', '1', '1', '2024-04-03 07:41:34.532914+00', '2024-04-03 07:41:34.530135+00', '2024-04-03 07:41:34.546465+00', '2024-04-03 07:41:34.530361+00', '1', '{"id": 21}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('37', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.749267+00', NULL, '2024-04-03 08:41:33.748923+00', '1', '{"id": 2}', NULL, NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('38', 'running', '1', '1', '2024-04-03 07:41:33.759425+00', '2024-04-03 07:41:33.756028+00', NULL, '2024-04-03 07:41:33.756719+00', '1', '{"id": 3}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('43', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.856111+00', NULL, '2025-01-01 01:30:00.83609+00', '1', '{"id": 1}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('44', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.865654+00', NULL, '2024-04-03 08:41:33+00', '1', '{"id": 2}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('45', 'scheduled', '0', '1', NULL, '2024-04-03 07:41:33.871963+00', NULL, '2124-03-10 07:41:33+00', '1', '{"id": 4}', NULL, NULL, 'towpath_schedule', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('36', 'completed', '1', '1', '2024-04-03 07:41:33.732752+00', '2024-04-03 07:41:33.725844+00', '2024-04-03 07:41:33.742382+00', '2024-04-03 07:41:33.72659+00', '1', '{"id": 7}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('40', 'completed', '1', '1', '2024-04-03 07:41:33.797905+00', '2024-04-03 07:41:33.794707+00', '2024-04-03 07:41:33.808129+00', '2024-04-03 07:41:33.795197+00', '1', '{"id": 5}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('42', 'discarded', '1', '1', '2024-04-03 07:41:33.839825+00', '2024-04-03 07:41:33.836893+00', '2024-04-03 07:41:33.848479+00', '2024-04-03 07:41:33.837373+00', '1', '{"id": 7}', '{worker-1-liivg7au}', E'{"{\\"at\\": \\"2026-12-29T07:41:33.840880907Z\\", \\"error\\": \\"it was declined\\", \\"trace\\": \\"\\", \\"attempt\\": 1}"}', 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('47', 'completed', '1', '1', '2024-04-03 07:41:33.897447+00', '2024-04-03 07:41:33.882487+00', '2024-04-03 07:41:33.920315+00', '2024-04-03 07:41:33.890513+00', '1', '{"id": 20}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('39', 'completed', '1', '1', '2024-04-03 07:41:33.776069+00', '2024-04-03 07:41:33.77266+00', '2024-04-03 07:41:33.788168+00', '2024-04-03 07:41:33.77351+00', '1', '{"id": 4}', '{worker-1-liivg7au}', NULL, 'towpath_plan', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('46', 'completed', '1', '1', '2024-04-03 07:41:33.883556+00', '2024-04-03 07:41:33.877818+00', '2024-04-03 07:41:33.895876+00', '2024-04-03 07:41:33.880282+00', '1', '{"id": 1}', '{worker-1-liivg7au}', NULL, 'towpath_reconcile_tick', '{}', 'maintenance', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('49', 'completed', '1', '1', '2024-04-03 07:41:33.909377+00', '2024-04-03 07:41:33.896497+00', '2024-04-03 07:41:33.944468+00', '2024-04-03 07:41:33.902869+00', '1', '{"id": 21}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('51', 'completed', '1', '1', '2024-04-03 07:41:33.925652+00', '2024-04-03 07:41:33.923803+00', '2024-04-03 07:41:34.038886+00', '2024-04-03 07:41:33.924637+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('62', 'completed', '1', '1', '2024-04-03 07:41:34.162543+00', '2024-04-03 07:41:34.160132+00', '2024-04-03 07:41:34.174196+00', '2024-04-03 07:41:34.160611+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('61', 'completed', '1', '1', '2024-04-03 07:41:34.10625+00', '2024-04-03 07:41:34.103151+00', '2024-04-03 07:41:34.134217+00', '2024-04-03 07:41:34.10364+00', '1', '{"id": 22}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('71', 'running', '1', '1', '2024-04-03 07:41:34.356588+00', '2024-04-03 07:41:34.347859+00', NULL, '2024-04-03 07:41:34.348623+00', '1', '{"id": 11}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('69', 'completed', '1', '1', '2024-04-03 07:41:34.334583+00', '2024-04-03 07:41:34.330976+00', '2024-04-03 07:41:34.343028+00', '2024-04-03 07:41:34.331763+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('78', 'completed', '1', '1', '2024-04-03 07:41:34.460739+00', '2024-04-03 07:41:34.45692+00', '2024-04-03 07:41:34.470935+00', '2024-04-03 07:41:34.457142+00', '1', '{"id": 17}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('66', 'completed', '1', '1', '2024-04-03 07:41:34.235363+00', '2024-04-03 07:41:34.232117+00', '2024-04-03 07:41:34.239054+00', '2024-04-03 07:41:34.232821+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('67', 'completed', '1', '1', '2024-04-03 07:41:34.291281+00', '2024-04-03 07:41:34.271032+00', '2024-04-03 07:41:34.328262+00', '2024-04-03 07:41:34.284972+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('68', 'completed', '1', '1', '2024-04-03 07:41:34.31851+00', '2024-04-03 07:41:34.310049+00', '2024-04-03 07:41:34.333463+00', '2024-04-03 07:41:34.315004+00', '1', '{"id": 9}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('73', 'discarded', '1', '1', '2024-04-03 07:41:34.390765+00', '2024-04-03 07:41:34.388496+00', '2024-04-03 07:41:34.40118+00', '2024-04-03 07:41:34.388724+00', '1', '{"id": 13}', '{worker-1-liivg7au}', E'{"{\\"at\\": \\"2026-12-29T07:41:34.392692113Z\\", \\"error\\": \\"it was declined\\", \\"trace\\": \\"\\", \\"attempt\\": 1}"}', 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('65', 'completed', '1', '1', '2024-04-03 07:41:34.223042+00', '2024-04-03 07:41:34.214392+00', '2024-04-03 07:41:34.262973+00', '2024-04-03 07:41:34.220038+00', '1', '{"id": 24}', '{worker-1-liivg7au}', NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('90', 'available', '0', '1', NULL, '2024-04-03 07:41:34.694002+00', NULL, '2024-04-03 07:41:35.398197+00', '1', '{"id": 27}', NULL, NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('80', 'discarded', '1', '1', '2024-04-03 07:41:34.498768+00', '2024-04-03 07:41:34.493133+00', '2024-04-03 07:41:34.511676+00', '2024-04-03 07:41:34.493375+00', '1', '{"id": 19}', '{worker-1-liivg7au}', E'{"{\\"at\\": \\"2026-12-29T07:41:34.502158718Z\\", \\"error\\": \\"it was declined\\", \\"trace\\": \\"\\", \\"attempt\\": 1}"}', 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('93', 'available', '0', '1', NULL, '2024-04-03 07:41:34.739599+00', NULL, '2024-04-03 07:41:34.746604+00', '1', '{"id": 16}', NULL, NULL, 'towpath_run', '{}', 'workflows', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('91', 'running', '1', '1', '2024-04-03 07:41:34.703252+00', '2024-04-03 07:41:34.698849+00', NULL, '2024-04-03 07:41:34.699109+00', '1', '{"id": 28}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('88', 'discarded', '1', '1', '2024-04-03 07:41:34.63844+00', '2024-04-03 07:41:34.624422+00', '2024-04-03 07:41:34.652978+00', '2024-04-03 07:41:34.632688+00', '1', '{"id": 26}', '{worker-1-liivg7au}', E'{"{\\"at\\": \\"2026-12-29T07:41:34.639953232Z\\", \\"error\\": \\"it was declined\\", \\"trace\\": \\"\\", \\"attempt\\": 1}"}', 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('89', 'completed', '1', '1', '2024-04-03 07:41:34.683987+00', '2024-04-03 07:41:34.67974+00', '2024-04-03 07:41:34.696008+00', '2024-04-03 07:41:34.680047+00', '1', '{"id": 27}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) OVERRIDING SYSTEM VALUE VALUES ('92', 'running', '1', '1', '2024-04-03 07:41:34.726137+00', '2024-04-03 07:41:34.723097+00', NULL, '2024-04-03 07:41:34.721801+00', '1', '{"id": 28}', '{worker-1-liivg7au}', NULL, 'towpath_effect', '{}', 'effects', '{}', NULL, NULL);
+INSERT INTO towpath.river_leader (elected_at, expires_at, leader_id, name) OVERRIDING SYSTEM VALUE VALUES ('2024-04-03 07:41:33.19213+00', '2024-04-03 07:41:48.19213+00', 'worker-1-liivg7au', 'default');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('maintenance', '2024-04-03 07:41:33.194657+00', '{}', NULL, '2024-04-03 07:41:33.194657+00');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('workflows', '2024-04-03 07:41:33.197819+00', '{}', NULL, '2024-04-03 07:41:33.197819+00');
+INSERT INTO towpath.river_queue (name, created_at, metadata, paused_at, updated_at) OVERRIDING SYSTEM VALUE VALUES ('effects', '2024-04-03 07:41:33.199419+00', '{}', NULL, '2024-04-03 07:41:33.199419+00');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'pending', 'order', 'pending', 'workflows', '1', '"pending"', E'\\x12adac54ac6f7140109391b670b3cbcd51f083d8f5ee62ce26857c794ed67d36', '{"team":"shop"}', NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', '1', '2024-04-03 08:41:33.206208+00', '0', '0', NULL, NULL, 'unasked', NULL, NULL, '2024-04-03 07:41:33.22526+00', '2024-04-03 08:41:33.206208+00', NULL, NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('2', 'acme', 'pending', 'order', 'pending', 'workflows', '1', '"of acme"', E'\\x240bf40b46a7f182ffca6a79c67f0364ca3b115b5313555b37b7e3ff2837c821', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', '2', '2024-04-03 08:41:33.232662+00', '0', '0', NULL, NULL, 'unasked', NULL, NULL, '2024-04-03 07:41:33.234072+00', '2024-04-03 08:41:33.232662+00', NULL, NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'running', 'order', 'running', 'workflows', '1', '"running"', E'\\x79d116a0c160c52732ff18be65ce4681d3bdf027cafd522cd1e076e816304379', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093253977', 'worker-1-liivg7au', '{}', '0', '3', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.235745+00', '2024-04-03 07:41:33.235745+00', '2024-04-03 07:41:33.255064+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'completed', 'order', 'completed', 'workflows', '1', '"completed"', E'\\x7093fda846e50b267da144f7b3683ee1dd8838506939f6052b7370dd01fa2ad0', NULL, '"step completed done"', NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093298681', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.270247+00', '2024-04-03 07:41:33.270247+00', '2024-04-03 07:41:33.298728+00', NULL, '2024-04-03 07:41:33.312886+00', NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'failed', 'order', 'failed', 'workflows', '1', '"failed"', E'\\x33d04bd775e7b6c6436742508b41fa693a15bd2c902fcd994253392abd717740', NULL, NULL, '{"code":"declined","message":"it was declined"}', NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093339424', NULL, '{}', '0', NULL, NULL, '0', '0', '{4}', NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.310466+00', '2024-04-03 07:41:33.310466+00', '2024-04-03 07:41:33.339482+00', NULL, '2024-04-03 07:41:33.419656+00', NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('9', 'default', 'asleep', 'order', 'waiting', 'workflows', '1', '"asleep"', E'\\x48f6ce3b093b9b0b2e13008004553abfc66b226e7ed3dce40cb731a0dd673318', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093339827', NULL, '{}', '0', '21', '2024-04-03 08:41:33.49081+00', '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.321425+00', '2024-04-03 07:41:33.321425+00', '2024-04-03 07:41:33.339829+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('15', 'default', 'map', 'order', 'waiting', 'workflows', '1', '"map"', E'\\x33dffa18ca3f56970d9625f0fdb3ab997a1aa5f36539fbb93c76059c850717bb', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093466979', NULL, '{}', '0', '28', '2024-04-03 08:41:33.524415+00', '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.362141+00', '2024-04-03 07:41:33.362141+00', '2024-04-03 07:41:33.466984+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('12', 'default', 'parent', 'order', 'waiting', 'workflows', '1', '"parent"', E'\\xe31e1f443ba5da4f95255ccebb05e60d51a158d36f5400090fd6c43c9eb42062', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093412271', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.329201+00', '2024-04-03 07:41:33.329201+00', '2024-04-03 07:41:33.412328+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('14', 'default', 'plan', 'order', 'waiting', 'workflows', '1', '"plan"', E'\\xdbf9868785714c2519824d5a01bea297a3ef16fa141bec86a4caff8320cdbc4c', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093461540', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.340296+00', '2024-04-03 07:41:33.340296+00', '2024-04-03 07:41:33.461588+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('11', 'default', 'event', 'order', 'waiting', 'workflows', '1', '"event"', E'\\x8f6e29cfb2f0df76f9f90f221edf3a7b4cfc6ba2e409bb0a78a2c031afd78580', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093412808', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.327037+00', '2024-04-03 07:41:33.327037+00', '2024-04-03 07:41:33.412809+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('17', 'default', 'first in line', 'in.line', 'waiting', 'workflows', '1', '"first in line"', E'\\x2df82fe45ef43b3766dd82c20298c14d74f7dad8178163a150d63cdce426ca5a', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093529256', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, '1', 'taken', NULL, NULL, '2024-04-03 07:41:33.380642+00', '2024-04-03 07:41:33.380642+00', '2024-04-03 07:41:33.52926+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('19', 'default', 'child', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', '12', NULL, 'false', 'false', '1798530093547994', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.505572+00', '2024-04-03 07:41:33.505572+00', '2024-04-03 07:41:33.547998+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('16', 'default', 'continued', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\x8c1deb55536a9bfdc4a6d3858711bd71c471d1945f58c8321682eeda3c3ad4b1', NULL, NULL, NULL, NULL, '2', '3', NULL, NULL, 'false', 'false', '1798530093548197', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.372855+00', '2024-04-03 07:41:33.372855+00', '2024-04-03 07:41:33.467061+00', '2024-04-03 07:41:33.516809+00', NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('13', 'default', 'effect', 'order', 'waiting', 'workflows', '1', '"effect"', E'\\x9a5e13f69efc348b5cb6292b127326a7726463d80b3e19e4395bfba72db2e4a1', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093621907', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.332866+00', '2024-04-03 07:41:33.332866+00', '2024-04-03 07:41:33.412855+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('10', 'default', 'signal', 'order', 'waiting', 'workflows', '1', '"signal"', E'\\x66e1120ceeb7dc7ab97c25c8680bd3f3482ee8628959acbb6cf65e6917d6756a', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093628058', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.325319+00', '2024-04-03 07:41:33.325319+00', '2024-04-03 07:41:33.412741+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'blocked', 'order', 'blocked', 'workflows', '1', '"blocked"', E'\\x7b92de7d08814ff2863dbd0239cdcb3cd107364ebf588b5d95693527f066f106', NULL, NULL, E'{"code":"blocked","message":"signal \\"shipped\\" cannot be read: it does not decode as int: json: cannot unmarshal string into Go value of type int. Nothing is lost: change the type so that it decodes, or drop a bad value with `towpath runs discard`, then retry the run","details":{"unreadable":1}}', NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093672456', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.242245+00', '2024-04-03 07:41:33.242245+00', '2024-04-03 07:41:33.257031+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'terminated', 'order', 'terminated', 'workflows', '1', '"terminated"', E'\\x1855e0f8a4e6f2ace4006c9a48625df5cce6c3c810b31b36399073d219f28b0a', NULL, NULL, '{"code":"terminated","message":"the run was terminated"}', NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530093569344', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.318803+00', '2024-04-03 07:41:33.318803+00', '2024-04-03 07:41:33.339923+00', NULL, '2024-04-03 07:41:33.681351+00', NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'cancelled', 'order', 'cancelled', 'workflows', '1', '"cancelled"', E'\\x06234c1cf33df85364aedb5de2e65dc2fcb144ff65a249457c5f140fde7ee1d4', NULL, NULL, '{"code":"cancelled","message":"the run was cancelled"}', NULL, '1', '0', NULL, NULL, 'false', 'true', '1798530093735261', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.317503+00', '2024-04-03 07:41:33.317503+00', '2024-04-03 07:41:33.324528+00', NULL, '2024-04-03 07:41:33.741716+00', NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('23', 'default', 'veteran/child-975a581df453996f', 'order', 'completed', 'workflows', '1', '"of a child"', E'\\x04f558d2cb845baaca3223958727563132bda67c0291cdcabede70ba47fc729f', NULL, '"step of a child done"', NULL, NULL, '1', '0', '22', NULL, 'false', 'false', '1798530094069885', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.064296+00', '2024-04-03 07:41:34.064296+00', '2024-04-03 07:41:34.069889+00', NULL, '2024-04-03 07:41:34.079645+00', NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('24', 'default', 'unwinding', 'unwinding', 'waiting', 'workflows', '1', '0', E'\\x5feceb66ffc86f38d952786c6d696c79c2dbc239dd4e91b46729d73a27fb57e9', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'true', '1798530094337216', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:34.177542+00', '2024-04-03 07:41:34.177542+00', '2024-04-03 07:41:34.189041+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('18', 'default', 'second in line', 'in.line', 'pending', 'workflows', '1', '"second in line"', E'\\x4b5f25a77ed74e9aa6b42c960a0d3622bfded05131ebcbfd3ad69b21743fe5c9', NULL, NULL, NULL, 'waiting for its turn under the limit of "in.line"', '1', '0', NULL, NULL, 'false', 'false', '0', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, '1', 'waiting', NULL, NULL, '2024-04-03 07:41:33.388949+00', '2024-04-03 07:41:33.388949+00', NULL, NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('20', 'default', 'ended@2024-04-03T07:41:33.883959Z', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', NULL, 'ended', 'false', 'false', '1798530093900638', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.890513+00', '2024-04-03 07:41:33.883959+00', '2024-04-03 07:41:33.900643+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('21', 'default', 'behind@2024-04-03T07:41:33.898815Z', 'order', 'waiting', 'workflows', '1', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', NULL, NULL, NULL, NULL, '1', '0', NULL, 'behind', 'false', 'false', '1798530093913010', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.902869+00', '2024-04-03 07:41:33.898815+00', '2024-04-03 07:41:33.913015+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run (pk, tenant, id, workflow, status, queue, priority, input, digest, headers, output, error, note, generation, journal_from, parent_pk, schedule_id, detached, cancelled, epoch, owner, woken, woken_seen, job_id, due_at, crashes, crash_seq, reopen, line_pk, turn, timeout, deadline, created_at, scheduled_at, started_at, continued_at, finished_at, sealed, seeded_by_time) OVERRIDING SYSTEM VALUE VALUES ('22', 'default', 'veteran', 'veteran', 'waiting', 'workflows', '1', '0', E'\\x5feceb66ffc86f38d952786c6d696c79c2dbc239dd4e91b46729d73a27fb57e9', NULL, NULL, NULL, NULL, '1', '0', NULL, NULL, 'false', 'false', '1798530094165166', NULL, '{}', '0', NULL, NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, '2024-04-03 07:41:33.921734+00', '2024-04-03 07:41:33.921734+00', '2024-04-03 07:41:33.930015+00', NULL, NULL, NULL, 'false');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('4', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('3', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('5', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('7', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('6', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('8', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('9', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('10', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('11', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('12', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('13', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('14', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('15', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('16', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('19', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('20', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('21', 'stage', '"begun"');
+INSERT INTO towpath.run_state (run_pk, name, value) OVERRIDING SYSTEM VALUE VALUES ('23', 'stage', '"begun"');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'active', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '30 2 1 1 *', '00:00:00', 'Europe/Paris', NULL, NULL, '00:00:01', 'skip', 'latest', '00:00:00', 'false', '2025-01-01 01:30:00+00', NULL, '', 'maintenance', '1', '43', '2025-01-01 01:30:00.83609+00');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'paused', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '01:00:00', 'UTC', '2024-04-03 08:41:33+00', NULL, '00:00:00', 'skip', 'latest', '00:00:00', 'true', '2024-04-03 08:41:33+00', NULL, '', 'maintenance', '1', '44', '2024-04-03 08:41:33+00');
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'ended', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '01:00:00', 'UTC', NULL, '2024-04-03 07:41:33+00', '00:00:00', 'skip', 'latest', '00:00:00', 'false', NULL, '20', 'ended@2024-04-03T07:41:33.883959Z', 'maintenance', '1', NULL, NULL);
+INSERT INTO towpath.schedule (pk, tenant, id, workflow, input, digest, run_queue, run_priority, run_headers, run_timeout, cron, every, zone, starts_at, ends_at, jitter, overlap, catch_up, catch_up_window, paused, next_tick, last_run_pk, last_run_id, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'behind', 'order', '"tick"', E'\\xac3fe12f2763ff95bc66dbeddab82ad5e0860bb1ca29a74597365a8a18086f1c', 'workflows', '1', NULL, '00:00:00', '', '876000:00:00', 'UTC', '2124-03-10 07:41:33+00', NULL, '00:00:00', 'keep_all', 'latest', '00:00:00', 'false', '2124-03-10 07:41:33+00', '21', 'behind@2024-04-03T07:41:33.898815Z', 'maintenance', '1', '45', '2124-03-10 07:41:33+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('1', 'default', 'active', 'set', '', '', '', '2024-04-03 07:41:33.860361+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('2', 'default', 'paused', 'set', '', '', '', '2024-04-03 07:41:33.867196+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('3', 'default', 'ended', 'set', '', '', '', '2024-04-03 07:41:33.870527+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('4', 'default', 'behind', 'set', '', '', '', '2024-04-03 07:41:33.873499+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('5', 'default', 'paused', 'pause', '', '', '', '2024-04-03 07:41:33.876463+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('6', 'default', 'ended', 'trigger', 'ended@2024-04-03T07:41:33.883959Z', '', '', '2024-04-03 07:41:33.887414+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('7', 'default', 'behind', 'trigger', 'behind@2024-04-03T07:41:33.898815Z', '', '', '2024-04-03 07:41:33.900597+00');
+INSERT INTO towpath.schedule_action (pk, tenant, schedule_id, action, detail, actor, reason, recorded_at) OVERRIDING SYSTEM VALUE VALUES ('8', 'default', 'behind', 'trigger', 'behind@2024-04-03T07:41:33.90811Z', '', '', '2024-04-03 07:41:33.911361+00');
+INSERT INTO towpath.schedule_waiting (schedule_pk, tick, backlog, held) OVERRIDING SYSTEM VALUE VALUES ('4', '2024-04-03 07:41:33.90811+00', 'false', 'false');
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('1', '4', 'signal', 'shipped', '', NULL, '"not a number"', NULL, NULL, '2024-04-03 07:41:33.667214+00', NULL);
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('2', '18', 'signal', 'shipped', '', NULL, '"sent early"', NULL, NULL, '2024-04-03 07:41:33.671579+00', NULL);
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('3', '22', 'signal', 'shipped', 'early', 'once', '"early"', NULL, NULL, '2024-04-03 07:41:33.924464+00', '2024-04-03 07:41:33.957167+00');
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('4', '22', 'update', 'asked', '', 'once', '"question"', '"answer"', NULL, '2024-04-03 07:41:33.928217+00', '2024-04-03 07:41:33.966195+00');
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('5', '22', 'signal', 'shipped', 'own', NULL, '"sent"', NULL, NULL, '2024-04-03 07:41:33.996821+00', '2024-04-03 07:41:34.00349+00');
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('6', '22', 'signal', 'shipped', 'late', NULL, '"late"', NULL, NULL, '2024-04-03 07:41:34.160536+00', NULL);
+INSERT INTO towpath.signal (pk, run_pk, kind, name, key, dedupe, payload, reply, reply_error, sent_at, consumed_at) OVERRIDING SYSTEM VALUE VALUES ('7', '16', 'signal', 'shipped', '', NULL, '"shipped"', NULL, NULL, '2024-04-03 07:41:34.746282+00', NULL);
+INSERT INTO towpath.wake (pk, run_pk, topic, queue, priority, job_id, due_at) OVERRIDING SYSTEM VALUE VALUES ('20', '16', 'signal:shipped	', 'workflows', '1', '93', '2024-04-03 07:41:34.746604+00');
+INSERT INTO towpath.work_limit (kind, name, at_once, rate, period) OVERRIDING SYSTEM VALUE VALUES ('towpath_run', 'in.line', '1', NULL, NULL);
+SELECT setval('towpath.action_pk_seq', 7);
+SELECT setval('towpath.effect_pk_seq', 28);
+SELECT setval('towpath.event_pk_seq', 1);
+SELECT setval('towpath.evidence_pk_seq', 1);
+SELECT setval('towpath.line_pk_seq', 1);
+SELECT setval('towpath.plan_pk_seq', 8);
+SELECT setval('towpath.resolution_pk_seq', 3);
+SELECT setval('towpath.river_job_id_seq', 93);
+SELECT setval('towpath.run_pk_seq', 24);
+SELECT setval('towpath.schedule_action_pk_seq', 8);
+SELECT setval('towpath.schedule_pk_seq', 4);
+SELECT setval('towpath.signal_pk_seq', 7);
+SELECT setval('towpath.wake_pk_seq', 20);
