@@ -193,6 +193,6 @@ func (l lister) reach(t types.Type) {
 
 func isPublic(pkg string) bool {
 	return !slices.ContainsFunc(strings.Split(pkg, "/"), func(part string) bool {
-		return part == "internal" || part == "cmd" || part == "examples"
+		return part == "internal" || part == "cmd" || part == "examples" || part == "test"
 	})
 }

@@ -118,6 +118,24 @@ func TestADrainedMailboxRefusesMailWhileItsRunIsEnding(t *testing.T) {
 	f.Run("r", engine.RunFailed)
 }
 
+func TestADrainedMailboxRefusesMailWhileItsEndingIsParkedUntilThatWaitsOnIt(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		engine.OnFailure(w, "undo", func(w *engine.Context) error {
+			_, _ = otherSignal.Receive(w)
+			_, err := flowSignal.Receive(w)
+			return err
+		})
+		_, _ = drainMailbox(w)
+		return "", errors.New("nothing came")
+	})
+	f.park("r")
+	require.ErrorIs(t, flowSignal.Send(f.Ctx, f.Client, "r", "late"), engine.ErrConflict)
+	require.NoError(t, otherSignal.Send(f.Ctx, f.Client, "r", "go on"))
+	f.Until("the mailbox takes mail again", func() bool { return flowSignal.Send(f.Ctx, f.Client, "r", "awaited") == nil })
+	f.Run("r", engine.RunFailed)
+}
+
 func TestAnUpdateThatIsLeftUnansweredByContinueAsNewGivesItsSenderAnError(t *testing.T) {
 	f := newFlow(t)
 	ask := engine.NewUpdate[string, string]("ask")

@@ -159,3 +159,34 @@ func TestARunThatWaitsForAChildWhichNeedsItsSlotIsBlocked(t *testing.T) {
 	require.NoError(t, r.Client.CancelRun(r.Ctx, "get"))
 	r.Run("get", engine.RunCancelled)
 }
+
+func TestARunThatWasBlockedForItsChildsSlotGoesOnIfTheChildGetsOne(t *testing.T) {
+	t.Parallel()
+	r, two := testenv.New(t), engine.NewWorkflow[string, string]("two", engine.AtOnce(2))
+	r.Worker(func(e *engine.Engine) {
+		two.Handle(e, func(w *engine.Context, in string) (string, error) {
+			if in == "leaf" {
+				return in, nil
+			}
+			_, _ = flowSignal.Receive(w)
+			child := two.Child(w, "leaf", "leaf")
+			if in == "waits" {
+				return child.Get(w)
+			}
+			return otherSignal.Receive(w)
+		})
+	})
+	for _, id := range []string{"leaves", "waits"} {
+		_, err := two.Start(r.Ctx, r.Client, id, id)
+		require.NoError(t, err)
+		r.Run(id, engine.RunWaiting)
+	}
+	require.NoError(t, flowSignal.Send(r.Ctx, r.Client, "leaves", ""))
+	r.Until("its child waits for a slot", func() bool {
+		return testenv.Value[int](r, `SELECT count(*) FROM towpath.run WHERE turn = 'waiting'`) == 1
+	})
+	require.NoError(t, flowSignal.Send(r.Ctx, r.Client, "waits", ""))
+	r.Run("waits", engine.RunBlocked)
+	require.NoError(t, otherSignal.Send(r.Ctx, r.Client, "leaves", ""))
+	r.Run("waits", engine.RunCompleted)
+}

@@ -56,6 +56,7 @@ type Activation struct {
 	guesses   int               // how much new work a look ahead may still pretend to do
 	doubles   map[*entry]*entry // new calls that are held back, and the recorded ones that they look like
 	starved   bool              // a child has been found unable to begin
+	sealed    []Mailbox         // see poll.go
 	body      *scope
 	cancelled *fault.Error // why the run itself is cancelled
 
@@ -132,6 +133,8 @@ type State struct {
 	Exit *Exit     // set once it is over
 	Idle bool      // every branch is blocked, and none will move until something is delivered
 	Due  time.Time // when time alone gives it something to do, or zero
+	// Unseal has the topics of sealed mailboxes that the run's ending waits on. Its host must let their senders in again.
+	Unseal []string
 }
 
 // State returns where the activation stands. One that is idle, and that no news could move, ends here.
@@ -142,7 +145,7 @@ func (a *Activation) State() State {
 	if idle && a.exit == nil {
 		a.endIfStuck()
 	}
-	return State{Exit: a.exit, Idle: idle, Due: a.nextDue()}
+	return State{Exit: a.exit, Idle: idle, Due: a.nextDue(), Unseal: a.sealedButAwaited()}
 }
 
 func (a *Activation) endIfStuck() {
@@ -153,7 +156,10 @@ func (a *Activation) endIfStuck() {
 		a.blockForDouble()
 	case a.starved:
 		if why := a.root.starvation(); why != "" {
-			_ = a.block("%s", why)
+			// That is a forecast. The mark has the run tried again if its child goes on after all.
+			starved := fault.New(fault.Blocked, "%s", why)
+			starved.Details = []byte(`{"starved":true}`)
+			_ = a.blockWith(starved)
 		}
 	}
 }

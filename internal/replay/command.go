@@ -70,7 +70,7 @@ type (
 		Update         int64
 		Value, Failure []byte
 	}
-	// Seal has some of the run's mailboxes refuse messages, until the run next parks. Its condition is that they are empty.
+	// Seal has some of the run's mailboxes refuse messages: see also [State.Unseal]. Its condition is that they are empty.
 	Seal struct{ Mailboxes []Mailbox }
 	// Emit stores an event.
 	Emit struct {

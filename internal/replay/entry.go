@@ -76,7 +76,7 @@ var kinds = map[string]traits{
 	KindStop:     {}, // a Map that starts no more items
 	KindContinue: {}, // recorded only if it is cancelled
 	KindClear:    {},
-	KindSeal:     {}, // the run has returned with its mailboxes empty: see poll.go
+	KindSeal:     {},                    // the run has returned with its mailboxes empty: see poll.go
 	KindFailing:  {hasSideEffect: true}, // compensations have begun
 }
 

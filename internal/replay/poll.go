@@ -46,6 +46,16 @@ func (b *Branch) inheritPolls(before []lastPoll, f *Future) {
 	}
 }
 
+// sealedButAwaited returns the topics of sealed mailboxes that a compensation or a shielded branch is waiting on.
+func (a *Activation) sealedButAwaited() (topics []string) {
+	for _, m := range a.sealed {
+		if a.topics[m.Topic()] != nil {
+			topics = append(topics, m.Topic())
+		}
+	}
+	return topics
+}
+
 // sealOrPollAgain is called when the workflow function has returned. It returns the seal's entry,
 // if one is needed, and does not return if there is mail.
 func (b *Branch) sealOrPollAgain(polls []lastPoll) *entry {
@@ -69,6 +79,7 @@ func (b *Branch) sealOrPollAgain(polls []lastPoll) *entry {
 		b.commit(seal, Write{Row: seal.next(Completed), Command: Seal{mailboxes}})
 	}
 	if seal.Done() {
+		b.a.sealed = mailboxes
 		return seal
 	}
 	// Last first, so that a crash in between leaves a journal that some run of the code could have written.

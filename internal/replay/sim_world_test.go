@@ -309,6 +309,7 @@ func (w *world) supervise() bool {
 		}
 		state := r.host.a.State()
 		r.due = state.Due
+		r.sealed = slices.DeleteFunc(slices.Clone(r.sealed), func(m replay.Mailbox) bool { return slices.Contains(state.Unseal, m.Topic()) })
 		switch {
 		case state.Exit != nil:
 			w.finish(r, state.Exit)
@@ -362,7 +363,7 @@ func (w *world) config(r *simRun, see func(place string, o *op, outcome string))
 
 func (w *world) park(r *simRun) {
 	h := r.host
-	r.host, r.parked, r.sealed = nil, true, nil
+	r.host, r.parked = nil, true
 	if w.rough && w.chance(15) {
 		w.checkRest(r)
 	}

@@ -64,6 +64,13 @@ func (a *activeRun) supervise(ctx context.Context, marked <-chan struct{}) (kept
 			}
 		}
 
+		if len(state.Unseal) > 0 {
+			if err := a.runner.Runs.Unseal(ctx, a.claim(), state.Unseal); err != nil {
+				a.End(replay.Exit{Ending: replay.RunReleased})
+				continue
+			}
+		}
+
 		// Both parking and staying bring back the run's marks and the database's time.
 		arrived := a.runner.warm.expect(a)
 		left, err := a.runner.Runs.Leave(ctx, runs.Exit{Claim: a.claim(), Status: ask, Seen: seen, DueAt: state.Due})

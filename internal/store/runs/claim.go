@@ -86,18 +86,20 @@ func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error 
 }
 
 // An epoch comes from the clock, so that none is used twice, even if the database forgets the last.
-// A blocked run is taken only to be cancelled. A run that is left to another job or worker keeps its wakes.
+// A blocked run is taken only to be cancelled, or on news if it was blocked for its child's slot.
+// A run that is left to another job or worker keeps its wakes.
 const claimSQL = `
 	WITH locked AS (
 		SELECT job.*, run.*, run.workflow = ANY ($6::text[]) AS limited, CASE
 			WHEN run.status NOT IN ('pending', 'waiting', 'blocked') THEN NULL
-			WHEN run.status = 'blocked' AND (SELECT true FROM towpath.wake WHERE run_pk = job.pk AND topic = 'cancel' LIMIT 1) IS NULL THEN NULL
+			WHEN run.status = 'blocked' AND NOT run.starved AND (SELECT true FROM towpath.wake WHERE run_pk = job.pk AND topic = 'cancel' LIMIT 1) IS NULL THEN NULL
 			WHEN run.workflow <> ALL ($5::text[]) THEN 'unhandled'
 			WHEN run.crashes >= $8::integer AND job.alone IS NOT TRUE THEN 'suspect'
 		END AS left_as
 		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[], $7::boolean[]) WITH ORDINALITY AS job(pk, id, again, alone, n)
 		LEFT JOIN LATERAL (
-			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes, epoch FROM towpath.run
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes, epoch,
+			       CASE WHEN status = 'blocked' THEN towpath.blocked_for_a_slot(error) END AS starved FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
 		-- A removed run's wakes go too, or the sweep would give them new jobs for ever.
@@ -110,7 +112,7 @@ const claimSQL = `
 			WHEN status IS NULL THEN (SELECT 'busy' FROM towpath.run WHERE pk = locked.pk)
 			WHEN left_as IS NOT NULL THEN left_as
 			WHEN status = 'running' AND again AND owner = $4 AND job_id = locked.id THEN 'owned'
-			WHEN status = 'blocked' AND 'cancel' = ANY (topics) THEN 'owned'
+			WHEN status = 'blocked' AND ('cancel' = ANY (topics) OR (starved AND topics <> '{}')) THEN 'owned'
 			WHEN status IN ('running', 'blocked') AND topics <> '{}' THEN 'marked'
 			WHEN limited AND turn = 'unasked' AND status = 'pending' AND due_at <= towpath.clock()
 			     AND NOT cancelled AND 'cancel' <> ALL (topics) THEN 'unasked'

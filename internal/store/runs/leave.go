@@ -60,7 +60,8 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 // Marks are dropped only once the owner says that it has seen them, so none is lost with an answer.
 // An owner that stays also turns its run's wakes into marks: their jobs may be queued behind its own.
 // A request that has seen fewer marks than an earlier one was delayed on its way, and parks nothing.
-// A run that blocks with a cancellation that its owner has not seen is tried again, to be cancelled.
+// A run that blocks with a cancellation that its owner has not seen is tried again, to be cancelled. So is
+// one that blocks for its child's slot, if it has any news.
 var leaveSQL = `
 	WITH fenced AS MATERIALIZED (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[],
@@ -76,7 +77,8 @@ var leaveSQL = `
 		LATERAL (SELECT woken[greatest(seen - woken_seen, 0)::integer + 1:]
 		                || ARRAY(SELECT DISTINCT topic FROM news WHERE run_pk = f.pk) OFFSET 0) AS m(marks),
 		LATERAL (SELECT CASE WHEN wanted = 'waiting' AND (marks <> '{}' OR seen < woken_seen) THEN 'running'
-		                     WHEN wanted = 'blocked' AND 'cancel' = ANY (marks) THEN 'pending' ELSE wanted END) AS s(status),
+		                     WHEN wanted <> 'blocked' OR marks = '{}' THEN wanted
+		                     WHEN 'cancel' = ANY (marks) OR towpath.blocked_for_a_slot(nullif(error, '')::json) THEN 'pending' ELSE wanted END) AS s(status),
 		LATERAL (SELECT CASE status WHEN 'waiting' THEN due WHEN 'pending' THEN coalesce(due, now) END) AS d(due_at)),
 	stayed AS (
 		UPDATE towpath.run r
@@ -87,7 +89,7 @@ var leaveSQL = `
 		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, output = NULL, reopen = NULL,
 		    note = CASE WHEN d.status = 'blocked' AND r.cancelled THEN '` + cancelIsStuck + `' ELSE nullif(d.note, '') END,
 		    error = CASE WHEN d.status = 'blocked' THEN nullif(d.error, '')::json END,
-		    sealed = CASE WHEN d.status = 'pending' AND d.input = '' THEN r.sealed END,
+		    sealed = CASE WHEN d.input = '' THEN r.sealed END,
 		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
 		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
 		    input = coalesce(nullif(d.input, '')::json, r.input), generation = r.generation + (d.input <> '')::integer,

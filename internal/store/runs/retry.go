@@ -36,7 +36,7 @@ const reopenSQL = `
 const resumeSQL = `
 	WITH noted AS (` + audit.InsertRunAction + ` VALUES ($1, 'retry', $2, $3))
 	UPDATE towpath.run
-	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, sealed = NULL, crashes = 0, epoch = epoch + 1, finished_at = NULL,
+	SET status = 'pending', error = NULL, note = NULL, reopen = NULL, sealed = CASE WHEN status = 'blocked' THEN sealed END, crashes = 0, epoch = epoch + 1, finished_at = NULL,
 	    cancelled = cancelled AND status = 'blocked',
 	    line_pk = CASE WHEN status = 'blocked' THEN line_pk END, turn = CASE WHEN status = 'blocked' THEN turn ELSE 'unasked' END,
 	    deadline = CASE WHEN status = 'blocked' THEN deadline ELSE towpath.clock() + timeout END,

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 
+	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
 )
@@ -40,4 +41,13 @@ func Seal(ctx context.Context, tx *pg.Tx, run int64, mailboxes []replay.Mailbox)
 		return false, err
 	}
 	return true, pg.Exec(ctx, tx, `UPDATE towpath.run SET sealed = $2 WHERE pk = $1`, run, pg.Pluck(mailboxes, replay.Mailbox.Topic))
+}
+
+// Unseal lets senders into sealed mailboxes again, if the claim still stands.
+func (s *Store) Unseal(ctx context.Context, c lease.Claim, topics []string) error {
+	return pg.Retry(ctx, func() error {
+		return pg.Exec(ctx, s.db, `
+			UPDATE towpath.run SET sealed = ARRAY(SELECT unnest(sealed) EXCEPT SELECT unnest($3::text[]))
+			WHERE pk = $1 AND epoch = $2 AND sealed && $3::text[]`, c.PK, c.Epoch, topics)
+	})
 }

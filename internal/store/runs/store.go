@@ -6,7 +6,7 @@
 //	from                 to                             in
 //	(new)                pending                        start.go
 //	pending, waiting     running                        claim.go
-//	blocked              running, to be cancelled       claim.go
+//	blocked              running: see claimSQL          claim.go
 //	pending              blocked, if it has no key      turns.go
 //	running              waiting, pending, blocked      leave.go
 //	running              completed, failed, cancelled   finish.go

@@ -34,6 +34,10 @@ BEGIN
                    SELECT FROM below WHERE line_pk = waiting.line_pk AND turn = 'waiting'))));
 END $$;
 
+-- Whether a blocked run's error says that its child is starved. The text is searched, since -> fails on some stored errors.
+CREATE FUNCTION towpath.blocked_for_a_slot(error json) RETURNS boolean LANGUAGE sql IMMUTABLE
+AS $$ SELECT coalesce(strpos(error::text, '"details":{"starved":true}') > 0, false) $$;
+
 -- Puts a run in a line: with a turn it keeps its job, and without it only a timer for its deadline.
 -- One that is being cancelled stays out, since it needs its job and would never be given a turn.
 -- The result is whether it joined, or null if its row is locked.
