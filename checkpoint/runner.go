@@ -217,6 +217,7 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 
 	rep := report{step: step.Index, attempt: step.Attempt, class: o.Class, output: o.Value.output, last: step.Attempt >= r.policy.Attempts}
 	if o.Err != nil {
+		rep.last = rep.last && !errors.Is(o.Err, attempt.ErrHeldBack)
 		rep.err, rep.note, rep.silent = fault.From(o.Err), o.Note, late != nil
 		rep.delay = max(r.policy.Delay(step.Attempt, rand.Float64()), o.After)
 		rep.stay = rep.delay <= r.patience()

@@ -38,6 +38,9 @@ type Outcome[T any] struct {
 	Note  string        // for whoever finds the call in quarantine
 }
 
+// ErrHeldBack is in the error of an attempt that the worker itself kept from making its call. That is no reason to give the call up.
+var ErrHeldBack = errors.New("the call was not made")
+
 // LostError stands in for a call that a failover or a restore has put in doubt. Its text becomes the note.
 type LostError string
 

@@ -181,7 +181,7 @@ func (r *Runner) callEffect(untilStop, ctx context.Context, e effects.Effect, ru
 func newReport(call *attempt.Call, o attempt.Outcome[[]byte]) effects.Report {
 	report := effects.Report{
 		Attempt: call.Attempt, Class: o.Class, Error: string(fault.Encode(o.Err)), Note: o.Note,
-		Reference: call.Reference(), After: o.After, Jitter: rand.Float64(),
+		Reference: call.Reference(), After: o.After, Jitter: rand.Float64(), HeldBack: errors.Is(o.Err, attempt.ErrHeldBack),
 	}
 	if o.Err == nil {
 		report.Output = string(o.Value)
@@ -200,6 +200,9 @@ func (r *Runner) saveReport(ctx context.Context, started effects.Effect, m *memo
 		}
 		// If this very report is in already, the status is its own doing.
 		superseded = s.Superseded(report.Attempt) && (s.Attempt != report.Attempt || s.ReportedAt.IsZero())
+		if report.HeldBack && s.Status == effects.Running && s.Attempt == report.Attempt {
+			s.RevivedAfter++ // it is not one of the attempts that the effect is allowed
+		}
 		s.Report(now, report)
 		return nil
 	})

@@ -19,7 +19,11 @@ import (
 // This file is what a break changes about an attempt.
 
 // errServerChanged stops a call whose start was saved on a server that is gone, or that has not been looked at yet.
-var errServerChanged = retry.Mark(errors.New("the database changed servers just before the call, which was not made"), retry.NotApplied, 0)
+var errServerChanged = heldBack(errors.New("the database changed servers just before it"), 0)
+
+func heldBack(why error, wait time.Duration) error {
+	return retry.Mark(fmt.Errorf("%w: %w", attempt.ErrHeldBack, why), retry.NotApplied, wait)
+}
 
 // providerKnows asks a check whether new work is really lost work that has been started again. That is only a
 // precaution, so work is not held up for a check that cannot say.
@@ -79,10 +83,12 @@ func (w *planWork) beginStep(ctx context.Context, item []byte) (m *memory, resul
 // standIn returns the outcome of a step that the database may have lost, or nothing if the step is to be made.
 func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte) (result []byte, _ error) {
 	store := w.runner.Plans
-	notMade := func(err error) error { return retry.Mark(err, retry.NotApplied, 0) }
-	loss, err := store.Loss(ctx, w.p, call.Step)
+	loss, wait, err := store.Loss(ctx, w.p, call.Step)
 	if err != nil {
-		return nil, notMade(err)
+		return nil, heldBack(err, 0)
+	}
+	if wait > 0 {
+		return nil, heldBack(errors.New("an attempt that the database has lost could still land"), wait)
 	}
 	class, found := loss.Verdict()
 	if !found && loss.Ask && call.Attempt == 1 && w.h.Check != nil {
@@ -90,7 +96,7 @@ func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte)
 		if found {
 			class, loss = retry.Doubtful, loss.Suspect(w.Last().Clock.Now())
 		} else if err := store.NoteSent(ctx, w.p, loss.Break); err != nil {
-			return nil, notMade(err)
+			return nil, heldBack(err, 0)
 		}
 	}
 	switch {
@@ -101,8 +107,8 @@ func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte)
 	case class == retry.Permanent:
 		return nil, retry.Mark(fault.Decode([]byte(loss.Recalled.Error)), retry.Permanent, 0)
 	}
-	if err := store.NoteDoubt(ctx, w.p, call.Step, loss.Break); err != nil {
-		return nil, notMade(err)
+	if err := store.NoteDoubt(ctx, w.p, call.Step, loss.Break, loss.LandsBy(w.h.timeout)); err != nil {
+		return nil, heldBack(err, 0)
 	}
 	w.runner.noteDoubt()
 	return nil, retry.Mark(attempt.LostError(loss.Why()), retry.Unknown, 0)

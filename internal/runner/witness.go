@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -14,6 +15,8 @@ const (
 	memoryBudget    = 16 << 20
 	memoryOverhead  = 320 // bytes for each attempt, beside its texts
 	longestRemember = 1 << 20
+	// A worker that has not looked for longer than this may have missed another that came and went.
+	longestGap = 10 * time.Second
 )
 
 // witness is what a worker knows that its database may forget. Its times are by the clock of the server that it had then.
@@ -28,9 +31,13 @@ type witness struct {
 	token      int64   // of the server as it is now
 	left       []int64 // the last few before it
 	renewedAt  time.Time
-	leftAt     time.Time            // the last renewal on an earlier server
-	neighbours map[string]time.Time // when each worker was last seen with a lease
+	leftAt     time.Time // the last renewal on an earlier server
+	surveyedAt time.Time
+	neighbours map[string]sighting
 }
+
+// sighting is when a worker was first and last seen with a lease.
+type sighting struct{ first, last time.Time }
 
 // memory is one attempt.
 type memory struct {
@@ -52,17 +59,21 @@ func (w *witness) Renewed(token int64, at time.Time) {
 func (w *witness) Surveyed(token int64, at time.Time, workers []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if token == w.token && !w.surveyedAt.IsZero() && at.Sub(w.surveyedAt) > longestGap {
+		w.forget(at)
+	}
 	w.see(token)
+	w.surveyedAt = at
 	if w.neighbours == nil {
-		w.neighbours = map[string]time.Time{}
+		w.neighbours = map[string]sighting{}
 	}
 	for _, id := range workers {
-		w.neighbours[id] = at
+		w.neighbours[id] = sighting{cmp.Or(w.neighbours[id].first, at), at}
 	}
 	// A restore can be from long ago, so the departed are kept until there are very many.
 	for len(w.neighbours) > 10_000 {
-		oldest := slices.MinFunc(slices.Collect(maps.Keys(w.neighbours)), func(a, b string) int { return w.neighbours[a].Compare(w.neighbours[b]) })
-		w.forget(w.neighbours[oldest])
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(w.neighbours)), func(a, b string) int { return w.neighbours[a].last.Compare(w.neighbours[b].last) })
+		w.forget(w.neighbours[oldest].last)
 		delete(w.neighbours, oldest)
 	}
 }
@@ -71,6 +82,7 @@ func (w *witness) see(token int64) {
 	if token == w.token || token == 0 {
 		return
 	}
+	w.left = slices.DeleteFunc(w.left, func(left int64) bool { return left == token })
 	if w.token != 0 {
 		w.left = append(w.left[max(len(w.left)-15, 0):], w.token)
 	}
@@ -162,8 +174,8 @@ func (w *witness) recall(worker string, b breaks.Break) (t breaks.Testimony, att
 	defer w.mu.Unlock()
 	since := b.LostFrom.Add(-clockSlack)
 	t = breaks.Testimony{Worker: worker, Misses: w.leftAt.After(b.AliveAt), Forgets: w.forgotAt.After(since), Saw: []string{}}
-	for id, at := range w.neighbours {
-		if at.After(b.LostFrom) && at.Before(b.LostUntil) {
+	for id, seen := range w.neighbours {
+		if seen.last.After(b.LostFrom) && seen.first.Before(b.LostUntil) {
 			t.Saw = append(t.Saw, id)
 		}
 	}

@@ -11,5 +11,6 @@ const (
 	patience   = 10 * time.Minute
 
 	doomedLease time.Duration = 0
+	callTimeout time.Duration = 0
 	checkAfter  time.Duration = 0
 )

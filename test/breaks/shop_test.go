@@ -34,6 +34,9 @@ func newDepartment(name string, hasCheck bool) department {
 	if hasCheck && checkAfter != 0 {
 		effectOptions, planOptions = append(effectOptions, engine.CheckAfter(checkAfter)), append(planOptions, engine.CheckAfter(checkAfter))
 	}
+	if callTimeout != 0 {
+		effectOptions, planOptions = append(effectOptions, engine.Timeout(callTimeout)), append(planOptions, engine.Timeout(callTimeout))
+	}
 	return department{
 		name: name, hasCheck: hasCheck,
 		order:  engine.NewWorkflow[order, string](name + "-order"),

@@ -2,6 +2,7 @@ package breaks
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -26,7 +27,7 @@ type Attempt struct {
 	Outcome, Output, Error, Reference string
 }
 
-// An attempt that is written back again keeps its break, unless it has come to its outcome since.
+// An attempt that is written back again keeps its break, and gains its outcome if it had none.
 const writeBackSQL = `
 	INSERT INTO towpath.lost_attempt AS l (tenant, id, step, token, digest, started_at, deadline, outcome, output, error, reference, worker, break_pk)
 	SELECT tenant, id, step, token, digest, started_at, deadline, nullif(outcome, ''), nullif(output, '')::json, nullif(error, '')::json, reference,
@@ -42,6 +43,14 @@ const writeBackSQL = `
 func WriteBack(ctx context.Context, q pg.Querier, worker string, all []Attempt) (added int, err error) {
 	if len(all) == 0 {
 		return 0, nil
+	}
+	// The rows belong to the new server's inquiry, which no lease may have opened yet.
+	noticed, err := pg.One(ctx, q, `SELECT WHERE towpath.notice_server() <> 0`, nil)
+	if err != nil {
+		return 0, err
+	}
+	if !noticed {
+		return 0, errors.New("the database is still being restored")
 	}
 	isNew, err := pg.Column[bool](ctx, q, writeBackSQL,
 		pg.Pluck(all, func(a Attempt) string { return a.Tenant }),

@@ -96,7 +96,9 @@ func Testify(ctx context.Context, q pg.Querier, token int64, t Testimony) error 
 	return pg.Exec(ctx, q, `
 		UPDATE towpath.break
 		SET reported = array_remove(reported, $2) || $2::text, awaited = ARRAY(SELECT unnest(awaited) UNION SELECT unnest($5::text[])),
-		    lost = lost OR $3, proven = proven OR $3, unwitnessed = unwitnessed OR $4, dismissed_at = CASE WHEN NOT $3 THEN dismissed_at END
+		    lost = lost OR misses, proven = proven OR misses, unwitnessed = unwitnessed OR $4, dismissed_at = CASE WHEN NOT misses THEN dismissed_at END
+		FROM (SELECT $3 OR EXISTS (
+			SELECT FROM towpath.lost_attempt WHERE break_pk = (SELECT pk FROM towpath.break WHERE token = $1))) AS found(misses)
 		WHERE token = $1`, token, t.Worker, t.Misses, t.Forgets, t.Saw)
 }
 

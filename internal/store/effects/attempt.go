@@ -78,7 +78,7 @@ func (s *State) Start(now time.Time, by Starter) bool {
 	}
 	s.BreakSeen, s.Loss = max(s.BreakSeen, loss.Break), losses.Loss{}
 	if lost {
-		s.standIn(now, loss, lostClass)
+		s.standIn(now, loss, lostClass, by.Timeout)
 	}
 	return !lost
 }
@@ -128,6 +128,8 @@ type Report struct {
 	Note      string        // for the effect, if this quarantines it
 	After     time.Duration // the least wait before another attempt
 	Jitter    float64
+
+	HeldBack bool // the worker did not call the handler
 }
 
 var attemptOutcomes = map[retry.Class]string{

@@ -20,9 +20,9 @@ func (s *State) mayBeSent() bool {
 }
 
 // standIn ends an attempt that has just begun, without a call, as the one that a break has lost. Its row names no worker.
-func (s *State) standIn(now time.Time, l losses.Loss, class retry.Class) {
+func (s *State) standIn(now time.Time, l losses.Loss, class retry.Class, timeout time.Duration) {
 	r := l.Recalled
-	s.Deadline = latest(r.Deadline, l.Until)
+	s.Deadline = l.LandsBy(timeout)
 	for _, sent := range []time.Time{r.StartedAt, l.From} {
 		if !sent.IsZero() && sent.Before(s.FirstSentAt) {
 			s.FirstSentAt = sent
@@ -34,9 +34,6 @@ func (s *State) standIn(now time.Time, l losses.Loss, class retry.Class) {
 	}
 	failure := encode(fault.New(fault.Unknown, "%s", l.Why()))
 	s.Reference, s.Ending = cmp.Or(r.Reference, s.Reference), Ending{Attempt: s.Attempt, Outcome: attemptOutcomes[class], Error: failure}
-	if r.Outcome != "" && !l.InDoubt() {
-		s.Deadline = r.StartedAt // it has reported back, so it can send no more
-	}
 	s.RevivedAfter++ // it is not one of the attempts that the effect is allowed
 	s.fail(now, Report{Attempt: s.Attempt, Class: class, Error: failure, Note: l.Why()})
 }

@@ -4,6 +4,7 @@ package losses
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/retry"
@@ -45,6 +46,18 @@ func (l *Loss) Scan(src any) error {
 
 // InDoubt reports whether the call could have been sent with no worker to remember it.
 func (l Loss) InDoubt() bool { return !l.Until.IsZero() }
+
+// LandsBy returns when the lost attempt must have ended. A worker that nobody has heard from may have begun one as the lost time ended.
+func (l Loss) LandsBy(timeout time.Duration) time.Time {
+	switch r := l.Recalled; {
+	case l.InDoubt():
+		return slices.MaxFunc([]time.Time{r.Deadline, l.Until.Add(timeout)}, time.Time.Compare)
+	case r.Outcome != "":
+		return r.StartedAt // it has reported back, so it can send no more
+	default:
+		return r.Deadline
+	}
+}
 
 // Verdict returns the outcome that stands in for the call's next attempt. If found is false, the call may be sent.
 func (l Loss) Verdict() (class retry.Class, found bool) {

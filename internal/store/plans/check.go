@@ -39,7 +39,7 @@ const claimCheckSQL = `
 		WHERE ($1 = '' OR tenant = $1) AND status = 'unknown' AND name = $2 AND greatest(checked_at, unknown_at, created_at) <= $3
 		  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
 		ORDER BY greatest(checked_at, unknown_at, created_at) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
-	RETURNING pk, checked_at, unknown_at`
+	RETURNING pk, checked_at, greatest(unknown_at, lost_step_lands_by)`
 
 func (s *Store) checkNext(ctx context.Context, sh effects.Share, checker Checker) (found bool, err error) {
 	// Counted from before the claim, so the query ends before the plan's lease does.

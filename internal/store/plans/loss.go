@@ -2,6 +2,7 @@ package plans
 
 import (
 	"context"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/losses"
@@ -10,26 +11,32 @@ import (
 // Loss returns what breaks mean for a plan's next step.
 //
 // A step is put in doubt only once. If it comes up again, evidence has shown that it was not made. The plan
-// cannot then have got further in the lost time, so its later steps are in no doubt either.
-func (s *Store) Loss(ctx context.Context, p Plan, step int) (l losses.Loss, err error) {
+// cannot then have got further in the lost time, so its later steps are in no doubt either. But the step
+// must wait for as long as the lost attempt could still land.
+func (s *Store) Loss(ctx context.Context, p Plan, step int) (l losses.Loss, wait time.Duration, err error) {
 	var again bool
 	var doubtedFor int64
+	var landsBy, now time.Time
 	err = pg.Retry(ctx, func() error {
 		_, err := pg.One(ctx, s.db, `
-			SELECT towpath.plan_loss(pk, $3)::text, lost_step IS NOT DISTINCT FROM $3, lost_step_break
-			FROM towpath.plan WHERE pk = $1 AND created_at = $2`, []any{p.PK, p.CreatedAt, step}, &l, &again, &doubtedFor)
+			SELECT towpath.plan_loss(pk, $3)::text, lost_step IS NOT DISTINCT FROM $3, lost_step_break, lost_step_lands_by, towpath.clock()
+			FROM towpath.plan WHERE pk = $1 AND created_at = $2`, []any{p.PK, p.CreatedAt, step}, &l, &again, &doubtedFor, pg.Time(&landsBy), &now)
 		return err
 	})
 	if err != nil || !again || doubtedFor < l.Break || l.Recalled.Outcome == "succeeded" && l.Recalled.Output != "" && l.Recalled.SameInput {
-		return l, err
+		return l, 0, err
 	}
-	return losses.Loss{}, s.NoteSent(ctx, p, l.Break)
+	if landsBy.After(now) {
+		return losses.Loss{}, landsBy.Sub(now), nil
+	}
+	return losses.Loss{}, 0, s.NoteSent(ctx, p, l.Break)
 }
 
 // NoteDoubt notes that a break is about to make a plan's step unknown.
-func (s *Store) NoteDoubt(ctx context.Context, p Plan, step int, breakPK int64) error {
+func (s *Store) NoteDoubt(ctx context.Context, p Plan, step int, breakPK int64, landsBy time.Time) error {
 	return pg.Retry(ctx, func() error {
-		return pg.Exec(ctx, s.db, `UPDATE towpath.plan SET lost_step = $3, lost_step_break = $4 WHERE pk = $1 AND created_at = $2`, p.PK, p.CreatedAt, step, breakPK)
+		return pg.Exec(ctx, s.db, `UPDATE towpath.plan SET lost_step = $3, lost_step_break = $4, lost_step_lands_by = $5 WHERE pk = $1 AND created_at = $2`,
+			p.PK, p.CreatedAt, step, breakPK, pg.NullTime(landsBy))
 	})
 }
 

@@ -66,7 +66,9 @@ var finishedEffects = newSubject("effects", jobs.KindEffect, "effect", "name", "
 var finishedPlans = newSubject("plans", jobs.KindPlan, "plan", "name", "finished_at", `finished_at IS NOT NULL`, `
 	NOT towpath.run_needs(run_pk, created_at)
 	AND NOT EXISTS (SELECT FROM towpath.resolution s WHERE s.plan_pk = r.pk AND (s.flagged OR s.outcome = 'dead_letter'))`, `
-	deleted AS (DELETE FROM towpath.plan WHERE pk = `+doomed+`),
+	deleted AS (DELETE FROM towpath.plan WHERE pk = `+doomed+` RETURNING tenant, id),
+	-- The id is free again, and a new plan must not inherit what a worker recalled of this one.
+	forgotten AS (DELETE FROM towpath.lost_attempt l USING deleted d WHERE (l.tenant, l.id) = (d.tenant, d.id) AND step >= 0),
 	noted AS (INSERT INTO towpath.remains SELECT 'towpath_plan', pk FROM doomed)`)
 
 var emittedEvents = newSubject("events", jobs.KindEvent, "event", "name", "emitted_at", `due_at IS NULL`, `

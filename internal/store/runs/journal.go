@@ -78,11 +78,13 @@ var appendSQL = `
 
 var appendAndConsumeSQL = `
 	WITH added AS (` + appendSQL + `),
+	taken AS (
+		SELECT pk, run_pk FROM unnest($1::bigint[], $5::bigint[], $22::bigint[]) AS taken(run_pk, seq, pk)
+		JOIN added USING (run_pk, seq) WHERE pk <> 0),
 	consumed AS (
+		-- After a failover, the signal's key may be that of another run's. The + 0 keeps the planner to the primary key.
 		UPDATE towpath.signal SET consumed_at = coalesce(consumed_at, towpath.clock())
-		WHERE pk = ANY (ARRAY(
-			SELECT pk FROM unnest($1::bigint[], $5::bigint[], $22::bigint[]) AS taken(run_pk, seq, pk)
-			JOIN added USING (run_pk, seq) WHERE pk <> 0)))
+		WHERE pk = ANY (ARRAY(SELECT pk FROM taken)) AND (pk + 0, run_pk + 0) IN (SELECT pk, run_pk FROM taken))
 	SELECT * FROM added`
 
 func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {

@@ -24,7 +24,8 @@ CREATE INDEX lost_attempt_break ON towpath.lost_attempt (break_pk, recorded_at);
 -- The last break that each has been looked at for. A plan also notes the step that a break last made unknown.
 ALTER TABLE towpath.effect ADD COLUMN break_pk bigint NOT NULL DEFAULT 0;
 ALTER TABLE towpath.plan ADD COLUMN break_pk bigint NOT NULL DEFAULT 0,
-                         ADD COLUMN lost_step integer, ADD COLUMN lost_step_break bigint NOT NULL DEFAULT 0;
+                         ADD COLUMN lost_step integer, ADD COLUMN lost_step_break bigint NOT NULL DEFAULT 0,
+                         ADD COLUMN lost_step_lands_by timestamptz;
 
 -- Whether a run could have come to the entry that started something, in the time that a break has lost. Lost signals and
 -- cancellations can move any run. It cannot have passed a sleep that outlasts that time, nor a call that has since been made for the first time.
