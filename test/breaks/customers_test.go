@@ -84,7 +84,7 @@ func (w *world) startAll(b batch) (created int) {
 // openShop brings the batches midway, quiet and due to where their names say. It leaves
 // no worker running, and the queue "effects" paused, so that what is due stays so.
 func (w *world) openShop() {
-	e := w.engineOn(pgtest.PoolAt(w.t, w.cluster.URL()))
+	e := w.engineOn(pgtest.PoolAt(w.t, w.cluster.URL()+poolParameter))
 	shop{w.provider.url}.register(e)
 	w.startOrders(midway)
 	w.startOrders(quiet)

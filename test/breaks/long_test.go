@@ -13,4 +13,6 @@ const (
 	doomedLease time.Duration = 0
 	callTimeout time.Duration = 0
 	checkAfter  time.Duration = 0
+
+	poolParameter = ""
 )

@@ -19,7 +19,9 @@ func TestABreakWithAMillionStoredRuns(t *testing.T) {
 	for _, id := range []string{"first", "last"} {
 		require.NoError(t, second(longRun.Start(w.ctx, w.client, id, id)))
 	}
-	w.until("both wait", func() bool { return len(column[string](w, `SELECT id FROM towpath.runs WHERE status = 'waiting'`)) == 2 })
+	w.until("both wait", func() bool {
+		return len(column[string](w, `SELECT id FROM towpath.runs WHERE status = 'waiting'`)) == 2
+	})
 	columns := column[string](w, `
 		SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
 		WHERE attrelid = 'towpath.run'::regclass AND attnum > 0 AND NOT attisdropped AND attname NOT IN ('pk', 'id')`)[0]

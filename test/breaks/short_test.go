@@ -4,7 +4,7 @@ package breaks
 
 import "time"
 
-// The short suite tries each incident once. It shortens the waits that follow a worker's death.
+// The short suite tries each incident once. It shortens the waits that follow a worker's death, and has small pools.
 const (
 	everything = false
 	each       = 1 // of every kind of work
@@ -13,4 +13,7 @@ const (
 	doomedLease = 5 * time.Second // of a worker that will be killed
 	callTimeout = 10 * time.Second
 	checkAfter  = time.Second
+
+	// Most of these tests' CPU goes into new sessions, each of which plans every statement afresh.
+	poolParameter = "&pool_max_conns=3"
 )

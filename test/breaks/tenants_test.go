@@ -7,10 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
 // tenant is one of two that use the same ids. Every input of theirs begins with their name, and so must every result.
@@ -33,19 +35,27 @@ func (n tenant) input(kind string, i int) (id, input string) {
 	return id, n.name + " " + id
 }
 
-// getUnderWay leaves steps, effects and plans' steps at the gate, and long runs parked.
-// It starts them one by one, so that a server which has forgotten them numbers the next tenant's rows alike.
-func (n tenant) getUnderWay() {
+// startAt starts its work one piece at a time, so that a server which has forgotten it numbers the next tenant's rows alike.
+func (n tenant) startAt(url string) {
+	pool := pgtest.PoolAt(n.t, url)
+	defer pool.Close()
+	e := n.engineOn(pool)
+	defer func() { require.NoError(n.t, testenv.Interrupt(e)) }()
+	client := e.Tenant(n.name)
 	for i := range perTenant {
 		id, input := n.input("step", i)
-		require.NoError(n.t, second(slowStep.Start(n.ctx, n.client, id, input)))
+		require.NoError(n.t, second(slowStep.Start(n.ctx, client, id, input)))
 		id, input = n.input("long", i)
-		require.NoError(n.t, second(longRun.Start(n.ctx, n.client, id, input)))
+		require.NoError(n.t, second(longRun.Start(n.ctx, client, id, input)))
 		id, input = n.input("effect", i)
-		require.NoError(n.t, second(slowCharge.Enqueue(n.ctx, n.client, id, input)))
+		require.NoError(n.t, second(slowCharge.Enqueue(n.ctx, client, id, input)))
 		id, input = n.input("plan", i)
-		require.NoError(n.t, second(slowLabels.Start(n.ctx, n.client, id, []string{input})))
+		require.NoError(n.t, second(slowLabels.Start(n.ctx, client, id, []string{input})))
 	}
+}
+
+// awaitUnderWay waits until its steps, effects and plans' steps are at the gate, and its long runs are parked.
+func (n tenant) awaitUnderWay() {
 	n.awaitHeld(n.gate, 3*perTenant)
 	n.until("the long runs are parked", func() bool {
 		return len(column[string](n.world, `SELECT id FROM towpath.runs WHERE tenant = $1 AND status = 'waiting'`, n.name)) == perTenant
@@ -58,9 +68,11 @@ func TestAfterAFailoverNoTenantGetsAnothersResult(t *testing.T) {
 	w.hire(survives)
 	outage := w.cluster.Prepare(pgtest.LaggingFailover)
 	acme, globex := w.tenant("acme"), w.tenant("globex")
-	acme.getUnderWay()
-	w.strike(outage)
-	globex.getUnderWay()
+	acme.startAt(w.cluster.URL())
+	acme.awaitUnderWay()
+	// The second tenant's rows are there before the worker is back, or it might see that its own are gone.
+	w.strike(outage, globex.startAt)
+	globex.awaitUnderWay()
 
 	// The first tenant's handlers return. Work that is begun after that commits behind their results.
 	acme.gate.open()
@@ -89,7 +101,7 @@ func TestAfterAFailoverNoTenantGetsAnothersResult(t *testing.T) {
 			SELECT concat_ws(' ', 'effect', id, 'is', status) FROM towpath.effects WHERE tenant = $1 AND finished_at IS NULL`, globex.name)...)
 	})
 	globex.assertOwnResults()
-	require.Empty(t, column[string](w, `SELECT DISTINCT run_id FROM towpath.history WHERE tenant <> $1 AND strpos(output::text, $1) > 0`, acme.name),
+	assert.Empty(t, column[string](w, `SELECT DISTINCT run_id FROM towpath.history WHERE tenant <> $1 AND strpos(output::text, $1) > 0`, acme.name),
 		"journals hold the other tenant's results")
 	w.assertNoRepeat(nothing)
 }

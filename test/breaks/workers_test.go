@@ -59,7 +59,7 @@ func (w *world) hire(f fate, args ...string) {
 		args = append(args, "--lease", doomedLease.String())
 	}
 	cmd := exec.CommandContext(w.ctx, os.Args[0], append(args, "--listen", "127.0.0.1:0", "--log-format", "json")...)
-	cmd.Env = append(os.Environ(), providerVariable+"="+w.provider.url, "DATABASE_URL="+w.cluster.URL(),
+	cmd.Env = append(os.Environ(), providerVariable+"="+w.provider.url, "DATABASE_URL="+w.cluster.URL()+poolParameter,
 		"TOWPATH_SCHEMA=towpath", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	require.NoError(w.t, second(cmd.StdinPipe()))
 	stderr, err := cmd.StderrPipe()

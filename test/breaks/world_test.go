@@ -44,7 +44,7 @@ func newWorld(t *testing.T) *world {
 func newWorldWith(t *testing.T, p *provider) *world {
 	t.Helper()
 	w := &world{t: t, ctx: t.Context(), cluster: pgtest.NewCluster(t), provider: p}
-	w.pool = pgtest.PoolAt(t, w.cluster.URL())
+	w.pool = pgtest.PoolAt(t, w.cluster.URL()+poolParameter)
 	w.client = w.engineOn(w.pool)
 	return w
 }
