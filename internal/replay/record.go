@@ -48,14 +48,13 @@ func (b *Branch) record(e *entry, row Entry) { b.commit(e, Write{Row: row}) }
 // fail records an entry's final error.
 func (b *Branch) fail(e *entry, err error) { b.record(e, e.failed(err)) }
 
-// do commits a command with no row, and reports whether its condition held.
-func (b *Branch) do(c Command) bool {
+// do commits a command with no row.
+func (b *Branch) do(c Command) {
 	w := Write{Command: c}
 	var err error
 	b.outside(func() { err = b.a.Host.Commit(b.a.writes, &w) })
 	b.check(err)
 	b.exitIfUnwinding()
-	return !w.Outdated
 }
 
 // act records a command that takes effect at once. An error in preparing it becomes the call's recorded error.
