@@ -3,12 +3,16 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test demo lint bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
+.PHONY: test test-jobs demo lint bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
 test:
 	go test -race -vet=off -count=1 -parallel 6 -timeout 14m ./...
+
+# The same tests, with workers that do nothing in place.
+test-jobs:
+	TOWPATH_TEST_JOBS_ONLY=1 $(MAKE) test
 
 demo:
 	go run ./examples/order

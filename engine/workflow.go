@@ -79,7 +79,7 @@ func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier,
 	if n.Tenant, err = store.Enter(ctx, e, q); err != nil {
 		return nil, err
 	}
-	started, err := e.stores().Runs.Start(ctx, q, n)
+	started, err := runner.Of(e).StartRun(ctx, q, n)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,7 @@ type Keeper struct {
 	conn       *pgx.Conn
 	renewed    time.Time
 	distrusted time.Time            // missing locks prove nothing until then
+	seen       []string             // the leases at the last survey
 	missing    map[string]time.Time // since when each lease's lock has been gone
 }
 
@@ -87,12 +88,13 @@ func Start(ctx context.Context, cfg Config) (*Keeper, error) {
 func (k *Keeper) Stop(ctx context.Context) error {
 	k.stop()
 	k.wg.Wait()
-	k.current().end()
+	k.Current().end()
 	defer k.hangUp()
 	if err := pg.Exec(ctx, k.DB, evictSQL, []string{k.id}, []string{k.id}); err != nil {
 		return err
 	}
-	return k.reapOnce(ctx)
+	_, err := k.reapOnce(ctx)
+	return err
 }
 
 // Term returns the current term, waiting while the process has none.
@@ -113,9 +115,10 @@ func (k *Keeper) Term(ctx context.Context) (*Term, error) {
 }
 
 // Held reports whether the process holds its lease just now.
-func (k *Keeper) Held() bool { return k.current().Alive() }
+func (k *Keeper) Held() bool { return k.Current().Alive() }
 
-func (k *Keeper) current() *Term {
+// Current returns the latest term, which may be over.
+func (k *Keeper) Current() *Term {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.term
@@ -159,7 +162,7 @@ func (k *Keeper) tick(ctx context.Context) error {
 	if k.conn == nil {
 		k.distrusted = time.Now().Add(k.Duration)
 	}
-	if k.conn == nil || time.Since(k.renewed) >= min(k.Duration/3, renewAtLeastEvery) || !k.current().Alive() {
+	if k.conn == nil || time.Since(k.renewed) >= min(k.Duration/3, renewAtLeastEvery) || !k.Current().Alive() {
 		if err := k.renew(ctx); err != nil {
 			return err
 		}
@@ -195,7 +198,7 @@ func (k *Keeper) renew(ctx context.Context) (err error) {
 	}
 	// Counted from before the statement, so this process gives up no later than others give up on it.
 	began := time.Now()
-	term := k.current()
+	term := k.Current()
 	if term.Alive() {
 		held, err := k.write(ctx, renewSQL, k.id, k.Duration.Microseconds())
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -38,7 +39,7 @@ type Table struct {
 	Key  string // the column that a job's args name
 
 	// Take ends a claim whose owner is not working on it, and adds the row's next job.
-	// It is nil if rows are never owned. Otherwise they also have status, owner and epoch.
+	// It is nil if rows are never owned. Otherwise they also have tenant, id, status, owner and epoch.
 	Take func(ctx context.Context, c Claim, crashed bool) error
 }
 
@@ -46,7 +47,9 @@ func (k *Keeper) reapLoop(ctx context.Context) {
 	reap, sweep := time.NewTicker(reapEvery), time.NewTicker(sweepEvery)
 	defer reap.Stop()
 	defer sweep.Stop()
-	for pass := k.reapOnce; ; {
+	var reaping, sweeping pace
+	routine := func(ctx context.Context) error { return errors.Join(reaping.run(ctx, k.reapOnce), k.Jobs.Promote(ctx)) }
+	for pass := routine; ; {
 		passCtx, cancel := context.WithTimeout(ctx, 10*time.Second)
 		if err := pass(passCtx); err != nil && ctx.Err() == nil {
 			k.Log.Warn("upkeep failed, and will be tried again", zap.Error(err))
@@ -55,31 +58,32 @@ func (k *Keeper) reapLoop(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.reap:
-			pass = k.reapOnce
+		case <-k.reap: // a worker has gone
+			reaping.resumes, pass = time.Time{}, routine
 		case <-reap.C:
-			pass = k.reapOnce
+			pass = routine
 		case <-sweep.C:
-			pass = k.sweepOnce
+			pass = func(ctx context.Context) error { return sweeping.run(ctx, k.sweepOnce) }
 		}
 	}
 }
 
-func (k *Keeper) sweepOnce(ctx context.Context) (err error) {
+func (k *Keeper) sweepOnce(ctx context.Context) (found bool, err error) {
 	for _, table := range k.Tables {
-		err = errors.Join(err, k.Jobs.Sweep(ctx, table.Kind, table.Name, table.Key))
+		more, sweepErr := k.Jobs.Sweep(ctx, table.Kind, table.Name, table.Key)
+		found, err = found || more, errors.Join(err, sweepErr)
 	}
-	return err
+	return found, err
 }
 
 const ownedSQL = `
-	SELECT pk, epoch, owner FROM towpath.%s
-	WHERE status = 'running' AND (owner = $1 OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = owner))`
+	SELECT pk, epoch, owner, tenant, id FROM towpath.%s
+	WHERE status = 'running' AND (owner = $1 OR NOT EXISTS (SELECT FROM towpath.lease WHERE lease.id = owner))`
 
 // reapOnce takes away the rows of processes that have no lease, and those that
 // this process owns but is not working on, as after a claim whose answer was lost.
 // It keeps no state, so whatever it misses or skips is found again next time.
-func (k *Keeper) reapOnce(ctx context.Context) (err error) {
+func (k *Keeper) reapOnce(ctx context.Context) (found bool, err error) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for _, table := range k.Tables {
@@ -88,17 +92,19 @@ func (k *Keeper) reapOnce(ctx context.Context) (err error) {
 		}
 		err = errors.Join(err, k.DB.Query(ctx, fmt.Sprintf(ownedSQL, table.Name), []any{k.id}, func(row pg.Row) error {
 			var c Claim
-			if err := row.Scan(&c.PK, &c.Epoch, &c.Owner); err != nil {
+			name := dispatch.Name{Kind: table.Kind}
+			if err := row.Scan(&c.PK, &c.Epoch, &c.Owner, &name.Tenant, &name.ID); err != nil {
 				return err
 			}
-			// A job counts as working from before its claim until after its last write.
-			if c.Owner != k.id || !k.Jobs.Working(table.Kind, c.PK) {
+			// Work counts as under way from before its claim until after its last write.
+			if c.Owner != k.id || !k.Jobs.Working(name, c.PK) {
+				found = true
 				wg.Go(func() { k.take(ctx, table, c) })
 			}
 			return nil
 		}))
 	}
-	return errors.Join(err, k.Jobs.Upkeep(ctx))
+	return found, errors.Join(err, k.Jobs.ReplaceOrphans(ctx))
 }
 
 func (k *Keeper) take(ctx context.Context, table Table, c Claim) {

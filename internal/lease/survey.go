@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -71,8 +72,13 @@ func (k *Keeper) survey(ctx context.Context) error {
 	}
 	k.missing = missing
 	k.Witness.Surveyed(token, at, all)
+	// Whoever removed a lease may not live to take its work.
+	if slices.ContainsFunc(k.seen, func(id string) bool { return !slices.Contains(all, id) }) {
+		k.reapSoon()
+	}
+	k.seen = all
 	if !found {
-		k.current().end()
+		k.Current().end()
 		return k.renew(ctx)
 	}
 	if len(dead) == 0 {
@@ -82,9 +88,13 @@ func (k *Keeper) survey(ctx context.Context) error {
 		return err
 	}
 	k.Log.Info("taking over from dead workers", zap.Strings("workers", dead))
+	k.reapSoon()
+	return nil
+}
+
+func (k *Keeper) reapSoon() {
 	select {
 	case k.reap <- struct{}{}:
 	default:
 	}
-	return nil
 }

@@ -44,6 +44,13 @@ func (s *scheduler) deactivate(t *thread) {
 	s.releaseDecider()
 }
 
+// takeTime calls fn without the lock. Time passes in it, so no Select waits for the branch to catch up.
+func (b *Branch) takeTime(fn func()) {
+	b.a.deactivate(b.thread)
+	defer b.a.activate(b.thread)
+	b.outside(fn)
+}
+
 // advance moves a branch's time on.
 func (b *Branch) advance(to time.Time) {
 	if to.After(b.thread.at) {

@@ -30,7 +30,7 @@ func Child[Out any](b *Branch, name string, prepare func(id string) (StartChild,
 
 // start stores the effect, plan or child of an entry, in the commit that gives the entry a status.
 // If the entry has one already, it checks that the code still asks for the same.
-func (b *Branch) start(e *entry, status Status, c Command, w Work, unprepared error) {
+func (b *Branch) start(e *entry, status Status, c Command, w Work, unprepared error) Attempt {
 	var digest []byte
 	if unprepared == nil {
 		digest = b.checkInput(e, w)
@@ -44,8 +44,9 @@ func (b *Branch) start(e *entry, status Status, c Command, w Work, unprepared er
 		b.admit(e)
 		row := e.next(status)
 		row.Digest, row.StartedAt = digest, b.a.Host.Now()
-		b.act(e, row, c, unprepared)
+		return b.act(e, row, c, unprepared)
 	}
+	return nil
 }
 
 // adopt ties a child to the branch that started it.

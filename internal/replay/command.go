@@ -23,6 +23,8 @@ type (
 
 		Called bool
 	}
+	// SaveSuccess stores the success that an attempt has returned. Its condition is that nobody else has touched the effect.
+	SaveSuccess struct{ Attempt Attempt }
 	// StartPlan stores a plan, whose id must be free.
 	StartPlan struct {
 		Work
@@ -89,6 +91,7 @@ type (
 )
 
 func (StartEffect) command()    {}
+func (SaveSuccess) command()    {}
 func (StartPlan) command()      {}
 func (StartChild) command()     {}
 func (Revive) command()         {}

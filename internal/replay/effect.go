@@ -36,11 +36,14 @@ func CallEffect[Out any](b *Branch, name string, c Call) (zero Out, err error) {
 		}
 	}
 	work, err := c.Prepare(b.a.Run.deriveID(e.Key))
-	b.start(e, Started, StartEffect{work, true}, work, err)
-	b.awaitEffect(e, c, func(output []byte) error {
+	decodes := func(output []byte) error {
 		_, err := payload.DecodeResult[Out](output)
 		return err
-	})
+	}
+	if begun := b.start(e, Started, StartEffect{work, true}, work, err); begun != nil {
+		b.awaitAttempt(e, begun, decodes)
+	}
+	b.awaitEffect(e, c, decodes)
 	if applied := e.Status == Completed || e.Choice == appliedAnyway; applied && c.Compensate {
 		b.a.register(compensation{entry: e, always: e.Choice == appliedAnyway, run: func(b *Branch) error { return b.undoEffect(e) }})
 	}
@@ -75,6 +78,19 @@ func (b *Branch) undoEffect(of *entry) error {
 	}
 	b.awaitEffect(e, Call{}, func([]byte) error { return nil })
 	return b.failure(e)
+}
+
+// awaitAttempt records the plain success of an attempt that the host is making. All else is left to awaitEffect.
+func (b *Branch) awaitAttempt(e *entry, attempt Attempt, decodes func(output []byte) error) {
+	defer attempt.Release()
+	var found Found
+	b.takeTime(func() { found = attempt.Await(b.scope.ctx) })
+	b.exitIfUnwinding()
+	if found.Progress == Succeeded && b.scope.cause() == nil && decodes(found.Value) == nil {
+		row := e.next(Completed)
+		row.Output, row.Attempt, row.ReadyAt = found.Value, found.Attempt, found.At
+		b.commit(e, Write{Row: row, Command: SaveSuccess{attempt}})
+	}
 }
 
 // awaitEffect records the outcome of an entry's effect, once it has one.

@@ -40,6 +40,17 @@ type Write struct {
 	Tx StepTx
 	// Outdated is set by the host if the command's condition no longer held. Nothing was stored.
 	Outdated bool
+	// Begun is set by the host if the commit of a StartEffect has also begun that effect's first attempt.
+	Begun Attempt
+}
+
+// Attempt is an effect's attempt that the run's own host is making. It goes on whatever becomes of the run.
+type Attempt interface {
+	// Await returns the attempt's success, which is not stored yet: see [SaveSuccess].
+	// After any other outcome, or once the run should wait no longer, it finds the effect unfinished.
+	Await(ctx context.Context) Found
+	// Release has the host store the outcome by itself, unless the run has, and tell the run as of any effect.
+	Release()
 }
 
 // Subject is something that a run waits for: a mailbox, an event, or else the effect, plan or child that Ref names.

@@ -37,9 +37,11 @@ func (b *Branch) tryCommit(e *entry, w *Write) (err error) {
 }
 
 // commit is tryCommit that returns only if that worked, and the activation goes on.
-func (b *Branch) commit(e *entry, w Write) {
+// The result is the attempt that the commit began, if any.
+func (b *Branch) commit(e *entry, w Write) Attempt {
 	b.check(b.tryCommit(e, &w))
 	b.exitIfUnwinding()
+	return w.Begun
 }
 
 // record commits a row and nothing else.
@@ -58,14 +60,15 @@ func (b *Branch) do(c Command) {
 }
 
 // act records a command that takes effect at once. An error in preparing it becomes the call's recorded error.
-func (b *Branch) act(e *entry, row Entry, c Command, unprepared error) {
+func (b *Branch) act(e *entry, row Entry, c Command, unprepared error) Attempt {
 	switch {
 	case b.failIfCancelled(e):
 	case unprepared != nil:
 		b.fail(e, unprepared)
 	default:
-		b.commit(e, Write{Row: row, Command: c})
+		return b.commit(e, Write{Row: row, Command: c})
 	}
+	return nil
 }
 
 // failIfCancelled records a cancellation as the outcome of an entry, and reports whether there was one.

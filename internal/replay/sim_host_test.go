@@ -58,6 +58,7 @@ type simEffect struct {
 	o          *op
 	sent       bool
 	undos      int
+	awaited    *simAttempt
 }
 
 type message struct {
@@ -118,7 +119,7 @@ func (w *world) startEffect(r *simRun, o *op, place string) int64 {
 	if o != nil {
 		takes, failures = o.takes+stagger(place), o.failures
 	}
-	w.at(w.now.Add(takes/2), func() { e.sent = !e.GivenUp })
+	w.at(w.now.Add(takes/2), func() { e.sent = e.sent || !e.GivenUp })
 	if failures == 2 {
 		w.at(w.now.Add(takes), func() { w.moveEffect(ref, replay.Quarantined) })
 		takes *= 5
@@ -134,7 +135,7 @@ func (w *world) startEffect(r *simRun, o *op, place string) int64 {
 }
 
 func (w *world) moveEffect(ref int64, to replay.Progress) {
-	if e := w.effects[ref-1]; e.Progress < replay.Succeeded {
+	if e := w.effects[ref-1]; e.Progress < replay.Succeeded && (e.awaited == nil || !e.awaited.hold(to, w.now)) {
 		e.Progress, e.At, e.Value, e.Failure = to, w.now, []byte(`"made"`), errPlanned
 		e.Version++
 		e.run.wake(replay.Topic(replay.KindEffect, ref))
@@ -228,6 +229,9 @@ func (h *host) Commit(_ context.Context, write *replay.Write) error {
 	if write.Outdated || row.Status == "" {
 		return nil
 	}
+	if c, ok := write.Command.(replay.StartEffect); ok && c.Called && w.chance(50) {
+		w.effects[row.Ref-1].sent, write.Begun = true, &simAttempt{w: w, ref: row.Ref}
+	}
 	if write.DueIn != nil {
 		if due := w.now.Add(max(*write.DueIn, 0)); row.DueAt.IsZero() || due.Before(row.DueAt) {
 			row.DueAt = due
@@ -267,6 +271,8 @@ func (h *host) carryOut(command replay.Command, row *replay.Entry) bool {
 	case replay.StartEffect:
 		w.checkFirst("effect " + string(c.Input))
 		row.Ref = w.startEffect(r, w.ops[c.Name], string(c.Input))
+	case replay.SaveSuccess:
+		return c.Attempt.(*simAttempt).save() //nolint:forcetypeassert // Commit made it
 	case replay.StartChild:
 		w.checkFirst("child " + c.ID)
 		row.Ref = w.startRun(c.ID, r, [][]*op{w.ops[c.Name].body}).ref

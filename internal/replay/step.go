@@ -69,15 +69,9 @@ func (b *Branch) attempt(e *entry, s Step) {
 
 func (b *Branch) runStep(s StepAttempt) (result StepResult) {
 	var err error
-	func() {
-		b.inStep = true
-		b.a.deactivate(b.thread)
-		defer func() {
-			b.inStep = false
-			b.a.activate(b.thread)
-		}()
-		b.outside(func() { result, err = b.a.Host.RunStep(b.scope.ctx, s) })
-	}()
+	b.inStep = true
+	defer func() { b.inStep = false }()
+	b.takeTime(func() { result, err = b.a.Host.RunStep(b.scope.ctx, s) })
 	b.check(err)
 	return result
 }

@@ -30,6 +30,7 @@ type effectHandler struct {
 	timeout time.Duration
 	lenient bool
 	lag     time.Duration
+	results resultSizes
 
 	execute  Binder
 	boundary *Boundary // takes the place of the functions, for an adapter's effect

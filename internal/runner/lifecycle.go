@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -61,7 +62,12 @@ func (r *Runner) Start(ctx context.Context) error {
 	r.Bus.Subscribe("worker")
 
 	for queue := range r.queues(definitions) {
-		err = errors.Join(err, r.Jobs.Listen(queue, cmp.Or(r.cfg.Queues[queue], defaultAtOnce)))
+		atOnce := cmp.Or(r.cfg.Queues[queue], defaultAtOnce)
+		err = errors.Join(err, r.Jobs.Listen(queue, atOnce))
+		// Plain River jobs take slots that only River counts.
+		if !r.JobsOnly && !slices.ContainsFunc(r.registry.plain, func(d definition) bool { return d.queue == queue }) {
+			r.Jobs.AllowInPlace(queue, atOnce)
+		}
 	}
 	if err == nil {
 		err = r.Jobs.Start(ctx)
@@ -119,14 +125,7 @@ func (r *Runner) stop(ctx context.Context) (err error) {
 	r.stopped = true
 	close(r.draining)
 	if r.keeper != nil {
-		fetcher := r.Jobs.Fetcher()
-		if fetcher.Stop(ctx) != nil {
-			hard, cancel := context.WithTimeout(context.WithoutCancel(ctx), attempt.Grace+attempt.SaveTime)
-			if err := fetcher.StopAndCancel(hard); err != nil {
-				r.Log.Warn("stopping with jobs that ignore their context", zap.Error(err))
-			}
-			cancel()
-		}
+		r.stopWork(ctx)
 		r.warm.close()
 		r.stopAttending()
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), attempt.SaveTime)
@@ -135,10 +134,36 @@ func (r *Runner) stop(ctx context.Context) (err error) {
 			err = fmt.Errorf("hand work back (other workers will take it over): %w", err)
 		}
 	}
+	r.cutShort()
 	r.Jobs.Close()
 	r.DB.Close()
 	r.Bus.Close()
 	return err
+}
+
+// stopWork waits for jobs and for work in place until ctx ends, and then cancels what is left.
+func (r *Runner) stopWork(ctx context.Context) {
+	fetcher, inPlace := r.Jobs.Fetcher(), r.Jobs.StopInPlace()
+	await := func(ctx context.Context, stopJobs func(context.Context) error) error {
+		if err := stopJobs(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-inPlace:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if await(ctx, fetcher.Stop) == nil {
+		return
+	}
+	r.cutShort()
+	hard, cancel := context.WithTimeout(context.WithoutCancel(ctx), attempt.Grace+attempt.SaveTime)
+	defer cancel()
+	if err := await(hard, fetcher.StopAndCancel); err != nil {
+		r.Log.Warn("stopping with jobs that ignore their context", zap.Error(err))
+	}
 }
 
 // Healthy says why the runner cannot work just now, if it cannot.

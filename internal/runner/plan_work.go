@@ -25,6 +25,17 @@ import (
 
 // workPlan is the job of a plan: work through it until it has ended or must wait.
 func (r *Runner) workPlan(ctx context.Context, job leasedJob) error {
+	size, err := r.Plans.ItemsSize(ctx, job.Row)
+	if err != nil {
+		return err
+	}
+	if isLarge(size) {
+		release, err := r.admitLarge(ctx, size, 0)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	p, err := r.Plans.Load(ctx, plans.Selector{PK: job.Row, Items: true})
 	switch {
 	case errors.Is(err, fault.NotFound):

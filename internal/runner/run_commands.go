@@ -20,7 +20,27 @@ import (
 // errOutdated means that a command's condition does not hold.
 var errOutdated = errors.New("the command is outdated")
 
-// transact carries a command out in the commit that stores its row.
+// commitCommand carries out w's command in the commit that stores its row. The commonest commands take one
+// statement for both. That stores nothing if an id is taken, which is left to a transaction to look into.
+func (h *runHost) commitCommand(ctx context.Context, write *runs.Write, w *replay.Write) (clock pg.Clock, err error) {
+	stored := false
+	switch c := w.Command.(type) {
+	case replay.StartEffect:
+		clock, stored, w.Begun, err = h.addEffect(ctx, write, c)
+	case replay.StartChild:
+		clock, stored, err = h.runner.Runs.StartChild(ctx, write, newRun(c))
+	case replay.SaveSuccess:
+		clock, stored, err = c.Attempt.(*callInPlace).save(ctx, write) //nolint:forcetypeassert // addEffect made it
+		w.Outdated = !stored
+		return clock, err
+	}
+	if err == nil && !stored {
+		clock, w.Outdated, err = h.transact(ctx, write, w.Command)
+	}
+	return clock, err
+}
+
+// transact carries any command out, in a transaction.
 func (h *runHost) transact(ctx context.Context, write *runs.Write, c replay.Command) (_ pg.Clock, outdated bool, _ error) {
 	var lastOutdated atomic.Bool // the function may be rolled back and run again, even after ctx has ended
 	clock, err := h.runner.Runs.Transact(ctx, write, func(ctx context.Context, tx *pg.Tx, row *replay.Entry) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/attempt"
@@ -22,6 +23,10 @@ type runHost struct {
 	pk         int64
 	activation *replay.Activation
 	progress   lease.Progress
+	queue      string
+
+	largest atomic.Int64 // bytes in one result of this run
+	results *resultSizes // of its workflow
 
 	mu         sync.Mutex
 	held       lease.Claim
@@ -34,10 +39,20 @@ func (h *runHost) hold(claimed *runs.Claimed, read []replay.Entry, progressed fu
 	if len(read) > 0 {
 		h.progress.Note(read[len(read)-1].Seq, claimed.Clock.Now())
 	}
+	for i := range read {
+		h.noteResult(read[i].Output)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held, h.clock, h.progressed = claimed.Claim, claimed.Clock, progressed
 	h.held.Progress = &h.progress
+}
+
+func (h *runHost) noteResult(output []byte) {
+	if size := int64(len(output)); size > h.largest.Load() {
+		h.largest.Store(size)
+		h.results.raise(len(output))
+	}
 }
 
 func (h *runHost) claim() lease.Claim {
@@ -66,16 +81,17 @@ func (h *runHost) Now() time.Time {
 // Commit implements replay.Host.
 func (h *runHost) Commit(ctx context.Context, w *replay.Write) (err error) {
 	write := &runs.Write{Claim: h.claim(), Entry: w.Row, DueIn: w.DueIn, Consume: w.Consume}
+	h.noteResult(w.Row.Output)
 	var clock pg.Clock
 	switch tx, inTx := w.Tx.(*stepTx); {
 	case inTx:
 		clock, err = tx.commit(ctx, write)
 	case w.Command != nil:
-		clock, w.Outdated, err = h.transact(ctx, write, w.Command)
+		clock, err = h.commitCommand(ctx, write, w)
 	default:
 		clock, err = h.runner.Runs.Append(ctx, write)
 	}
-	if err != nil || write.Entry.Status == "" {
+	if err != nil || w.Outdated || write.Entry.Status == "" {
 		return err
 	}
 	w.Row = write.Entry

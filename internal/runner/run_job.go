@@ -18,7 +18,8 @@ type workflowHandler struct {
 	terms
 	route
 
-	code replay.Workflow
+	code    replay.Workflow
+	results resultSizes
 }
 
 // HandleWorkflow registers a workflow's function, which is [replay.Workflow].Body.
@@ -43,7 +44,18 @@ func (r *Runner) workRun(ctx context.Context, job leasedJob) error {
 	// Before the claim, since a mark can follow it at once.
 	marks := r.Bus.Subscribe(runs.OwnerHint(job.Row))
 	defer marks.Close()
-	claimed, cleared, err := r.claimRun(ctx, job.Job)
+	request := runs.ClaimRequest{PK: job.Row, Job: job.ID, LargeWorkflows: r.registry.largeWorkflows()}
+	claimed, cleared, err := r.claimRun(ctx, request)
+	if err == nil && claimed.Verdict == runs.Large {
+		cleared()
+		release, refusal := r.admitLarge(ctx, claimed.InputSize, max(claimed.ResultSize, r.registry.workflows[claimed.Run.Workflow].results.recent()))
+		if refusal != nil {
+			return refusal
+		}
+		defer release()
+		request.HasRoom = true
+		claimed, cleared, err = r.claimRun(ctx, request)
+	}
 	defer cleared()
 	switch {
 	case err != nil:
@@ -57,13 +69,18 @@ func (r *Runner) workRun(ctx context.Context, job leasedJob) error {
 	case claimed.Verdict != runs.Owned:
 		return nil
 	}
+	return r.hostRun(ctx, job.Queue, claimed, cleared, marks.C)
+}
 
-	a, err := r.activate(ctx, claimed, cleared)
+// hostRun takes a run that has been claimed as far as it goes. It calls progressed whenever the run has stored a row.
+func (r *Runner) hostRun(ctx context.Context, queue string, claimed *runs.Claimed, progressed func(), marked <-chan struct{}) error {
+	a, err := r.activate(ctx, queue, claimed, progressed)
 	if err != nil {
 		_, leaveErr := r.leaveRun(ctx, runs.Exit{Claim: claimed.Claim, Status: runs.Pending})
 		return errors.Join(err, leaveErr)
 	}
-	kept, err := a.supervise(ctx, marks.C)
+	kept, err := a.supervise(ctx, marked)
+	a.results.settle(int(a.largest.Load()))
 	if !kept {
 		a.dismiss()
 	}
@@ -75,7 +92,7 @@ func unhandledNote(what, name string) string {
 }
 
 // activate resumes the activation that was parked in this process, or begins a new one.
-func (r *Runner) activate(ctx context.Context, claimed *runs.Claimed, progressed func()) (*activeRun, error) {
+func (r *Runner) activate(ctx context.Context, queue string, claimed *runs.Claimed, progressed func()) (*activeRun, error) {
 	if a := r.warm.take(ctx, claimed.Claim.PK); a != nil {
 		resumed, err := a.resume(ctx, claimed, progressed)
 		if resumed {
@@ -94,7 +111,7 @@ func (r *Runner) activate(ctx context.Context, claimed *runs.Claimed, progressed
 			return nil, err
 		}
 	}
-	host := &runHost{runner: r, pk: claimed.Claim.PK}
+	host := &runHost{runner: r, pk: claimed.Claim.PK, queue: queue, results: &r.registry.workflows[claimed.Run.Workflow].results}
 	host.hold(claimed, rows, progressed)
 	cfg := r.replayConfig(claimed.Run)
 	cfg.Host = r.wrapHost(host, func() { host.activation.Drain() })

@@ -73,7 +73,7 @@ func (a *activeRun) supervise(ctx context.Context, marked <-chan struct{}) (kept
 
 		// Both parking and staying bring back the run's marks and the database's time.
 		arrived := a.runner.warm.expect(a)
-		left, err := a.runner.Runs.Leave(ctx, runs.Exit{Claim: a.claim(), Status: ask, Seen: seen, DueAt: state.Due})
+		left, err := a.runner.Runs.Leave(ctx, runs.Exit{Claim: a.claim(), Status: ask, Seen: seen, DueAt: state.Due, LargestResult: int(a.largest.Load())})
 		if err == nil && ask == runs.Waiting && len(left.Marks) == 0 {
 			kept := a.runner.warm.keep(a)
 			arrived()
@@ -109,6 +109,7 @@ func (a *activeRun) finish(ctx context.Context, end replay.Exit, seen int64) err
 	exit := runs.Exit{
 		Claim: a.claim(), Status: statusAfter[end.Ending], Seen: seen, Note: end.Note, DueAt: end.DueAt,
 		Output: end.Output, Error: end.Error, Reopen: end.Reopen, NextInput: end.NextInput, LastSeq: end.LastSeq,
+		LargestResult: int(a.largest.Load()),
 	}
 	if !exit.Status.Finished() {
 		a.dismiss() // so that a step that is just returning gets to record its result

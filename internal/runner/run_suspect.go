@@ -8,7 +8,6 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
@@ -25,8 +24,8 @@ const (
 )
 
 // claimRun claims a job's run. The caller calls cleared once the run has made progress, and when it lets go of it.
-func (r *Runner) claimRun(ctx context.Context, job dispatch.Job) (claimed *runs.Claimed, cleared func(), err error) {
-	claimed, err = r.Runs.Claim(ctx, job, false)
+func (r *Runner) claimRun(ctx context.Context, request runs.ClaimRequest) (claimed *runs.Claimed, cleared func(), err error) {
+	claimed, err = r.Runs.Claim(ctx, request)
 	if err != nil || claimed.Verdict != runs.Suspect {
 		return claimed, func() {}, err
 	}
@@ -38,6 +37,7 @@ func (r *Runner) claimRun(ctx context.Context, job dispatch.Job) (claimed *runs.
 	if claimed.Crashes < aloneFrom {
 		time.AfterFunc(probation, cleared)
 	}
-	claimed, err = r.Runs.Claim(ctx, job, true)
+	request.Alone = true
+	claimed, err = r.Runs.Claim(ctx, request)
 	return claimed, cleared, err
 }

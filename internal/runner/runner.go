@@ -2,6 +2,7 @@
 //
 // A run goes to package replay, with Postgres as its host (run_*.go). An effect or a plan's step goes to
 // package attempt, between the commits that record its beginning and its end (effect_*.go, plan_*.go).
+// Work that a worker makes for itself can skip its job (in_place.go).
 // The registry holds what the process handles. Nothing here knows users' types: package engine wraps them.
 package runner
 
@@ -50,6 +51,9 @@ type Config struct {
 type Runner struct {
 	*store.Stores
 
+	// JobsOnly, set before Start, has the worker do nothing in place.
+	JobsOnly bool
+
 	cfg        Config
 	registry   registry
 	authorizer atomic.Pointer[Authorizer]
@@ -63,13 +67,17 @@ type Runner struct {
 	warm     warmRuns
 	suspect  sync.Mutex    // held for the one suspect that may run
 	txSlots  chan struct{} // one for each TxStep that holds a connection
-	cleaning sync.Mutex    // held by the periodic clean-up
+	budget   byteBudget
+	cleaning sync.Mutex // held by the periodic clean-up
 
 	lifecycle sync.Mutex
 	stopped   bool
 	keeper    *lease.Keeper
 	started   atomic.Bool   // keeper is set, and may be read without the lock
 	draining  chan struct{} // closed when Stop is called
+
+	untilStop context.Context // of work in place; it ends when Stop runs out of time
+	cutShort  context.CancelFunc
 }
 
 // New returns a runner on the application's pool. It does not touch the database.
@@ -82,7 +90,7 @@ func New(pool *pgxpool.Pool, schema pg.Schema, cfg Config) (*Runner, error) {
 		return nil, err
 	}
 	r := &Runner{
-		Stores: store.New(db, bus, client, cfg.Logger, cfg.MaxPayload), cfg: cfg, draining: make(chan struct{}),
+		Stores: store.New(db, bus, client, cfg.Logger, cfg.MaxPayload), JobsOnly: JobsOnly, cfg: cfg, draining: make(chan struct{}),
 		registry: registry{
 			log: cfg.Logger, workflows: map[string]*workflowHandler{}, effects: map[string]*effectHandler{}, plans: map[string]*planHandler{},
 		},
@@ -90,7 +98,10 @@ func New(pool *pgxpool.Pool, schema pg.Schema, cfg Config) (*Runner, error) {
 		wrapHost: func(h replay.Host, _ func()) replay.Host { return h },
 		// One connection is always left for the engine's own writes.
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
+		budget:  newByteBudget(cfg.MaxPayload),
 	}
+	r.untilStop, r.cutShort = context.WithCancel(context.Background())
+	r.Runs.WakeInPlace = r.wakeInPlace
 	if r.telemetry, err = telemetry.New(cfg.TracerProvider, cfg.MeterProvider); err != nil {
 		return nil, err
 	}

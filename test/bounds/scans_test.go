@@ -137,7 +137,8 @@ func keepUp(r *testenv.Env, round string) {
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = now() WHERE id = `+job, ids[2])
 	r.Exec(`SELECT towpath.add_job(kind, 0, 'maintenance', 1::smallint, now()) FROM unnest('{towpath_schedule,towpath_reconcile_tick}'::text[]) kind`)
 	for _, table := range store.Of(e).Tables { // sooner than the worker would
-		require.NoError(t, store.Of(e).Jobs.Sweep(ctx, table.Kind, table.Name, table.Key))
+		_, err := store.Of(e).Jobs.Sweep(ctx, table.Kind, table.Name, table.Key)
+		require.NoError(t, err)
 	}
 	for _, id := range ids {
 		r.Run(id, engine.RunCompleted)

@@ -71,8 +71,8 @@ func (w *world) playRound(server *localpg.Server, orders, faults int) map[string
 		s.proxies = append(s.proxies, pgtest.NewProxy(t, target))
 		return forPooler(t, s.proxies[len(s.proxies)-1].URL(), *pooler)
 	}
-	for range 3 {
-		s.seats = append(s.seats, w.hire(connect(), fmt.Sprint("--poll-only=", *pooler == "transaction")))
+	for i := range 3 {
+		s.seats = append(s.seats, w.fill(&seat{url: connect(), args: []string{fmt.Sprint("--poll-only=", *pooler == "transaction")}, jobsOnly: i == 0}))
 	}
 	till := w.counterAt(pgtest.PoolAt(t, connect(), func(c *pgxpool.Config) { c.MaxConns = 16 }))
 	var customers sync.WaitGroup
@@ -91,6 +91,9 @@ func (w *world) playRound(server *localpg.Server, orders, faults int) map[string
 	for n := 1; n <= faults && w.drain(mostOpen, open); n++ {
 		for ; placed < orders*n/faults; placed++ {
 			v := newVisit(habits, placed)
+			if placed%3 == 0 {
+				v.desks = s.seats
+			}
 			atCounter.Add(1)
 			customers.Go(func() {
 				defer atCounter.Add(-1)

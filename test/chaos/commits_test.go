@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var stride = flag.Int("stride", 7, "crash at every so many commit boundaries; 1 is all of them")
+var stride = flag.Int("stride", 13, "crash at every so many commit boundaries; 1 is all of them")
 
 // A deferred trigger runs as its transaction commits. This one counts the commits that touch an
 // order's work, and makes the chosen one wait for a lock that the test holds.
@@ -47,6 +47,12 @@ const trippedSQL = `
 // Boundary 2n-1 is just before its nth commit, and 2n is just after, with the worker never told.
 func TestAnOrderSurvivesACrashAtEachCommitBoundary(t *testing.T) {
 	t.Parallel()
+	t.Run("in place", func(t *testing.T) { crashAtEachBoundary(t, false) })
+	t.Run("by jobs", func(t *testing.T) { crashAtEachBoundary(t, true) })
+}
+
+func crashAtEachBoundary(t *testing.T, jobsOnly bool) {
+	t.Parallel()
 	var taken, crashes atomic.Int64
 	t.Cleanup(func() {
 		t.Logf("crashed at %d boundaries", crashes.Load())
@@ -58,8 +64,8 @@ func TestAnOrderSurvivesACrashAtEachCommitBoundary(t *testing.T) {
 			w := newWorld(t, 1)
 			w.provider.lossy = false
 			w.exec(tripwireSQL)
-			seat := w.hire(withParameter(t, w.url, "application_name", "victim"))
-			for w.crashAt(seat, int(taken.Add(int64(*stride)))) {
+			victim := w.fill(&seat{url: withParameter(t, w.url, "application_name", "victim"), jobsOnly: jobsOnly})
+			for w.crashAt(victim, int(taken.Add(int64(*stride)))) {
 				crashes.Add(1)
 			}
 		})
@@ -67,7 +73,7 @@ func TestAnOrderSurvivesACrashAtEachCommitBoundary(t *testing.T) {
 }
 
 // crashAt takes one order through, and reports whether it had such a boundary.
-func (w *world) crashAt(seat *seat, boundary int) (crashed bool) {
+func (w *world) crashAt(victim *seat, boundary int) (crashed bool) {
 	w.t.Logf("boundary %d", boundary)
 	hold, err := w.pool.Begin(w.ctx)
 	require.NoError(w.t, err)
@@ -76,10 +82,14 @@ func (w *world) crashAt(seat *seat, boundary int) (crashed bool) {
 	w.exec(`SELECT setval('towpath.commits_left', $1)`, (boundary+1)/2)
 
 	id := fmt.Sprint("order-", boundary)
+	v := visit{order: order{ID: id, Amount: 100, Labels: 2, Batch: id, Returned: true}, dawdle: 50 * time.Millisecond}
+	if !victim.jobsOnly {
+		v.desks = []*seat{victim}
+	}
 	served := make(chan struct{})
 	w.background.Go(func() {
 		defer close(served)
-		w.ownCounter().serve(visit{order: order{ID: id, Amount: 100, Labels: 2, Batch: id, Returned: true}, dawdle: 50 * time.Millisecond})
+		w.ownCounter().serve(v)
 	})
 	var backend int
 	w.until("it trips or ends", func() bool {
@@ -87,7 +97,7 @@ func (w *world) crashAt(seat *seat, boundary int) (crashed bool) {
 		return backend != 0 || value[bool](w, `SELECT EXISTS (SELECT FROM towpath.runs WHERE id = $1 AND finished_at IS NOT NULL)`, id)
 	})
 	if backend != 0 {
-		require.True(w.t, seat.end(syscall.SIGKILL))
+		require.True(w.t, victim.end(syscall.SIGKILL))
 	} else {
 		w.exec(`SELECT setval('towpath.commits_left', -1)`)
 	}

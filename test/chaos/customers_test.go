@@ -35,6 +35,7 @@ type visit struct {
 	walksOut  bool          // if it cancels: holds back the last note, so that only the cancellation can end the run
 	waits     bool          // if it cancels: does so only once it has been charged
 	dawdle    time.Duration // between one thing and the next
+	desks     []*seat       // where it places its order and sends its notes, if not in transactions of its own
 	returning bool          // it was accepted before, and is gone through again after a break
 }
 
@@ -123,6 +124,17 @@ func (c counter) tell(id string, n int, commit bool) error {
 	})
 }
 
+// ask places a visit's order or, given its number, sends one of its notes.
+func (c counter) ask(v visit, note int) error {
+	switch {
+	case v.desks != nil:
+		return c.askAtDesk(v.desks, errand{v.order, note})
+	case note == 0:
+		return c.place(v.order, true)
+	}
+	return c.tell(v.ID, note, true)
+}
+
 // awaitCharge returns once an order's card has been charged or declined.
 func (c counter) awaitCharge(id string) error {
 	for c.pause(250*time.Millisecond) && !c.closed() {
@@ -150,7 +162,7 @@ func (c counter) serve(v visit) (served bool) {
 		return c.place(ghost, false)
 	})
 	add(true, func() error {
-		err := c.place(v.order, true)
+		err := c.ask(v, 0)
 		if err == nil && !v.returning {
 			c.promise(func(p *promises) { p.accepted = append(p.accepted, v) })
 		}
@@ -158,7 +170,7 @@ func (c counter) serve(v visit) (served bool) {
 	})
 	add(v.hesitates, func() error { return c.tell(v.ID, -1, false) })
 	for n := range notesEach {
-		add(n+1 < notesEach || !v.cancels || !v.walksOut, func() error { return c.tell(v.ID, n+1, true) })
+		add(n+1 < notesEach || !v.cancels || !v.walksOut, func() error { return c.ask(v, n+1) })
 	}
 	add(v.cancels && v.waits, func() error { return c.awaitCharge(v.ID) })
 	add(v.cancels, func() error {

@@ -32,6 +32,12 @@ var mutants = []struct{ name, file, safeguard, without, rule string }{
 		}
 		starter := effects.Starter{`, ruleEvidence,
 	},
+	{
+		"the same for a call in place", "internal/runner/effect_in_place.go", "		// Once the commit is under way", `
+		output, callErr := fn(effectCall(effects.Effect{Key: n.Key, State: effects.State{Attempt: 1}}).Context(p.ctx))
+		fn = func(context.Context) ([]byte, error) { return output, callErr }
+		// Once the commit is under way`, ruleEvidence,
+	},
 	{"the wake mark", "internal/store/runs/claim.go", "woken = r.woken || d.topics", "woken = r.woken", ruleFinished},
 }
 

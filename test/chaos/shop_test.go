@@ -20,6 +20,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/worker"
 )
 
@@ -70,6 +71,7 @@ const shopSQL = `
 const (
 	providerVariable   = "CHAOS_PROVIDER"
 	unattendedVariable = "CHAOS_UNATTENDED" // "true" gives plans a Check, in place of a person
+	jobsOnlyVariable   = "CHAOS_JOBS_ONLY"  // "true" has the worker do nothing in place
 )
 
 // beShop is the main function of a worker process.
@@ -78,7 +80,9 @@ func beShop(providerURL string) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)
 	}()
+	runner.JobsOnly = runner.JobsOnly || os.Getenv(jobsOnlyVariable) == "true"
 	worker.Main(func(app *worker.App) error {
+		app.Mux.Handle("POST /desk", frontDesk(app.Engine))
 		s := shop{pg.Schema(os.Getenv("TOWPATH_SCHEMA")), providerURL}
 		fulfil.Handle(app.Engine, s.fulfil)
 		ship.Handle(app.Engine, s.ship)

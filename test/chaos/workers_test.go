@@ -17,9 +17,10 @@ import (
 
 // seat keeps one worker process running, as a supervisor would.
 type seat struct {
-	w    *world
-	url  string
-	args []string
+	w        *world
+	url      string
+	args     []string
+	jobsOnly bool
 
 	mu      sync.Mutex
 	current *process
@@ -35,7 +36,11 @@ type process struct {
 
 // hire fills a seat until the test ends. Its workers reach the database by the given URL.
 func (w *world) hire(url string, args ...string) *seat {
-	s := &seat{w: w, url: url, args: args}
+	return w.fill(&seat{url: url, args: args})
+}
+
+func (w *world) fill(s *seat) *seat {
+	s.w = w
 	w.background.Go(func() {
 		for w.ctx.Err() == nil {
 			if !s.runOne() {
@@ -53,7 +58,8 @@ func (s *seat) runOne() (worked bool) {
 		"--listen", "127.0.0.1:0", "--lease", w.lease.String(), "--drain", "1s", "--log-format", "json",
 	}, s.args...)...)
 	cmd.Env = append(os.Environ(), providerVariable+"="+w.providerURL, "DATABASE_URL="+s.url, "TOWPATH_SCHEMA="+string(w.schema),
-		unattendedVariable+"="+strconv.FormatBool(w.unattended), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+		unattendedVariable+"="+strconv.FormatBool(w.unattended), jobsOnlyVariable+"="+strconv.FormatBool(s.jobsOnly),
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	_, stdinErr := cmd.StdinPipe()
 	stderr, stderrErr := cmd.StderrPipe()
 	if err := cmp.Or(stdinErr, stderrErr, cmd.Start()); err != nil {

@@ -111,11 +111,13 @@ func TestSweepSkipsLiveJobsAndLockedRows(t *testing.T) {
 	r.start("fine", 0)
 
 	lock := r.begin(`SELECT FROM towpath.run WHERE id = 'locked' FOR UPDATE`)
-	require.NoError(t, h.Jobs.Sweep(r.Ctx, jobs.KindRun, "run", "pk"))
+	_, err := h.Jobs.Sweep(r.Ctx, jobs.KindRun, "run", "pk")
+	require.NoError(t, err)
 	require.Equal(t, 2, r.count(`towpath.river_job`))
 
 	r.commit(lock)
-	require.NoError(t, h.Jobs.Sweep(r.Ctx, jobs.KindRun, "run", "pk"))
+	_, err = h.Jobs.Sweep(r.Ctx, jobs.KindRun, "run", "pk")
+	require.NoError(t, err)
 	require.Equal(t, 3, r.count(`towpath.river_job`))
 	require.Equal(t, 3, r.count(`towpath.run r JOIN towpath.river_job j ON j.id = r.job_id`))
 }
@@ -128,7 +130,8 @@ func TestSweepGetsPastABacklog(t *testing.T) {
 	r.Exec(`SELECT towpath.wake_run(pk, 'x') FROM towpath.run, generate_series(1, 5001)`)
 	r.Exec(`DELETE FROM towpath.river_job WHERE id = (SELECT max(job_id) FROM towpath.wake)`)
 	for range 2 {
-		require.NoError(t, h.Jobs.Sweep(r.Ctx, jobs.KindRun, "wake", "run_pk"))
+		_, err := h.Jobs.Sweep(r.Ctx, jobs.KindRun, "wake", "run_pk")
+		require.NoError(t, err)
 	}
 	require.Equal(t, 5001, r.count(`towpath.wake w JOIN towpath.river_job j ON j.id = w.job_id`))
 }

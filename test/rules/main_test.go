@@ -15,7 +15,6 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/lease"
-	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/runs"
@@ -133,7 +132,7 @@ func (r env) byHand() byHand {
 // deliver hands it a job for a run.
 func (h byHand) deliver(id string) runs.Claimed {
 	h.r.T.Helper()
-	claimed, err := h.Runs.Claim(h.r.Ctx, dispatch.Job{Row: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id)}, true)
+	claimed, err := h.Runs.Claim(h.r.Ctx, runs.ClaimRequest{PK: testenv.Value[int64](h.r.Env, `SELECT pk FROM towpath.run WHERE id = $1`, id), Alone: true})
 	require.NoError(h.r.T, err)
 	return *claimed
 }

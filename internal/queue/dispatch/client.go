@@ -43,6 +43,11 @@ type Client struct {
 	byRow    map[rowOf]int // the same
 	alarms   map[alarm]struct{}
 
+	slots    map[string]*slots // by queue
+	byName   map[Name]int      // work in place
+	inPlace  sync.WaitGroup
+	stopping bool
+
 	// Only the reaper's goroutine touches these.
 	suspects map[int64]time.Time
 	cursors  map[string]sweepCursor
@@ -54,6 +59,7 @@ func New(db *pg.DB, bus *notify.Bus, log *zap.Logger, id string, pollOnly bool, 
 		Workers: river.NewWorkers(), db: db, bus: bus, log: log, id: id, pollOnly: pollOnly, maintenanceAtOnce: maintenanceAtOnce,
 		handlers: map[jobs.Kind]Handler{}, queues: []string{jobs.QueueMaintenance},
 		byID: map[int64]int{}, byRow: map[rowOf]int{}, alarms: map[alarm]struct{}{}, cursors: map[string]sweepCursor{},
+		slots: map[string]*slots{}, byName: map[Name]int{},
 	}
 	c.registerKinds()
 	var err error

@@ -17,8 +17,9 @@ import (
 
 // Job is one delivery of a job.
 type Job struct {
-	ID  int64
-	Row int64
+	ID    int64
+	Row   int64
+	Queue string
 
 	client *Client
 	row    *rivertype.JobRow
@@ -40,11 +41,11 @@ type rowOf struct {
 	pk   int64
 }
 
-// Working reports whether a job for the row is being worked in this process.
-func (c *Client) Working(kind jobs.Kind, pk int64) bool {
+// Working reports whether this process is working on a row, for a job or in place.
+func (c *Client) Working(row Name, pk int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.byRow[rowOf{kind, pk}] > 0
+	return c.byRow[rowOf{row.Kind, pk}] > 0 || c.byName[row] > 0
 }
 
 func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) error {
@@ -61,14 +62,14 @@ func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) 
 		release(c.byRow, key)
 	}()
 
-	job := Job{ID: row.ID, Row: pk, client: c, row: row}
+	job := Job{ID: row.ID, Row: pk, Queue: row.Queue, client: c, row: row}
 	if handler == nil {
 		if job.Periodic() {
 			return nil
 		}
 		return river.JobSnooze(job.backoff())
 	}
-	err := handler(ctx, job)
+	err := c.inSlot(ctx, job, handler)
 	if discarded, ok := errors.AsType[discardError](err); ok {
 		return discarded.error
 	}

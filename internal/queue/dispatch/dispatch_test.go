@@ -26,10 +26,10 @@ func TestJobAddedInSQLReachesItsHandlerWithNoDeadline(t *testing.T) {
 		return nil
 	})
 	id := addJob(r, "0")
-	r.Until("the row counts as worked", func() bool { return c.Working(jobs.KindPlan, 7) })
+	r.Until("the row counts as worked", func() bool { return c.Working(dispatch.Name{Kind: jobs.KindPlan}, 7) })
 	require.Equal(t, delivery{id: id, row: 7}, testenv.Receive(r, delivered))
 	awaitJob(r, id, `state = 'completed'`)
-	require.False(t, c.Working(jobs.KindPlan, 7))
+	require.False(t, c.Working(dispatch.Name{Kind: jobs.KindPlan}, 7))
 }
 
 func TestErrorOrMissingHandlerPutsAJobBackWithNoAttemptSpent(t *testing.T) {
@@ -56,12 +56,12 @@ func TestShutdownPutsAJobBackWithNoAttemptSpent(t *testing.T) {
 		return ctx.Err()
 	})
 	id := addJob(r, "0")
-	r.Until("the job is being worked", func() bool { return c.Working(jobs.KindPlan, 7) })
+	r.Until("the job is being worked", func() bool { return c.Working(dispatch.Name{Kind: jobs.KindPlan}, 7) })
 	require.NoError(t, c.Fetcher().StopAndCancel(r.Ctx))
 	awaitJob(r, id, `state = 'available' AND attempt = 0`)
 }
 
-func TestUpkeepPromotesOnlyNearTimersOfOurKindsAndQueues(t *testing.T) {
+func TestAWorkerPromotesOnlyNearTimersOfOurKindsAndQueues(t *testing.T) {
 	t.Parallel()
 	r := testenv.New(t)
 	r.Exec(`INSERT INTO towpath.river_leader (leader_id, elected_at, expires_at) VALUES ('absent', now(), now() + interval '1 day')`)
@@ -71,7 +71,7 @@ func TestUpkeepPromotesOnlyNearTimersOfOurKindsAndQueues(t *testing.T) {
 	r.Exec(`UPDATE towpath.river_job SET kind = 'plain' WHERE id = $1`, plain)
 	r.Exec(`UPDATE towpath.river_job SET queue = 'other' WHERE id = $1`, elsewhere)
 
-	require.NoError(t, c.Upkeep(r.Ctx))
+	require.NoError(t, c.Promote(r.Ctx))
 	require.NotEqual(t, "scheduled", jobState(r, near))
 	for _, id := range []int64{plain, elsewhere, far} {
 		require.Equal(t, "scheduled", jobState(r, id))

@@ -2,19 +2,12 @@ package dispatch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/jobs"
 )
-
-// Upkeep promotes timers and replaces the jobs that nobody is working. The
-// reaper calls it every few seconds.
-func (c *Client) Upkeep(ctx context.Context) error {
-	return errors.Join(c.replaceOrphans(ctx), c.promote(ctx))
-}
 
 // River completes jobs a little after they return. One of ours that stays
 // running this long with nobody on it was lost with a fetch's or a completion's answer.
@@ -38,9 +31,9 @@ const replaceSQL = `
 	SELECT queue, 0::bigint
 	FROM cancelled, towpath.add_job(kind, (args ->> 'id')::bigint, queue, priority, towpath.clock())`
 
-// replaceOrphans covers a process that died between River's fetch and its claim,
+// ReplaceOrphans replaces the jobs that nobody is working. That covers a process that died between River's fetch and its claim,
 // when no row names it yet.
-func (c *Client) replaceOrphans(ctx context.Context) error {
+func (c *Client) ReplaceOrphans(ctx context.Context) error {
 	var orphans []int64
 	suspects := map[int64]time.Time{}
 	err := c.db.Query(ctx, runningJobsSQL, []any{c.kinds, c.River.ID()}, func(row pg.Row) error {
@@ -97,8 +90,8 @@ const sweepSQL = `
 	FROM overdue ORDER BY due_at DESC, pk DESC LIMIT 1`
 
 // Sweep gives a new job to each overdue row of a table that has lost its own.
-// Key is the column that the job's args name.
-func (c *Client) Sweep(ctx context.Context, kind jobs.Kind, table, key string) error {
+// Key is the column that the job's args name. It reports whether it found any, or has more rows to look at.
+func (c *Client) Sweep(ctx context.Context, kind jobs.Kind, table, key string) (more bool, _ error) {
 	var next sweepCursor
 	var seen int
 	var queues []string
@@ -106,7 +99,7 @@ func (c *Client) Sweep(ctx context.Context, kind jobs.Kind, table, key string) e
 	_, err := pg.One(ctx, c.db, fmt.Sprintf(sweepSQL, table, key), []any{string(kind), from.due, from.pk, sweepAtOnce},
 		&next.due, &next.pk, &seen, &queues)
 	if err != nil {
-		return fmt.Errorf("sweep %s: %w", table, err)
+		return false, fmt.Errorf("sweep %s: %w", table, err)
 	}
 	if seen < sweepAtOnce {
 		next = sweepCursor{}
@@ -115,5 +108,5 @@ func (c *Client) Sweep(ctx context.Context, kind jobs.Kind, table, key string) e
 	for _, queue := range queues {
 		c.Announce(queue, 0)
 	}
-	return nil
+	return len(queues) > 0 || seen == sweepAtOnce, nil
 }

@@ -65,9 +65,9 @@ const promoteSQL = `
 			ORDER BY scheduled_at LIMIT $4 FOR UPDATE SKIP LOCKED) job))
 	RETURNING queue, (extract(epoch FROM scheduled_at - clock_timestamp()) * 1e9)::bigint`
 
-// promote makes timers available as they come within the horizon. Every worker
+// Promote makes timers available as they come within the horizon. Every worker
 // does it, so that no timer waits for River's leader.
-func (c *Client) promote(ctx context.Context) error {
+func (c *Client) Promote(ctx context.Context) error {
 	c.mu.Lock()
 	queues := c.queues
 	c.mu.Unlock()

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// Hints that follow a NOTIFY closely are gathered into the next. The more jobs it spoke of, the longer
+	// Hints that follow a NOTIFY closely are gathered into the next. The more jobs and topics it spoke of, the longer
 	// that is held back: a busy worker then fetches many at once, and they share each commit from there on.
-	pausePerJob  = time.Millisecond
+	pausePerHint = time.Millisecond
 	longestPause = 20 * time.Millisecond
 	// Postgres refuses a payload of 8,000 bytes.
 	maxPayload = 7000
@@ -86,12 +86,31 @@ func (b *Bus) Publish(topic string) {
 	b.post(b.topics, topic)
 }
 
+// PublishSoon is Publish for a hint that other processes seldom wait for. They get it with the next NOTIFY, or after the longest pause.
+func (b *Bus) PublishSoon(topic string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.deliver(topic)
+	if len(b.topics) == 0 && !b.sending {
+		time.AfterFunc(longestPause, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.flush()
+		})
+	}
+	b.topics[topic] = struct{}{}
+}
+
 func (b *Bus) post(outbox map[string]struct{}, hint string) {
 	if b.ctx.Err() != nil {
 		return
 	}
 	outbox[hint] = struct{}{}
-	if !b.sending {
+	b.flush()
+}
+
+func (b *Bus) flush() {
+	if !b.sending && b.ctx.Err() == nil {
 		b.sending = true
 		b.wg.Go(b.send)
 	}
@@ -99,7 +118,7 @@ func (b *Bus) post(outbox map[string]struct{}, hint string) {
 
 func (b *Bus) send() {
 	for {
-		channels, payloads, jobs := b.takeOutbox()
+		channels, payloads, hints := b.takeOutbox()
 		if len(channels) == 0 {
 			return
 		}
@@ -110,11 +129,11 @@ func (b *Bus) send() {
 			b.log.Debug("could not notify; polling will find the work", zap.Error(err))
 			b.db.NoteFailure("NOTIFY", err)
 		}
-		time.Sleep(min(time.Duration(max(jobs, 1))*pausePerJob, longestPause))
+		time.Sleep(min(time.Duration(max(hints, 1))*pausePerHint, longestPause))
 	}
 }
 
-func (b *Bus) takeOutbox() (channels, payloads []string, jobs int) {
+func (b *Bus) takeOutbox() (channels, payloads []string, hints int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for queue := range b.queues {
@@ -130,10 +149,10 @@ func (b *Bus) takeOutbox() (channels, payloads []string, jobs int) {
 			payload = payload[:len(b.id)]
 		}
 	}
+	hints, b.jobs, b.sending = max(b.jobs, len(b.topics)), 0, len(channels) > 0
 	clear(b.queues)
 	clear(b.topics)
-	jobs, b.jobs, b.sending = b.jobs, 0, len(channels) > 0
-	return channels, payloads, jobs
+	return channels, payloads, hints
 }
 
 func (b *Bus) channel() string { return string(b.db.Schema) + ".news" }

@@ -16,6 +16,8 @@ type Selector struct {
 
 	PK    int64
 	Input bool // load the input too
+	// InputUnder, if set, leaves out an input of this many bytes or more. The size of an undone call's result is counted in.
+	InputUnder int
 
 	createdAt time.Time // if set, a row with another is not the one that is meant
 }
@@ -106,12 +108,14 @@ func (s *Store) Load(ctx context.Context, which Selector) (Effect, error) {
 }
 
 var loadSQL = `
-	SELECT ` + columnsSQL("k.input", "true") + `, n
-	FROM unnest($1::bigint[], $2::text[], $3::text[], $4::boolean[]) WITH ORDINALITY AS k(pk, tenant, id, input, n), LATERAL (
+	SELECT ` + columnsSQL("k.input AND (size < k.under) IS NOT FALSE", "true") + `, n, coalesce(size, 0)
+	FROM unnest($1::bigint[], $2::text[], $3::text[], $4::boolean[], $5::integer[]) WITH ORDINALITY AS k(pk, tenant, id, input, under, n), LATERAL (
 		SELECT * FROM towpath.effect WHERE k.pk <> 0 AND pk = k.pk
 		UNION ALL
 		SELECT * FROM towpath.effect WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
-		LIMIT 1) e`
+		LIMIT 1) e, LATERAL (
+		SELECT CASE WHEN k.under > 0 THEN towpath.read_size(e.input)
+		            + coalesce((SELECT towpath.read_size(output) FROM towpath.effect WHERE pk = e.compensates), 0) END OFFSET 0) AS s(size)`
 
 func (s *Store) load(ctx context.Context, all []Selector, results []batch.Result[Effect]) error {
 	asked := time.Now()
@@ -120,10 +124,12 @@ func (s *Store) load(ctx context.Context, all []Selector, results []batch.Result
 		pg.Pluck(all, func(k Selector) string { return k.Tenant }),
 		pg.Pluck(all, func(k Selector) string { return k.ID }),
 		pg.Pluck(all, func(k Selector) bool { return k.Input }),
+		pg.PluckUnless(all, 0, func(k Selector) int { return k.InputUnder }),
 	}, func(row pg.Row) error {
-		var n int
-		e, err := scanEffect(row, asked, &n)
+		var n, size int
+		e, err := scanEffect(row, asked, &n, &size)
 		if err == nil {
+			e.InputSize = size
 			results[n-1].Value = e
 		}
 		return err

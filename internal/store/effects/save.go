@@ -16,16 +16,18 @@ import (
 
 // change is a state to be saved over the one that was read.
 type change struct {
-	read Effect
-	next State
-	now  time.Time
-	// epoch is the row's next. It is random, so that none is used twice, even if the database forgets the last.
-	epoch int64
+	read  Effect
+	next  State
+	now   time.Time
+	epoch int64 // the row's next
 }
 
 func newChange(read Effect, next State, now time.Time) change {
-	return change{read, next, now, 1 + rand.Int64N(1<<62)}
+	return change{read, next, now, newEpoch()}
 }
+
+// newEpoch is random, so that none is used twice, even if the database forgets the last.
+func newEpoch() int64 { return 1 + rand.Int64N(1<<62) }
 
 // rescheduled reports whether the effect's job, if it has one, is no longer the right one.
 func (c *change) rescheduled() bool { return !c.next.DueAt.Equal(c.read.DueAt) }

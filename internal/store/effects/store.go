@@ -16,6 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/queue/notify"
 	"github.com/towpath-dev/towpath/internal/store/intake"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -63,6 +64,7 @@ type Effect struct {
 	OriginalOutput []byte // loaded with Input
 
 	Input     []byte // only if asked for
+	InputSize int    // with a Selector's InputUnder
 	CreatedAt time.Time
 
 	// ReadAt is the database's time at the reading, which fell between Asked and Answered here.
@@ -79,6 +81,9 @@ type Store struct {
 	enqueues *batch.Batcher[New, intake.Accepted]
 	loads    *batch.Batcher[Selector, Effect]
 	saves    *batch.Batcher[change, bool]
+
+	additions *runs.Joint[addition, added]
+	successes *runs.Joint[success, struct{}]
 }
 
 // NewStore returns a Store.
@@ -87,6 +92,7 @@ func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s.enqueues = batch.New(s.enqueueOn(db), func(n New) int { return len(n.Input) })
 	s.loads = batch.New(s.load, nil)
 	s.saves = batch.New(s.saveOn(db), func(c change) int { return len(c.next.Output) })
+	s.additions, s.successes = runs.NewJoint(db, addSQL), runs.NewJoint(db, succeedSQL)
 	return s
 }
 

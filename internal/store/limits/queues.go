@@ -24,11 +24,17 @@ const lastActionSQL = `(SELECT DISTINCT ON (queue) * FROM towpath.queue_action O
 // River's row decides, since its own tools can pause and resume too. Then nobody is named.
 const queuesSQL = `
 	WITH counted AS (
-		SELECT queue AS name, count(*) FILTER (WHERE state <> 'running' AND scheduled_at <= now()) AS due,
-		       count(*) FILTER (WHERE state = 'running') AS running
-		FROM towpath.river_job WHERE state IN ('available', 'scheduled', 'retryable', 'running') GROUP BY queue),
+		-- Work that is done in place has no job, so running work is counted from its own rows.
+		SELECT queue AS name, count(*) FILTER (WHERE NOT running) AS due, count(*) FILTER (WHERE running) AS running FROM (
+			SELECT queue, false FROM towpath.river_job WHERE state IN ('available', 'scheduled', 'retryable') AND scheduled_at <= now()
+			UNION ALL SELECT queue, true FROM towpath.river_job WHERE state = 'running' AND kind NOT IN ('towpath_run', 'towpath_effect', 'towpath_plan')
+			UNION ALL SELECT queue, true FROM towpath.run WHERE status = 'running'
+			UNION ALL SELECT queue, true FROM towpath.effect WHERE status = 'running'
+			UNION ALL SELECT queue, true FROM towpath.plan WHERE status = 'running') AS work(queue, running)
+		GROUP BY queue),
 	known AS (
 		SELECT name FROM towpath.river_queue UNION SELECT name FROM counted UNION SELECT queue FROM towpath.definition
+		UNION SELECT queue FROM towpath.river_job WHERE state IN ('available', 'scheduled', 'retryable', 'running')
 		UNION SELECT queue FROM towpath.queue_action UNION SELECT unnest($1::text[]))
 	SELECT name, is_paused, CASE WHEN ours THEN a.actor ELSE '' END, CASE WHEN ours THEN a.reason ELSE '' END,
 	       CASE WHEN ours THEN a.taken_at ELSE q.paused_at END, coalesce(due, 0), coalesce(running, 0)

@@ -70,7 +70,8 @@ func TestPausedQueueGivesOutNoJobUntilItIsResumed(t *testing.T) {
 			r.start("new", "terminated")
 			require.NoError(t, r.Client.TerminateRun(r.Ctx, "terminated"))
 			for table, key := range map[string]string{"run": "pk", "wake": "run_pk"} {
-				require.NoError(t, store.Of(r.Client).Jobs.Sweep(r.Ctx, jobs.KindRun, table, key))
+				_, err := store.Of(r.Client).Jobs.Sweep(r.Ctx, jobs.KindRun, table, key)
+				require.NoError(t, err)
 			}
 			r.requireStill(2)
 			q := r.queue("workflows")

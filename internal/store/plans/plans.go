@@ -128,6 +128,12 @@ func Get(ctx context.Context, q pg.Querier, which Selector) (p Plan, err error) 
 	return p, err
 }
 
+// ItemsSize returns how many bytes a plan's items take, or 0 if it is gone.
+func (s *Store) ItemsSize(ctx context.Context, pk int64) (size int, err error) {
+	_, err = pg.One(ctx, s.db, `SELECT coalesce(towpath.read_size(items), 0) FROM towpath.plan WHERE pk = $1`, []any{pk}, &size)
+	return size, err
+}
+
 // Load is Get for a reading that outlasts lost connections.
 func (s *Store) Load(ctx context.Context, which Selector) (p Plan, err error) {
 	var refusal error

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -19,6 +20,7 @@ const (
 	Owned     Verdict = "owned"
 	Unhandled Verdict = "unhandled" // only Workflow is set
 	Suspect   Verdict = "suspect"   // it may be what kills workers, so it is claimed only to run alone; only Crashes is set
+	Large     Verdict = "large"     // it is claimed only once there is room for its values; only Workflow and the sizes are set
 
 	unasked Verdict = "unasked" // it must ask for a turn first; only Workflow and Tenant are set
 )
@@ -39,13 +41,26 @@ type Claimed struct {
 	OutOfTurn bool
 	// Crashes counts those that it has been through in a row, with no progress.
 	Crashes int
+	// These are in bytes. The result is the largest in its journal.
+	InputSize, ResultSize int
 }
 
-type claimRequest struct {
-	pk, job int64
-	again   bool // an earlier try may have committed unheard
-	alone   bool // no other suspect is running in this process
+// LargeFrom is the size in bytes from which an input or a result makes work large.
+const LargeFrom = 128 << 10
+
+// ClaimRequest asks for a run.
+type ClaimRequest struct {
+	PK, Job int64
+	Alone   bool // no other suspect is running in this process
+	HasRoom bool // for its values, however large
+	// LargeWorkflows are those whose runs count as large whatever they have stored so far.
+	LargeWorkflows []string
+
+	again bool // an earlier try may have committed unheard
 }
+
+// NoJob stands for the job of a request that has none. Such a request leaves a paused queue's runs alone.
+func NoJob() int64 { return -1 - rand.Int64N(1<<62) }
 
 // Handle sets the workflows whose runs this process claims.
 func (s *Store) Handle(workflows []string) { s.handled = workflows }
@@ -53,9 +68,9 @@ func (s *Store) Handle(workflows []string) { s.handled = workflows }
 // Claim takes the job's run if there is a reason to run it. If the run has an
 // owner, its news is left as a mark for that owner instead. A run under a limit
 // joins its line first, and is taken only if it has a turn. A suspect is taken only if it will be alone.
-func (s *Store) Claim(ctx context.Context, job dispatch.Job, alone bool) (*Claimed, error) {
+func (s *Store) Claim(ctx context.Context, r ClaimRequest) (*Claimed, error) {
 	for {
-		claimed, err := s.tryClaim(ctx, job, alone)
+		claimed, err := s.tryClaim(ctx, r)
 		switch {
 		case err != nil:
 			return nil, err
@@ -64,16 +79,17 @@ func (s *Store) Claim(ctx context.Context, job dispatch.Job, alone bool) (*Claim
 		case claimed.Verdict != unasked:
 			return claimed, nil
 		}
-		if _, err := s.turns.Retry(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, job.Row}); err != nil {
+		if _, err := s.turns.Retry(ctx, turnRequest{group{claimed.Run.Tenant, claimed.Run.Workflow}, r.PK}); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (s *Store) tryClaim(ctx context.Context, job dispatch.Job, alone bool) (*Claimed, error) {
-	claimed, err := s.claims.Do(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone})
+func (s *Store) tryClaim(ctx context.Context, r ClaimRequest) (*Claimed, error) {
+	claimed, err := s.claims.Do(ctx, r)
 	if err != nil {
-		return s.claims.Retry(ctx, claimRequest{pk: job.Row, job: job.ID, alone: alone, again: true})
+		r.again = true
+		return s.claims.Retry(ctx, r)
 	}
 	return claimed, nil
 }
@@ -86,19 +102,29 @@ func (s *Store) NoteUnhandled(ctx context.Context, pk int64, note string) error 
 }
 
 // An epoch comes from the clock, so that none is used twice, even if the database forgets the last.
+const newEpochSQL = `(date_part('epoch', clock_timestamp()) * 1e6)::bigint`
+
+// seedSQL reads the seed of the run r: see 42_run_keys.sql.
+const seedSQL = `CASE WHEN r.seeded_by_time THEN '' ELSE concat(
+	(SELECT installation FROM towpath.server WHERE only_row), ':',
+	(SELECT uses FROM towpath.used_run_id WHERE hash = towpath.run_id_hash(r.tenant, r.id))) END`
+
 // A blocked run is taken only to be cancelled, or on news if it was blocked for its child's slot.
 // A run that is left to another job or worker keeps its wakes.
-const claimSQL = `
+var claimSQL = `
 	WITH locked AS (
 		SELECT job.*, run.*, run.workflow = ANY ($6::text[]) AS limited, CASE
 			WHEN run.status NOT IN ('pending', 'waiting', 'blocked') THEN NULL
 			WHEN run.status = 'blocked' AND NOT run.starved AND (SELECT true FROM towpath.wake WHERE run_pk = job.pk AND topic = 'cancel' LIMIT 1) IS NULL THEN NULL
 			WHEN run.workflow <> ALL ($5::text[]) THEN 'unhandled'
 			WHEN run.crashes >= $8::integer AND job.alone IS NOT TRUE THEN 'suspect'
+			WHEN job.id < 0 AND ` + dispatch.PausedSQL("run.queue") + ` THEN 'paused'
+			WHEN job.has_room IS NOT TRUE AND (greatest(input_size, largest_result) >= $10::integer OR run.workflow = ANY ($11::text[])) THEN 'large'
 		END AS left_as
-		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[], $7::boolean[]) WITH ORDINALITY AS job(pk, id, again, alone, n)
+		FROM unnest($1::bigint[], $2::bigint[], $3::boolean[], $7::boolean[], $9::boolean[]) WITH ORDINALITY AS job(pk, id, again, alone, has_room, n)
 		LEFT JOIN LATERAL (
-			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes, epoch,
+			SELECT status, workflow, tenant, owner, job_id, due_at, turn, cancelled, crashes, epoch, queue, largest_result,
+			       CASE WHEN status IN ('pending', 'waiting', 'blocked') THEN towpath.read_size(input) END AS input_size,
 			       CASE WHEN status = 'blocked' THEN towpath.blocked_for_a_slot(error) END AS starved FROM towpath.run
 			WHERE pk = job.pk FOR NO KEY UPDATE SKIP LOCKED) run ON true),
 	news AS (
@@ -126,42 +152,42 @@ const claimSQL = `
 	owned AS (
 		UPDATE towpath.run r
 		SET status = 'running', owner = $4, job_id = d.id, due_at = NULL, note = NULL, error = NULL,
-		    epoch = greatest(r.epoch + 1, (date_part('epoch', clock_timestamp()) * 1e6)::bigint),
+		    epoch = greatest(r.epoch + 1, ` + newEpochSQL + `),
 		    woken = '{}', woken_seen = 0, cancelled = r.cancelled OR 'cancel' = ANY (d.topics),
 		    started_at = coalesce(r.started_at, towpath.clock()), turn = CASE WHEN d.limited OR r.turn <> 'unasked' THEN r.turn END
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
 		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, d.epoch, r.tenant, r.id, r.crashes,
 		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
-		          r.parent_pk IS NOT NULL AND NOT r.detached, CASE WHEN r.seeded_by_time THEN '' ELSE concat(
-		              (SELECT installation FROM towpath.server WHERE only_row), ':',
-		              (SELECT uses FROM towpath.used_run_id WHERE hash = towpath.run_id_hash(r.tenant, r.id))) END,
-		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END)
+		          r.parent_pk IS NOT NULL AND NOT r.detached, ` + seedSQL + `,
+		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END, 0, 0)
 	SELECT *, towpath.clock() FROM owned
 	UNION ALL
 	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false, '',
-	       NULL, NULL, NULL, NULL, NULL
+	       NULL, NULL, NULL, NULL, coalesce(input_size, 0), coalesce(largest_result, 0), NULL
 	FROM decided WHERE verdict <> 'owned'`
 
-func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.Result[*Claimed]) error {
+func (s *Store) claim(ctx context.Context, all []ClaimRequest, results []batch.Result[*Claimed]) error {
 	// The first job of a run speaks for the others in its batch: their news committed before they were fetched.
+	// A request with no job speaks for none, since it gives up more easily.
 	var firsts []int
-	seen := make(map[int64]bool, len(all))
+	firstJob := make(map[int64]int64, len(all))
 	for i, r := range all {
-		switch {
-		case !seen[r.pk]:
-			seen[r.pk], firsts = true, append(firsts, i)
-		case r.again, r.alone:
+		switch job, seen := firstJob[r.PK]; {
+		case !seen:
+			firstJob[r.PK], firsts = r.Job, append(firsts, i)
+		case r.again, r.Alone, r.HasRoom, job < 0 && r.Job > 0:
 			results[i].Err = batch.ErrBusy
 		}
 	}
 	owner := s.jobs.River.ID()
 	var marked []int64
 	err := s.db.Query(ctx, claimSQL, []any{
-		pg.Pluck(firsts, func(i int) int64 { return all[i].pk }),
-		pg.Pluck(firsts, func(i int) int64 { return all[i].job }),
+		pg.Pluck(firsts, func(i int) int64 { return all[i].PK }),
+		pg.Pluck(firsts, func(i int) int64 { return all[i].Job }),
 		pg.Pluck(firsts, func(i int) bool { return all[i].again }),
 		owner, append([]string{}, s.handled...), append([]string{}, s.limited...),
-		pg.PluckUnless(firsts, false, func(i int) bool { return all[i].alone }), SuspectFrom,
+		pg.PluckUnless(firsts, false, func(i int) bool { return all[i].Alone }), SuspectFrom,
+		pg.PluckUnless(firsts, false, func(i int) bool { return all[i].HasRoom }), LargeFrom, append([]string{}, all[len(all)-1].LargeWorkflows...),
 	}, func(row pg.Row) error {
 		var n int
 		var c Claimed
@@ -169,17 +195,17 @@ func (s *Store) claim(ctx context.Context, all []claimRequest, results []batch.R
 		r := &c.Run
 		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &c.LastEpoch, &r.Tenant, &r.ID, &c.Crashes,
 			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached, &r.Seed,
-			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, pg.Time(&now)); err != nil {
+			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, &c.InputSize, &c.ResultSize, pg.Time(&now)); err != nil {
 			return err
 		}
 		i := firsts[n-1]
-		c.Claim.PK, c.Claim.Owner, c.Clock = all[i].pk, owner, pg.ClockAt(now, time.Now())
+		c.Claim.PK, c.Claim.Owner, c.Clock = all[i].PK, owner, pg.ClockAt(now, time.Now())
 		results[i].Value = &c
 		switch c.Verdict {
 		case "busy":
 			results[i].Err = batch.ErrBusy
 		case "marked":
-			marked = append(marked, all[i].pk)
+			marked = append(marked, all[i].PK)
 		default:
 		}
 		return nil

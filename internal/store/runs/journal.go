@@ -60,19 +60,30 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w *Write) (pg.Clock, er
 	}
 }
 
-var appendSQL = `
+// These are the arguments of a statement that adds rows: those of claimArgs, and then those of appendArgs.
+const (
+	entryArrays = `$1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::integer[],
+		$9::text[], $10::integer[], $11::text[], $12::integer[], $13::integer[], $14::bigint[], $15::bytea[],
+		$16::text[], $17::text[], $18::timestamptz[], $19::timestamptz[], $20::bigint[], $21::timestamptz[]`
+	entryNames = `pk, epoch, owner, after, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
+		output, error, started_at, due_at, due_in, ready_at`
+	entryArrayCount = 21
+)
+
+// insertEntriesSQL adds rows from a source that has entryNames, generation, worker and now.
+func insertEntriesSQL(ref, source string) string {
+	return `
 	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
 	                                  ref, digest, output, error, worker, started_at, recorded_at, ready_at, due_at)
 	SELECT pk, seq, generation, coalesce(branch, ''), name, coalesce(occurrence, 0), coalesce(kind, 'step'), position,
-	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(ref, 0), digest,
-	       nullif(output, '')::json, nullif(error, '')::json, run.owner, coalesce(started_at, now), now, ready_at,
+	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(` + ref + `, 0), digest,
+	       nullif(output, '')::json, nullif(error, '')::json, worker, coalesce(started_at, now), now, ready_at,
 	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
-	FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::integer[],
-	            $9::text[], $10::integer[], $11::text[], $12::integer[], $13::integer[], $14::bigint[], $15::bytea[],
-	            $16::text[], $17::text[], $18::timestamptz[], $19::timestamptz[], $20::bigint[], $21::timestamptz[])
-	     AS request(pk, epoch, owner, after, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
-	                output, error, started_at, due_at, due_in, ready_at),
-	     ` + fenceSQL("generation, owner") + `, towpath.clock() AS now
+	FROM ` + source
+}
+
+var appendSQL = insertEntriesSQL("ref", `unnest(`+entryArrays+`) AS request(`+entryNames+`),
+	`+fenceSQL("generation, owner AS worker")+`, towpath.clock() AS now`) + `
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
 	RETURNING run_pk, seq, due_at, towpath.clock()`
 

@@ -29,6 +29,8 @@ type Exit struct {
 	Seen  int64     // marks that the owner has dealt with, under this claim
 	DueAt time.Time // when a waiting or pending run is next due; for a pending one, zero is now
 
+	LargestResult int // in bytes, of all that the owner has seen in the journal
+
 	Output []byte
 	Error  []byte
 	Reopen []int64 // journal rows that a retry reopens; nil if it must not be retried
@@ -65,8 +67,8 @@ func (s *Store) Leave(ctx context.Context, e Exit) (Left, error) {
 var leaveSQL = `
 	WITH fenced AS MATERIALIZED (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[],
-		                     $9::text[], $10::text[], $11::bigint[], $12::integer[])
-		WITH ORDINALITY AS request(pk, epoch, owner, after, wanted, note, seen, due, error, input, last_seq, crashes, n),
+		                     $9::text[], $10::text[], $11::bigint[], $12::integer[], $13::integer[])
+		WITH ORDINALITY AS request(pk, epoch, owner, after, wanted, note, seen, due, error, input, last_seq, crashes, largest, n),
 		` + fenceSQL("woken, woken_seen, queue, priority") + `),
 	news AS (
 		DELETE FROM towpath.wake WHERE run_pk = ANY (ARRAY(SELECT pk FROM fenced WHERE wanted = 'running'))
@@ -89,6 +91,7 @@ var leaveSQL = `
 		SET status = d.status, owner = NULL, woken = '{}', due_at = d.due_at, job_id = d.job_id, output = NULL, reopen = NULL,
 		    note = CASE WHEN d.status = 'blocked' AND r.cancelled THEN '` + cancelIsStuck + `' ELSE nullif(d.note, '') END,
 		    error = CASE WHEN d.status = 'blocked' THEN nullif(d.error, '')::json END,
+		    largest_result = CASE WHEN d.input = '' THEN greatest(r.largest_result, d.largest) ELSE 0 END,
 		    sealed = CASE WHEN d.input = '' THEN r.sealed END,
 		    crashes = CASE WHEN d.crashes > 0 THEN d.crashes WHEN d.status = 'pending' AND d.input = '' THEN r.crashes ELSE 0 END,
 		    crash_seq = CASE WHEN d.crashes > 0 THEN d.last_seq ELSE r.crash_seq END,
@@ -113,6 +116,7 @@ func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[L
 		pg.Pluck(exits, func(e *Exit) string { return text(e.NextInput) }),
 		pg.Pluck(exits, func(e *Exit) int64 { return e.LastSeq }),
 		pg.Pluck(exits, func(e *Exit) int { return e.crashes }),
+		pg.Pluck(exits, func(e *Exit) int { return e.LargestResult }),
 	}, func(row pg.Row) (n int, err error) {
 		var left Left
 		var queue string

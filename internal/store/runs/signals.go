@@ -78,7 +78,9 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 			case t.run == 0:
 				results[i].Err = Key{m.Tenant, m.RunID}.NotFound()
 			case t.queue != "":
-				s.jobs.AnnounceAfter(ctx, q, t.queue, 0)
+				if q != pg.Querier(s.db) || !s.WakeInPlace(Key{m.Tenant, m.RunID}, t.run, t.queue) {
+					s.jobs.AnnounceAfter(ctx, q, t.queue, 0)
+				}
 			default:
 				found, err := pg.One(ctx, q, `
 					SELECT pk, towpath.await_durable()::text FROM towpath.signal WHERE run_pk = $1 AND kind = $2 AND name = $3 AND key = $4 AND dedupe = $5`,

@@ -48,9 +48,9 @@ const startSQL = `
 		SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(parent, 0),
 		       detached IS TRUE, towpath.next_job_id(), now, coalesce(start_at, now), greatest(start_at, now),
 		       span, greatest(start_at, now) + span
-		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[], $6::bytea[], $7::text[], $8::text[],
 		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::bigint[])
-		     AS new(tenant, id, workflow, queue, priority, input, digest, headers, parent, detached, start_at, timeout),
+		     AS new(id, workflow, queue, priority, input, digest, headers, tenant, parent, detached, start_at, timeout),
 		     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -68,9 +68,9 @@ func (s *Store) startOn(q pg.Querier) batch.Func[*New, intake.Accepted] {
 	}
 }
 
-func startArgs(news []*New) []any {
+// newRunArgs are what every statement that adds runs takes first.
+func newRunArgs(news []*New) []any {
 	return []any{
-		pg.Pluck(news, func(n *New) string { return n.Tenant }),
 		pg.Pluck(news, func(n *New) string { return n.ID }),
 		pg.Pluck(news, func(n *New) string { return n.Workflow }),
 		pg.Pluck(news, func(n *New) string { return n.Queue }),
@@ -78,9 +78,14 @@ func startArgs(news []*New) []any {
 		pg.Pluck(news, func(n *New) string { return text(n.Input) }),
 		pg.Pluck(news, func(n *New) []byte { return n.Digest }),
 		pg.PluckText(news, func(n *New) []byte { return n.Headers }),
+	}
+}
+
+func startArgs(news []*New) []any {
+	return append(newRunArgs(news),
+		pg.Pluck(news, func(n *New) string { return n.Tenant }),
 		pg.PluckUnless(news, 0, func(n *New) int64 { return n.Parent }),
 		pg.PluckUnless(news, false, func(n *New) bool { return n.Detached }),
 		pg.PluckTimes(news, func(n *New) time.Time { return n.StartAt }),
-		pg.PluckUnless(news, 0, func(n *New) int64 { return n.Timeout.Microseconds() }),
-	}
+		pg.PluckUnless(news, 0, func(n *New) int64 { return n.Timeout.Microseconds() }))
 }

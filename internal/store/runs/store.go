@@ -4,7 +4,8 @@
 // A run's status moves only as follows, and only in the file named.
 //
 //	from                 to                             in
-//	(new)                pending                        start.go
+//	(new)                pending                        start.go, start_child.go
+//	(new)                running                        start_claimed.go
 //	pending, waiting     running                        claim.go
 //	blocked              running: see claimSQL          claim.go
 //	pending              blocked, if it has no key      turns.go
@@ -18,6 +19,7 @@ package runs
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -80,7 +82,7 @@ type Store struct {
 	jobs *dispatch.Client
 
 	starts    *batch.Batcher[*New, intake.Accepted]
-	claims    *batch.Batcher[claimRequest, *Claimed]
+	claims    *batch.Batcher[ClaimRequest, *Claimed]
 	appends   *batch.Batcher[*Write, stamp]
 	transacts *batch.Batcher[transaction, transacted]
 	leaves    *batch.Batcher[*Exit, Left]
@@ -92,6 +94,12 @@ type Store struct {
 	outcomes  *batch.Batcher[outcomeRequest, Outcome]
 	turns     *batch.Batcher[turnRequest, struct{}]
 
+	claimedStarts *batch.Batcher[*New, *Claimed]
+	children      *Joint[*New, time.Time]
+
+	// WakeInPlace is offered each run that Send has woken in a commit of its own. Unless it takes the run, the wake's job is announced.
+	WakeInPlace func(run Key, pk int64, queue string) (taken bool)
+
 	waiters waiters
 	handled []string
 	limited []string
@@ -102,6 +110,9 @@ type Store struct {
 func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s := &Store{db: db, bus: bus, jobs: client}
 	s.starts = batch.New(s.startOn(db), (*New).size)
+	s.claimedStarts = batch.New(s.startClaimed, (*New).size)
+	s.children = NewJoint(db, startChildSQL)
+	s.WakeInPlace = func(Key, int64, string) bool { return false }
 	s.claims = batch.New(s.claim, nil)
 	s.appends = batch.New(s.appendOn(db), (*Write).size)
 	s.transacts = batch.New(s.transact, nil)

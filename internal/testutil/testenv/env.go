@@ -3,6 +3,7 @@ package testenv
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 
@@ -13,8 +14,12 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 )
+
+// `make test-jobs` sets this, so that the same tests try the way by jobs where they would otherwise work in place.
+func init() { runner.JobsOnly = os.Getenv("TOWPATH_TEST_JOBS_ONLY") != "" } //nolint:gochecknoinits // every suite must obey it
 
 // Patience is how long a test waits for something that should happen at once.
 const Patience = time.Minute

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store/intake"
+	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/jobs"
+)
+
+// A worker that makes new work which it could also do, does it in place: it claims the row in the commit that stores it, and
+// adds no job. The claim is like any other. So if the worker dies, or lets go, the row gets a job and goes on from there.
+
+// JobsOnly is what [Runner.JobsOnly] is at first. It lets one suite of tests try both ways.
+var JobsOnly bool
+
+// place is a slot for work that has no job, and the context that a job would have given it.
+type place struct {
+	leasedJob
+
+	ctx   context.Context
+	leave func()
+}
+
+// takePlace returns nil if the work should wait for a job.
+func (r *Runner) takePlace(queue string, row dispatch.Name) *place {
+	if !r.started.Load() {
+		return nil
+	}
+	term := r.keeper.Current()
+	if !term.Alive() {
+		return nil
+	}
+	free, ok := r.Jobs.TakeSlot(queue, row)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := term.Bind(r.untilStop)
+	return &place{leasedJob{dispatch.Job{Queue: queue}, term, r.untilStop}, ctx, func() {
+		cancel()
+		free()
+	}}
+}
+
+// StartRun is [runs.Store.Start]. Outside an application's transaction, it may also begin the run in place.
+func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake.Accepted, error) {
+	var p *place
+	if q == nil && r.started.Load() && n.StartAt.IsZero() {
+		if h := r.registry.workflows[n.Workflow]; h != nil && !h.limit.Any() && !isLarge(len(n.Input)) && !isLarge(h.results.recent()) {
+			p = r.takePlace(n.Queue, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
+		}
+	}
+	if p == nil {
+		return r.Runs.Start(ctx, q, n)
+	}
+
+	claimed, err := r.Runs.StartClaimed(ctx, n)
+	if err != nil {
+		p.leave() // if the run was stored after all, the reaper gives it a job
+		return intake.Accepted{}, err
+	}
+	if claimed == nil {
+		p.leave()
+		return r.Runs.Start(ctx, nil, n)
+	}
+	marks := r.Bus.Subscribe(runs.OwnerHint(claimed.Claim.PK))
+	go func() {
+		defer p.leave()
+		defer marks.Close()
+		r.noteHandedBack(n.ID, r.hostRun(p.ctx, n.Queue, claimed, func() {}, marks.C))
+	}()
+	return intake.Accepted{PK: claimed.Claim.PK, Created: true}, nil
+}
+
+// wakeInPlace claims a run that this process has just sent a message, sooner than River could deliver
+// the wake's job. That job stays, and finds nothing to do. It reports false if the job is to be announced.
+func (r *Runner) wakeInPlace(run runs.Key, pk int64, queue string) bool {
+	p := r.takePlace(queue, dispatch.Name{Kind: jobs.KindRun, Tenant: run.Tenant, ID: run.ID})
+	if p == nil {
+		return false
+	}
+	go func() {
+		defer p.leave()
+		marks := r.Bus.Subscribe(runs.OwnerHint(pk))
+		defer marks.Close()
+		claimed, err := r.Runs.Claim(p.ctx, runs.ClaimRequest{PK: pk, Job: runs.NoJob(), LargeWorkflows: r.registry.largeWorkflows()})
+		if err != nil || claimed.Verdict != runs.Owned {
+			r.Jobs.Announce(queue, 0)
+			return
+		}
+		r.noteHandedBack(run.ID, r.hostRun(p.ctx, queue, claimed, func() {}, marks.C))
+	}()
+	return true
+}
+
+// noteHandedBack logs the error that would have put a job back. The reaper finds a row that is still claimed.
+func (r *Runner) noteHandedBack(id string, err error) {
+	if err != nil && r.untilStop.Err() == nil {
+		r.Log.Warn("work was interrupted, and is left to a job", zap.String("id", id), zap.Error(err))
+	}
+}
