@@ -76,18 +76,8 @@ func (*tripCounter) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndD
 
 func (b *bench) idle(ctx context.Context) error {
 	const window = 5 * time.Second
-	return b.withWorkers(ctx, 0, func(client *towpath, _ []*process) error {
-		var sent tripCounter
-		pool, err := newPool(ctx, client.db.url, &sent)
-		if err != nil {
-			return err
-		}
-		defer pool.Close()
-		worker, err := newTowpathWorker(ctx, pool, addOne)
-		if err != nil {
-			return err
-		}
-		defer worker.close()
+	var sent tripCounter
+	return b.withTracedWorker(ctx, &sent, func(*towpath) error {
 		time.Sleep(window)
 		var trips, statements samples
 		for range b.rounds {
@@ -103,10 +93,10 @@ func (b *bench) idle(ctx context.Context) error {
 	})
 }
 
-// firstRow is the comparison's first row, from a client whose workers are elsewhere.
-func (b *bench) firstRow(ctx context.Context, client *towpath) (float64, error) {
+// threeStepRate is the comparison's burst of three steps, from a client whose workers are elsewhere.
+func (b *bench) threeStepRate(ctx context.Context, client *towpath) (float64, error) {
 	t := &trial{bench: b, db: client.db, share: 1}
-	return t.warmed(func() (float64, error) { return t.burst(ctx, client, client.start) })
+	return t.warmed(func() (float64, error) { return t.burst(ctx, client, threeEmptySteps, client.start) })
 }
 
 func (b *bench) workers(ctx context.Context) error {
@@ -114,7 +104,7 @@ func (b *bench) workers(ctx context.Context) error {
 	for range b.rounds {
 		for _, n := range counts {
 			if err := b.withWorkers(ctx, n, func(client *towpath, _ []*process) error {
-				rate, err := b.firstRow(ctx, client)
+				rate, err := b.threeStepRate(ctx, client)
 				rates[n] = append(rates[n], rate)
 				return err
 			}); err != nil {
@@ -136,10 +126,10 @@ func (b *bench) sleepers(ctx context.Context) error {
 		}
 		var shares samples
 		for range b.rounds {
-			beside, err := b.firstRow(ctx, full)
+			beside, err := b.threeStepRate(ctx, full)
 			if err == nil {
 				err = b.withWorkers(ctx, 1, func(empty *towpath, _ []*process) error {
-					without, err := b.firstRow(ctx, empty)
+					without, err := b.threeStepRate(ctx, empty)
 					shares = append(shares, 100*beside/without)
 					return err
 				})
@@ -169,19 +159,22 @@ func putToSleep(ctx context.Context, client *towpath, n int) error {
 		if _, err := workflow.StartMany(ctx, client.engine, runs); err != nil {
 			return err
 		}
-		if err := client.drain(ctx); err != nil {
+		if err := client.db.awaitNone(ctx, `SELECT FROM towpath.runs WHERE status IN ('pending', 'running')`); err != nil {
 			return err
 		}
 		if made%(10*atOnce) == 0 {
 			progress("%s runs are asleep", figure(float64(made+len(runs))))
 		}
 	}
+	if err := client.db.observer.QueryRow(ctx, `SELECT max(pk) FROM towpath.run`).Scan(&client.lastSleeper); err != nil {
+		return err
+	}
 	// Autovacuum would have done this long before a month was out, and not in the middle of a trial.
 	_, err := client.db.observer.Exec(ctx, "VACUUM ANALYZE")
 	return err
 }
 
-// steadyLoad repeats the first row with no pause, through checkpoints and autovacuum, while the history grows.
+// steadyLoad repeats the burst of three steps with no pause, through checkpoints and autovacuum, while the history grows.
 func (b *bench) steadyLoad(ctx context.Context) error {
 	return b.withWorkers(ctx, 0, func(t *towpath, _ []*process) error {
 		if err := t.serve(ctx, addOne); err != nil {
@@ -191,7 +184,7 @@ func (b *bench) steadyLoad(ctx context.Context) error {
 		made := 0
 		used, err := t.db.costOf(ctx, func() (int, error) {
 			for began, tenth := time.Now(), 0; tenth < len(tenths); tenth = int(time.Since(began) * 10 / b.steady) {
-				rate, _, err := burst(ctx, b.runs, t, t.start)
+				rate, _, err := burst(ctx, b.runs, t, threeEmptySteps, t.start)
 				if err != nil {
 					return 0, err
 				}
@@ -210,7 +203,7 @@ func (b *bench) steadyLoad(ctx context.Context) error {
 		b.report.add(fmt.Sprintf("Runs of three steps, in the first tenth of %s without pause", b.steady), "runs/s", tenths[0], goal{})
 		b.report.add(fmt.Sprintf("In the last tenth, with %s made in all", figure(float64(made))), "runs/s", tenths[9], goal{})
 		b.report.add("Disk, with indexes and River's jobs", "bytes a run", samples{stored / float64(made)}, goal{})
-		b.report.addCost("Towpath, under steady load", used)
+		b.report.addCost(threeStepCosts, "Towpath, under steady load", used)
 		return t.db.expect(ctx, made, `SELECT count(*) FROM towpath.runs
 			WHERE status = 'completed' AND (output ->> 'sum')::integer = (input ->> 'seed')::integer + 3`)
 	})

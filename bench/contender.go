@@ -10,13 +10,30 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// task is the input of the one workflow that every engine runs. Each step adds one to Seed, and a signal its value.
+// task is the input of the one workflow that every engine runs.
+// Each step, effect and child adds one to Seed, and a signal its value.
 type task struct {
-	Seed   int           `json:"seed"`
-	Steps  int           `json:"steps"`
-	Signal bool          `json:"signal,omitempty"`
-	Sleep  time.Duration `json:"sleep,omitempty"`
+	Seed     int           `json:"seed"`
+	Steps    int           `json:"steps"`
+	Effects  int           `json:"effects,omitempty"` // made after the first step
+	Children int           `json:"children,omitempty"`
+	Signal   bool          `json:"signal,omitempty"`
+	Sleep    time.Duration `json:"sleep,omitempty"`
 }
+
+// The tasks of the bursts. An order is a step, two effects and a step.
+var (
+	order           = task{Steps: 2, Effects: 2}
+	threeEmptySteps = task{Steps: 3}
+)
+
+func (t task) seeded(seed int) task {
+	t.Seed = seed
+	return t
+}
+
+// additions is how many times a run adds one.
+func (t task) additions() int { return t.Steps + t.Effects + t.Children }
 
 type answer struct {
 	Sum  int           `json:"sum"`
@@ -26,7 +43,7 @@ type answer struct {
 const signalValue = 7
 
 func (t task) check(id string, got answer, err error) error {
-	want := t.Seed + t.Steps
+	want := t.Seed + t.additions()
 	if t.Signal {
 		want += signalValue
 	}
@@ -44,6 +61,8 @@ func (t task) check(id string, got answer, err error) error {
 // durable is what the workflow needs of an engine.
 type durable struct {
 	add     func(n int) (int, error)
+	call    func(n int) (int, error) // the same, as an effect if the engine has them
+	child   func(task) (wait func() (answer, error))
 	now     func() (time.Time, error)
 	sleep   func(time.Duration) error
 	receive func() (int, error)
@@ -51,10 +70,25 @@ type durable struct {
 
 func (t task) run(d durable) (a answer, err error) {
 	a.Sum = t.Seed
-	for range t.Steps {
-		if a.Sum, err = d.add(a.Sum); err != nil {
+	for i := range t.Steps + t.Effects {
+		add := d.add
+		if 1 <= i && i <= t.Effects {
+			add = d.call
+		}
+		if a.Sum, err = add(a.Sum); err != nil {
 			return a, err
 		}
+	}
+	children := make([]func() (answer, error), t.Children)
+	for i := range children {
+		children[i] = d.child(task{Seed: 1})
+	}
+	for _, wait := range children {
+		got, err := wait()
+		if err != nil {
+			return a, err
+		}
+		a.Sum += got.Sum
 	}
 	if t.Signal {
 		n, err := d.receive()
@@ -90,8 +124,8 @@ type (
 	}
 	// inspectable keeps its runs where the benchmark can read them.
 	inspectable interface {
-		// checkStored checks that these runs are stored as completed, each with so many steps.
-		checkStored(ctx context.Context, ids []string, steps int) error
+		// checkStored checks that these runs are stored as completed, each with all that the task asks for.
+		checkStored(ctx context.Context, ids []string, t task) error
 	}
 	transactional interface {
 		runner

@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/towpath-dev/towpath/internal/dev/localpg"
 )
 
 const poolSize = 8
@@ -36,6 +38,21 @@ func (b *bench) durableVersion(ctx context.Context) (version string, err error) 
 		err = errors.New("turn on the server's fsync and synchronous_commit")
 	}
 	return version, err
+}
+
+// withServer runs fn against a throwaway server with these settings, whatever DATABASE_URL says.
+func (b *bench) withServer(ctx context.Context, fn func() error, settings ...string) (err error) {
+	server, err := localpg.Start(ctx, settings...)
+	if err != nil {
+		return err
+	}
+	usual := b.server
+	defer func() {
+		b.server = usual
+		err = errors.Join(err, server.Stop())
+	}()
+	b.server = server.URL()
+	return fn()
 }
 
 // withDatabase gives fn an empty database, just after a checkpoint, and drops it afterwards.
@@ -88,10 +105,10 @@ func newPool(ctx context.Context, url string, tracer pgx.QueryTracer) (*pgxpool.
 }
 
 // awaitNone returns once a query finds no row. It adds about a hundredth to the time that it waits.
-func (db *database) awaitNone(ctx context.Context, query string) error {
+func (db *database) awaitNone(ctx context.Context, query string, args ...any) error {
 	for began := time.Now(); ; time.Sleep(max(2*time.Millisecond, time.Since(began)/50)) {
 		var some bool
-		if err := db.observer.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&some); err != nil || !some {
+		if err := db.observer.QueryRow(ctx, "SELECT EXISTS ("+query+")", args...).Scan(&some); err != nil || !some {
 			return err
 		}
 	}

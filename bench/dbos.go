@@ -22,10 +22,11 @@ type dbosDirect struct {
 type dbosQueued struct{ *dbosDirect }
 
 func dbosWorkflow(ctx dbos.Context, in task) (answer, error) {
+	add := func(n int) (int, error) {
+		return dbos.RunAsStep(ctx, func(context.Context) (int, error) { return addOne(n) }, dbos.WithStepName("add"))
+	}
 	return in.run(durable{
-		add: func(n int) (int, error) {
-			return dbos.RunAsStep(ctx, func(context.Context) (int, error) { return addOne(n) }, dbos.WithStepName("add"))
-		},
+		add: add, call: add,
 		now: func() (time.Time, error) { return dbos.RunAsStep(ctx, readClock, dbos.WithStepName("now")) },
 		sleep: func(d time.Duration) error {
 			_, err := dbos.Sleep(ctx, d)
@@ -75,9 +76,9 @@ func (d *dbosDirect) drain(ctx context.Context) error {
 	return d.db.awaitNone(ctx, `SELECT FROM dbos.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')`)
 }
 
-func (d *dbosDirect) checkStored(ctx context.Context, ids []string, steps int) error {
+func (d *dbosDirect) checkStored(ctx context.Context, ids []string, in task) error {
 	return d.db.expect(ctx, len(ids), `SELECT count(*) FROM dbos.workflow_status run WHERE workflow_uuid = ANY ($1) AND status = 'SUCCESS'
-		AND (SELECT count(*) FROM dbos.operation_outputs WHERE workflow_uuid = run.workflow_uuid) = $2`, ids, steps)
+		AND (SELECT count(*) FROM dbos.operation_outputs WHERE workflow_uuid = run.workflow_uuid) = $2`, ids, in.Steps+in.Effects)
 }
 
 func (d *dbosDirect) close() { _ = dbos.Shutdown(d.ctx, 5*time.Second) } // its database is about to be dropped

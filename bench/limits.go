@@ -70,7 +70,7 @@ func (r *rawRiver) checkOutbox(ctx context.Context, n int) error {
 
 func (r *rawRiver) close() { _ = r.client.Stop(context.Background()) } // its database is about to be dropped
 
-// inserts stands for a run with one INSERT, committed by itself, for its start, each step and its end.
+// inserts stands for a run with one INSERT, committed by itself, for its start, each step, effect or child, and its end.
 type inserts struct{ db *database }
 
 func openInserts(ctx context.Context, db *database) (contender, error) {
@@ -80,8 +80,8 @@ func openInserts(ctx context.Context, db *database) (contender, error) {
 
 func (s inserts) start(ctx context.Context, id string, in task) (func() (answer, error), error) {
 	var a answer
-	for seq := range in.Steps + 2 {
-		err := s.db.pool.QueryRow(ctx, `INSERT INTO entries VALUES ($1, $2, $3) RETURNING sum`, id, seq, in.Seed+min(seq, in.Steps)).Scan(&a.Sum)
+	for seq := range in.additions() + 2 {
+		err := s.db.pool.QueryRow(ctx, `INSERT INTO entries VALUES ($1, $2, $3) RETURNING sum`, id, seq, in.Seed+min(seq, in.additions())).Scan(&a.Sum)
 		if err != nil {
 			return nil, err
 		}

@@ -23,14 +23,18 @@ import (
 
 // bench is what all the parts share.
 type bench struct {
-	server  string // the URL of a database from which others can be made
-	rounds  int
-	runs    int
-	asleep  int
-	steady  time.Duration
-	engines []string
-	profile string
-	report  report
+	server   string // the URL of a database from which others can be made
+	rounds   int
+	runs     int
+	asleep   int
+	children int
+	large    int
+	pace     int
+	snapshot time.Duration
+	steady   time.Duration
+	engines  []string
+	profile  string
+	report   report
 }
 
 type part struct {
@@ -39,9 +43,11 @@ type part struct {
 }
 
 var parts = []part{
+	{"orders", race(orders)}, {"far", race(farOrders)}, {"order", race(oneOrder)}, {"commits", (*bench).orderCommits},
 	{"runs", race(threeSteps)}, {"tx", race(threeStepsInTx)}, {"steps", race(manySteps)},
 	{"start", race(startToResult)}, {"signal", race(signalToEnd)}, {"effects", race(emptyEffects)}, {"sleep", race(sleepLateness)},
-	{"trips", (*bench).signalTrips}, {"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
+	{"children", race(manyChildren)}, {"trips", (*bench).trips}, {"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
+	{"memory", (*bench).memory}, {"disk", (*bench).disk}, {"connections", (*bench).connections}, {"snapshot", (*bench).oldSnapshot},
 	{"asleep", (*bench).sleepers}, {"steady", (*bench).steadyLoad},
 }
 
@@ -58,6 +64,9 @@ func run() error {
 	if url := os.Getenv(workerURL); url != "" {
 		return work(ctx, url)
 	}
+	if os.Getenv(workerStock) != "" {
+		workAsStock()
+	}
 
 	var b bench
 	partNames := pluck(parts, func(p part) string { return p.name })
@@ -67,16 +76,20 @@ func run() error {
 	flag.IntVar(&b.rounds, "rounds", 5, "trials of each engine at each kind of work")
 	flag.IntVar(&b.runs, "runs", 2000, "runs in one burst")
 	flag.IntVar(&b.asleep, "asleep", 1_000_000, "sleeping runs")
+	flag.IntVar(&b.children, "children", 3000, "children of one run")
+	flag.IntVar(&b.large, "large", 300, "queued runs with 3 MiB payloads")
+	flag.IntVar(&b.pace, "pace", 300, "orders a second beside the old snapshot")
+	flag.DurationVar(&b.snapshot, "snapshot", 4*time.Minute, "how long the old snapshot is held, and how long its control lasts")
 	flag.DurationVar(&b.steady, "steady", 10*time.Minute, "how long the steady load lasts")
-	flag.StringVar(&b.profile, "cpuprofile", "", "write this process's CPU profile of the last trial to a `file`")
+	flag.StringVar(&b.profile, "cpuprofile", "", "write this process's CPU profile of the last trial to a `file`; use it with -engines towpath and one part")
 	flag.Parse()
 	chosen := strings.Split(*only, ",")
 	b.engines = strings.Split(*engines, ",")
 	if err := errors.Join(among("-only", chosen, partNames), among("-engines", b.engines, entrantNames)); err != nil {
 		return err
 	}
-	if min(b.rounds, b.runs, b.asleep) < 1 || b.steady <= 0 {
-		return errors.New("-rounds, -runs, -asleep and -steady must be above zero")
+	if min(b.rounds, b.runs, b.asleep, b.children, b.large, b.pace) < 1 || min(b.steady, b.snapshot) <= 0 {
+		return errors.New("every count and duration must be above zero")
 	}
 
 	if _, err := exec.LookPath("temporal"); err != nil && slices.Contains(b.engines, "temporal") {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,16 @@ import (
 type event struct {
 	title, unit string
 	goal        goal
-	costed      bool // it also fills the table of costs
+	costs       string         // the title of the table of costs that it fills, if any
+	delay       time.Duration  // added each way between the engine and the database
+	shares      map[string]int // in place of the entrants' own
 	entrants    []string
-	trial       func(context.Context, *trial, contender) (float64, error)
+	trial       trialFunc
 }
 
-func as[C any](fn func(context.Context, *trial, C) (float64, error)) func(context.Context, *trial, contender) (float64, error) {
+type trialFunc func(context.Context, *trial, contender) (float64, error)
+
+func as[C any](fn func(context.Context, *trial, C) (float64, error)) trialFunc {
 	return func(ctx context.Context, t *trial, c contender) (float64, error) {
 		able, ok := c.(C)
 		if !ok {
@@ -68,15 +73,15 @@ func race(e event) func(*bench, context.Context) error {
 				if !slices.Contains(e.entrants, who.key) || !slices.Contains(b.engines, who.key) {
 					continue
 				}
-				t := &trial{bench: b, share: who.share}
+				t := &trial{bench: b, share: cmp.Or(e.shares[who.key], who.share)}
 				result, err := t.run(ctx, e, who)
 				if err != nil {
 					return fmt.Errorf("%s: %w", who.title, err)
 				}
 				progress("%s, round %d: %s %s %s", e.title, round+1, who.title, figure(result), e.unit)
 				results[who.key] = append(results[who.key], result)
-				if e.costed && who.key != "temporal" {
-					b.report.addCost(who.title, t.cost)
+				if e.costs != "" && who.key != "temporal" {
+					b.report.addCost(e.costs, who.title, t.cost)
 				}
 			}
 		}
@@ -89,6 +94,13 @@ func (t *trial) run(ctx context.Context, e event, who entrant) (result float64, 
 	ctx, cancel := context.WithTimeout(ctx, trialTime)
 	defer cancel()
 	err = t.bench.withDatabase(ctx, func(db *database) error {
+		if e.delay > 0 {
+			undo, err := db.moveAway(ctx, e.delay)
+			if err != nil {
+				return err
+			}
+			defer undo()
+		}
 		c, err := who.open(ctx, db)
 		if err != nil {
 			return err

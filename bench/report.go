@@ -75,11 +75,22 @@ type raceResult struct {
 
 // report gathers results, and prints them as Markdown.
 type report struct {
-	races  []raceResult
-	alone  [][]string
-	trips  [][]string
-	costed []string
-	costs  map[string][]cost
+	races     []raceResult
+	alone     [][]string
+	timelines []timelineTable
+	costs     []*costTable
+}
+
+type timelineTable struct {
+	title string
+	rows  [][]string
+}
+
+// costTable is what one kind of run costs each engine.
+type costTable struct {
+	title   string
+	engines []string
+	costs   map[string][]cost
 }
 
 func (r *report) add(title, unit string, s samples, g goal) {
@@ -87,19 +98,24 @@ func (r *report) add(title, unit string, s samples, g goal) {
 	r.alone = append(r.alone, []string{title, s.String() + " " + unit, g.judge(s.median())})
 }
 
-func (r *report) addCost(who string, c cost) {
-	if r.costs == nil {
-		r.costs = map[string][]cost{}
+func (r *report) addCost(title, who string, c cost) {
+	i := slices.IndexFunc(r.costs, func(t *costTable) bool { return t.title == title })
+	if i < 0 {
+		i = len(r.costs)
+		r.costs = append(r.costs, &costTable{title: title, costs: map[string][]cost{}})
 	}
-	if r.costs[who] == nil {
-		r.costed = append(r.costed, who)
+	t := r.costs[i]
+	if t.costs[who] == nil {
+		t.engines = append(t.engines, who)
 	}
-	r.costs[who] = append(r.costs[who], c)
+	t.costs[who] = append(t.costs[who], c)
 }
 
 func (r *report) print(w io.Writer) {
 	table(w, []string{"Work", "Towpath", "Rival", "Ratio", "Target"}, pluck(r.races, raceResult.againstRival))
-	table(w, []string{"From a signal to the result", "Sent after, ms", "Takes, ms"}, r.trips)
+	for _, t := range r.timelines {
+		table(w, []string{t.title, "Sent after, ms", "Takes, ms"}, t.rows)
+	}
 	others := slices.DeleteFunc(slices.Clone(entrants[2:]), func(e entrant) bool { return e.key == "river" })
 	var rows [][]string
 	for _, race := range r.races {
@@ -109,7 +125,9 @@ func (r *report) print(w io.Writer) {
 	}
 	table(w, append([]string{"Work"}, pluck(others, func(e entrant) string { return e.title })...), rows)
 	table(w, []string{"Towpath alone", "Result", "Target"}, r.alone)
-	table(w, []string{"One run of three steps", "Commits", "WAL bytes", "Allocations", "Go's CPU, µs", "The database's CPU, µs"}, pluck(r.costed, r.costRow))
+	for _, t := range r.costs {
+		table(w, []string{t.title, "Commits", "WAL bytes", "Allocations", "Go's CPU, µs", "The database's CPU, µs"}, pluck(t.engines, t.row))
+	}
 }
 
 func (r raceResult) againstRival() []string {
@@ -128,8 +146,8 @@ func (r raceResult) againstRival() []string {
 	return row
 }
 
-func (r *report) costRow(who string) []string {
-	median := func(field func(cost) float64) string { return figure(samples(pluck(r.costs[who], field)).median()) }
+func (t *costTable) row(who string) []string {
+	median := func(field func(cost) float64) string { return figure(samples(pluck(t.costs[who], field)).median()) }
 	return []string{
 		who, median(func(c cost) float64 { return c.commits }), median(func(c cost) float64 { return c.wal }),
 		median(func(c cost) float64 { return c.allocations }), median(func(c cost) float64 { return c.ownCPU }),

@@ -35,11 +35,12 @@ type temporal struct {
 // A local activity would be quicker, but is not stored before the next line runs.
 func temporalWorkflow(ctx flow.Context, in task) (answer, error) {
 	ctx = flow.WithStartToCloseTimeout(ctx, time.Minute)
+	add := func(n int) (sum int, err error) {
+		err = flow.ExecuteActivity(ctx, "add", n).Get(ctx, &sum)
+		return sum, err
+	}
 	return in.run(durable{
-		add: func(n int) (sum int, err error) {
-			err = flow.ExecuteActivity(ctx, "add", n).Get(ctx, &sum)
-			return sum, err
-		},
+		add: add, call: add,
 		now: func() (now time.Time, err error) {
 			err = flow.ExecuteActivity(ctx, "now").Get(ctx, &now)
 			return now, err

@@ -16,13 +16,16 @@ import (
 var (
 	workflow    = engine.NewWorkflow[task, answer]("work")
 	goAhead     = engine.NewSignal[int]("go")
+	addEffect   = engine.NewEffect[int, int]("charge")
 	emptyEffect = engine.NewEffect[struct{}, struct{}]("empty")
 )
 
 type towpath struct {
 	db     *database
 	engine *engine.Engine
-	calls  atomic.Int64
+	calls  atomic.Int64 // of the empty effect
+
+	lastSleeper int64 // runs up to this key are not meant to finish
 }
 
 func openTowpath(ctx context.Context, db *database) (contender, error) {
@@ -51,10 +54,20 @@ func newTowpathWorker(ctx context.Context, pool *pgxpool.Pool, step func(int) (i
 }
 
 func (t *towpath) serve(ctx context.Context, step func(int) (int, error)) error {
+	t.handle(step)
+	return t.engine.Start(ctx)
+}
+
+func (t *towpath) handle(step func(int) (int, error)) {
 	workflow.Handle(t.engine, func(w *engine.Context, in task) (answer, error) {
 		return in.run(durable{
 			add: func(n int) (int, error) {
 				return engine.Step(w, "add", func(context.Context) (int, error) { return step(n) })
+			},
+			call: func(n int) (int, error) { return addEffect.Call(w, "charge", n) },
+			child: func(in task) func() (answer, error) {
+				child := workflow.Child(w, "child", in)
+				return func() (answer, error) { return child.Get(w) }
 			},
 			now:     func() (time.Time, error) { return engine.Step(w, "now", readClock) },
 			sleep:   func(d time.Duration) error { return engine.Sleep(w, "sleep", d) },
@@ -65,7 +78,8 @@ func (t *towpath) serve(ctx context.Context, step func(int) (int, error)) error 
 		t.calls.Add(1)
 		return struct{}{}, nil
 	})
-	return t.engine.Start(ctx)
+	addEffect.Handle(t.engine, func(_ context.Context, n int) (int, error) { return addOne(n) })
+	largeWorkflow.Handle(t.engine, runLarge)
 }
 
 func (t *towpath) start(ctx context.Context, id string, in task) (func() (answer, error), error) {
@@ -83,12 +97,15 @@ func (t *towpath) signal(ctx context.Context, id string) error {
 }
 
 func (t *towpath) drain(ctx context.Context) error {
-	return t.db.awaitNone(ctx, `SELECT FROM towpath.runs WHERE status IN ('pending', 'running')`)
+	return t.db.awaitNone(ctx, `SELECT FROM towpath.run WHERE status IN ('pending', 'running', 'waiting') AND pk > $1`, t.lastSleeper)
 }
 
-func (t *towpath) checkStored(ctx context.Context, ids []string, steps int) error {
+func (t *towpath) checkStored(ctx context.Context, ids []string, in task) error {
 	return t.db.expect(ctx, len(ids), `SELECT count(*) FROM towpath.run WHERE tenant = 'default' AND id = ANY ($1) AND status = 'completed'
-		AND (SELECT count(*) FROM towpath.journal WHERE run_pk = run.pk) = $2`, ids, steps)
+		AND (SELECT count(*) FROM towpath.journal WHERE run_pk = run.pk AND kind = 'step') = $2
+		AND (SELECT count(*) FROM towpath.effect JOIN towpath.attempt ON effect_pk = effect.pk WHERE run_pk = run.pk AND status = 'succeeded') = $3
+		AND (SELECT count(*) FROM towpath.run child WHERE parent_pk = run.pk AND status = 'completed') = $4`,
+		ids, in.Steps, in.Effects, in.Children)
 }
 
 func (t *towpath) enqueue(ctx context.Context, tx pgx.Tx, id string) error {

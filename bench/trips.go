@@ -52,22 +52,39 @@ func (l *tripLog) TraceBatchEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBat
 }
 func (*tripLog) TraceBatchQuery(context.Context, *pgx.Conn, pgx.TraceBatchQueryData) {}
 
-// timeline gathers when each statement is first sent after a signal, and how long it takes.
+// take returns the trips that have ended since it was last called, in the order in which they were sent.
+func (l *tripLog) take() []trip {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	trips := l.trips
+	l.trips = nil
+	slices.SortFunc(trips, func(a, b trip) int { return a.sent.Compare(b.sent) })
+	return trips
+}
+
+// occurrence is the nth time that a statement is sent for one run.
+type occurrence struct {
+	statement string
+	nth       int
+}
+
+// timeline gathers when each statement is sent on the way to a result, and how long it takes.
 type timeline struct {
 	*towpath
 
-	log        tripLog
-	signalled  time.Time
+	log        *tripLog
+	began      time.Time // of the last start or signal
 	results    samples
-	sent, took map[string]samples
+	sent, took map[occurrence]samples
 }
 
 func (t *timeline) signal(ctx context.Context, id string) error {
-	t.signalled = time.Now()
+	t.began = time.Now()
 	return t.towpath.signal(ctx, id)
 }
 
 func (t *timeline) start(ctx context.Context, id string, in task) (func() (answer, error), error) {
+	t.began = time.Now()
 	wait, err := t.towpath.start(ctx, id, in)
 	return func() (answer, error) {
 		defer t.gather()
@@ -76,46 +93,47 @@ func (t *timeline) start(ctx context.Context, id string, in task) (func() (answe
 }
 
 func (t *timeline) gather() {
-	t.results = append(t.results, millis(time.Since(t.signalled)))
-	t.log.mu.Lock()
-	defer t.log.mu.Unlock()
-	seen := map[string]bool{}
-	for _, trip := range t.log.trips {
-		if s := trip.statement; trip.sent.After(t.signalled) && !seen[s] {
-			seen[s] = true
-			t.sent[s] = append(t.sent[s], millis(trip.sent.Sub(t.signalled)))
-			t.took[s] = append(t.took[s], millis(trip.ended.Sub(trip.sent)))
+	t.results = append(t.results, millis(time.Since(t.began)))
+	seen := map[string]int{}
+	for _, trip := range t.log.take() {
+		if trip.sent.After(t.began) {
+			seen[trip.statement]++
+			o := occurrence{trip.statement, seen[trip.statement]}
+			t.sent[o] = append(t.sent[o], millis(trip.sent.Sub(t.began)))
+			t.took[o] = append(t.took[o], millis(trip.ended.Sub(trip.sent)))
 		}
 	}
-	t.log.trips = nil
 }
 
-// signalTrips shows where the time of the comparison's signals goes.
-func (b *bench) signalTrips(ctx context.Context) error {
-	return b.withWorkers(ctx, 0, func(client *towpath, _ []*process) error {
-		t := &timeline{sent: map[string]samples{}, took: map[string]samples{}}
-		pool, err := newPool(ctx, client.db.url, &t.log)
-		if err != nil {
-			return err
+func (t *timeline) rows() (rows [][]string) {
+	inOrder := slices.SortedFunc(maps.Keys(t.sent), func(x, y occurrence) int { return cmp.Compare(t.sent[x].median(), t.sent[y].median()) })
+	for _, o := range inOrder {
+		if 2*len(t.sent[o]) > len(t.results) { // the rest is upkeep that happened to fall in between
+			text := strings.Join(strings.Fields(o.statement), " ")
+			rows = append(rows, []string{text[:min(len(text), 70)], figure(t.sent[o].median()), figure(t.took[o].median())})
 		}
-		defer pool.Close()
-		if t.towpath, err = newTowpathWorker(ctx, pool, addOne); err != nil {
-			return err
-		}
-		defer t.close()
+	}
+	return append(rows, []string{"The result", figure(t.results.median()), ""})
+}
+
+// trips shows where the time of the comparison's single orders and signals goes.
+func (b *bench) trips(ctx context.Context) error {
+	if err := b.addTimeline(ctx, "From an order's start to the result", oneOrder); err != nil {
+		return err
+	}
+	return b.addTimeline(ctx, "From a signal to the result", signalToEnd)
+}
+
+func (b *bench) addTimeline(ctx context.Context, title string, e event) error {
+	var log tripLog
+	return b.withTracedWorker(ctx, &log, func(worker *towpath) error {
+		t := &timeline{towpath: worker, log: &log, sent: map[occurrence]samples{}, took: map[occurrence]samples{}}
 		for range b.rounds {
-			if _, err := signalWaiting(ctx, &trial{share: 1}, t); err != nil {
+			if _, err := e.trial(ctx, &trial{share: 1}, t); err != nil {
 				return err
 			}
 		}
-		inOrder := slices.SortedFunc(maps.Keys(t.sent), func(x, y string) int { return cmp.Compare(t.sent[x].median(), t.sent[y].median()) })
-		for _, s := range inOrder {
-			if 2*len(t.sent[s]) > len(t.results) { // the rest is upkeep that happened to fall in between
-				text := strings.Join(strings.Fields(s), " ")
-				b.report.trips = append(b.report.trips, []string{text[:min(len(text), 70)], figure(t.sent[s].median()), figure(t.took[s].median())})
-			}
-		}
-		b.report.trips = append(b.report.trips, []string{"The result", figure(t.results.median()), ""})
+		b.report.timelines = append(b.report.timelines, timelineTable{title, t.rows()})
 		return nil
 	})
 }

@@ -10,18 +10,37 @@ import (
 
 // The kinds of work at which engines are compared. The first entrant is Towpath, and the second its rival.
 var (
-	threeSteps = event{
-		title: "Runs of three steps", unit: "runs/s", goal: timesRival(5), costed: true,
+	orders = event{
+		title: "Orders: a step, two effects and a step", unit: "orders/s", goal: timesRival(4), costs: "One order",
 		entrants: []string{"towpath", "dbos", "dbos-direct", "temporal", "insert"},
-		trial: as(func(ctx context.Context, t *trial, r runner) (float64, error) {
-			return t.burst(ctx, r, r.start)
-		}),
+		trial:    burstOf(order),
+	}
+	farOrders = event{
+		title: "The same, with the database 1 ms away each way", unit: "orders/s", goal: timesRival(10),
+		delay: time.Millisecond, shares: map[string]int{"dbos": 4},
+		entrants: []string{"towpath", "dbos"},
+		trial:    burstOf(order),
+	}
+	oneOrder = event{
+		title: "One order on an idle engine", unit: "ms", goal: shareOfRival(1.25),
+		entrants: []string{"towpath", "dbos-direct", "temporal", "insert"},
+		trial:    latencyOf(order),
+	}
+	manyChildren = event{
+		title: "Children of one run, started in a loop and awaited", unit: "µs each", goal: shareOfRival(5),
+		entrants: []string{"towpath", "insert"},
+		trial:    as(awaitChildren),
+	}
+	threeSteps = event{
+		title: "Runs of three steps", unit: "runs/s", goal: timesRival(8), costs: threeStepCosts,
+		entrants: []string{"towpath", "dbos", "dbos-direct", "temporal", "insert"},
+		trial:    burstOf(threeEmptySteps),
 	}
 	threeStepsInTx = event{
 		title: "The same, each started in a transaction", unit: "runs/s", goal: timesRival(2),
 		entrants: []string{"towpath", "dbos"},
 		trial: as(func(ctx context.Context, t *trial, r transactional) (float64, error) {
-			return t.burst(ctx, r, func(ctx context.Context, id string, in task) (wait func() (answer, error), err error) {
+			return t.burst(ctx, r, threeEmptySteps, func(ctx context.Context, id string, in task) (wait func() (answer, error), err error) {
 				err = pgx.BeginFunc(ctx, t.db.pool, func(tx pgx.Tx) error {
 					if _, err = tx.Exec(ctx, `INSERT INTO orders VALUES ($1, $2)`, id, in.Seed); err == nil {
 						wait, err = r.startTx(ctx, tx, id, in)
@@ -37,19 +56,14 @@ var (
 		entrants: []string{"towpath", "dbos", "dbos-direct", "temporal", "insert"},
 		trial: as(func(ctx context.Context, t *trial, r runner) (float64, error) {
 			steps := t.amount(1000)
-			took, err := oneRun(ctx, r, task{Seed: 1, Steps: steps})
+			took, err := oneRun(ctx, r, newID(), task{Seed: 1, Steps: steps})
 			return float64(steps) / took.Seconds(), err
 		}),
 	}
 	startToResult = event{
 		title: "Start to result, one step", unit: "ms", goal: shareOfRival(0.5),
 		entrants: []string{"towpath", "dbos", "dbos-direct", "temporal", "insert"},
-		trial: as(func(ctx context.Context, t *trial, r runner) (float64, error) {
-			return medianOf(t.amount(100), func(i int) (time.Duration, error) {
-				rest(i)
-				return oneRun(ctx, r, task{Seed: i, Steps: 1})
-			})
-		}),
+		trial:    latencyOf(task{Steps: 1}),
 	}
 	signalToEnd = event{
 		title: "Signal to result", unit: "ms", goal: shareOfRival(1),
@@ -68,14 +82,53 @@ var (
 	}
 )
 
+const threeStepCosts = "One run of three steps"
+
+func burstOf(in task) trialFunc {
+	return as(func(ctx context.Context, t *trial, r runner) (float64, error) { return t.burst(ctx, r, in, r.start) })
+}
+
+// latencyOf times runs one by one, from the start to the result, on an idle engine.
+func latencyOf(in task) trialFunc {
+	return as(func(ctx context.Context, t *trial, r runner) (float64, error) {
+		ids := make([]string, t.amount(100))
+		ms, err := medianOf(len(ids), func(i int) (time.Duration, error) {
+			rest(i)
+			ids[i] = newID()
+			return oneRun(ctx, r, ids[i], in.seeded(i))
+		})
+		if err != nil {
+			return 0, err
+		}
+		return ms, checkStored(ctx, r, ids, in)
+	})
+}
+
+func awaitChildren(ctx context.Context, t *trial, r runner) (microsEach float64, err error) {
+	id, in := newID(), task{Seed: 1, Children: t.amount(t.bench.children)}
+	took, err := oneRun(ctx, r, id, in)
+	if err != nil {
+		return 0, err
+	}
+	return 1000 * millis(took) / float64(in.Children), checkStored(ctx, r, []string{id}, in)
+}
+
+// checkStored passes an engine whose storage cannot be read.
+func checkStored(ctx context.Context, r runner, ids []string, in task) error {
+	if store, ok := r.(inspectable); ok {
+		return store.checkStored(ctx, ids, in)
+	}
+	return nil
+}
+
 type starter func(ctx context.Context, id string, in task) (wait func() (answer, error), err error)
 
 // burst starts runs as fast as the starters can, and returns the rate at which they were completed.
-func (t *trial) burst(ctx context.Context, r runner, start starter) (rate float64, err error) {
+func (t *trial) burst(ctx context.Context, r runner, in task, start starter) (rate float64, err error) {
 	var check func() error
 	n := t.amount(t.bench.runs)
 	if err = t.measure(ctx, n, func() (err error) {
-		rate, check, err = burst(ctx, n, r, start)
+		rate, check, err = burst(ctx, n, r, in, start)
 		return err
 	}); err != nil {
 		return 0, err
@@ -83,31 +136,29 @@ func (t *trial) burst(ctx context.Context, r runner, start starter) (rate float6
 	return rate, check()
 }
 
-func burst(ctx context.Context, n int, r runner, start starter) (rate float64, check func() error, err error) {
+func burst(ctx context.Context, n int, r runner, in task, start starter) (rate float64, check func() error, err error) {
 	ids, waits := make([]string, n), make([]func() (answer, error), n)
 	began := time.Now()
 	if err = fanOut(ctx, n, func(ctx context.Context, i int) (err error) {
 		ids[i] = newID()
-		waits[i], err = start(ctx, ids[i], task{Seed: i, Steps: 3})
+		waits[i], err = start(ctx, ids[i], in.seeded(i))
 		return err
 	}); err == nil {
 		err = r.drain(ctx)
 	}
 	return float64(n) / time.Since(began).Seconds(), func() error {
-		if store, ok := r.(inspectable); ok { // before waiting, which would let a late run finish
-			if err := store.checkStored(ctx, ids, 3); err != nil {
-				return err
-			}
+		if err := checkStored(ctx, r, ids, in); err != nil { // before waiting, which would let a late run finish
+			return err
 		}
 		return fanOut(ctx, n, func(_ context.Context, i int) error {
 			got, err := waits[i]()
-			return task{Seed: i, Steps: 3}.check(ids[i], got, err)
+			return in.seeded(i).check(ids[i], got, err)
 		})
 	}, err
 }
 
-func oneRun(ctx context.Context, r runner, in task) (time.Duration, error) {
-	id, began := newID(), time.Now()
+func oneRun(ctx context.Context, r runner, id string, in task) (time.Duration, error) {
+	began := time.Now()
 	wait, err := r.start(ctx, id, in)
 	if err != nil {
 		return 0, err

@@ -57,17 +57,17 @@ func Ensure(ctx context.Context) (url string, stop func(), err error) {
 
 // Start makes an empty cluster and returns once it accepts connections. The
 // context bounds the start only: the server runs until [Server.Stop] is called
-// or this process ends.
-func Start(ctx context.Context) (*Server, error) {
-	return start(ctx, defaultSource())
+// or this process ends. Each setting is name=value.
+func Start(ctx context.Context, settings ...string) (*Server, error) {
+	return start(ctx, defaultSource(), settings...)
 }
 
-func start(ctx context.Context, from source) (*Server, error) {
+func start(ctx context.Context, from source, settings ...string) (*Server, error) {
 	space, err := newWorkspace()
 	if err != nil {
 		return nil, fmt.Errorf("start a throwaway Postgres: %w", err)
 	}
-	s := &Server{space: space, password: rand.Text()}
+	s := &Server{space: space, password: rand.Text(), settings: settings}
 	if err := s.create(ctx, from); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a throwaway Postgres: %w", err), s.Stop())
 	}
