@@ -20,6 +20,9 @@ var (
 	emptyEffect = engine.NewEffect[struct{}, struct{}]("empty")
 )
 
+// An order's two calls have different names, as real ones do. Equal names would share index entries, and flatter the disk's figure.
+var effectNames = [2]string{"notify", "charge"}
+
 type towpath struct {
 	db     *database
 	engine *engine.Engine
@@ -64,7 +67,7 @@ func (t *towpath) handle(step func(int) (int, error)) {
 			add: func(n int) (int, error) {
 				return engine.Step(w, "add", func(context.Context) (int, error) { return step(n) })
 			},
-			call: func(n int) (int, error) { return addEffect.Call(w, "charge", n) },
+			call: func(n int) (int, error) { return addEffect.Call(w, effectNames[(n-in.Seed)%2], n) },
 			child: func(in task) func() (answer, error) {
 				child := workflow.Child(w, "child", in)
 				return func() (answer, error) { return child.Get(w) }
