@@ -161,7 +161,7 @@ func (e *Engine) Tenant(id string) *Engine {
 // River returns the engine's River client, for inserting the application's
 // plain River jobs. The engine starts and stops it. See [HandleJobs].
 //
-// It has up to three connections of its own, which [Engine.Stop] closes.
+// It has up to two connections of its own, which [Engine.Stop] closes.
 func (e *Engine) River() *river.Client[pgx.Tx] { return e.stores().Jobs.Fetcher() }
 
 // HandleJobs registers a plain River worker on the engine's client. The engine

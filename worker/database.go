@@ -10,23 +10,30 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 )
 
-// pgx's default of four connections on a small machine would leave three for
-// all TxSteps. With this, five workers still fit in a stock server's 100.
-const defaultPoolSize = 13
+// With River's two, the lease's and the two listeners, a worker has ten connections
+// at most. So eight workers leave a stock server's 100 room for the application.
+const defaultPoolSize = 5
 
-// connect opens a pool of the size that the URL sets, or else the default.
+// connect opens a pool with the settings that the URL gives, and a worker's defaults for the rest.
 func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	pool, err := pg.Connect(ctx, url)
 	if err != nil {
 		return nil, err
 	}
 	config := pool.Config()
-	// The pool's own parser has removed the setting by now. This one keeps it.
-	if plain, err := pgconn.ParseConfig(config.ConnString()); err == nil && plain.RuntimeParams["pool_max_conns"] != "" {
-		return pool, nil
-	}
 	pool.Close()
-	config.MaxConns = max(defaultPoolSize, config.MinConns, config.MinIdleConns)
+	// The pool's own parser has removed its settings by now. This one keeps them.
+	plain, err := pgconn.ParseConfig(config.ConnString())
+	unset := func(setting string) bool { return err != nil || plain.RuntimeParams[setting] == "" }
+	if unset("pool_max_conns") {
+		config.MaxConns = max(defaultPoolSize, config.MinConns, config.MinIdleConns)
+	}
+	if unset("pool_max_conn_idle_time") {
+		config.MaxConnIdleTime = pg.CloseIdleAfter
+	}
+	if unset("pool_health_check_period") {
+		config.HealthCheckPeriod = pg.CheckIdleEvery
+	}
 	return pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 }
 

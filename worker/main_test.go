@@ -80,10 +80,10 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheOption(t *testing.T) {
 	}
 }
 
-func TestThePoolHasTheURLsSizeOrElseThirteen(t *testing.T) {
+func TestThePoolHasTheURLsSizeOrElseFive(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	require.Equal(t, 13, w.worker().started.PoolSize)
+	require.Equal(t, 5, w.worker().started.PoolSize)
 
 	separator := " "
 	if url := pgtest.URL(); strings.Contains(url, "?") {

@@ -3,10 +3,17 @@ package pg
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/multitracer"
 	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// The pools that Towpath opens give back what a burst made them open. pgx would keep it for half an hour.
+const (
+	CloseIdleAfter = 10 * time.Second
+	CheckIdleEvery = 5 * time.Second
 )
 
 // SidePool returns a small pool like the application's, for a library whose statements Towpath does not send
@@ -16,6 +23,7 @@ import (
 func (db *DB) SidePool(size int32, settings string) (*pgxpool.Pool, error) {
 	cfg := db.Pool.Config()
 	cfg.MaxConns, cfg.MinConns, cfg.MinIdleConns = min(size, cfg.MaxConns), 0, 0
+	cfg.MaxConnIdleTime, cfg.HealthCheckPeriod = min(cfg.MaxConnIdleTime, CloseIdleAfter), min(cfg.HealthCheckPeriod, CheckIdleEvery)
 	cfg.ConnConfig.OnNotification = nil // with a hook, pgx keeps no notification for WaitForNotification
 
 	tracers := []pgx.QueryTracer{beginTracer{db}}

@@ -26,8 +26,8 @@ const (
 )
 
 // River works on connections of its own, so that the settings below never reach the application's
-// statements. A fetch, a completion and the leader's upkeep can each have one.
-const riverConnections = 3
+// statements. With two, fetches and completions go on while the leader's upkeep holds one.
+const riverConnections = 2
 
 // Left to itself, the planner reads the whole job table to mark a few jobs, or keeps a plan that it
 // made while the table was empty. These have it plan for the table's present size, and go by index.
