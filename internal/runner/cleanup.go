@@ -43,7 +43,7 @@ func (r *Runner) CleanUp(ctx context.Context) (retention.Counts, error) {
 		settings.AtLeast = r.cfg.Retention
 	}
 	counts, err := retention.Clean(ctx, r.DB, settings)
-	return counts, errors.Join(err, r.Limits.Mend(ctx), breaks.Expire(ctx, r.DB))
+	return counts, errors.Join(err, r.finishedJobs.Clean(ctx, r.DB), r.Limits.Mend(ctx), breaks.Expire(ctx, r.DB))
 }
 
 // workCleanup is the periodic job. A long one is not joined by the next, and does not hold up a shutdown.

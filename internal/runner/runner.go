@@ -28,6 +28,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/queue/notify"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/retention"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -58,6 +59,8 @@ type Runner struct {
 	registry   registry
 	authorizer atomic.Pointer[Authorizer]
 	telemetry  *telemetry.Telemetry
+
+	finishedJobs retention.FinishedJobs
 
 	witness       witness
 	doubted       chan struct{} // a break has made something unknown

@@ -21,21 +21,21 @@ type column struct {
 }
 
 var stateColumns = []column{
-	text("status", func(s *State) *Status { return &s.Status }),
+	text("status", func(s *State) *Status { return &s.Status }).readAs("coalesce(e.status, 'succeeded')"), // see 51_markers.sql
 	policyColumn,
 	jsonText("output", func(s *State) *string { return &s.Output }),
 	jsonText("error", func(s *State) *string { return &s.Error }),
-	freeText("note", func(s *State) *string { return &s.Note }),
+	freeText("note", func(s *State) *string { return &s.Note }).readAs("coalesce(towpath.effect_note(e.note, e.input IS NULL), '')"),
 	freeText("reference", func(s *State) *string { return &s.Reference }),
 	freeText("action_id", func(s *State) *string { return &s.ActionID }),
 	hexText("approved_digest", func(s *State) *string { return &s.ApprovedDigest }),
 	plain("attempt", "integer", func(s *State) *int { return &s.Attempt }),
-	plain("revived_after", "integer", func(s *State) *int { return &s.RevivedAfter }),
-	plain("doubt_from", "integer", func(s *State) *int { return &s.DoubtFrom }),
+	plain("revived_after", "integer", func(s *State) *int { return &s.RevivedAfter }).orZero(),
+	plain("doubt_from", "integer", func(s *State) *int { return &s.DoubtFrom }).orZero(),
 	text("early_word", func(s *State) *Outcome { return &s.EarlyEvidence }),
 	text("owner", func(s *State) *string { return &s.Owner }),
-	plain("break_pk", "bigint", func(s *State) *int64 { return &s.BreakSeen }),
-	plain("token", "bigint", func(s *State) *int64 { return &s.Token }),
+	plain("break_pk", "bigint", func(s *State) *int64 { return &s.BreakSeen }).orZero(),
+	plain("token", "bigint", func(s *State) *int64 { return &s.Token }).orZero(),
 	text("turn", func(s *State) *limits.Turn { return &s.Turn }),
 	plain("given_up", "boolean", func(s *State) *bool { return &s.GivenUp }),
 	plain("acted_on", "boolean", func(s *State) *bool { return &s.ActedOn }),
@@ -51,7 +51,15 @@ var stateColumns = []column{
 	moment("finished_at", func(s *State) *time.Time { return &s.FinishedAt }),
 }
 
-// plain is a column that is never NULL.
+func (c column) readAs(expression string) column {
+	c.read = expression
+	return c
+}
+
+// orZero is for a number that a marker may leave NULL.
+func (c column) orZero() column { return c.readAs("coalesce(" + c.read + ", 0)") }
+
+// plain is a column that is never saved as NULL.
 func plain[T any](name, sqlType string, field func(*State) *T) column {
 	return column{
 		argument: newArgument(name, sqlType, func(c *change) T { return *field(&c.next) }),

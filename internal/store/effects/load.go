@@ -46,7 +46,7 @@ func readOnlyColumns(withInput string) []readOnly {
 		{"e.tenant", func(e *Effect) any { return &e.Tenant }},
 		{"e.id", func(e *Effect) any { return &e.ID }},
 		{"e.name", func(e *Effect) any { return &e.Name }},
-		{"e.queue", func(e *Effect) any { return &e.Queue }},
+		{"coalesce(e.queue, 'effects')", func(e *Effect) any { return &e.Queue }},
 		{"e.priority", func(e *Effect) any { return &e.Priority }},
 		{"e.digest", func(e *Effect) any { return &e.Digest }},
 		{"e.headers::text", func(e *Effect) any { return &e.Headers }},

@@ -39,8 +39,9 @@ func (s *State) standIn(now time.Time, l losses.Loss, class retry.Class, timeout
 }
 
 // Made reports whether the effect has a record of the attempt that a worker began with a token.
+// The marker of an effect that ended long ago has kept no token.
 func (s *State) Made(attempt int, token int64) bool {
-	return s.Attempt > attempt || (s.Attempt == attempt && s.Token == token)
+	return s.Attempt > attempt || (s.Attempt == attempt && (s.Token == token || (s.Marker && s.Token == 0)))
 }
 
 // RecallSuccess applies the success of an attempt that the database has lost, to an effect that has moved on without it.

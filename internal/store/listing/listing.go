@@ -103,12 +103,21 @@ const pageSQL = `
 	WHERE 'running' = ANY ($3) AND {named} AND {prefixed} AND {in period}`
 
 // Page returns a query for the keys of a page.
-func (t Table) Page() string { return t.sql(groupsSQL, pageSQL) }
+func (t Table) Page() string {
+	if t == Effects {
+		return t.sql(groupsSQL+markerGroupsSQL, pageSQL+" UNION ALL "+markerPageSQL)
+	}
+	return t.sql(groupsSQL, pageSQL)
+}
 
 // Among is Page for the few rows that a condition finds through an index of its own.
 func (t Table) Among(condition string) string {
+	status := "status"
+	if t == Effects {
+		status = markerStatusSQL
+	}
 	return t.sql("", `
-		SELECT pk, {created} AS created FROM (SELECT pk, tenant, status, {name}, {id}, {created} FROM {table} WHERE `+condition+` OFFSET 0) few
+		SELECT pk, {created} AS created FROM (SELECT pk, tenant, `+status+`, {name}, {id}, {created} FROM {table} WHERE `+condition+` OFFSET 0) few
 		WHERE status = ANY ($3::text[]) AND {named} AND {prefixed} AND {in period}`)
 }
 

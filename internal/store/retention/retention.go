@@ -1,8 +1,8 @@
 // Package retention deletes finished work that has outlived its retention.
 //
-// A clean-up keeps no state, takes a small batch at a time, and skips locked rows. So any
+// A clean-up needs no state, takes a small batch at a time, and skips locked rows. So any
 // number may run at once, and whatever one misses or leaves half done, the next finds.
-// What it deletes, and what it never does, is in subjects.go.
+// What it deletes, and what it never does, is in subjects.go. What stays of an effect is in marker.go, and River's jobs are in jobs.go.
 package retention
 
 import (

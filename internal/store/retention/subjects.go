@@ -42,7 +42,7 @@ var finishedRuns = newSubject("runs", jobs.KindRun, "run", "workflow", "finished
 	noted AS (INSERT INTO towpath.remains SELECT 'towpath_run', pk FROM doomed)`)
 
 // An effect's row stays, as the marker. So its id is never free for an instant, and an enqueue from any
-// source meets the same unique index as before. The new epoch fences a save that read the payloads.
+// source meets the same unique index as before.
 // An effect that was compensated is as old as its compensation. A cancelled compensation is a failed one.
 // One that an operator acted on is as old as that, or an old dead letter's cancellation would be forgotten at once.
 var finishedEffects = newSubject("effects", jobs.KindEffect, "effect", "name", "finished_at",
@@ -50,12 +50,7 @@ var finishedEffects = newSubject("effects", jobs.KindEffect, "effect", "name", "
 	NOT flagged AND (compensates IS NULL OR status = 'succeeded') AND NOT (called AND towpath.run_needs(run_pk, created_at))
 	AND NOT EXISTS (SELECT FROM towpath.effect u WHERE u.compensates = r.pk AND (u.flagged OR (u.finished_at < $1) IS NOT TRUE))
 	AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = r.pk AND a.taken_at >= $1)`, `
-	emptied AS (
-		UPDATE towpath.effect
-		SET epoch = epoch + 1, input = NULL, headers = NULL, unreadable = false,
-		    output = CASE WHEN pg_column_size(output) < 16 AND output::text = '{}' THEN output END,
-		    note = 'retention has deleted its input, result and attempts'
-		WHERE pk = `+doomed+`),
+	emptied AS (UPDATE towpath.effect e SET `+markerSQL+` WHERE pk = `+doomed+`),
 	attempts AS (DELETE FROM towpath.attempt WHERE effect_pk = `+doomed+`),
 	actions AS (DELETE FROM towpath.action WHERE effect_pk = `+doomed+`),
 	unaudited AS (
@@ -154,6 +149,11 @@ func clearSome(ctx context.Context, tx *pg.Tx, kind jobs.Kind) (more bool, err e
 				DELETE FROM towpath.%[1]s WHERE ctid = ANY (ARRAY(SELECT ctid FROM towpath.%[1]s WHERE %[2]s = ANY ($1::bigint[]) LIMIT %[3]s))
 				RETURNING true)
 			SELECT count(*) = %[3]s FROM deleted`, d.table, d.column, rowsAtOnce), []any{pks}, &full); err != nil || full {
+			return true, err
+		}
+	}
+	if kind == jobs.KindRun {
+		if full, err := unlinkMarkers(ctx, tx, pks); err != nil || full {
 			return true, err
 		}
 	}

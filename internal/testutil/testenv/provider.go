@@ -117,5 +117,5 @@ func (r *Env) Enqueue(ef *engine.Effect[string, string], id string, opts ...engi
 // RedeliverEffect gives an effect one more job, as a duplicate or a late one would.
 func (r *Env) RedeliverEffect(id string) {
 	r.T.Helper()
-	r.Exec(`SELECT towpath.add_job('towpath_effect', pk, queue, priority, towpath.clock()) FROM towpath.effect WHERE id = $1`, id)
+	r.Exec(`SELECT towpath.add_job('towpath_effect', pk, coalesce(queue, 'effects'), priority, towpath.clock()) FROM towpath.effect WHERE id = $1`, id)
 }

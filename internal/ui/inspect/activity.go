@@ -33,7 +33,8 @@ type Activity struct {
 	Backlog Series // jobs that were due and not yet taken, as each bucket ended
 }
 
-// RecentActivity covers a period that ends with the bucket that holds now. River forgets finished jobs after a day.
+// RecentActivity covers a period that ends with the bucket that holds now. The backlog is known for a day.
+// A period of over five minutes must be of whole hours, since older backlog is kept by the minute.
 func RecentActivity(ctx context.Context, e *engine.Engine, now time.Time, period time.Duration) (a Activity, err error) {
 	a.Step = period / Buckets
 	a.From = now.Truncate(a.Step).Add(a.Step - period)
@@ -91,6 +92,7 @@ func (a *Activity) finished(ctx context.Context, e *engine.Engine, statement str
 
 // Nothing samples the backlog, but each job knows when it fell due and when it was taken.
 // One that was waiting at some time ended after that, so the newest jobs give the newest buckets in full.
+// The jobs that the clean-up has deleted are counted by the minute, and have no state here.
 const pastBacklogSQL = `
 	SELECT state::text, floor(date_part('epoch', scheduled_at - $1) / $2)::bigint,
 	       coalesce(floor(date_part('epoch', taken_at - $1) / $2), $3)::bigint,
@@ -103,7 +105,10 @@ const pastBacklogSQL = `
 		(SELECT state, scheduled_at, attempted_at, NULL FROM towpath.river_job WHERE state = 'running' ORDER BY queue LIMIT $4)
 		UNION ALL
 		(SELECT state, scheduled_at, NULL, NULL FROM towpath.river_job WHERE state = 'available' AND scheduled_at <= now() ORDER BY queue LIMIT $4)
-	) jobs GROUP BY 1, 2, 3`
+	) jobs GROUP BY 1, 2, 3
+	UNION ALL
+	SELECT '', ends::bigint - 1, ends::bigint, 0, jobs
+	FROM towpath.past_backlog, LATERAL (SELECT date_part('epoch', minute - $1) / $2) AS bucket(ends) WHERE minute > $1 AND ends = floor(ends)`
 
 func (a *Activity) backlog(ctx context.Context, e *engine.Engine) (s Series, err error) {
 	read, reached := map[string]int{}, map[string]int{}
@@ -121,7 +126,7 @@ func (a *Activity) backlog(ctx context.Context, e *engine.Engine) (s Series, err
 		return err
 	})
 	for state, jobs := range read {
-		if jobs == SeriesLimit {
+		if state != "" && jobs == SeriesLimit {
 			s.Partial = max(s.Partial, min(reached[state], Buckets))
 		}
 	}

@@ -51,7 +51,7 @@ var lists = []list{{
 		return pg.Pluck(page, func(r engine.RunInfo) string { return r.ID }), next, err
 	},
 }, {
-	"effect", "SELECT * FROM towpath.effect", []string{"pending", "held", "unknown", "succeeded", "dead_letter"},
+	"effect", "SELECT pk, tenant, id, name, coalesce(status, 'succeeded') AS status, created_at FROM towpath.effect", []string{"pending", "held", "unknown", "succeeded", "dead_letter"},
 	func(ctx context.Context, e *engine.Engine, f filter) ([]string, string, error) {
 		page, next, err := e.ListEffects(ctx, engine.EffectFilter{
 			Effect: f.name, IDPrefix: f.prefix, Statuses: as[engine.EffectStatus](f.statuses),
@@ -90,6 +90,9 @@ func TestAnyFilterPagesThroughWhatAPlainQueryFinds(t *testing.T) {
 	// Some rows tie, and some are older than their keys suggest.
 	r.Exec(`UPDATE towpath.run SET created_at = date_trunc('day', created_at), status = CASE WHEN pk % 2 = 0 THEN 'running' ELSE status END
 		WHERE pk % 5 = 1`)
+	r.Exec(`UPDATE towpath.effect SET created_at = date_trunc('day', created_at) WHERE pk % 5 = 1`)
+	// Markers have indexes of their own.
+	r.Exec(`UPDATE towpath.effect SET status = NULL, input = NULL WHERE status = 'succeeded' AND pk % 3 <> 0 AND NOT flagged`)
 	var found int
 	for seed := range uint64(240) {
 		random := rand.New(rand.NewPCG(seed, 0))

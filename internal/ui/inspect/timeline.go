@@ -125,7 +125,8 @@ func (s *Span) add(e replay.Entry, worker string, recordedAt time.Time) {
 
 const targetsSQL = `
 	SELECT *, EXISTS (SELECT FROM towpath.river_queue q WHERE q.name = t.queue AND paused_at IS NOT NULL) FROM (
-	SELECT 'effect', pk, id, name, status, attempt, coalesce(note, ''), due_at, turn IS NOT NULL, queue FROM towpath.effect WHERE pk = ANY ($1::bigint[])
+	SELECT 'effect', pk, id, name, coalesce(status, 'succeeded'), attempt, coalesce(towpath.effect_note(note, input IS NULL), ''),
+	       due_at, turn IS NOT NULL, coalesce(queue, 'effects') AS queue FROM towpath.effect WHERE pk = ANY ($1::bigint[])
 	UNION ALL
 	SELECT 'run', pk, id, workflow, status, 0, coalesce(note, ''), due_at, false, queue FROM towpath.run WHERE pk = ANY ($2::bigint[])
 	UNION ALL

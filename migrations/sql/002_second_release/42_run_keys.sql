@@ -4,13 +4,14 @@
 ALTER TABLE towpath.run ADD COLUMN seeded_by_time boolean NOT NULL DEFAULT true;
 ALTER TABLE towpath.run ALTER COLUMN seeded_by_time SET DEFAULT false;
 
+-- A row stays for ever, so its hash is short. Ids that share one share a count, which does no harm: their keys differ by the id.
 CREATE TABLE towpath.used_run_id (
-    hash bytea PRIMARY KEY,
+    hash bigint PRIMARY KEY,
     uses integer NOT NULL -- runs with this id that have been deleted
 );
 
-CREATE FUNCTION towpath.run_id_hash(tenant text, id text) RETURNS bytea LANGUAGE sql STABLE
-AS $$ SELECT substr(sha256(convert_to(tenant || chr(9) || id, 'UTF8')), 1, 16) $$;
+CREATE FUNCTION towpath.run_id_hash(tenant text, id text) RETURNS bigint LANGUAGE sql STABLE
+AS $$ SELECT ('x' || encode(substr(sha256(convert_to(tenant || chr(9) || id, 'UTF8')), 1, 8), 'hex'))::bit(64)::bigint $$;
 
 CREATE FUNCTION towpath.note_used_run_id() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
