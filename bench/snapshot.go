@@ -10,9 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// These tell statements apart in pg_stat_statements. The reaper's look for the rows and jobs of dead workers, and for overdue rows with no job.
+// These tell statements apart in pg_stat_statements. The reaper's are its searches for dead workers' rows
+// and jobs, for overdue rows with no job, and for timers that are nearly due.
 const (
-	reaperPattern = `FROM "?towpath"?\.lease WHERE (id = owner|lease\.id = client)|overdue\.job_id`
+	reaperPattern = `lease\.id = (owner|client)|overdue\.job_id|listened\.queue`
 	fetchPattern  = `WITH locked_jobs AS`
 )
 

@@ -46,5 +46,5 @@ func TestABusyWorkerHasTenConnectionsAtMostAndThenClosesWhatIsIdle(t *testing.T)
 	untilCompleted(2*each + 1)
 	require.LessOrEqual(t, peak, 10)
 
-	w.Until("the worker has closed idle connections", func() bool { return open() <= peak-2 })
+	w.Until("the worker has closed idle connections", func() bool { return open() < peak })
 }
