@@ -56,7 +56,7 @@ type Activation struct {
 	guesses   int               // how much new work a look ahead may still pretend to do
 	doubles   map[*entry]*entry // new calls that are held back, and the recorded ones that they look like
 	starved   bool              // a child has been found unable to begin
-	sealed    []Mailbox         // see poll.go
+	returned  bool              // the workflow function has, and what is left is its ending
 	body      *scope
 	cancelled *fault.Error // why the run itself is cancelled
 
@@ -133,7 +133,7 @@ type State struct {
 	Exit *Exit     // set once it is over
 	Idle bool      // every branch is blocked, and none will move until something is delivered
 	Due  time.Time // when time alone gives it something to do, or zero
-	// Unseal has the topics of sealed mailboxes that the run's ending waits on. Its host must let their senders in again.
+	// Unseal has the topics of mailboxes that the run's ending waits on. If they are sealed, its host must let their senders in again.
 	Unseal []string
 }
 

@@ -32,6 +32,7 @@ func (b *Branch) main() {
 	if !continuing && (marker == nil || !marker.Done()) {
 		seal = b.sealOrPollAgain(polls)
 	}
+	a.returned = true
 	b.endBranches(a.body)
 	ran, problems := b.compensate(marker)
 

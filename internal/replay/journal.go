@@ -44,6 +44,7 @@ type journal struct {
 	stored  int64 // the last that a row has
 	count   int   // entries, each once however many rows it has
 	bytes   int
+	sealed  bool // see poll.go
 	entries map[Key]*entry
 	logs    map[string]*branchLog
 	twins   map[string]map[*entry]struct{} // entries with side effects that the activation has yet to reach, by digest
@@ -192,6 +193,7 @@ func (j *journal) store(e *entry, row *Entry) {
 		}
 	}
 	e.Entry = *row
+	j.sealed = j.sealed || row.Kind == KindSeal
 	j.seq, j.stored = max(j.seq, row.Seq), max(j.stored, row.Seq)
 	j.bytes += len(row.Output) + len(row.Error)
 	e.log.last = max(e.log.last, row.Position)

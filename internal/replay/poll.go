@@ -46,11 +46,17 @@ func (b *Branch) inheritPolls(before []lastPoll, f *Future) {
 	}
 }
 
-// sealedButAwaited returns the topics of sealed mailboxes that a compensation or a shielded branch is waiting on.
+// sealedButAwaited returns the topics of the mailboxes that a compensation or a shielded branch is waiting on,
+// if any may be sealed. Which ones are is not known to a replay, which need not come by the seal again.
 func (a *Activation) sealedButAwaited() (topics []string) {
-	for _, m := range a.sealed {
-		if a.topics[m.Topic()] != nil {
-			topics = append(topics, m.Topic())
+	if !a.returned || !a.journal.sealed {
+		return nil
+	}
+	for w := range a.blocked {
+		for name := range w.places {
+			if a.topics[name].mailbox != nil {
+				topics = append(topics, name)
+			}
 		}
 	}
 	return topics
@@ -79,7 +85,6 @@ func (b *Branch) sealOrPollAgain(polls []lastPoll) *entry {
 		b.commit(seal, Write{Row: seal.next(Completed), Command: Seal{mailboxes}})
 	}
 	if seal.Done() {
-		b.a.sealed = mailboxes
 		return seal
 	}
 	// Last first, so that a crash in between leaves a journal that some run of the code could have written.
