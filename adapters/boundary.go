@@ -34,7 +34,11 @@ func (b *boundary) handle() {
 		hooks.Settle = b.settle
 	}
 	for _, name := range b.d.Effects {
-		b.runner.HandleBoundary(name, runner.OptionsOf(engine.NewEffect[json.RawMessage, json.RawMessage](name, b.Options...)), hooks)
+		options := runner.OptionsOf(engine.NewEffect[json.RawMessage, json.RawMessage](name, b.Options...))
+		if len(options.Rate) == 0 && b.DefaultRate != (engine.Rate{}) {
+			options.Rate = []runner.Rate{runner.Rate(b.DefaultRate)}
+		}
+		b.runner.HandleBoundary(name, options, hooks)
 	}
 	if b.d.Webhook != nil {
 		b.runner.AddWebhook(runner.Webhook{Pattern: b.d.Webhook.pattern(), Receive: b.receive})
@@ -87,7 +91,7 @@ func (b *boundary) prepare(ctx context.Context, e effects.Effect) (_ Call, accou
 			}
 		}
 	}
-	return call, r.account(), nil
+	return call, b.accountOf(r, call), nil
 }
 
 // request is an envelope that its installation has agreed to, but for its spending.
@@ -120,18 +124,6 @@ func (b *boundary) consult(ctx context.Context, e effects.Effect) (r request, er
 	}
 	r.to, err = r.installation.route(r.status.Descriptor, e.Name, r.envelope)
 	return r, err
-}
-
-// account stands for whoever gets the request: its URL, and the aliases of its secrets.
-func (r request) account() string {
-	parts := []string{r.to.URL}
-	for _, slot := range r.status.Descriptor.Slots {
-		if slot.Destination == r.to.Name {
-			parts = append(parts, r.installation.Secrets[slot.Name])
-		}
-	}
-	slices.Sort(parts[1:])
-	return payload.Hash(parts...)[:16]
 }
 
 func (r request) notReady(reasons []string) error {

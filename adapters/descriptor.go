@@ -63,7 +63,7 @@ const (
 // WebhookContract says how a provider tells what became of a call.
 type WebhookContract struct {
 	Provider string   `json:"provider"`
-	Events   []string `json:"events"` // any other is acknowledged and ignored
+	Events   []string `json:"events"` // any other, unless it is a dispute, is acknowledged and ignored
 	// Path is where it is posted. It is relative, and has {tenantId} as one of its segments.
 	Path string `json:"path"`
 	// SignatureHeaders sign the raw body. The driver is shown no others.

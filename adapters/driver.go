@@ -35,7 +35,7 @@ type Querier interface {
 type WebhookReader interface {
 	// ReadWebhook checks the raw body's signature and age before anything else, and
 	// wraps [ErrBadCredential] if either fails. For a delivery about anything
-	// but a call of Towpath's it returns a Notice with no EffectID.
+	// but a call of Towpath's it returns an empty Notice.
 	ReadWebhook(header http.Header, body []byte, secret Secret) (Notice, error)
 }
 
@@ -86,6 +86,8 @@ type Query struct {
 	// ResourceID is what the last attempt returned, if anything.
 	ResourceID   string
 	Compensation bool
+	// Error is what the last attempt ended with, if anything.
+	Error *engine.Error
 
 	Destination Destination
 	Secret      Secret
@@ -96,6 +98,9 @@ type Answer struct {
 	Reply
 
 	Outcome Outcome
+	// Failure goes with [NotApplied], if the provider got the call and it failed, as a returned debit does. The effect
+	// is then a dead letter with this error. A [Notice] has one only if its ResourceID can never succeed after this.
+	Failure *engine.Error
 }
 
 // Notice is what a verified delivery says.
@@ -108,4 +113,8 @@ type Notice struct {
 	EffectID, Key string
 	Attempt       int
 	OccurredAt    time.Time
+
+	// Disputed says that the call which ResourceID names has been contested, as by a chargeback.
+	// That flags its effect, and needs no Outcome, EffectID or Key.
+	Disputed bool
 }

@@ -37,7 +37,7 @@ type Health struct {
 	Failures  int64  `json:"failures"`
 	// Code is how the last one went: ok, previous_secret (it worked, but only with that), not_ready,
 	// no_secret, bad_credential, foreign_reference, moved (the call went to another URL or under another
-	// alias than the query), refused or failed. It is empty before the first.
+	// secret than the query), refused or failed. It is empty before the first.
 	Code          string    `json:"code"`
 	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
 	// Stale means that the last success is older than the contract allows. A query is

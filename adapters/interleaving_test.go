@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -114,6 +115,27 @@ func TestAnotherAccountCannotSayThatACallWasNotApplied(t *testing.T) {
 
 	next.answers(adapters.Succeeded)
 	require.Equal(t, reconcile.Counts{Succeeded: 1}, deployed.Ask(), "only the place that got the call can have it")
+	require.Equal(t, 1, s.Effect("a", engine.EffectSucceeded).Attempts)
+}
+
+func TestAnAliasThatIsGivenAnotherSecretCannotSayThatACallWasNotApplied(t *testing.T) {
+	s := newShop(t, adapters.Config{})
+	s.charge("a", "vague", engine.EffectUnknown)
+	s.charge("b", "vague", engine.EffectUnknown)
+	s.driver.answers(adapters.NotApplied)
+	s.Vault.Put("pay_key", "another account's key")
+	require.Equal(t, reconcile.Counts{Undecided: 2}, s.Ask())
+	require.Equal(t, "moved", s.health("query").Code)
+
+	// In a rotation, it is the answer to the secret that sent the call which counts.
+	s.Vault.PutFor("default", "pay_key", adapters.NewRotatedSecret("another account's key", apiKey, time.Now()))
+	s.driver.answer.Store(new(func(q adapters.Query) (adapters.Answer, error) {
+		if q.EffectID == "a" && q.Secret.Reveal() == apiKey {
+			return adapters.Answer{Outcome: adapters.Succeeded}, nil
+		}
+		return adapters.Answer{Outcome: adapters.NotApplied}, nil
+	}))
+	require.Equal(t, reconcile.Counts{Succeeded: 1, NotApplied: 1}, s.Ask())
 	require.Equal(t, 1, s.Effect("a", engine.EffectSucceeded).Attempts)
 }
 

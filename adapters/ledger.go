@@ -30,7 +30,7 @@ func postgresLedger(db *pg.DB) *Ledger {
 			}
 			return m.usable()
 		},
-		Reserve: under(reserve), Settle: under(settle), Refund: under(refund),
+		Reserve: under(reserve), Settle: under(settle), Refund: under(refund), RefundFailed: under(failRefund),
 	}
 }
 
@@ -74,9 +74,10 @@ func (m balance) left() int64 { return m.Limit - m.spent - m.reserved }
 
 // The states of an entry.
 const (
-	reserved = "reserved"
-	settled  = "settled"
-	refunded = "refunded"
+	reserved     = "reserved"
+	settled      = "settled"
+	refunded     = "refunded"
+	refundFailed = "refund_failed" // spent, as if settled
 )
 
 // account is a locked mandate, and the state of one effect's entry in it.
@@ -114,7 +115,7 @@ func (a account) save(ctx context.Context, state string) error {
 }
 
 func reserve(ctx context.Context, a account) error {
-	if err := a.usable(); err != nil || a.state == settled || a.state == refunded {
+	if err := a.usable(); err != nil || (a.state != "" && a.state != reserved) {
 		return err
 	}
 	if a.state == reserved { // it must still fit, since the limit may have been lowered
@@ -144,7 +145,7 @@ func reserve(ctx context.Context, a account) error {
 
 func settle(ctx context.Context, a account) error {
 	switch a.state {
-	case settled, refunded:
+	case settled, refunded, refundFailed:
 		return nil
 	case reserved:
 		a.reserved -= a.spend.Amount
@@ -159,4 +160,15 @@ func refund(ctx context.Context, a account) error {
 	}
 	a.spent -= a.spend.Amount
 	return a.save(ctx, refunded)
+}
+
+func failRefund(ctx context.Context, a account) error {
+	switch a.state {
+	case refunded:
+		a.spent += a.spend.Amount
+	case settled: // the refund has yet to be recorded, and now never will be
+	default:
+		return nil
+	}
+	return a.save(ctx, refundFailed)
 }

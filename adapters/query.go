@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 )
 
@@ -35,6 +37,9 @@ func (b *boundary) ask(ctx context.Context, e effects.Effect) effects.Answer {
 	if err != nil {
 		b.stores.Log.Info("a query could not say what became of an effect", zap.String("tenant", e.Tenant), zap.String("effect", e.ID),
 			zap.String("code", code), zap.Error(err))
+	}
+	if code != codeMoved && code != codeForeignReference { // those are about one effect, and say nothing of the provider
+		answer.Err = err
 	}
 	if code != "" {
 		b.noteHealth(ctx, e.Tenant, signalQuery, code)
@@ -70,19 +75,33 @@ func (b *boundary) query(ctx context.Context, e effects.Effect) (none effects.An
 		EffectID: e.ID, Key: e.IdempotencyKey(), InputDigest: hex.EncodeToString(e.Digest), Attempt: e.Attempt,
 		FirstSentAt: e.FirstSentAt, Deadline: e.Deadline, ResourceID: sent, Compensation: e.Compensates != 0, Destination: r.to,
 	}
+	if e.Error != "" {
+		q.Error = fault.Decode([]byte(e.Error))
+	}
 	secrets := newRedactor(secret)
-	answer, code, err := trySecrets(secrets, secret.candidates(contract.Rotation, r.status.readAt), func(s Secret) (Answer, error) {
+	ask := func(s Secret) (Answer, error) {
 		q.Secret = s
 		return b.Driver.(Querier).Query(ctx, q) //nolint:forcetypeassert // Register checked it
-	})
+	}
+	candidates := secret.candidates(contract.Rotation, r.status.readAt)
+	answer, code, err := trySecrets(secrets, candidates, ask)
+	foundNothing := err == nil && answer.Outcome == NotApplied && answer.Failure == nil
+	if foundNothing && !r.gotCall(e, q.Secret) {
+		// During a rotation, the secret that the call was sent with may still be at hand.
+		candidates = slices.DeleteFunc(candidates, func(s Secret) bool { return !r.gotCall(e, s) })
+		if len(candidates) == 0 {
+			return none, codeMoved, errors.New("it was sent to another URL or under another secret, so not finding it proves nothing: resolve it by hand")
+		}
+		answer, _, err = trySecrets(secrets, candidates, ask)
+		if err != nil {
+			return none, codeMoved, fmt.Errorf("ask with the previous secret, under which it was sent: %w", err)
+		}
+	}
 	if err != nil || ctx.Err() != nil || !slices.Contains(contract.Outcomes, answer.Outcome) { // a search that was cut short has found nothing
 		return none, code, err
 	}
 	if answer.Outcome == NotApplied {
-		if e.Policy.Account != r.account() {
-			return none, codeMoved, errors.New("it was sent to another URL or under another secret's alias, so not finding it proves nothing: resolve it by hand")
-		}
-		return effects.Answer{Outcome: effects.OutcomeNotApplied}, code, nil
+		return effects.Answer{Outcome: effects.OutcomeNotApplied, Failure: encodeFailure(answer.Failure, secrets)}, code, nil
 	}
 	output, reference := b.d.keep(answer.Reply, secrets, b.stores.MaxPayload)
 	return effects.Answer{Outcome: effects.OutcomeSucceeded, Output: string(output), Reference: reference}, code, nil

@@ -36,6 +36,8 @@ type Adapter struct {
 	Driver Driver
 	// Options apply to each of its effects. [engine.Lenient] and [engine.RepeatSafe] are refused.
 	Options []engine.EffectOption
+	// DefaultRate keeps each tenant's calls within what the provider allows, unless Options has a rate.
+	DefaultRate engine.Rate
 	// Certify runs the adaptertest suite. With it this process earns and renews
 	// the certificate. Without it, one must be given to [Registry.Certify].
 	Certify func(ctx context.Context) (Certificate, error)

@@ -26,6 +26,9 @@ type Ledger struct {
 	Settle func(ctx context.Context, s Spend) error
 	// Refund records, in the same way, that a settled call was compensated.
 	Refund func(ctx context.Context, s Spend) error
+	// RefundFailed records that a compensation which had succeeded has failed since, so the money is spent after
+	// all. It may come before Refund, which must then do nothing. It is optional: the compensation is flagged anyway.
+	RefundFailed func(ctx context.Context, s Spend) error
 }
 
 // Spend is what one effect costs.
@@ -89,4 +92,23 @@ func (b *boundary) settle(ctx context.Context, e effects.Effect) ([]byte, error)
 	}
 	fields["amount"], fields["currency"], fields["mandate"] = encode(v.Amount), encode(v.Currency), encode(v.Mandate)
 	return json.Marshal(fields)
+}
+
+// takeBackRefund corrects the ledger if a call that has failed for good is a refund that counted as made.
+// With an error the provider delivers its notice again, and that comes here again.
+func (b *boundary) takeBackRefund(ctx context.Context, e effects.Effect, reference string) error {
+	if e.Compensates == 0 || !b.d.Spends || b.cfg.Ledger.RefundFailed == nil {
+		return nil
+	}
+	which := e.Again()
+	which.Input = true
+	e, err := b.stores.Effects.Load(ctx, which)
+	if err != nil || !e.SucceededAs(reference) {
+		return err
+	}
+	v, invalid := openEnvelope(e, b.d.ID)
+	if invalid != nil || v.Amount < 1 || v.Mandate == "" {
+		return nil //nolint:nilerr // it names nothing to record, as when retention has taken its input
+	}
+	return b.cfg.Ledger.RefundFailed(ctx, spendOf(e, v))
 }

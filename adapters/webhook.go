@@ -69,15 +69,8 @@ func (b *boundary) verify(ctx context.Context, tenant string, header http.Header
 // heed passes a notice on if it is about an effect of this tenant and this adapter. A provider
 // also tells of what others did in the same account, and would deliver that again for days if it were refused.
 func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets redactor, ingest runner.Ingest) (bool, error) {
-	key := effects.Key{Tenant: tenant, ID: n.EffectID}
-	if payload.CheckName("", n.EffectID) != nil || n.Key != key.IdempotencyKey() || n.Outcome == "" || !slices.Contains(b.d.Webhook.Events, n.EventType) {
-		return false, nil //nolint:nilerr // no effect has such an id
-	}
-	e, err := b.stores.Effects.Get(ctx, key)
-	if errors.Is(err, fault.NotFound) || (err == nil && !slices.Contains(b.d.Effects, e.Name)) {
-		return false, nil
-	}
-	if err != nil {
+	e, found, err := b.subjectOf(ctx, tenant, n)
+	if !found {
 		return false, err
 	}
 	delivery := secrets.text(n.DeliveryID)
@@ -85,13 +78,54 @@ func (b *boundary) heed(ctx context.Context, tenant string, n Notice, secrets re
 		Provider: b.d.Webhook.Provider, DeliveryID: delivery, EventType: n.EventType, Outcome: effects.Outcome(n.Outcome),
 		Attempt: n.Attempt, Proof: "webhook:" + delivery, Verifier: b.d.ID, OccurredAt: n.OccurredAt,
 	}
-	if n.Outcome == Succeeded {
-		v.Result, v.ResourceID = b.d.keep(n.Reply, secrets, b.stores.MaxPayload)
+	result, reference := b.d.keep(n.Reply, secrets, b.stores.MaxPayload)
+	switch {
+	case n.Disputed:
+		v.Outcome, v.ResourceID, v.Disputed = effects.OutcomeNotApplied, reference, true
+		return true, ingest(ctx, e.ID, v)
+	case n.Outcome == Succeeded:
+		v.Result, v.ResourceID = result, reference
+	case n.Failure != nil:
+		v.ResourceID, v.Failure = reference, encodeFailure(n.Failure, secrets)
+		if err := ingest(ctx, e.ID, v); err != nil {
+			return true, err
+		}
+		return true, b.takeBackRefund(ctx, e, reference)
 	}
-	// A refund, say, can fail days after it succeeded. Naming the attempt makes that a contradiction, which is flagged.
+	// A call can fail after it succeeded. Naming the attempt makes that a contradiction, which is flagged.
 	wentThrough := e.Status.Applied() || e.Status == effects.Settling
 	if n.Outcome == NotApplied && n.Attempt == 0 && wentThrough && e.Reference != "" && e.Reference == b.d.stamp(n.ResourceID) {
 		v.Attempt = e.Attempt
 	}
-	return true, ingest(ctx, n.EffectID, v)
+	return true, ingest(ctx, e.ID, v)
+}
+
+// subjectOf finds the effect of this tenant and this adapter that a notice says something about.
+func (b *boundary) subjectOf(ctx context.Context, tenant string, n Notice) (e effects.Effect, found bool, err error) {
+	key := effects.Key{Tenant: tenant, ID: n.EffectID}
+	switch {
+	case n.Disputed && b.d.stamp(n.ResourceID) != "": // a person who resolved the call may have given the bare id
+		key.ID, err = b.stores.Effects.IDByReference(ctx, tenant, b.d.Effects, b.d.stamp(n.ResourceID), n.ResourceID)
+		if err != nil {
+			return e, false, err
+		}
+	case n.Key != key.IdempotencyKey(), n.Outcome == "", !slices.Contains(b.d.Webhook.Events, n.EventType):
+		return e, false, nil
+	}
+	if payload.CheckName("", key.ID) != nil {
+		return e, false, nil //nolint:nilerr // no effect has such an id
+	}
+	e, err = b.stores.Effects.Get(ctx, key)
+	if errors.Is(err, fault.NotFound) {
+		return e, false, nil
+	}
+	return e, err == nil && slices.Contains(b.d.Effects, e.Name), err
+}
+
+// encodeFailure returns what is stored of an [Answer]'s Failure.
+func encodeFailure(failure *fault.Error, secrets redactor) string {
+	if failure == nil {
+		return ""
+	}
+	return string(secrets.json(fault.Encode(failure)))
 }

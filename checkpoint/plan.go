@@ -44,10 +44,11 @@ type Plan[Item, Result any] struct {
 
 // Retry says how each step is tried again. A zero field keeps its default.
 type Retry struct {
-	Attempts int           // in all, the first included; 10
+	Attempts int           // in all, the first included; 10, or no limit if For is set
 	Initial  time.Duration // the first pause; 1 s
 	Max      time.Duration // the longest pause; 5 min
 	Factor   float64       // by which each pause grows; 2
+	For      time.Duration // how long after the first attempt another may begin; no limit. With Attempts, whichever ends first
 }
 
 // Step is one attempt at one of a plan's items.

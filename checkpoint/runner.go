@@ -215,11 +215,11 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 	})
 	end(o.Err)
 
-	rep := report{step: step.Index, attempt: step.Attempt, class: o.Class, output: o.Value.output, last: step.Attempt >= r.policy.Attempts}
+	rep := report{step: step.Index, attempt: step.Attempt, class: o.Class, output: o.Value.output}
 	if o.Err != nil {
-		rep.last = rep.last && !errors.Is(o.Err, attempt.ErrHeldBack)
+		delay, again := r.policy.Next(step.Attempt, r.clock.Now().Sub(r.state.Since), o.After, rand.Float64())
+		rep.delay, rep.last = delay, !again && !errors.Is(o.Err, attempt.ErrHeldBack)
 		rep.err, rep.note, rep.silent = fault.From(o.Err), o.Note, late != nil
-		rep.delay = max(r.policy.Delay(step.Attempt, rand.Float64()), o.After)
 		rep.stay = rep.delay <= r.patience()
 	}
 	return rep, o.Value.result

@@ -134,6 +134,11 @@ func AskToStop(ctx context.Context, store Store, key, reason string) (Info, erro
 	})
 }
 
+// TryNow ends the pause of a pending plan whose step is backing off. An attempt that may still be sending is waited for all the same.
+func TryNow(ctx context.Context, store Store, key string) (Info, error) {
+	return changeOnce(ctx, store, key, (*state).tryNow)
+}
+
 // Abandon takes a plan away from a runner that has lost its lease, if the plan
 // is still at the given revision. [Plan.Run] does the same by itself.
 func Abandon(ctx context.Context, store Store, key string, revision int64) (Info, error) {

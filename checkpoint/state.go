@@ -26,6 +26,7 @@ type state struct {
 	Holder   int64           `json:"holder,omitempty"`   // random: tells the runner that has the plan from all others
 	Stopping *string         `json:"stopping,omitempty"` // stop, for this reason, once nothing is in flight
 	Proposed json.RawMessage `json:"proposed,omitempty"` // a result from evidence or an earlier attempt, which a runner has yet to read
+	Since    time.Time       `json:"since,omitzero"`     // when the next step was first begun
 }
 
 func (s *state) moveTo(status Status) {
@@ -85,6 +86,9 @@ func (s *state) decide(now time.Time, d Decision, timeout time.Duration) {
 	default:
 		s.Begun, s.Deadline, s.NotBefore = true, now.Add(timeout), time.Time{}
 		s.Attempt++
+		if s.Attempt == 1 || s.Since.IsZero() {
+			s.Since = now
+		}
 	}
 }
 
@@ -200,6 +204,14 @@ func (s *state) resume(revision int64, reason string) error {
 		return fault.New(fault.Conflict, "it is paused for %q, not %q", s.Reason, reason)
 	}
 	s.rest()
+	return nil
+}
+
+func (s *state) tryNow() error {
+	if s.Status != Pending || s.Attempt == 0 {
+		return fault.New(fault.Conflict, "it is %s, with no step that is backing off", s.Status)
+	}
+	s.restUntil(s.Deadline)
 	return nil
 }
 

@@ -45,6 +45,7 @@ func TestDoHTTPClassesEachStatusAndFollowsNoRedirect(t *testing.T) {
 	client := ownHTTPClient(t)
 	for status, want := range map[int]retry.Class{
 		200: retry.Succeeded, 201: retry.Succeeded, 303: retry.Doubtful, 307: retry.Doubtful, 400: retry.Permanent, 402: retry.Permanent,
+		403: retry.NotApplied, 413: retry.NotApplied, 421: retry.NotApplied,
 		408: retry.NotApplied, 409: retry.Doubtful, 429: retry.NotApplied, 500: retry.Doubtful, 503: retry.Doubtful,
 	} {
 		resp, err := engine.DoHTTP(client, keyedRequest(t.Context(), http.MethodPost, url+"/"+strconv.Itoa(status)+"?token=secret", "{}"))
@@ -60,6 +61,37 @@ func TestDoHTTPClassesEachStatusAndFollowsNoRedirect(t *testing.T) {
 			require.ErrorIs(t, err, engine.NewError("http_"+strconv.Itoa(status), ""))
 			require.NotContains(t, err.Error(), "secret")
 		}
+	}
+}
+
+func TestDoHTTPReadsRetryAfter(t *testing.T) {
+	t.Parallel()
+	url := providerURL(t, func(w http.ResponseWriter, req *http.Request) {
+		status, _ := strconv.Atoi(req.URL.Path[1:])
+		w.Header()["Retry-After"] = req.Header["Echo"]
+		w.WriteHeader(status)
+	})
+	client := ownHTTPClient(t)
+	for _, c := range []struct {
+		status string
+		header []string
+		class  retry.Class
+		after  time.Duration
+	}{
+		{"403", nil, retry.Permanent, 0},
+		{"413", nil, retry.Permanent, 0},
+		{"421", nil, retry.NotApplied, 0},
+		{"403", []string{"0"}, retry.NotApplied, 0},
+		{"429", []string{"2000000000"}, retry.NotApplied, 24 * time.Hour},
+		{"429", []string{"99999999999999999999999"}, retry.NotApplied, 24 * time.Hour},
+		{"503", []string{"Fri, 31 Dec 9999 23:59:59 GMT"}, retry.Doubtful, 24 * time.Hour},
+	} {
+		req := keyedRequest(t.Context(), http.MethodPost, url+"/"+c.status, "{}")
+		req.Header["Echo"] = c.header
+		_, err := engine.DoHTTP(client, req)
+		class, after := retry.Classify(err)
+		assert.Equal(t, c.class, class, c)
+		assert.Equal(t, c.after, after, c)
 	}
 }
 
@@ -122,8 +154,22 @@ func TestDoHTTPNeverResendsWhereNetHTTPDoes(t *testing.T) {
 	}
 }
 
-// resettingURL speaks HTTP/2. It resets the first request with PROTOCOL_ERROR, and answers the rest with 200.
-func resettingURL(t *testing.T, copies *atomic.Int32) string {
+// HTTP/2's error codes.
+const (
+	codeProtocolError = 1
+	codeRefusedStream = 7
+)
+
+func ownHTTP2Client(t *testing.T) *http.Client {
+	t.Helper()
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	t.Cleanup(transport.CloseIdleConnections)
+	return &http.Client{Transport: transport}
+}
+
+// resettingURL speaks HTTP/2. It resets the first request with an error code, and answers the rest with 200.
+func resettingURL(t *testing.T, code byte, copies *atomic.Int32) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -141,7 +187,7 @@ func resettingURL(t *testing.T, copies *atomic.Int32) string {
 			switch stream := frame[8]; {
 			case frame[3] != headers:
 			case copies.Add(1) == 1:
-				_, _ = conn.Write([]byte{0, 0, 4, reset, 0, 0, 0, 0, stream, 0, 0, 0, 1})
+				_, _ = conn.Write([]byte{0, 0, 4, reset, 0, 0, 0, 0, stream, 0, 0, 0, code})
 			default:
 				_, _ = conn.Write([]byte{0, 0, 1, headers, 5, 0, 0, 0, stream, 0x88})
 			}
@@ -157,13 +203,10 @@ func resettingURL(t *testing.T, copies *atomic.Int32) string {
 
 func TestDoHTTPNeverResendsWhereHTTP2Does(t *testing.T) {
 	t.Parallel()
-	transport := &http.Transport{Protocols: new(http.Protocols)}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	t.Cleanup(transport.CloseIdleConnections)
-	client := &http.Client{Transport: transport}
+	client := ownHTTP2Client(t)
 
 	var plain atomic.Int32
-	resp, err := client.Do(keyedRequest(t.Context(), http.MethodPost, resettingURL(t, &plain), ""))
+	resp, err := client.Do(keyedRequest(t.Context(), http.MethodPost, resettingURL(t, codeProtocolError, &plain), ""))
 	require.NoError(t, err)
 	require.NoError(t, resp.Body.Close())
 	require.EqualValues(t, 2, plain.Load(), "net/http no longer resends")
@@ -172,7 +215,7 @@ func TestDoHTTPNeverResendsWhereHTTP2Does(t *testing.T) {
 		{http.MethodPost, "/charge", "{}"}, {http.MethodPost, "", ""}, {http.MethodPut, "/a%2Fb?c", ""}, {http.MethodDelete, "/charge", ""},
 	} {
 		var copies atomic.Int32
-		url := resettingURL(t, &copies) + c[1]
+		url := resettingURL(t, codeProtocolError, &copies) + c[1]
 		_, err := engine.DoHTTP(client, keyedRequest(t.Context(), c[0], url, c[2]))
 		class, _ := retry.Classify(err)
 		require.Equal(t, retry.Doubtful, class, "%v: %v", c, err)

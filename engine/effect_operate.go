@@ -18,6 +18,12 @@ func (e *Engine) RetryEffect(ctx context.Context, id string, opts ...OperatorOpt
 	return ops.RetryEffect(ctx, e, id, operator(opts))
 }
 
+// TryEffectNow ends the pause of an effect that is retrying, or whose compensation is. That is one of
+// its attempts, and a limit or a circuit breaker still holds it. Any other effect gives [ErrConflict].
+func (e *Engine) TryEffectNow(ctx context.Context, id string, opts ...OperatorOption) error {
+	return ops.TryEffectNow(ctx, e, id, operator(opts))
+}
+
 // CancelEffect withdraws an effect that is known not to have happened: one that
 // waits for an attempt, or a dead letter. If it has happened, or may have, the
 // answer is [ErrConflict]. Cancelling twice does nothing more.

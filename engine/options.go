@@ -13,7 +13,7 @@ import (
 type (
 	// WorkflowOption is a [Queue], [Priority], [Headers], [RunTimeout], [AtOnce] or [Retention].
 	WorkflowOption interface{ forWorkflow(*options) }
-	// StartOption is a [Queue], [Priority], [Headers], [RunTimeout] or [StartAt].
+	// StartOption is a [Queue], [Priority], [Headers], [FairKey], [RunTimeout] or [StartAt].
 	StartOption interface{ forStart(*options) }
 	// ChildOption is a [StartOption], [ChildID] or [Detached].
 	ChildOption interface{ forChild(*options) }
@@ -30,7 +30,7 @@ type (
 	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [Lenient], [RepeatSafe],
 	// [CheckAfter], [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
-	// EnqueueOption is a [Queue], [Priority], [Headers] or [StartAt].
+	// EnqueueOption is a [Queue], [Priority], [Headers], [FairKey] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
 	// CallOption is an [EnqueueOption], [CompensateOnFailure] or [FailIfUnknown].
 	CallOption interface{ forCall(*options) }
@@ -95,6 +95,15 @@ func (h Headers) over(base map[string]string) map[string]string {
 	return all
 }
 
+// FairKey says whose a run or an effect is within its tenant, such as a customer's. While a queue has a backlog, a
+// tenant's keys share its part evenly. It travels as the header "towpath-fair-key", and so on to a run's children and effects.
+type FairKey string
+
+func (k FairKey) forStart(o *options)   { Headers{"towpath-fair-key": string(k)}.forStart(o) }
+func (k FairKey) forChild(o *options)   { k.forStart(o) }
+func (k FairKey) forEnqueue(o *options) { k.forStart(o) }
+func (k FairKey) forCall(o *options)    { k.forStart(o) }
+
 // StartAt holds a run or an effect back until the database's clock shows this time.
 type StartAt time.Time
 
@@ -121,10 +130,11 @@ func (d Timeout) forEffect(o *options) { d.forStep(o) }
 // Retry says how a step or an effect is tried again. A zero field keeps its default.
 // Each pause is varied by up to a tenth.
 type Retry struct {
-	Attempts int           // in all, the first included; 10
+	Attempts int           // in all, the first included; 10, or no limit if For is set
 	Initial  time.Duration // the first pause; 1 s
 	Max      time.Duration // the longest pause; 5 min
 	Factor   float64       // by which each pause grows; 2
+	For      time.Duration // how long after the first attempt another may begin; no limit. With Attempts, whichever ends first
 }
 
 func (r Retry) forStep(o *options)   { o.Retry = retry.Policy(r) }

@@ -180,3 +180,8 @@ func (r *PlanRef[Result]) Stop(ctx context.Context, reason string, opts ...Opera
 func (e *Engine) AcknowledgePlan(ctx context.Context, id string, opts ...OperatorOption) error {
 	return ops.AcknowledgePlan(ctx, e, id, operator(opts))
 }
+
+// TryPlanNow ends the pause of a pending plan whose step is backing off. Any other plan gives [ErrConflict].
+func (e *Engine) TryPlanNow(ctx context.Context, id string, opts ...OperatorOption) error {
+	return ops.TryPlanNow(ctx, e, id, operator(opts))
+}

@@ -46,6 +46,11 @@ func (e *Engine) RetryRun(ctx context.Context, id string, opts ...OperatorOption
 	return ops.RetryRun(ctx, e, id, operator(opts))
 }
 
+// TryRunNow ends the pause of each step of a waiting run that is backing off. With none, it gives [ErrConflict].
+func (e *Engine) TryRunNow(ctx context.Context, id string, opts ...OperatorOption) error {
+	return ops.TryRunNow(ctx, e, id, operator(opts))
+}
+
 // DiscardedSignal is what [Engine.DiscardSignal] dropped.
 type DiscardedSignal struct {
 	Mailbox string          `json:"mailbox"` // its name, and then any key in square brackets

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -30,6 +31,12 @@ type Evidence struct {
 	// Result is as in a [Resolution]. It is not in the inventory.
 	Result json.RawMessage `json:"result,omitempty"`
 
+	// Failure goes with [NotApplied], if the call that ResourceID names has failed and can never succeed. The
+	// effect is then a dead letter with this error, and a later delivery of that call's success is [Stale].
+	Failure *engine.Error `json:"failure,omitempty"`
+	// Disputed goes with [NotApplied], if the call has been contested, as by a chargeback. It only flags the effect.
+	Disputed bool `json:"disputed,omitempty"`
+
 	OccurredAt time.Time `json:"occurred_at,omitzero"` // optional
 	ReceivedAt time.Time `json:"received_at"`          // set by Towpath
 }
@@ -43,7 +50,7 @@ const (
 	Kept        = Verdict(effects.Kept)        // it is used when the running attempt ends
 	Confirmed   = Verdict(effects.Confirmed)   // it was known already
 	Contradicts = Verdict(effects.Contradicts) // the effect is flagged, and otherwise unchanged
-	Stale       = Verdict(effects.Stale)       // its "not applied" is about an earlier attempt
+	Stale       = Verdict(effects.Stale)       // it is about an earlier attempt, or a success that has since failed
 	Unplaced    = Verdict(effects.Unplaced)    // its "not applied" does not name the attempts in doubt, so it only prompts a query
 	Duplicate   = Verdict(effects.Duplicate)   // this delivery has been dealt with before
 )
@@ -58,6 +65,9 @@ func (v Evidence) check() error {
 	}
 	if v.Outcome != Succeeded && v.Outcome != NotApplied {
 		errs = append(errs, fault.New(fault.Invalid, "evidence cannot say %.40q: use %s or %s", v.Outcome, Succeeded, NotApplied))
+	}
+	if (v.Failure != nil || v.Disputed) && v.Outcome != NotApplied {
+		errs = append(errs, fault.New(fault.Invalid, "only evidence that says %s can have a Failure or be Disputed", NotApplied))
 	}
 	if year := v.OccurredAt.UTC().Year(); year < 1 || year > 9999 {
 		errs = append(errs, fault.New(fault.Invalid, "the evidence is dated in the year %d: use a time in the years 1 to 9999", year))
@@ -83,10 +93,14 @@ func (r *Reconciler) Ingest(ctx context.Context, effectID string, v Evidence) (V
 	if err != nil {
 		return "", err
 	}
-	verdict, _, err := r.apply(ctx, info, res, &effects.Evidence{
+	stored := effects.Evidence{
 		Provider: v.Provider, DeliveryID: v.DeliveryID, EventType: v.EventType, Outcome: effects.Outcome(v.Outcome), Attempt: v.Attempt,
-		Proof: v.Proof, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: res.Result, OccurredAt: v.OccurredAt,
-	})
+		Proof: v.Proof, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: res.Result, OccurredAt: v.OccurredAt, Disputed: v.Disputed,
+	}
+	if v.Failure != nil {
+		stored.Failure = string(fault.Encode(v.Failure))
+	}
+	verdict, _, err := r.apply(ctx, info, res, &stored)
 	if err != nil {
 		return "", err
 	}
@@ -94,10 +108,14 @@ func (r *Reconciler) Ingest(ctx context.Context, effectID string, v Evidence) (V
 }
 
 func evidence(v effects.Evidence) Evidence {
+	var failure *engine.Error
+	if v.Failure != "" {
+		failure = fault.Decode([]byte(v.Failure))
+	}
 	return Evidence{
 		Provider: v.Provider, DeliveryID: v.DeliveryID, EventType: v.EventType, Outcome: Outcome(v.Outcome), Attempt: v.Attempt,
 		Proof: v.Proof, ResourceID: v.ResourceID, Verifier: v.Verifier, Result: v.Result,
-		OccurredAt: v.OccurredAt, ReceivedAt: v.ReceivedAt,
+		OccurredAt: v.OccurredAt, ReceivedAt: v.ReceivedAt, Failure: failure, Disputed: v.Disputed,
 	}
 }
 

@@ -24,7 +24,7 @@ type Outcome string
 const (
 	// Succeeded means that the call went through. A waiting run gets its result.
 	Succeeded = Outcome(effects.OutcomeSucceeded)
-	// NotApplied means that it did not. This is the only road from unknown to another attempt.
+	// NotApplied means that it did not. This is the only road from unknown to another attempt, if one is left.
 	NotApplied = Outcome(effects.OutcomeNotApplied)
 	// DeadLetter gives the effect up, with its outcome still unknown. A waiting run gets an error that matches [engine.ErrUnknown].
 	DeadLetter = Outcome(effects.OutcomeDeadLetter)
@@ -158,6 +158,9 @@ func (r *Reconciler) apply(
 		Outcome: effects.Outcome(res.Outcome), Attempt: res.Attempt, Output: string(res.Result),
 		Reference: res.Reference, Note: res.Note, ByPerson: evidence == nil,
 	}}
+	if evidence != nil {
+		resolution.Failure, resolution.Disputed = evidence.Failure, evidence.Disputed
+	}
 	store := r.stores.Effects
 	err = r.stores.DB.Transact(ctx, func(tx *pg.Tx) error {
 		e, err := effects.Lock(ctx, tx, effects.Selector{Key: effects.Key{Tenant: seen.Tenant, ID: seen.ID}})

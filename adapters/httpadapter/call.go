@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
@@ -113,6 +114,9 @@ func newRequest(ctx context.Context, call adapters.Call) (*http.Request, []byte,
 			return nil, nil, fmt.Errorf("the headers are over the limit of %d bytes", maxHeaders)
 		}
 		req.Header.Set(name, value)
+	}
+	if req.Header.Get("Traceparent") == "" {
+		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
 	}
 	req.Header.Set("Idempotency-Key", call.Key)
 	req.Header.Set("Towpath-Tenant", url.PathEscape(call.Tenant))

@@ -90,7 +90,7 @@ func (d driver) Query(ctx context.Context, q adapters.Query) (adapters.Answer, e
 		return adapters.Answer{}, err
 	}
 	resp, err := engine.DoHTTP(d.cfg.Client, req)
-	if resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden {
+	if resp.Status == http.StatusUnauthorized || (resp.Status == http.StatusForbidden && resp.Header.Get("Retry-After") == "") {
 		err = fmt.Errorf("%w: %w", adapters.ErrBadCredential, err)
 	}
 	if err != nil {

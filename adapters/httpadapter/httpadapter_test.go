@@ -1,6 +1,7 @@
 package httpadapter_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
@@ -89,6 +91,23 @@ func TestACallIsSignedAndCarriesItsKeyAndItsExactBody(t *testing.T) {
 		require.Equal(t, want, call.Header.Get(name))
 	}
 	h.RequireHidden(token, receiver.Secret[6:])
+}
+
+func TestACallCarriesItsTrace(t *testing.T) {
+	h, receiver := newOutbox(t, httpadapter.Config{})
+	const traceID = "0af7651916cd43dd8448eb211c80319c"
+	ctx := propagation.TraceContext{}.Extract(h.Ctx, propagation.MapCarrier{"traceparent": "00-" + traceID + "-b7ad6b7169203331-01"})
+	sent := func(ctx context.Context, id string, headers map[string]string) string {
+		_, err := httpadapter.Effect[int]("crm").Enqueue(ctx, h.Client, id, adapters.Envelope[httpadapter.Request[int]]{
+			Payload: httpadapter.Request[int]{Headers: headers},
+		})
+		require.NoError(t, err)
+		key := h.Effect(id, engine.EffectSucceeded).IdempotencyKey
+		return receiver.Calls()[key].Header.Get("Traceparent")
+	}
+	require.Contains(t, sent(ctx, "traced", nil), traceID)
+	require.Equal(t, "its own", sent(ctx, "own", map[string]string{"traceparent": "its own"}))
+	require.Empty(t, sent(h.Ctx, "untraced", nil))
 }
 
 func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndNoSecondDelivery(t *testing.T) {

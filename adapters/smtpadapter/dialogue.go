@@ -62,7 +62,7 @@ func (d driver) deliver(ctx context.Context, call adapters.Call, l letter) error
 	if replyCode(err) != 0 || errors.Is(err, errNoUTF8) {
 		quit(ctx, conn, client) // never once the message has begun, where a command would send the dot
 	}
-	if code := replyCode(err); errors.Is(err, errNoUTF8) || (code/100 == 5 && code != 530) { // 530 asks for authentication
+	if isPermanent(err) {
 		return engine.Permanent(err)
 	}
 	if err != nil {
@@ -126,6 +126,15 @@ func (d driver) open(conn net.Conn, server *url.URL, password adapters.Secret) (
 
 var errNoUTF8 = errors.New("the message has an address that is not ASCII, and the server does not offer SMTPUTF8")
 
+// errNoRoom is a 552 to RCPT, which RFC 5321 (section 4.5.3.1.10) has a client take for the temporary 452.
+var errNoRoom = errors.New("the server has no room for it now")
+
+// isPermanent judges a failure before the final dot. A 530 asks for authentication, which an operator can mend.
+func isPermanent(err error) bool {
+	code := replyCode(err)
+	return errors.Is(err, errNoUTF8) || (code/100 == 5 && code != 530 && !errors.Is(err, errNoRoom))
+}
+
 // begin sends all but the final dot. If any recipient is refused, nobody gets the message.
 func begin(client *smtp.Client, l letter) (io.Closer, error) {
 	needed := l.needsUTF8()
@@ -137,7 +146,11 @@ func begin(client *smtp.Client, l letter) (io.Closer, error) {
 		return nil, fmt.Errorf("the sender %s: %w", l.from, err)
 	}
 	for _, to := range l.to {
-		if err := client.Rcpt(to); err != nil {
+		err := client.Rcpt(to)
+		if replyCode(err) == 552 {
+			err = fmt.Errorf("%w: %w", errNoRoom, err)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the recipient %s: %w", to, err)
 		}
 	}

@@ -89,3 +89,12 @@ func TestARefusalIsFollowedByQuitWhoseFailureChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestA552IsTemporaryOnlyForARecipient(t *testing.T) {
+	t.Parallel()
+	for verb, want := range map[string]retry.Class{"MAIL": retry.Permanent, "RCPT": retry.NotApplied, "DATA": retry.Permanent, ".": retry.Permanent} {
+		class, heard := converse(t, smtpadapter.Message{To: []string{"a@b.example"}}, map[string]string{verb: "552 no room"})
+		require.Equal(t, want, class, verb)
+		require.Equal(t, "QUIT", heard[len(heard)-1])
+	}
+}

@@ -168,7 +168,7 @@ func (m Message) fill(msg *mail.Msg) error {
 		msg.AddAlternativeString(mail.TypeTextHTML, m.HTML)
 	}
 	for _, file := range m.Attachments {
-		if err := msg.AttachReader(file.Name, bytes.NewReader(file.Content), mail.WithFileContentType(mail.ContentType(file.ContentType))); err != nil {
+		if err := file.attachTo(msg); err != nil {
 			return err
 		}
 	}

@@ -38,16 +38,27 @@ type object struct {
 func ofIntent(pi *stripe.PaymentIntent) object { return object{pi.ID, string(pi.Status), pi.Metadata} }
 func ofRefund(r *stripe.Refund) object         { return object{r.ID, string(r.Status), r.Metadata} }
 
+// A PaymentIntent is left in this status when Stripe refuses to confirm it, as for a mandate that a dispute has ended.
+// Nobody confirms it later.
+const unconfirmed = "requires_confirmation"
+
 // outcome is empty while the money may yet move.
 func (o object) outcome() adapters.Outcome {
 	switch o.Status {
 	case "succeeded":
 		return adapters.Succeeded
-	case "requires_payment_method", "canceled", "failed":
+	case "requires_payment_method", unconfirmed, "canceled", "failed":
 		return adapters.NotApplied
 	}
 	return ""
 }
+
+func (o object) failure() *engine.Error {
+	return engine.NewError("stripe_"+o.Status, fmt.Sprintf("%s did not go through: its status is %s", o.ID, o.Status))
+}
+
+// failedForGood is false of a PaymentIntent that somebody could still pay with another method.
+func (o object) failedForGood() bool { return o.Status == "canceled" || o.Status == "failed" }
 
 func (o object) reply() (adapters.Reply, error) {
 	reply := adapters.Reply{ResourceID: o.ID}
@@ -55,19 +66,21 @@ func (o object) reply() (adapters.Reply, error) {
 	case adapters.Succeeded:
 		return reply, nil
 	case adapters.NotApplied:
-		return reply, engine.Permanent(engine.NewError("stripe_"+o.Status, fmt.Sprintf("%s did not go through: its status is %s", o.ID, o.Status)))
+		return reply, engine.Permanent(o.failure())
 	}
 	return reply, engine.Unknown(fmt.Errorf("%s has not ended yet: its status is %q", o.ID, o.Status))
 }
 
 // replyNow is reply for an answer that Stripe may have kept from an earlier attempt, and so may be out of date.
 func (o object) replyNow(resp *stripe.APIResponse, retrieve func(id string) (object, error)) (adapters.Reply, error) {
-	if o.outcome() == "" && replayed(resp) {
-		if now, err := retrieve(o.ID); err == nil {
-			o = now
-		}
+	if !replayed(resp) || o.outcome() == adapters.NotApplied {
+		return o.reply()
 	}
-	return o.reply()
+	now, err := retrieve(o.ID) // even a success may not have lasted, if it is a refund's
+	if err != nil {
+		return adapters.Reply{ResourceID: o.ID}, engine.Unknown(fmt.Errorf("look at how %s stands now: %w", o.ID, readError(err)))
+	}
+	return now.reply()
 }
 
 func optional(s string) *string {
@@ -145,7 +158,7 @@ func (d driver) chargeOf(ctx context.Context, client *stripe.Client, charge adap
 	if charge.ResourceID != "" {
 		return charge.ResourceID, nil
 	}
-	found, err := find(intentsIn(ctx, client, d.createdFor(charge.FirstSentAt, charge.Deadline)), charge.Key)
+	found, err := find(intentsIn(ctx, client, d.createdFor(charge.FirstSentAt, charge.Deadline)), adapters.Query{Key: charge.Key})
 	switch {
 	case err != nil:
 		return "", engine.NotApplied(fmt.Errorf("look for the charge to refund: %w", err))

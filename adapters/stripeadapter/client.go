@@ -46,7 +46,7 @@ type kept500 struct {
 	Generation int `json:"generation"`
 }
 
-// generation goes up only past a 500 that Stripe kept, and that has since been proven
+// generation goes up only past a 500 that Stripe kept, and that a person has since resolved as
 // not applied. After any other attempt the header stays, since it is all that stops a late duplicate.
 func generation(call adapters.Call) (n int) {
 	for _, err := range call.Earlier {

@@ -35,18 +35,29 @@ func (driver) ReadWebhook(header http.Header, body []byte, secret adapters.Secre
 		return adapters.Notice{}, err
 	}
 	// A Charge has a copy of its PaymentIntent's metadata, and other objects have other shapes.
-	if !strings.HasPrefix(event.Type, "payment_intent.") && !strings.HasPrefix(event.Type, "refund.") {
+	disputed := event.Type == "charge.dispute.created"
+	if !disputed && !strings.HasPrefix(event.Type, "payment_intent.") && !strings.HasPrefix(event.Type, "refund.") {
 		return adapters.Notice{}, nil
 	}
-	var o object
+	var o struct {
+		object
+
+		Intent string `json:"payment_intent"` // of a dispute, which has none of its metadata
+	}
 	var created int64
 	if err := errors.Join(json.Unmarshal(event.Data.Object, &o), json.Unmarshal(event.Created, &created)); err != nil {
 		return adapters.Notice{}, err
 	}
-	return adapters.Notice{
-		Answer:     adapters.Answer{Outcome: o.outcome(), Reply: adapters.Reply{ResourceID: o.ID}},
-		DeliveryID: event.ID, EventType: event.Type, OccurredAt: time.Unix(created, 0), EffectID: o.Metadata[metaEffect], Key: o.Metadata[metaKey],
-	}, nil
+	n := adapters.Notice{DeliveryID: event.ID, EventType: event.Type, OccurredAt: time.Unix(created, 0), Disputed: disputed}
+	if disputed {
+		n.ResourceID = o.Intent
+		return n, nil
+	}
+	n.Outcome, n.ResourceID, n.EffectID, n.Key = o.outcome(), o.ID, o.Metadata[metaEffect], o.Metadata[metaKey]
+	if o.failedForGood() {
+		n.Failure = o.failure()
+	}
+	return n, nil
 }
 
 // Query lists by creation time. Stripe's search can lag by an hour, so finding nothing there would prove nothing.
@@ -60,9 +71,9 @@ func (d driver) Query(ctx context.Context, q adapters.Query) (adapters.Answer, e
 	}
 	created := d.createdFor(q.FirstSentAt, q.Deadline)
 	if q.Compensation {
-		return find(refundsIn(ctx, client, created), q.Key)
+		return find(refundsIn(ctx, client, created), q)
 	}
-	return find(intentsIn(ctx, client, created), q.Key)
+	return find(intentsIn(ctx, client, created), q)
 }
 
 func retrieve(ctx context.Context, client *stripe.Client, q adapters.Query) (object, error) {
@@ -107,18 +118,37 @@ func objects[T any](list stripe.Seq2[T, error], of func(T) object) iter.Seq2[obj
 }
 
 // find says "not applied" only once it has seen every page, and nothing with the key that could yet succeed.
-func find(all iter.Seq2[object, error], key string) (adapters.Answer, error) {
-	answer := adapters.Answer{Outcome: adapters.NotApplied}
+// If it saw the call fail, it says that too: Stripe may have forgotten the key, and would then debit again.
+func find(all iter.Seq2[object, error], q adapters.Query) (adapters.Answer, error) {
+	var failed object
+	pending := false
 	for o, err := range all {
 		switch {
 		case err != nil:
 			return adapters.Answer{}, err
-		case o.Metadata[metaKey] != key:
+		case o.Metadata[metaKey] != q.Key:
 		case o.outcome() == adapters.Succeeded:
 			return adapters.Answer{Outcome: adapters.Succeeded, Reply: adapters.Reply{ResourceID: o.ID}}, nil
 		case o.outcome() == "":
-			answer.Outcome = ""
+			pending = true
+		case failed.ID == "": // the newest
+			failed = o
 		}
 	}
-	return answer, nil
+	switch {
+	case pending, mayStillBeCarriedOut(q, failed):
+		return adapters.Answer{}, nil
+	case failed.ID != "":
+		return adapters.Answer{Outcome: adapters.NotApplied, Failure: failed.failure()}, nil
+	}
+	return adapters.Answer{Outcome: adapters.NotApplied}, nil
+}
+
+// mayStillBeCarriedOut is true after a 500, which Stripe may complete at any later time, unless that very request
+// is seen to have failed. With more than one attempt, what has failed may be an earlier one's.
+func mayStillBeCarriedOut(q adapters.Query, failed object) bool {
+	if q.Error == nil || q.Error.Code != codeKept500 {
+		return false
+	}
+	return failed.ID == "" || failed.Status == unconfirmed || q.Attempt > 1
 }

@@ -43,8 +43,8 @@ type Payment struct {
 type Config struct {
 	// Currencies are those that it may charge in.
 	Currencies []string
-	// Lag is how long after an attempt Stripe may still act on it, as after a 500.
-	// Only then does finding nothing count as "not applied". The default is 1 h.
+	// Lag is how long after an attempt Stripe may still act on it. Only then does finding
+	// nothing count as "not applied", and never after a 500. The default is 1 h.
 	Lag time.Duration
 	// QueryEvery is the least time between two queries about one charge. The default is 1 min.
 	QueryEvery time.Duration
@@ -58,7 +58,9 @@ type Config struct {
 func New(cfg Config) (adapters.Adapter, error) {
 	cfg.Currencies = slices.Clone(cfg.Currencies)
 	d := driver{cfg}
-	return adapters.Adapter{Driver: d, Certify: d.certify}, d.Descriptor().Validate()
+	// An endpoint takes 25 requests a second. The rest is room for the network to bunch them.
+	rate := engine.Rate{Attempts: 20, Per: time.Second}
+	return adapters.Adapter{Driver: d, Certify: d.certify, DefaultRate: rate}, d.Descriptor().Validate()
 }
 
 type driver struct{ cfg Config }

@@ -47,6 +47,11 @@ type shop struct {
 func newShop(t *testing.T) shop {
 	t.Helper()
 	a, account := start(t)
+	return openShop(t, a, account)
+}
+
+func openShop(t *testing.T, a adapters.Adapter, account *fakestripe.Account) shop {
+	t.Helper()
 	s := shop{testenv.New(t).Host(adapters.Config{}, testenv.Vouched(a)), account}
 	s.Vault.Put("key", account.Key)
 	s.Vault.Put(stripeadapter.WebhookSecret, account.WebhookSecret)
@@ -80,8 +85,9 @@ func (s shop) last(kind string) fakestripe.Object {
 	return all[len(all)-1]
 }
 
-func (s shop) deliver(o fakestripe.Object) string {
-	body := fakestripe.Event(o)
+func (s shop) deliver(o fakestripe.Object) string { return s.post(fakestripe.Event(o)) }
+
+func (s shop) post(body []byte) string {
 	return s.Post("/webhooks/stripe/default", fakestripe.Sign(body, time.Now(), "whsec_rolled", s.account.WebhookSecret), body)
 }
 
@@ -114,7 +120,15 @@ func TestTheHeaderChangesOnlyAfterAKept500ThatWasProvenNotApplied(t *testing.T) 
 	key := s.charge("a", engine.EffectUnknown, fakestripe.FailBefore, adaptertest.Busy, standin.CutRequest, fakestripe.FailBefore).IdempotencyKey
 	for _, attempts := range []int{1, 3, 4} {
 		s.Until("it is unknown again", func() bool { return s.Effect("a", engine.EffectUnknown).Attempts == attempts })
-		require.Equal(t, 1, s.Ask().NotApplied)
+		if attempts == 3 { // its request was cut
+			require.Equal(t, 1, s.Ask().NotApplied)
+			continue
+		}
+		require.Equal(t, reconcile.Counts{Undecided: 1}, s.Ask(), "after a 500, finding nothing proves nothing")
+		_, err := s.Reconciler.Resolve(s.Ctx, reconcile.Resolution{
+			EffectID: "a", Outcome: reconcile.NotApplied, Attempt: attempts, Actor: "ops", Source: "test", Evidence: "ticket", Note: "Stripe says so",
+		})
+		require.NoError(t, err)
 	}
 	s.Effect("a", engine.EffectSucceeded)
 	require.Equal(t, []string{key, key + "-1", key + "-2"}, s.account.IdempotencyHeaders())
@@ -290,10 +304,10 @@ func TestAPaymentThatIsProcessingWaitsForItsEnd(t *testing.T) {
 	require.Equal(t, "200 duplicate", s.deliver(s.last(fakestripe.Intent)))
 	s.Effect("pays", engine.EffectSucceeded)
 
-	// The retry gets Stripe's kept "processing" again, and must look at how things stand now.
+	// A person is quicker than the webhook. The retry gets Stripe's kept "processing" again, and must look at how things stand now.
 	s.charge("fails", engine.EffectUnknown, fakestripe.Process)
 	s.account.Finish(s.last(fakestripe.Intent).ID, false)
-	require.Equal(t, "200 unplaced", s.deliver(s.last(fakestripe.Intent)))
+	s.Resolve("fails", reconcile.NotApplied, "")
 	require.Equal(t, 2, s.Effect("fails", engine.EffectDeadLetter).Attempts)
 	require.Len(t, s.account.Objects(fakestripe.Intent), 2)
 }

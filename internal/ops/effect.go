@@ -18,6 +18,11 @@ func RetryEffect(ctx context.Context, v store.Viewer, id string, by Operator) er
 	return changeEffect(ctx, v, nil, id, "retry", by, retryEffect)
 }
 
+// TryEffectNow ends the pause of an effect, or of its compensation, that is backing off.
+func TryEffectNow(ctx context.Context, v store.Viewer, id string, by Operator) error {
+	return changeEffect(ctx, v, nil, id, "try_now", by, tryEffectNow)
+}
+
 // CancelEffect withdraws an effect that is known not to have happened. Tx is the application's transaction, or nil.
 func CancelEffect(ctx context.Context, v store.Viewer, tx pg.Querier, id string, by Operator) error {
 	return changeEffect(ctx, v, tx, id, "cancel", by, cancelEffect)
@@ -58,7 +63,7 @@ func changeEffect(ctx context.Context, v store.Viewer, tx pg.Querier, id, action
 
 func retryEffect(ctx context.Context, table *effects.Store, tx pg.Querier, key effects.Key) (int64, error) {
 	// This takes no lock: a compensation must be locked before the effect that it undoes.
-	named, failedCompensation, err := effects.ToRetry(ctx, tx, key)
+	named, failedCompensation, err := effects.ToRetry(ctx, tx, key, effects.CompensationFailed)
 	if err != nil {
 		return 0, err
 	}
@@ -73,6 +78,18 @@ func retryEffect(ctx context.Context, table *effects.Store, tx pg.Querier, key e
 		}
 		return s.Revive(now)
 	})
+	return named, err
+}
+
+func tryEffectNow(ctx context.Context, table *effects.Store, tx pg.Querier, key effects.Key) (int64, error) {
+	named, compensation, err := effects.ToRetry(ctx, tx, key, effects.Compensating)
+	if err != nil {
+		return 0, err
+	}
+	e, err := effects.Lock(ctx, tx, effects.Selector{Key: key, PK: compensation})
+	if err == nil {
+		_, err = table.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return s.TryNow(now) })
+	}
 	return named, err
 }
 

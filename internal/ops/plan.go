@@ -59,6 +59,20 @@ func StopPlan(ctx context.Context, v store.Viewer, which Plan, reason string, by
 	})
 }
 
+// TryPlanNow ends the pause of a plan whose step is backing off.
+func TryPlanNow(ctx context.Context, v store.Viewer, id string, by Operator) error {
+	p, err := Plan{ID: id}.Load(ctx, v, false)
+	if err != nil {
+		return err
+	}
+	if p.Turn != "" {
+		return fault.New(fault.Conflict, "plan %q waits for a limit or a circuit breaker, and not for its own retry: see `towpath breakers list`", id)
+	}
+	return store.Of(v).Plans.Operate(ctx, p.Key, "try_now", by, func(checkpoints checkpoint.Store) (checkpoint.Info, error) {
+		return checkpoint.TryNow(ctx, checkpoints, p.ID)
+	})
+}
+
 // AcknowledgePlan records that a person has dealt with a step that may have been paid for twice.
 func AcknowledgePlan(ctx context.Context, v store.Viewer, id string, by Operator) error {
 	p, err := Plan{ID: id}.Load(ctx, v, false)

@@ -87,6 +87,11 @@ func RetryRun(ctx context.Context, v store.Viewer, id string, by Operator) error
 	})
 }
 
+// TryRunNow ends the pause of a run's steps that are backing off.
+func TryRunNow(ctx context.Context, v store.Viewer, id string, by Operator) error {
+	return withLockedRun(ctx, v, id, func(tx *pg.Tx, run runs.Locked) error { return store.Of(v).Runs.TryNow(ctx, tx, run, by) })
+}
+
 // AcknowledgeRun records that a person has undone what a run's failed compensations did not.
 func AcknowledgeRun(ctx context.Context, v store.Viewer, id string, by Operator) error {
 	return withLockedRun(ctx, v, id, func(tx *pg.Tx, run runs.Locked) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // entry is a journal entry as one activation sees it. Its status is empty until it is first recorded.
@@ -17,6 +18,8 @@ type entry struct {
 	guard   bool // the activation must not go past it
 	excused bool // it was on the failure path of a run that has been retried
 	items   int  // of a Map: how many have, or come before one that has, an entry
+
+	triedSince time.Time // of a step: when its first attempt began
 }
 
 // branchLog is the part of a journal that one branch wrote.
@@ -194,6 +197,9 @@ func (j *journal) store(e *entry, row *Entry) {
 	}
 	e.Entry = *row
 	j.sealed = j.sealed || row.Kind == KindSeal
+	if row.Attempt == 1 {
+		e.triedSince = row.StartedAt
+	}
 	j.seq, j.stored = max(j.seq, row.Seq), max(j.stored, row.Seq)
 	j.bytes += len(row.Output) + len(row.Error)
 	e.log.last = max(e.log.last, row.Position)

@@ -58,10 +58,16 @@ func (b *Branch) attempt(e *entry, s Step) {
 	failure := result.Err
 	w := Write{Row: row}
 	w.Row.Status = Failed
+	since := e.triedSince
+	if row.Attempt == 1 {
+		since = row.StartedAt
+	}
+	class, after := retry.Classify(failure)
+	pause, again := s.Retry.Next(row.Attempt, a.Host.Now().Sub(since), after, result.Jitter)
 	if cause := b.scope.cause(); cause != nil {
 		failure = cause
-	} else if class, after := retry.Classify(failure); class != retry.Permanent && row.Attempt < s.Retry.Attempts {
-		w.Row.Status, w.DueIn = Retrying, new(max(s.Retry.Delay(row.Attempt, result.Jitter), after))
+	} else if class != retry.Permanent && again {
+		w.Row.Status, w.DueIn = Retrying, &pause
 	}
 	w.Row.Error = e.failed(failure).Error
 	b.commit(e, w)

@@ -43,6 +43,9 @@ func (m *marked) Unwrap() []error {
 	return []error{m.error}
 }
 
+// LongestWait caps the wait that an error asks for. The figure often comes from a provider, which may have got it wrong.
+const LongestWait = 24 * time.Hour
+
 // Mark gives err a class, and the least time to wait before another try.
 func Mark(err error, class Class, after time.Duration) error {
 	return mark(err, class, after, after != 0)
@@ -72,7 +75,7 @@ func mark(err error, class Class, after time.Duration, later bool) error {
 		// A mark always means failure, or a slip would read as success.
 		err = fault.New(fault.Failed, "the call failed, with no reason given")
 	}
-	return &marked{error: err, class: class, after: after, later: later}
+	return &marked{error: err, class: class, after: min(after, LongestWait), later: later}
 }
 
 // IsMarked reports whether an error's class was stated by its author, and not inferred.

@@ -57,3 +57,13 @@ func TestDelayDoublesUpToItsLimit(t *testing.T) {
 	require.Equal(t, 5*time.Minute, p.Delay(math.MaxInt, 1))
 	require.Error(t, Policy{Factor: math.NaN()}.WithDefaults().Check())
 }
+
+func TestAnErrorCannotAskForAWaitOfMoreThanADay(t *testing.T) {
+	t.Parallel()
+	for asked, want := range map[time.Duration]time.Duration{time.Hour: time.Hour, 2e9 * time.Second: 24 * time.Hour, math.MaxInt64: 24 * time.Hour} {
+		for _, err := range []error{Later(io.EOF, asked), fmt.Errorf("call: %w", Mark(io.EOF, Doubtful, asked))} {
+			_, after := Classify(err)
+			require.Equal(t, want, after)
+		}
+	}
+}

@@ -75,7 +75,10 @@ func boundaryChecker(inner *effects.Checker) *effects.Checker {
 	checker := *inner
 	checker.Ask = func(ctx context.Context, e effects.Effect) effects.Answer {
 		r, _ := askHost(ctx, e, inner.Timeout, func(ctx context.Context, e effects.Effect) (effects.Answer, error) { return inner.Ask(ctx, e), nil })
-		return r.Value // with no answer it is empty, which means "ask later"
+		if r.Err != nil {
+			return effects.Answer{Err: r.Err}
+		}
+		return r.Value
 	}
 	return &checker
 }

@@ -31,7 +31,7 @@ type saveElsewhere func(effects.Report) bool
 func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler, e effects.Effect, fn Call, offer saveElsewhere) (effects.Effect, error) {
 	// Counted from before the clock was read, so it comes no later than the stored deadline.
 	rules := attempt.Rules{Lenient: h.lenient, Alive: job.term.Alive, Deadline: e.Asked.Add(e.Deadline.Sub(e.ReadAt))}
-	call := effectCall(e)
+	call, circuit := effectCall(e), h.circuitCall(e)
 	m := r.witness.begin(rememberedEffect(e), e.CallToken)
 	if m == nil {
 		m, fn = &memory{Attempt: rememberedEffect(e)}, func(context.Context) ([]byte, error) { return nil, errServerChanged }
@@ -41,6 +41,11 @@ func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler
 	report := newReport(call, outcome)
 	span.End(report.Outcome(), outcome.Err)
 	h.results.settle(len(report.Output))
+	if outcome.Err == nil && circuit.behind {
+		defer r.tellBreaker(ctx, circuit, nil) // a success is saved first
+	} else {
+		r.tellBreaker(ctx, circuit, outcome.Err)
+	}
 
 	if late == nil && offer != nil {
 		r.witness.end(m, report.Outcome(), report.Output, report.Error, report.Reference)

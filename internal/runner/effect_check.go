@@ -94,7 +94,7 @@ func runCheck(ctx context.Context, call *attempt.Call, timeout time.Duration, ch
 	answer, err := attempt.Check(ctx, call, timeout, check)
 	switch {
 	case err != nil:
-		return effects.Answer{}, err
+		return effects.Answer{Err: err}, err
 	case answer.Applied:
 		return effects.Answer{Outcome: effects.OutcomeSucceeded, Output: string(answer.Output), Reference: answer.Reference}, nil
 	}

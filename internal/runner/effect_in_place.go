@@ -95,7 +95,7 @@ func (r *Runner) placeEffect(n effects.New) (*place, *effectHandler, Call) {
 		isLarge(len(n.Input)) || isLarge(h.results.recent()) {
 		return nil, nil, nil
 	}
-	p := r.takePlace(n.Queue, dispatch.Name{Kind: jobs.KindEffect, Tenant: n.Tenant, ID: n.ID})
+	p := r.takePlace(n.Queue, n.Name, dispatch.Name{Kind: jobs.KindEffect, Tenant: n.Tenant, ID: n.ID})
 	if p == nil {
 		return nil, nil, nil
 	}

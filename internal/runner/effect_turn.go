@@ -11,7 +11,7 @@ import (
 
 // askTurn puts an effect that is due in its line, if it needs a turn, and returns it as it then is.
 func (r *Runner) askTurn(ctx context.Context, h *effectHandler, e effects.Effect) (effects.Effect, error) {
-	if !h.limit.Any() || e.Turn != "" {
+	if (!h.limit.Any() && !e.BehindBreaker) || e.Turn != "" {
 		return e, nil
 	}
 	member, refusal := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key)
@@ -20,6 +20,9 @@ func (r *Runner) askTurn(ctx context.Context, h *effectHandler, e effects.Effect
 			s.Refuse(now, refusal)
 			return nil
 		})
+	}
+	if e.BehindBreaker && !h.limit.Any() {
+		member.BehindBreaker()
 	}
 	if err := r.Limits.JoinEffect(ctx, member); err != nil {
 		return e, err
@@ -39,4 +42,14 @@ func (r *Runner) reload(ctx context.Context, e effects.Effect) (effects.Effect, 
 	fresh, err := r.Effects.Load(ctx, e.Again())
 	fresh.Input, fresh.OriginalOutput = e.Input, e.OriginalOutput
 	return fresh, err
+}
+
+// circuitCall describes an attempt that has just begun to its breaker.
+func (h *effectHandler) circuitCall(e effects.Effect) circuitCall {
+	circuit := limits.Circuit{Kind: jobs.KindEffect, Tenant: e.Tenant, Name: e.Name}
+	if h.key != nil {
+		member, _ := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key) // it has had its turn, so it has a key
+		circuit.Key = member.Circuit.Key
+	}
+	return circuitCall{circuit, e.PK, e.Priority, e.Now(), e.BehindBreaker}
 }

@@ -27,7 +27,7 @@ type place struct {
 }
 
 // takePlace returns nil if the work should wait for a job.
-func (r *Runner) takePlace(queue string, row dispatch.Name) *place {
+func (r *Runner) takePlace(queue, definition string, row dispatch.Name) *place {
 	if !r.started.Load() {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (r *Runner) takePlace(queue string, row dispatch.Name) *place {
 	if !term.Alive() {
 		return nil
 	}
-	free, ok := r.Jobs.TakeSlot(queue, row)
+	free, ok := r.Jobs.TakeSlot(queue, definition, row)
 	if !ok {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake
 	var p *place
 	if q == nil && r.started.Load() && n.StartAt.IsZero() {
 		if h := r.registry.workflows[n.Workflow]; h != nil && !h.limit.Any() && !isLarge(len(n.Input)) && !isLarge(h.results.recent()) {
-			p = r.takePlace(n.Queue, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
+			p = r.takePlace(n.Queue, n.Workflow, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
 		}
 	}
 	if p == nil {
@@ -79,7 +79,7 @@ func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake
 // wakeInPlace claims a run that this process has just sent a message, sooner than River could deliver
 // the wake's job. That job stays, and finds nothing to do. It reports false if the job is to be announced.
 func (r *Runner) wakeInPlace(run runs.Key, pk int64, queue string) bool {
-	p := r.takePlace(queue, dispatch.Name{Kind: jobs.KindRun, Tenant: run.Tenant, ID: run.ID})
+	p := r.takePlace(queue, "", dispatch.Name{Kind: jobs.KindRun, Tenant: run.Tenant, ID: run.ID})
 	if p == nil {
 		return false
 	}

@@ -62,13 +62,13 @@ func (r *Runner) Start(ctx context.Context) error {
 	r.Bus.Subscribe("worker")
 
 	for queue := range r.queues(definitions) {
-		atOnce := cmp.Or(r.cfg.Queues[queue], defaultAtOnce)
-		err = errors.Join(err, r.Jobs.Listen(queue, atOnce))
+		err = errors.Join(err, r.Jobs.Listen(queue, cmp.Or(r.cfg.Queues[queue], defaultAtOnce)))
 		// Plain River jobs take slots that only River counts.
 		if !r.JobsOnly && !slices.ContainsFunc(r.registry.plain, func(d definition) bool { return d.queue == queue }) {
-			r.Jobs.AllowInPlace(queue, atOnce)
+			r.Jobs.AllowInPlace(queue)
 		}
 	}
+	r.stopSharing = inBackground(ctx, r.Jobs.KeepSharing)
 	if err == nil {
 		err = r.Jobs.Start(ctx)
 	}
@@ -125,6 +125,7 @@ func (r *Runner) stop(ctx context.Context) (err error) {
 	r.stopped = true
 	close(r.draining)
 	if r.keeper != nil {
+		r.stopSharing()
 		r.stopWork(ctx)
 		r.warm.close()
 		r.stopAttending()

@@ -21,6 +21,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/telemetry"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // workPlan is the job of a plan: work through it until it has ended or must wait.
@@ -94,8 +95,13 @@ func planCall(p plans.Key, info attempt.Info, step, number int) *attempt.Call {
 func (w *planWork) Alive() bool { return w.term.Alive() }
 
 func (w *planWork) Begin(ctx context.Context, step, number int) (context.Context, func(error)) {
+	saved := w.Last()
+	call := circuitCall{limits.Circuit{Kind: jobs.KindPlan, Tenant: w.p.Tenant, Name: w.p.Name}, w.p.PK, w.p.Priority, saved.Clock.Now(), saved.BehindBreaker}
 	ctx, span := w.runner.beginCall(ctx, telemetry.Plan, w.p.Name, "", planCall(w.p.Key, w.info, step, number))
-	return ctx, func(err error) { span.End(outcomeOf(err), err) }
+	return ctx, func(err error) {
+		span.End(outcomeOf(err), err)
+		w.runner.tellBreaker(ctx, call, err)
+	}
 }
 
 func (w *planWork) AwaitTurn(ctx context.Context, patience time.Duration) (bool, error) {
@@ -104,7 +110,7 @@ func (w *planWork) AwaitTurn(ctx context.Context, patience time.Duration) (bool,
 			return false, nil //nolint:nilerr // the plan is let go, and its next job waits again
 		}
 	}
-	if !w.h.limit.Any() {
+	if !w.h.limit.Any() && !w.Last().BehindBreaker {
 		return true, nil
 	}
 	return w.runner.Plans.AwaitTurn(ctx, w.p, patience, w.runner.draining)

@@ -54,6 +54,8 @@ type Runner struct {
 
 	// JobsOnly, set before Start, has the worker do nothing in place.
 	JobsOnly bool
+	// NoBreakers, set before Start, has it open no circuit breaker. It is for tests that need many calls to fail.
+	NoBreakers bool
 
 	cfg        Config
 	registry   registry
@@ -65,12 +67,14 @@ type Runner struct {
 	witness       witness
 	doubted       chan struct{} // a break has made something unknown
 	stopAttending func()
+	stopSharing   func()
 
 	wrapHost HostWrapper
 	warm     warmRuns
 	suspect  sync.Mutex    // held for the one suspect that may run
 	txSlots  chan struct{} // one for each TxStep that holds a connection
 	budget   byteBudget
+	streaks  streaks
 	cleaning sync.Mutex // held by the periodic clean-up
 
 	lifecycle sync.Mutex

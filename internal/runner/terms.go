@@ -32,7 +32,7 @@ func (r *Runner) recordTerms(ctx context.Context) error {
 	var limited []limits.Rule
 	kept := slices.Clone(r.registry.events)
 	add := func(kind jobs.Kind, name string, t terms) {
-		limited = append(limited, limits.Rule{Limit: t.limit, Kind: kind, Name: name})
+		limited = append(limited, limits.Rule{Limit: t.limit, Kind: kind, Name: name, Keyed: t.key != nil})
 		kept = append(kept, retention.Rule{Kind: kind, Name: name, Keep: t.keep})
 	}
 	keys := map[string]limits.KeyFunc{}

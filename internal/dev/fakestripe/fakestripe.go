@@ -4,6 +4,8 @@
 //   - The same key with other parameters gets a 400, and while the first is under way a 409.
 //   - A request that is turned away before that, with 401 or 429, leaves nothing under its key.
 //   - A key may be forgotten, and is then carried out anew.
+//
+// It can also return a bank debit, fail a refund that had succeeded, open a dispute and limit the rate of requests.
 package fakestripe
 
 import (
@@ -13,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/towpath-dev/towpath/adapters/adaptertest"
 	"github.com/towpath-dev/towpath/internal/dev/standin"
@@ -24,6 +27,7 @@ const (
 	FailAfter  adaptertest.Scenario = "fail_after"  // a 500, though the money moved
 	Process    adaptertest.Scenario = "process"     // the object is made, and waits for Account.Finish
 	Stall      adaptertest.Scenario = "stall"       // the request stays under way until its client goes
+	NoMandate  adaptertest.Scenario = "no_mandate"  // a 400, whose PaymentIntent is left in requires_confirmation
 )
 
 // Account is the stand-in. A call's key is the one in its metadata.
@@ -37,6 +41,9 @@ type Account struct {
 	objects []*Object
 	kept    map[string]*keptAnswer
 	headers []string
+
+	perSecond int         // 0 is no limit
+	taken     []time.Time // the requests that were let through in the last second
 }
 
 type answer struct {
@@ -86,6 +93,9 @@ func (a *Account) create(w http.ResponseWriter, r *http.Request) {
 		standin.Cut()
 	}
 	scenario := a.Receive(r.PostForm.Get("metadata[towpath_key]"))
+	if a.overRate() {
+		scenario = adaptertest.Busy
+	}
 	switch scenario {
 	case standin.CutRequest:
 		standin.Cut()
@@ -131,6 +141,27 @@ func (a *Account) begin(key, request string) (kept *keptAnswer, earlier answer, 
 		return nil, refusal(http.StatusConflict, "invalid_request_error", "idempotency_key_in_use", "A request with this key is under way."), false
 	}
 	return kept, kept.answer, false
+}
+
+// LimitRate has the account answer 429 to the POSTs beyond so many in any second. Stripe's own default is 25 for each endpoint.
+func (a *Account) LimitRate(perSecond int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.perSecond = perSecond
+}
+
+func (a *Account) overRate() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.perSecond == 0 {
+		return false
+	}
+	a.taken = slices.DeleteFunc(a.taken, func(at time.Time) bool { return time.Since(at) >= time.Second })
+	if len(a.taken) >= a.perSecond {
+		return true
+	}
+	a.taken = append(a.taken, time.Now())
+	return false
 }
 
 // ForgetKeys does what Stripe may do after 24 hours.

@@ -71,6 +71,10 @@ func (a *Account) execute(collection string, form url.Values, scenario adapterte
 		o.ID, o.Status = "re_"+rand.Text(), "pending"
 	}
 	a.objects = append(a.objects, o)
+	if scenario == NoMandate {
+		o.Status = "requires_confirmation"
+		return intentError{Type: "invalid_request_error", Code: "payment_intent_mandate_invalid", Message: "The mandate has ended.", Intent: o}.with(http.StatusBadRequest)
+	}
 	if scenario != Process {
 		a.finish(o, scenario != adaptertest.Reject)
 	}
@@ -78,18 +82,23 @@ func (a *Account) execute(collection string, form url.Values, scenario adapterte
 	case FailAfter:
 		return failure
 	case adaptertest.Reject:
-		type decline struct {
-			Type        string  `json:"type"`
-			Code        string  `json:"code"`
-			DeclineCode string  `json:"decline_code"`
-			Message     string  `json:"message"`
-			Intent      *Object `json:"payment_intent"`
-		}
-		body := ok(map[string]decline{"error": {"card_error", "card_declined", "insufficient_funds", "The card was declined.", o}}).body
-		return answer{http.StatusPaymentRequired, body}
+		return intentError{"card_error", "card_declined", "insufficient_funds", "The card was declined.", o}.with(http.StatusPaymentRequired)
 	default:
 		return ok(o)
 	}
+}
+
+// intentError is an error that carries its PaymentIntent.
+type intentError struct {
+	Type        string  `json:"type"`
+	Code        string  `json:"code"`
+	DeclineCode string  `json:"decline_code,omitempty"`
+	Message     string  `json:"message"`
+	Intent      *Object `json:"payment_intent"`
+}
+
+func (e intentError) with(status int) answer {
+	return answer{status, ok(map[string]intentError{"error": e}).body}
 }
 
 func (a *Account) finish(o *Object, succeeds bool) {
@@ -104,7 +113,7 @@ func (a *Account) finish(o *Object, succeeds bool) {
 	}
 }
 
-// Finish ends an object that was left processing.
+// Finish ends an object that was left processing. It can also fail a refund that had succeeded.
 func (a *Account) Finish(id string, succeeds bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

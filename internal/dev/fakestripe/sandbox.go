@@ -37,6 +37,9 @@ func (a *Account) Webhook(key string, at time.Time) (http.Header, []byte, adapte
 // Event returns the event that tells how an object stands. It is the same each time.
 func Event(o Object) []byte {
 	kind := "refund.updated"
+	if o.Status == "failed" {
+		kind = "refund.failed"
+	}
 	if o.Kind == Intent {
 		kind = "payment_intent." + o.Status
 		if o.Status == "requires_payment_method" {
@@ -45,6 +48,13 @@ func Event(o Object) []byte {
 	}
 	return fmt.Appendf(nil, `{"id":"evt_%s_%s","object":"event","api_version":"2020-08-27","type":%q,"created":%d,"data":{"object":%s}}`,
 		o.ID, o.Status, kind, o.Created, ok(o).body)
+}
+
+// Dispute returns the event of a dispute about a PaymentIntent. That stays succeeded, and the dispute has none of its metadata.
+func Dispute(intent Object) []byte {
+	return fmt.Appendf(nil, `{"id":"evt_du_%[1]s","object":"event","type":"charge.dispute.created","created":%d,"data":{"object":`+
+		`{"id":"du_%[1]s","object":"dispute","payment_intent":%[1]q,"reason":"insufficient_funds","status":"lost","metadata":{}}}}`,
+		intent.ID, intent.Created)
 }
 
 // Sign returns a delivery's headers, with a signature for each secret.

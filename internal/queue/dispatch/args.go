@@ -11,6 +11,8 @@ import (
 
 // args are the same for every kind. River wants a Go type for each, which K supplies.
 type args[K river.JobArgs] struct {
+	Source
+
 	Row int64 `json:"id"`
 }
 
@@ -65,5 +67,5 @@ type worker[K river.JobArgs] struct {
 func (*worker[K]) Timeout(*river.Job[args[K]]) time.Duration { return -1 }
 
 func (w *worker[K]) Work(ctx context.Context, job *river.Job[args[K]]) error {
-	return w.client.dispatch(ctx, job.JobRow, job.Args.Row)
+	return w.client.dispatch(ctx, job.JobRow, job.Args.Row, job.Args.Source)
 }

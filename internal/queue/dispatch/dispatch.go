@@ -21,6 +21,7 @@ type Job struct {
 	Row   int64
 	Queue string
 
+	source Source
 	client *Client
 	row    *rivertype.JobRow
 }
@@ -48,7 +49,7 @@ func (c *Client) Working(row Name, pk int64) bool {
 	return c.byRow[rowOf{row.Kind, pk}] > 0 || c.byName[row] > 0
 }
 
-func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) error {
+func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64, source Source) error {
 	key := rowOf{jobs.Kind(row.Kind), pk}
 	c.mu.Lock()
 	handler := c.handlers[key.kind]
@@ -62,7 +63,7 @@ func (c *Client) dispatch(ctx context.Context, row *rivertype.JobRow, pk int64) 
 		release(c.byRow, key)
 	}()
 
-	job := Job{ID: row.ID, Row: pk, Queue: row.Queue, client: c, row: row}
+	job := Job{ID: row.ID, Row: pk, Queue: row.Queue, client: c, row: row, source: source}
 	if handler == nil {
 		if job.Periodic() {
 			return nil

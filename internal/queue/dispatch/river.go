@@ -119,7 +119,7 @@ func (c *Client) Listen(queue string, atOnce int) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queues = append(c.queues, queue)
+	c.queues, c.slots[queue] = append(c.queues, queue), newSlots(atOnce)
 	return nil
 }
 

@@ -1,148 +1,126 @@
 package dispatch
 
 import (
-	"context"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/semaphore"
-
-	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/jobs"
 )
 
-// A worker may begin new work in place, with no job, if nothing stands before it in its queue. Such work and
-// River's jobs share the queue's slots. River does not know of it, and so can fetch jobs for slots that are taken.
+// A queue's slots are shared by River's jobs and by work that a worker begins in place, with no job.
+//
+// Most slots are for anybody. A few are kept for names that hold little, and as many for tenants that
+// hold little. So neither a provider that hangs nor one tenant's flood can take them all.
+type pool int
+
 const (
-	// A job waits this long for a slot here, and then goes back to its place in the queue, where any worker can take it.
-	slotPatience = 2 * time.Second
-	// River refills its slots within milliseconds. So if it has had few jobs for this long, none is waiting in the database.
-	backlogMemory = 250 * time.Millisecond
+	forAnybody pool = iota
+	forOtherNames
+	forOtherTenants
+	noPool
 )
 
-// slots are one queue's, in this process. The client's lock guards the counts.
+// River refills its slots within milliseconds. So if it has had few jobs for this long, none is waiting in the database.
+const backlogMemory = 250 * time.Millisecond
+
+// Source is whose some work is: its tenant, and its workflow, effect or plan.
+type Source struct {
+	Tenant string `json:"tenant,omitempty"`
+	Name   string `json:"name,omitempty"`
+}
+
+// slots are one queue's, in this process. The client's lock guards them.
 type slots struct {
-	limit int
-	free  *semaphore.Weighted // first come, first served
+	limit   int
+	inPlace bool // work may begin in place
 
-	jobs, inPlace int
-	backlogAt     time.Time // when there were last so many jobs that more may be queued behind them
+	used             [noPool]int
+	byTenant, byName map[string]int
+	waiting          []*slotWaiter
+
+	jobs, unqueued int       // River's jobs, waiting or not; and work in place
+	taken          int       // by jobs, since the queue was last shared out
+	backlogAt      time.Time // when there were last so many jobs that more may be queued behind them
 }
 
-func (s *slots) manyJobs() bool { return 2*s.jobs >= s.limit }
+// slotWaiter is a job that River has fetched, and that has no slot.
+type slotWaiter struct {
+	Source
 
-// Name is what a row is known by before it is stored.
-type Name struct {
-	Kind       jobs.Kind
-	Tenant, ID string
+	first bool      // it was moved to the front of its queue, and so goes before the others here too
+	given chan pool // noPool sends it back to the database
 }
 
-// PausedSQL tests whether the queue with the given name is paused. A statement that begins work in place must ask.
-func PausedSQL(queue string) string {
-	return `(SELECT paused_at FROM towpath.river_queue q WHERE q.name = ` + queue + `) IS NOT NULL`
+func newSlots(limit int) *slots {
+	return &slots{limit: limit, byTenant: map[string]int{}, byName: map[string]int{}}
 }
 
-// AllowInPlace lets work begin in place on some of the queues that the client listens on.
-func (c *Client) AllowInPlace(queue string, atOnce int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.slots[queue] = &slots{limit: atOnce, free: semaphore.NewWeighted(int64(atOnce))}
-}
+// kept is the size of each pool that is kept for others. A queue of under 16 slots has none to spare.
+func (s *slots) kept() int { return min(s.limit/16, max(s.limit/32, 1)) }
 
-// TakeSlot reserves a slot for work with no job, unless jobs should go first. The row counts as [Client.Working] until free is called.
-func (c *Client) TakeSlot(queue string, row Name) (free func(), ok bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s := c.slots[queue]
-	// A quarter of the slots is left to jobs, so that they never wait only for work that went before them in place.
-	if s == nil || c.stopping || s.inPlace >= s.limit*3/4 || s.manyJobs() || time.Since(s.backlogAt) < backlogMemory || !s.free.TryAcquire(1) {
-		return nil, false
-	}
-	s.inPlace++
-	c.byName[row]++
-	c.inPlace.Add(1)
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		s.inPlace--
-		s.free.Release(1)
-		release(c.byName, row)
-		c.inPlace.Done()
-	}, true
-}
+func (s *slots) manyJobs() bool { return 2*s.jobs >= s.limit || len(s.waiting) > 0 }
 
-// Crowded reports whether half of a queue's slots are taken, or whether that cannot be told.
-func (c *Client) Crowded(queue string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s := c.slots[queue]
-	return s == nil || 2*(s.jobs+s.inPlace) >= s.limit
-}
+// backlogged reports whether jobs may be waiting in the database.
+func (s *slots) backlogged() bool { return s.manyJobs() || time.Since(s.backlogAt) < backlogMemory }
 
-// StopInPlace begins no more work in place. The result is closed once that which is under way has ended.
-func (c *Client) StopInPlace() <-chan struct{} {
-	c.mu.Lock()
-	c.stopping = true
-	c.mu.Unlock()
-	ended := make(chan struct{})
-	go func() {
-		c.inPlace.Wait()
-		close(ended)
-	}()
-	return ended
-}
-
-// inSlot has a job wait for one of its queue's slots.
-func (c *Client) inSlot(ctx context.Context, job Job, work Handler) error {
-	c.mu.Lock()
-	s := c.slots[job.Queue]
-	c.mu.Unlock()
-	if kind := jobs.Kind(job.row.Kind); s == nil || (kind != jobs.KindRun && kind != jobs.KindEffect && kind != jobs.KindPlan) {
-		return work(ctx, job)
-	}
-	c.countJob(s, 1)
-	defer c.countJob(s, -1)
-	if !s.free.TryAcquire(1) {
-		waiting, cancel := context.WithTimeout(ctx, slotPatience)
-		defer cancel()
-		if s.free.Acquire(waiting, 1) != nil {
-			return c.requeue(ctx, job)
-		}
-	}
-	defer s.free.Release(1)
-	return work(ctx, job)
-}
-
-func (c *Client) countJob(s *slots, change int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (s *slots) countJob(change int) {
 	if s.manyJobs() {
 		s.backlogAt = time.Now()
 	}
 	s.jobs += change
 }
 
-// A snoozed job would go to the back of its queue. A copy with the same time keeps its place.
-const requeueSQL = `
-	WITH copy AS MATERIALIZED (SELECT towpath.add_job($3, $2, $4, $5::smallint, $6::timestamptz + towpath.clock_skip()) AS id),
-	runs AS (UPDATE towpath.run SET job_id = (SELECT id FROM copy) WHERE pk = $2 AND job_id = $1),
-	wakes AS (UPDATE towpath.wake SET job_id = (SELECT id FROM copy) WHERE run_pk = $2 AND job_id = $1),
-	effects AS (UPDATE towpath.effect SET job_id = (SELECT id FROM copy) WHERE pk = $2 AND job_id = $1),
-	plans AS (UPDATE towpath.plan SET job_id = (SELECT id FROM copy) WHERE pk = $2 AND job_id = $1)
-	SELECT id FROM copy`
-
-func (c *Client) requeue(ctx context.Context, job Job) error {
-	err := pg.Exec(ctx, c.db, requeueSQL, job.ID, job.Row, job.row.Kind, job.Queue, job.row.Priority, job.row.ScheduledAt)
-	if err == nil {
-		c.Announce(job.Queue, 0)
+// poolFor returns where some work can have a slot just now.
+func (s *slots) poolFor(src Source) pool {
+	switch little := s.limit / 4; {
+	case s.used[forAnybody] < s.limit-2*s.kept():
+		return forAnybody
+	case s.used[forOtherNames] < s.kept() && s.byName[src.Name] < little:
+		return forOtherNames
+	case s.used[forOtherTenants] < s.kept() && s.byTenant[src.Tenant] < little:
+		return forOtherTenants
 	}
-	return err
+	return noPool
 }
 
-// AddDiscarded leaves a discarded job for a row that has failed for good in place, as [Job.Discard] would have.
-func (c *Client) AddDiscarded(ctx context.Context, kind jobs.Kind, pk int64, queue string, priority int, reason string) error {
-	return pg.Exec(ctx, c.db, `
-		INSERT INTO towpath.river_job (kind, args, queue, priority, attempt, max_attempts, attempted_at, attempted_by, state, finalized_at, errors)
-		VALUES ($1, jsonb_build_object('id', $2::bigint), $3, $4::smallint, 1, 1, now(), ARRAY[$5::text], 'discarded', now(),
-		        ARRAY[jsonb_build_object('at', now(), 'attempt', 1, 'error', $6::text, 'trace', '')])`,
-		string(kind), pk, queue, priority, c.id, reason)
+func (s *slots) take(src Source, from pool) {
+	s.used[from]++
+	s.byTenant[src.Tenant]++
+	s.byName[src.Name]++
+}
+
+// free gives a slot back, and passes it on to the first job that may have it.
+func (s *slots) free(src Source, to pool) {
+	s.used[to]--
+	release(s.byTenant, src.Tenant)
+	release(s.byName, src.Name)
+	s.waiting = slices.DeleteFunc(s.waiting, func(w *slotWaiter) bool {
+		from := s.poolFor(w.Source)
+		if from != noPool {
+			s.take(w.Source, from)
+			w.given <- from
+		}
+		return from != noPool
+	})
+}
+
+func (s *slots) wait(w *slotWaiter) {
+	at := slices.IndexFunc(s.waiting, func(other *slotWaiter) bool { return !other.first })
+	if at < 0 || !w.first {
+		at = len(s.waiting)
+	}
+	s.waiting = slices.Insert(s.waiting, at, w)
+}
+
+// sendBack ends a job's wait, unless that is over.
+func (s *slots) sendBack(w *slotWaiter) {
+	if at := slices.Index(s.waiting, w); at >= 0 {
+		s.waiting = slices.Delete(s.waiting, at, at+1)
+		w.given <- noPool
+	}
+}
+
+// makeRoom sends back the last of the waiting jobs, so that River fetches up to n others for the slots that are kept.
+func (s *slots) makeRoom(n int) {
+	for n = min(n, 2*s.kept()-s.used[forOtherNames]-s.used[forOtherTenants], len(s.waiting)); n > 0; n-- {
+		s.sendBack(s.waiting[len(s.waiting)-1])
+	}
 }

@@ -210,22 +210,33 @@ func (s *State) fail(now time.Time, r Report) {
 		s.DoubtFrom = cmp.Or(s.DoubtFrom, r.Attempt)
 	}
 	spent := s.Attempt - s.RevivedAfter
-	due := now.Add(max(s.Policy.Delay(spent, r.Jitter), r.After))
+	pause, again := s.Policy.Next(spent, now.Sub(latest(s.FirstSentAt, s.RevivedAt)), r.After, r.Jitter)
+	due := now.Add(pause)
 	switch {
 	case r.Class == retry.Unknown, s.DoubtFrom != 0 && !s.repeatable(due):
 		s.moveTo(Unknown, now)
 		s.Note = r.Note
-	case r.Class == retry.Permanent, spent >= s.Policy.Attempts && !s.GivenUp:
+	case r.Class == retry.Permanent, !again && !s.GivenUp && !r.HeldBack:
 		s.stop(now, DeadLetter)
 	default:
 		s.tryAgain(now, due)
 	}
 }
 
-// release allows another attempt, on evidence that none so far went through.
+// release acts on evidence that no attempt so far went through. It allows another, if the limit does.
 func (s *State) release(now time.Time, pause time.Duration) {
+	if s.Attempt-s.RevivedAfter >= s.Policy.Attempts && s.Policy.Attempts > 0 && !s.GivenUp {
+		s.ruleOut(now, encode(&fault.Error{Code: string(DeadLetter), Message: "its last attempt was found not to have happened, and it has none left"}))
+		return
+	}
 	s.DoubtFrom = 0
 	s.tryAgain(now, s.earliest(now.Add(pause)))
+}
+
+// ruleOut ends the effect, on evidence that no attempt went through.
+func (s *State) ruleOut(now time.Time, why string) {
+	s.DoubtFrom, s.Error = 0, why
+	s.stop(now, DeadLetter)
 }
 
 // pause is the wait after a webhook's "not applied": none the first time, and then the backoff.

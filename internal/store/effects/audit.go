@@ -38,6 +38,9 @@ func (s *Store) Admit(ctx context.Context, tx *pg.Tx, before Effect, r NewResolu
 			return Duplicate, before, err
 		}
 	}
+	if failed, err := sinceFailed(ctx, tx, before, r.Finding); err != nil || failed {
+		return Stale, before, err
+	}
 	settles := before.Policy.Settles
 	if before.Attempt == 0 { // no attempt has stored a policy yet
 		if settles, err = definedToSettle(ctx, tx, before.Name); err != nil {

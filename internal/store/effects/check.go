@@ -41,6 +41,8 @@ type Checker struct {
 type Answer struct {
 	Outcome           Outcome
 	Output, Reference string
+	Failure           string // see Finding
+	Err               error  // why the provider could not be asked, if that is why there is no outcome
 }
 
 // CheckNext checks whatever in a share has gone longest unchecked, and reports whether there was any.
@@ -107,6 +109,7 @@ var claimCheckSQL = `
 			  AND (compensates IS NOT NULL) = $4 AND greatest(checked_at, unknown_since) <= $5
 			  AND ($2::bigint <> 0 OR checked_at IS NULL OR checked_at < unknown_since
 			       OR checked_at <= $5::timestamptz - $8::bigint * interval '1 microsecond')
+			  AND tenant <> ALL ($9::text[])
 			  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
 			ORDER BY greatest(checked_at, unknown_since) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING *)
@@ -122,7 +125,7 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 	err = s.db.Transact(ctx, func(tx *pg.Tx) error {
 		args := []any{
 			sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.Since, worker,
-			(checker.Timeout + CheckMargin).Microseconds(), checker.Every.Microseconds(),
+			(checker.Timeout + CheckMargin).Microseconds(), checker.Every.Microseconds(), sh.Resting(),
 		}
 		return tx.Query(ctx, claimCheckSQL, args, func(row pg.Row) (err error) {
 			e, err = scanEffect(row, time.Now(), &askedAt)
@@ -134,10 +137,11 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 	}
 
 	answer := checker.Ask(askCtx, e)
+	sh.Heard(e.Tenant, answer)
 	res := NewResolution{
 		Actor: worker, Source: checker.Source, Proof: "check:" + rand.Text(),
 		Finding: Finding{
-			Outcome: answer.Outcome, Output: answer.Output, Reference: answer.Reference,
+			Outcome: answer.Outcome, Output: answer.Output, Reference: answer.Reference, Failure: answer.Failure,
 			Note: "the provider was asked by a reconciliation pass", AskedAt: askedAt, Lag: checker.Lag,
 		},
 	}
@@ -148,6 +152,7 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 	res.Evidence = &Evidence{
 		Provider: cmp.Or(checker.Provider, OwnProvider), DeliveryID: res.Proof, EventType: checker.Source, Outcome: answer.Outcome, Attempt: res.Attempt,
 		Proof: res.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
+		Failure: answer.Failure,
 	}
 	err = s.endCheck(ctx, sh, e, askedAt, res)
 	if _, refused := errors.AsType[*fault.Error](err); refused { // asked too early, or a success with no result

@@ -44,6 +44,7 @@ var stateColumns = []column{
 	plain("acknowledged", "boolean", func(s *State) *bool { return &s.Acknowledged }),
 	moment("due_at", func(s *State) *time.Time { return &s.DueAt }),
 	moment("first_sent_at", func(s *State) *time.Time { return &s.FirstSentAt }),
+	moment("revived_at", func(s *State) *time.Time { return &s.RevivedAt }),
 	moment("deadline", func(s *State) *time.Time { return &s.Deadline }),
 	moment("reported_at", func(s *State) *time.Time { return &s.ReportedAt }),
 	moment("stray_until", func(s *State) *time.Time { return &s.StrayUntil }),

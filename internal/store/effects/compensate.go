@@ -14,15 +14,15 @@ func CompensationOf(ctx context.Context, q pg.Querier, pk int64) (compensation i
 	return compensation, err
 }
 
-// ToRetry returns an effect's PK and, if its compensation has failed, that one's. It locks neither.
-func ToRetry(ctx context.Context, q pg.Querier, key Key) (pk, failedCompensation int64, err error) {
+// ToRetry returns an effect's PK and, if it has the given status, that of its compensation. It locks neither.
+func ToRetry(ctx context.Context, q pg.Querier, key Key, status Status) (pk, compensation int64, err error) {
 	found, err := pg.One(ctx, q, `
-		SELECT pk, coalesce((SELECT pk FROM towpath.effect WHERE compensates = e.pk AND e.status = 'compensation_failed'), 0)
-		FROM towpath.effect e WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID}, &pk, &failedCompensation)
+		SELECT pk, coalesce((SELECT pk FROM towpath.effect WHERE compensates = e.pk AND e.status = $3), 0)
+		FROM towpath.effect e WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID, string(status)}, &pk, &compensation)
 	if err == nil && !found {
 		err = key.NotFound()
 	}
-	return pk, failedCompensation, err
+	return pk, compensation, err
 }
 
 const compensateSQL = `

@@ -20,18 +20,23 @@ type Evidence struct {
 	Proof, ResourceID, Verifier     string
 	Result                          []byte
 	OccurredAt, ReceivedAt          time.Time
+
+	// These are as in a Finding.
+	Failure  string
+	Disputed bool
 }
 
 // keep stores evidence, and reports whether its delivery is new.
 func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, err error) {
 	added, err = pg.One(ctx, q, `
 		INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, proof,
-		                              resource_id, verifier, result, occurred_at)
-		VALUES ($1, $2, $3, $4, nullif($5::integer, 0), $6, $7, $8, $9, $10, nullif($11::text, '')::json, $12)
+		                              resource_id, verifier, result, occurred_at, failure, disputed)
+		VALUES ($1, $2, $3, $4, nullif($5::integer, 0), $6, $7, $8, $9, $10, nullif($11::text, '')::json, $12,
+		        nullif($13::text, '')::json, $14)
 		ON CONFLICT (tenant, provider, delivery_id) DO NOTHING RETURNING true`,
 		[]any{
 			e.Tenant, v.Provider, v.DeliveryID, e.PK, v.Attempt, v.EventType, string(v.Outcome), fault.Text(v.Proof),
-			fault.Text(v.ResourceID), v.Verifier, string(v.Result), pg.NullTime(v.OccurredAt),
+			fault.Text(v.ResourceID), v.Verifier, string(v.Result), pg.NullTime(v.OccurredAt), v.Failure, v.Disputed,
 		}, new(bool))
 	if err != nil || added {
 		return added, err
@@ -50,6 +55,24 @@ func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, 
 		return false, fault.New(fault.Conflict, "delivery %q of %q said %s, so it cannot say %s", v.DeliveryID, v.Provider, outcome, v.Outcome)
 	}
 	return false, nil
+}
+
+// sinceFailed reports whether a provider's success is about a call that is known to have failed for good. Webhooks come in any order.
+func sinceFailed(ctx context.Context, q pg.Querier, e Effect, f Finding) (bool, error) {
+	if f.Outcome != OutcomeSucceeded || f.ByPerson || f.Reference == "" {
+		return false, nil
+	}
+	return pg.One(ctx, q, `SELECT FROM towpath.evidence WHERE effect_pk = $1 AND resource_id = $2 AND failure IS NOT NULL LIMIT 1`,
+		[]any{e.PK, fault.Text(f.Reference)})
+}
+
+// IDByReference returns the id of a tenant's effect that has one of these names and one of these references, or "".
+func (s *Store) IDByReference(ctx context.Context, tenant string, names []string, references ...string) (id string, err error) {
+	// OFFSET 0 keeps the planner from walking all of a tenant's effects in the hope of an early match.
+	_, err = pg.One(ctx, s.db, `
+		SELECT id FROM (SELECT tenant, id, name FROM towpath.effect WHERE reference = ANY ($3::text[]) OFFSET 0) e
+		WHERE tenant = $1 AND name = ANY ($2::text[]) LIMIT 1`, []any{tenant, names, references}, &id)
+	return id, err
 }
 
 // KeepLateSuccess stores, as evidence, a success that came too late to count.
@@ -72,12 +95,12 @@ func (s *Store) Evidence(ctx context.Context, withResults bool, pks ...int64) (m
 	all := map[int64][]Evidence{}
 	err := s.db.Query(ctx, `
 		SELECT effect_pk, provider, delivery_id, event_type, outcome, coalesce(attempt, 0), proof, resource_id, verifier,
-		       CASE WHEN $2 THEN result::text END, occurred_at, received_at
+		       CASE WHEN $2 THEN result::text END, occurred_at, received_at, coalesce(failure::text, ''), disputed
 		FROM towpath.evidence WHERE effect_pk = ANY ($1::bigint[]) ORDER BY effect_pk, pk`, []any{pks, withResults}, func(row pg.Row) error {
 		var pk int64
 		var v Evidence
 		err := row.Scan(&pk, &v.Provider, &v.DeliveryID, &v.EventType, (*string)(&v.Outcome), &v.Attempt, &v.Proof,
-			&v.ResourceID, &v.Verifier, &v.Result, pg.Time(&v.OccurredAt), pg.Time(&v.ReceivedAt))
+			&v.ResourceID, &v.Verifier, &v.Result, pg.Time(&v.OccurredAt), pg.Time(&v.ReceivedAt), &v.Failure, &v.Disputed)
 		all[pk] = append(all[pk], v)
 		return err
 	})

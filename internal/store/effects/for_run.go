@@ -8,7 +8,9 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // This file has the two statements that an effect shares with its run's journal. One stores the effect, and may
@@ -63,6 +65,7 @@ var addSQL = runs.JointSQL[addition, added]{
 		SELECT fenced.*, server.*, nextval('towpath.effect_pk_seq') AS target, greatest(start_at, now) AS due,
 		       now + timeout * interval '1 microsecond' AS deadline,
 		       token <> 0 AND call_token <> 0 AND NOT ` + dispatch.PausedSQL("fenced.queue") + ` AND NOT ` + needsAuthorizerSQL("fenced.effect") + `
+		       AND NOT ` + limits.BreakerSQL(jobs.KindEffect, "fenced.tenant", "fenced.effect") + `
 		       AND CASE WHEN last_break = 0 THEN true ELSE towpath.untouched_by_breaks(pk, tenant, id) END AS begun
 		FROM fenced, server),
 	added AS (
@@ -102,7 +105,7 @@ type Begun struct {
 	Effect Effect
 }
 
-// Begin is Add that also begins the effect's first attempt, unless a pause, an authorizer or a break
+// Begin is Add that also begins the effect's first attempt, unless a pause, an authorizer, a breaker or a break
 // stands in the way. The effect must be due, and have no limit. It outlasts lost connections.
 func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, runID string, by Starter) (Begun, error) {
 	a, asked := addition{&n, by, newEpoch()}, time.Now()

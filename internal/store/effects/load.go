@@ -8,6 +8,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Selector picks one effect, by PK or else by Key.
@@ -59,6 +61,7 @@ func readOnlyColumns(withInput string) []readOnly {
 		{onlyIf(withInput, "(SELECT output::text FROM towpath.effect WHERE pk = e.compensates)"), func(e *Effect) any { return &e.OriginalOutput }},
 		{onlyIf(withInput, "e.input::text"), func(e *Effect) any { return &e.Input }},
 		{"e.input IS NULL", func(e *Effect) any { return &e.Marker }},
+		{limits.BreakerSQL(jobs.KindEffect, "e.tenant", "e.name"), func(e *Effect) any { return &e.BehindBreaker }},
 		{needsAuthorizerSQL("e.name"), func(e *Effect) any { return &e.NeedsAuthorizer }},
 		{"(SELECT towpath.call_token())", func(e *Effect) any { return &e.CallToken }},
 		{onlyIf("e.status IN ('pending', 'held', 'retrying') AND e.break_pk < (SELECT last_break FROM towpath.server WHERE only_row)",

@@ -80,6 +80,20 @@ func (s *State) Reopen(now time.Time) error {
 	if s.Status.Final() {
 		s.moveTo(Pending, now)
 		s.DueAt, s.RevivedAfter, s.Error = s.earliest(now), s.Attempt, ""
+		s.RevivedAt = s.DueAt
+	}
+	return nil
+}
+
+// TryNow ends the pause before the next attempt. An earlier one that may still be sending is waited for all the same.
+func (s *State) TryNow(now time.Time) error {
+	switch {
+	case s.Status.Queued() && s.Turn != "":
+		return fault.New(fault.Conflict, "it waits for a limit or a circuit breaker, and not for its own retry: see `towpath breakers list`")
+	case s.Status != Retrying:
+		return fault.New(fault.Conflict, "it is %s, and only an effect that is retrying can be tried now", s.Status)
+	case s.DueAt.After(s.earliest(now)):
+		s.DueAt = s.earliest(now)
 	}
 	return nil
 }

@@ -130,8 +130,9 @@ type Share struct {
 	Scope
 	Subject
 
-	pk    int64
-	Since time.Time // when the pass was asked for
+	pk      int64
+	Since   time.Time // when the pass was asked for
+	backoff *checkBackoff
 }
 
 // Count adds an answer to the share's counts. With no outcome it was undecided.
@@ -143,7 +144,7 @@ func (sh Share) Count(ctx context.Context, tx *pg.Tx, outcome Outcome) error {
 }
 
 func (s *Store) openShare(ctx context.Context, pk int64) (sh Share, open bool, err error) {
-	sh.pk = pk
+	sh.pk, sh.backoff = pk, &s.backoff
 	open, err = pg.One(ctx, s.db, `
 		SELECT coalesce(tenant, ''), coalesce(effect_pk, 0), name, compensations, plans, created_at
 		FROM towpath.pass WHERE pk = $1 AND due_at IS NOT NULL`, []any{pk}, &sh.Tenant, &sh.PK, &sh.Name, &sh.Compensations, &sh.Plans, &sh.Since)

@@ -27,6 +27,12 @@ type Finding struct {
 	Reference string
 	Note      string
 
+	// Failure is an encoded error. With it, "not applied" says that the provider got the call and
+	// that it failed for good, so it is not made again. A webhook's names that call in Reference.
+	Failure string
+	// Disputed says that the outcome, whatever it is, has been contested. It only flags the effect.
+	Disputed bool
+
 	// ByPerson marks a decision that was made by looking at the effect. It is
 	// refused if the effect has moved on since. A provider's evidence is a fact, and is kept.
 	ByPerson bool
@@ -45,13 +51,19 @@ const (
 	Kept        Verdict = "kept"        // until the running attempt ends
 	Confirmed   Verdict = "confirmed"   // it was known already
 	Contradicts Verdict = "contradicts" // the effect is flagged, and otherwise unchanged
-	Stale       Verdict = "stale"       // a provider's "not applied" is about an earlier attempt
+	Stale       Verdict = "stale"       // a "not applied" is about an earlier attempt, or a success about a call that has since failed
 	Unplaced    Verdict = "unplaced"    // a provider's "not applied" does not name the attempts in doubt
 	Duplicate   Verdict = "duplicate"   // the same delivery has been dealt with before
 )
 
 // Resolve applies a finding. With an error, nothing has changed.
 func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
+	if f.Disputed {
+		return s.contradicted()
+	}
+	if f.Failure != "" && f.Attempt == 0 {
+		return s.resolveFailedCall(now, f)
+	}
 	if f.ByPerson && f.Attempt == 0 && s.Attempt <= 1 {
 		f.Attempt = s.Attempt
 	}
@@ -83,6 +95,24 @@ func (s *State) Resolve(now time.Time, f Finding) (Verdict, error) {
 		return Applied, nil
 	}
 	return "", fault.New(fault.Invalid, "%q is not an outcome: use succeeded, not_applied or dead_letter", f.Outcome)
+}
+
+// resolveFailedCall takes word that a call has failed for good, which names the call but no attempt.
+func (s *State) resolveFailedCall(now time.Time, f Finding) (Verdict, error) {
+	switch {
+	case s.Status == Running:
+		return "", fault.New(fault.Pending, "an attempt is under way, and may yet report this very call: deliver it again later")
+	case s.SucceededAs(f.Reference):
+		return s.contradicted()
+	case s.Status == Unknown && s.Reference != "" && f.Reference != "" && !differ(s.Reference, f.Reference):
+		return s.resolveNotApplied(now, f)
+	}
+	return Unplaced, nil
+}
+
+// SucceededAs reports whether the effect counts as having gone through, and is not known to have done so as another call than this.
+func (s *State) SucceededAs(reference string) bool {
+	return s.Status.wentThrough() && !differ(s.Reference, reference)
 }
 
 func (s *State) notUnknown() error {
@@ -149,6 +179,9 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 	switch {
 	case s.Flagged && !f.ByPerson: // only a person may overrule a late success
 		return Contradicts, nil
+	case s.Status == Unknown && f.Failure != "":
+		s.ruleOut(now, f.Failure)
+		return Applied, nil
 	case s.Status == Unknown && !f.ByPerson && f.AskedAt.IsZero():
 		s.release(now, s.pause(0.5))
 		return Applied, nil

@@ -90,7 +90,7 @@ type Policy struct {
 	Window     time.Duration `json:"window,omitempty"` // 0 is for ever
 	NoResult   bool          `json:"no_result,omitempty"`
 	Settles    bool          `json:"settles,omitempty"`
-	// Account is a digest of where an adapter sent the attempt, and under which secrets' aliases.
+	// Account is a digest of where an adapter sent the attempt, and under which secrets.
 	Account string `json:"account,omitempty"`
 }
 
@@ -120,6 +120,7 @@ type State struct {
 	Flagged    bool // evidence contradicts Status
 	Marker     bool // retention has taken its payloads; loaded but never saved
 
+	BehindBreaker   bool // a breaker holds calls of its name, so it needs a turn; loaded but never saved
 	NeedsAuthorizer bool // only a worker that has one may send it; loaded but never saved
 
 	// What a failover or a restore means for it. The last two are loaded but never saved.
@@ -131,6 +132,7 @@ type State struct {
 
 	DueAt        time.Time
 	FirstSentAt  time.Time
+	RevivedAt    time.Time // when it last got a fresh set of attempts
 	Deadline     time.Time // of the last attempt
 	ReportedAt   time.Time // when the last attempt's handler returned
 	StrayUntil   time.Time // the latest deadline of an earlier attempt that had not reported back

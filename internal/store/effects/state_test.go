@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/retry"
 )
 
@@ -74,6 +75,7 @@ func (w *world) start(t *rapid.T) {
 		return
 	}
 	require.False(t, before.GivenUp, "an attempt started after the effect was given up")
+	require.LessOrEqual(t, w.Attempt-w.RevivedAfter, w.policy.Attempts, "an attempt started past the limit")
 	harmless := w.policy.RepeatSafe && (w.policy.Window == 0 || w.now.Before(w.FirstSentAt.Add(w.policy.Window)))
 	for _, r := range w.requests {
 		require.True(t, r.denied || harmless, "attempt %d started while attempt %d was unsettled", w.Attempt, r.attempt)
@@ -326,5 +328,21 @@ func TestAProviderThatDeniesEveryCallAtOnceIsNotCalledInATightLoop(t *testing.T)
 			require.Equal(t, wait, s.DueAt.Sub(now).Round(time.Millisecond))
 			now = s.DueAt
 		}
+	}
+}
+
+func TestNoEvidenceBuysAnAttemptPastTheLimit(t *testing.T) {
+	t.Parallel()
+	now := time.Unix(1e9, 0)
+	for name, f := range map[string]Finding{"webhook": {}, "query": {AskedAt: now}, "person": {ByPerson: true}} {
+		s := State{Status: Pending, DueAt: now, CallToken: 1}
+		require.True(t, s.Start(now, Starter{Owner: "w", Timeout: timeout, Policy: Policy{Policy: retry.Policy{Attempts: 1}.WithDefaults()}}))
+		s.Report(now, Report{Attempt: 1, Class: retry.Unknown, Error: encode(fault.Unknown)})
+		f.Outcome, f.Attempt = OutcomeNotApplied, 1
+		_, err := s.Resolve(now, f)
+		require.NoError(t, err)
+		require.Equal(t, DeadLetter, s.Status, name)
+		require.NotErrorIs(t, s.Failure(fault.Decode([]byte(s.Error))), fault.Unknown)
+		require.NoError(t, s.Revive(now), "an operator can give it more")
 	}
 }

@@ -82,13 +82,15 @@ type Store struct {
 	loads    *batch.Batcher[Selector, Effect]
 	saves    *batch.Batcher[change, bool]
 
+	backoff checkBackoff
+
 	additions *runs.Joint[addition, added]
 	successes *runs.Joint[success, struct{}]
 }
 
 // NewStore returns a Store.
 func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
-	s := &Store{db: db, bus: bus, jobs: client}
+	s := &Store{db: db, bus: bus, jobs: client, backoff: checkBackoff{failing: map[Subject]map[string]*failingChecks{}}}
 	s.enqueues = batch.New(s.enqueueOn(db), func(n New) int { return len(n.Input) })
 	s.loads = batch.New(s.load, nil)
 	s.saves = batch.New(s.saveOn(db), func(c change) int { return len(c.next.Output) })

@@ -1,5 +1,5 @@
 // Package limits holds work back: it owns the lines in which runs, effects and plans wait
-// for a turn, and the pausing of queues.
+// for a turn, the circuit breakers on those lines, and the pausing of queues.
 //
 // A line is the work of one tenant, definition and key. A member that waits has no
 // job. Whatever ends a turn advances the line in the same commit, which gives the
@@ -46,8 +46,9 @@ type KeyFunc func(input []byte) (string, error)
 
 // Member is a run or an effect that asks for a turn.
 type Member struct {
-	PK   int64
-	Line string
+	PK      int64
+	Line    string
+	Circuit Circuit
 
 	name, note string
 }
@@ -67,8 +68,14 @@ func NewMember(kind jobs.Kind, pk int64, tenant, name string, input []byte, keyO
 		}
 		m.note += fmt.Sprintf(" for key %.200q", key)
 	}
-	m.Line = LineID(kind, tenant, name, key)
+	m.Circuit = Circuit{kind, tenant, name, key}
+	m.Line = m.Circuit.lineID()
 	return m, nil
+}
+
+// BehindBreaker has the member's note say that it waits for a breaker, as towpath.breaker_note does.
+func (m *Member) BehindBreaker() {
+	m.note = fmt.Sprintf("waiting for the circuit breaker of %q to close", m.name)
 }
 
 // LineID names the line of one tenant, definition and key.
@@ -151,10 +158,10 @@ func (s *Store) Advance(ctx context.Context, line int64) error {
 	return s.advance(ctx, `SELECT towpath.advance_lines(ARRAY[$1::bigint], '{}')::text`, line)
 }
 
-func (s *Store) advance(ctx context.Context, statement string, line int64) error {
+func (s *Store) advance(ctx context.Context, statement string, args ...any) error {
 	for retry := 0; ; retry++ {
 		var called Called
-		_, err := pg.One(ctx, s.db, statement, []any{line}, &called)
+		_, err := pg.One(ctx, s.db, statement, args, &called)
 		if !pg.Contended(err) || pg.Pause(ctx, retry, time.Second) != nil {
 			called.Announce(ctx, s.jobs, s.db)
 			return err

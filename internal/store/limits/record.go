@@ -11,17 +11,18 @@ import (
 type Rule struct {
 	Limit
 
-	Kind jobs.Kind
-	Name string
+	Kind  jobs.Kind
+	Name  string
+	Keyed bool // it has a PerKey
 }
 
 // A limit that was removed keeps its row, with nulls.
 const recordSQL = `
-	INSERT INTO towpath.work_limit AS old (kind, name, at_once, rate, period)
-	SELECT kind, name, nullif(at_once, 0), nullif(rate, 0), nullif(period, 0) * interval '1 microsecond'
-	FROM unnest($1::text[], $2::text[], $3::integer[], $4::integer[], $5::bigint[]) AS rule(kind, name, at_once, rate, period)
+	INSERT INTO towpath.work_limit AS old (kind, name, at_once, rate, period, keyed)
+	SELECT kind, name, nullif(at_once, 0), nullif(rate, 0), nullif(period, 0) * interval '1 microsecond', keyed
+	FROM unnest($1::text[], $2::text[], $3::integer[], $4::integer[], $5::bigint[], $6::boolean[]) AS rule(kind, name, at_once, rate, period, keyed)
 	WHERE at_once <> 0 OR rate <> 0 OR (kind, name) IN (SELECT kind, name FROM towpath.work_limit) ORDER BY 1, 2
-	ON CONFLICT (kind, name) DO UPDATE SET at_once = excluded.at_once, rate = excluded.rate, period = excluded.period
+	ON CONFLICT (kind, name) DO UPDATE SET at_once = excluded.at_once, rate = excluded.rate, period = excluded.period, keyed = excluded.keyed
 	WHERE old IS DISTINCT FROM excluded
 	RETURNING name`
 
@@ -34,7 +35,8 @@ func (s *Store) Record(ctx context.Context, rules []Rule) error {
 			pg.Pluck(rules, func(r Rule) string { return r.Name }),
 			pg.Pluck(rules, func(r Rule) int { return r.AtOnce }),
 			pg.Pluck(rules, func(r Rule) int { return r.Rate }),
-			pg.Pluck(rules, func(r Rule) int64 { return r.Period.Microseconds() }))
+			pg.Pluck(rules, func(r Rule) int64 { return r.Period.Microseconds() }),
+			pg.Pluck(rules, func(r Rule) bool { return r.Keyed }))
 		return err
 	})
 	if err != nil || len(changed) == 0 {
@@ -73,7 +75,7 @@ const mendAtOnce = 500
 
 const mendSQL = `
 	SELECT l.pk, CASE
-		WHEN towpath.line_has(l.pk, l.kind, 'waiting') THEN (w.at_once <= CASE l.kind
+		WHEN towpath.line_has(l.pk, l.kind, 'waiting') THEN (least(w.at_once, (SELECT allowed FROM towpath.breaker WHERE line_id = l.id AND state <> 'closed')) <= CASE l.kind
 			WHEN 'towpath_run' THEN (SELECT count(*) FROM towpath.run WHERE line_pk = l.pk AND turn = 'taken' AND finished_at IS NULL)
 			WHEN 'towpath_plan' THEN (SELECT count(*) FROM towpath.plan WHERE line_pk = l.pk AND turn = 'taken')
 			ELSE (SELECT count(*) FROM towpath.effect WHERE line_pk = l.pk AND turn = 'taken') END) IS NOT TRUE
@@ -83,7 +85,7 @@ const mendSQL = `
 	LEFT JOIN towpath.work_limit w USING (kind, name), towpath.clock() AS now ORDER BY l.pk`
 
 // Mend advances the lines that may have a turn to give, as after a change of limits
-// or the deletion of a row by hand, and removes those that have fallen out of use.
+// or the deletion of a row by hand, and removes the lines and breakers that have fallen out of use.
 func (s *Store) Mend(ctx context.Context) error {
 	for last, seen := int64(0), mendAtOnce; seen == mendAtOnce; {
 		var lines []int64
@@ -106,5 +108,5 @@ func (s *Store) Mend(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return pg.Exec(ctx, s.db, expireBreakersSQL)
 }

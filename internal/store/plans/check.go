@@ -37,6 +37,7 @@ const claimCheckSQL = `
 	WHERE pk = (
 		SELECT pk FROM towpath.plan
 		WHERE ($1 = '' OR tenant = $1) AND status = 'unknown' AND name = $2 AND greatest(checked_at, unknown_at, created_at) <= $3
+		  AND tenant <> ALL ($6::text[])
 		  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
 		ORDER BY greatest(checked_at, unknown_at, created_at) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 	RETURNING pk, checked_at, greatest(unknown_at, lost_step_lands_by)`
@@ -49,7 +50,7 @@ func (s *Store) checkNext(ctx context.Context, sh effects.Share, checker Checker
 	var askedAt, unknownAt time.Time
 	err = s.db.Transact(ctx, func(tx *pg.Tx) (err error) {
 		var pk int64
-		args := []any{sh.Tenant, sh.Name, sh.Since, s.jobs.River.ID(), (checker.Timeout + effects.CheckMargin).Microseconds()}
+		args := []any{sh.Tenant, sh.Name, sh.Since, s.jobs.River.ID(), (checker.Timeout + effects.CheckMargin).Microseconds(), sh.Resting()}
 		found, err = pg.One(ctx, tx, claimCheckSQL, args, &pk, &askedAt, &unknownAt)
 		if err == nil && found {
 			p, err = Get(ctx, tx, Selector{PK: pk, Items: true})
@@ -65,6 +66,7 @@ func (s *Store) checkNext(ctx context.Context, sh effects.Share, checker Checker
 	}
 
 	answer := checker.Ask(askCtx, p, items[p.Info.Done])
+	sh.Heard(p.Tenant, answer)
 	// The call may still have been on its way, or not yet have shown at the provider.
 	tooEarly := askedAt.Before(unknownAt.Add(checker.Lag)) || askedAt.Before(p.Info.Deadline.Add(checker.Lag))
 	if answer.Outcome == effects.OutcomeNotApplied && tooEarly {

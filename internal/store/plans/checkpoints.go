@@ -12,6 +12,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/jobs"
 )
 
 // Checkpoints is one plan's row as a checkpoint.Store. Each save also gives the
@@ -32,9 +33,10 @@ type Save struct {
 	state    []byte
 
 	// Of a save only.
-	Clock     pg.Clock
-	CallToken int64 // 0 if calls had to wait for a new server's inquiry
-	HadBreak  bool
+	Clock         pg.Clock
+	CallToken     int64 // 0 if calls had to wait for a new server's inquiry
+	HadBreak      bool
+	BehindBreaker bool // a breaker holds calls of its name, so its next step needs a turn
 }
 
 // Last returns what the last save or load found.
@@ -98,7 +100,7 @@ func (c *Checkpoints) Results(ctx context.Context, _ string) ([]json.RawMessage,
 
 // The owner is whoever made the plan running. Another's change to a running plan leaves it as it is.
 // A database that has lost commits uses PKs and revisions again, so the row must also hold the very state that was read.
-const saveSQL = `
+var saveSQL = `
 	WITH old AS (
 		SELECT pk, job_id AS old_job, due_at IS NOT NULL AND $3 <> 'running' AS unneeded,
 		       due, CASE WHEN due IS NOT NULL THEN towpath.add_job('towpath_plan', pk, queue, priority, due) END AS new_job
@@ -110,13 +112,14 @@ const saveSQL = `
 		SET epoch = epoch + 1, status = $3, state = $4::text::json, due_at = due, job_id = new_job, note = nullif($10, ''),
 		    owner = CASE WHEN $3 = 'running' THEN coalesce(owner, $6) END, finished_at = CASE WHEN $7 THEN towpath.clock() END,
 		    unknown_at = CASE WHEN $3 = 'unknown' THEN towpath.clock() END
-		FROM old WHERE p.pk = $1 RETURNING p.pk, p.run_pk, p.turn, old_job, unneeded),
+		FROM old WHERE p.pk = $1 RETURNING p.pk, p.tenant, p.name, p.run_pk, p.turn, old_job, unneeded),
 	added AS (
 		INSERT INTO towpath.plan_result (plan_pk, number, result) SELECT pk, $8::integer, nullif($9, '')::json FROM saved WHERE $9 <> '')
 	SELECT towpath.clock(), coalesce(CASE WHEN $7 THEN towpath.wake_run(run_pk, '` + topicPrefix + `' || pk) END, ''),
 	       CASE WHEN unneeded THEN towpath.drop_job(old_job)::text END,
 	       CASE WHEN turn IS NOT NULL THEN towpath.update_plan_turn(pk, $11::boolean, $5)::text END,
-	       towpath.call_token(), (SELECT last_break IS NOT NULL FROM towpath.server WHERE only_row)
+	       towpath.call_token(), (SELECT last_break IS NOT NULL FROM towpath.server WHERE only_row),
+	       ` + limits.BreakerSQL(jobs.KindPlan, "saved.tenant", "saved.name") + `
 	FROM saved`
 
 func (c *Checkpoints) Save(ctx context.Context, _ string, expected int64, cp checkpoint.Checkpoint) (saved bool, err error) {
@@ -130,7 +133,7 @@ func (c *Checkpoints) Save(ctx context.Context, _ string, expected int64, cp che
 			c.plan.PK, expected, string(info.Status), string(cp.State), pg.NullTime(info.NotBefore), c.jobs.River.ID(),
 			info.Status.Final(), info.Done, string(cp.Result), info.Note, info.Status == checkpoint.Running && info.Begun,
 			c.plan.CreatedAt, string(c.Last().state),
-		}, &now, &runQueue, nil, &called, &last.CallToken, &last.HadBreak)
+		}, &now, &runQueue, nil, &called, &last.CallToken, &last.HadBreak, &last.BehindBreaker)
 		if err != nil {
 			return err
 		}

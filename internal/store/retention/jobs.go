@@ -36,7 +36,7 @@ const finishedJobsSQL = `
 			SELECT job.id FROM page, LATERAL (
 				SELECT id FROM towpath.river_job WHERE id = page.id AND state::text = $1 FOR UPDATE SKIP LOCKED) job
 			WHERE page.kind = ANY ($3::text[])))
-		RETURNING date_bin('1 minute', greatest(scheduled_at, now() - interval '1 day'), 'epoch') AS due,
+		RETURNING date_bin('1 minute', greatest(towpath.job_due(scheduled_at, metadata), now() - interval '1 day'), 'epoch') AS due,
 		          date_bin('1 minute', coalesce(attempted_at, finalized_at), 'epoch') AS taken),
 	counted AS (
 		INSERT INTO towpath.past_backlog AS past (minute, jobs)

@@ -43,6 +43,9 @@ func newEffectsCommand(g *globals) *cobra.Command {
 		verb: "retry", short: "Give a dead letter, or a failed compensation, a fresh set of attempts", apply: (*engine.Engine).RetryEffect,
 		from: []string{"dead_letter", "compensation_failed"}, good: applied,
 	}, {
+		verb: "try-now", short: "End the pause of an effect that is backing off", apply: (*engine.Engine).TryEffectNow,
+		from: []string{"retrying"}, good: applied,
+	}, {
 		verb: "cancel", short: "Withdraw an effect that is known not to have happened", apply: (*engine.Engine).CancelEffect,
 		from: []string{"pending", "held", "retrying"}, good: []string{"cancelled"},
 	}, {

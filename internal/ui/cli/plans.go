@@ -34,7 +34,8 @@ func newPlansCommand(g *globals) *cobra.Command {
 			return []string{p.ID, p.Plan, string(p.Status), planProgress(p), p.RunID, timeText(p.CreatedAt), brief(cmp.Or(p.Reason, p.Note, errorText(p.Error)))}
 		})
 	return newGroup("plans", "Inspect, resume and repair plans",
-		list, newPlansShowCommand(g), newPlansResumeCommand(g), newPlansStopCommand(g), newPlansResolveCommand(g), newPlansAcknowledgeCommand(g))
+		list, newPlansShowCommand(g), newPlansResumeCommand(g), newPlansTryNowCommand(g), newPlansStopCommand(g),
+		newPlansResolveCommand(g), newPlansAcknowledgeCommand(g))
 }
 
 func planProgress(p engine.PlanInfo) string { return fmt.Sprintf("%d of %d", p.Done, p.Steps) }

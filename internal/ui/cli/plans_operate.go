@@ -64,6 +64,17 @@ func newPlansResumeCommand(g *globals) *cobra.Command {
 	})
 }
 
+func newPlansTryNowCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{Use: "try-now ID", Short: "End the pause of a plan whose step is backing off", Example: "  towpath plans try-now batch-7"}
+	readBy := addByWhomFlags(cmd)
+	return g.changesPlan(cmd, []string{"pending"}, completed, func() (planChange, error) {
+		by, err := readBy()
+		return func(ctx context.Context, e *engine.Engine, p *engine.PlanInfo) error {
+			return e.TryPlanNow(ctx, p.ID, by.options()...)
+		}, err
+	})
+}
+
 func newPlansStopCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "stop ID --reason TEXT",

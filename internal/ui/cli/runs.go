@@ -56,6 +56,9 @@ func newRunsCommand(g *globals) *cobra.Command {
 	}, {
 		verb: "retry", short: "Resume a blocked or failed run", apply: (*engine.Engine).RetryRun,
 		from: []string{"blocked", "failed"}, good: completed,
+	}, {
+		verb: "try-now", short: "End the pause of a run's steps that are backing off", apply: (*engine.Engine).TryRunNow,
+		from: []string{"waiting"}, good: completed,
 	}} {
 		o.kind = runKind
 		o.report = func(cmd *cobra.Command, info *engine.RunInfo) error {

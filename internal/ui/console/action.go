@@ -185,7 +185,7 @@ func (v *visit) Offer(do string, applies bool) *form { return v.OfferOn(v.ID, do
 // OfferOn is Offer for one of several subjects.
 func (v *visit) OfferOn(id, do string, applies bool) *form {
 	f := &form{action: v.page.actions[do], Page: v, Do: do, URL: v.With("id", id), Key: do}
-	if v.Name == "queues" {
+	if v.Name == "queues" || v.Name == "breakers" {
 		f.Key += "-" + id
 	}
 	if id == v.ID && do == v.field("do") {

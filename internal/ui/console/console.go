@@ -87,6 +87,7 @@ var pages = map[string]page{
 	"schedules":    {title: "Schedules", show: showSchedules},
 	"schedule":     {title: "Schedule", section: "schedules", show: showSchedule, actions: scheduleActions},
 	"queues":       {title: "Queues", show: showQueues, actions: queueActions},
+	"breakers":     {title: "Circuit breakers", show: showBreakers, actions: breakerActions},
 	"adapters":     {title: "Adapters", show: showAdapters},
 	"workers":      {title: "Workers", show: showWorkers},
 	"tenants":      {title: "Tenants", show: showTenants},

@@ -49,6 +49,10 @@ func showEffect(v *visit) (any, error) {
 
 var effectActions = map[string]action{
 	"resolve": {Label: "Resolve", Tone: "primary", do: resolveEffect},
+	"try-now": {
+		Label: "Try now", Help: "Its next attempt begins without waiting out the pause.",
+		do: onID("The effect's next attempt is due.", (*engine.Engine).TryEffectNow),
+	},
 	"retry": {
 		Label: "Retry", Tone: "primary", Help: "It gets a fresh set of attempts, under the same idempotency key.",
 		do: onID("The effect is being retried.", (*engine.Engine).RetryEffect),

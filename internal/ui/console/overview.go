@@ -48,6 +48,7 @@ var places = map[string]struct {
 	"flagged_plans":        {page: "plans"},
 	"workers":              {page: "workers"},
 	"handlers":             {page: "workers"},
+	"circuit_breakers":     {page: "breakers"},
 	"backlog":              {page: "queues"},
 	"certificates":         {page: "adapters"},
 }

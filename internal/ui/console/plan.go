@@ -22,6 +22,10 @@ var planActions = map[string]action{
 		Label: "Resume", Tone: "primary", do: resumePlan,
 		Help: "Deal with the reason for the pause first. The plan's gate is asked again, and finished steps are not repeated.",
 	},
+	"try-now": {
+		Label: "Try now", Help: "Its step makes its next attempt without waiting out the pause.",
+		do: onID("The next attempt is due.", (*engine.Engine).TryPlanNow),
+	},
 	"stop": {
 		Label: "Stop", Tone: "danger", do: stopPlan,
 		Help: "The plan starts no further step, for good. One that is running or unknown is settled first.",

@@ -55,6 +55,10 @@ func showRun(v *visit) (any, error) {
 
 var runActions = map[string]action{
 	"signal": {Label: "Send signal", Help: "The run receives it once, when it waits for it.", do: signal},
+	"try-now": {
+		Label: "Try now", Help: "Each step that is backing off makes its next attempt without waiting out the pause.",
+		do: onID("The next attempt is due.", (*engine.Engine).TryRunNow),
+	},
 	"retry": {
 		Label: "Retry", Tone: "primary", Help: "What failed is tried afresh. All that had finished is replayed, and not done again.",
 		do: onID("The run is being retried.", (*engine.Engine).RetryRun),

@@ -95,7 +95,7 @@ type tenantsView struct {
 func showTenants(v *visit) (any, error) {
 	const size = 200
 	view := tenantsView{To: v.query.Get("to")}
-	if !slices.Contains([]string{"quarantine", "dead-letters", "effects", "plans", "schedules", "adapters"}, view.To) {
+	if !slices.Contains([]string{"quarantine", "dead-letters", "effects", "plans", "schedules", "breakers", "adapters"}, view.To) {
 		view.To = "runs"
 	}
 	if typed := tidy(v.query.Get("name")); typed != "" {

@@ -85,11 +85,11 @@ func remedy(advice string) template.HTML {
 // tone returns the colour of a status or an outcome.
 func tone(status any) string {
 	switch fmt.Sprint(status) {
-	case "completed", "succeeded", "active", "ready", "ok", "passed":
+	case "completed", "succeeded", "active", "ready", "ok", "passed", "closed":
 		return "good"
 	case "failed", "blocked", "dead_letter", "compensation_failed", "terminated", "problem", "inactive", "flagged", "not ready":
 		return "bad"
-	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale":
+	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale", "open", "forced", "recovering":
 		return "warn"
 	case "running", "settling", "compensating", "started", "reopened":
 		return "busy"

@@ -94,17 +94,17 @@ func (a *Activity) finished(ctx context.Context, e *engine.Engine, statement str
 // One that was waiting at some time ended after that, so the newest jobs give the newest buckets in full.
 // The jobs that the clean-up has deleted are counted by the minute, and have no state here.
 const pastBacklogSQL = `
-	SELECT state::text, floor(date_part('epoch', scheduled_at - $1) / $2)::bigint,
+	SELECT state::text, floor(date_part('epoch', towpath.job_due(scheduled_at, metadata) - $1) / $2)::bigint,
 	       coalesce(floor(date_part('epoch', taken_at - $1) / $2), $3)::bigint,
 	       coalesce(floor(date_part('epoch', min(finalized_at) - $1) / $2), $3)::bigint, count(*)
 	FROM (
 		SELECT job.* FROM unnest('{completed,discarded,cancelled}'::towpath.river_job_state[]) AS ended(state), LATERAL (
-			SELECT state, scheduled_at, coalesce(attempted_at, finalized_at) AS taken_at, finalized_at FROM towpath.river_job
+			SELECT state, scheduled_at, metadata, coalesce(attempted_at, finalized_at) AS taken_at, finalized_at FROM towpath.river_job
 			WHERE state = ended.state AND finalized_at >= $1 ORDER BY finalized_at DESC LIMIT $4) job
 		UNION ALL
-		(SELECT state, scheduled_at, attempted_at, NULL FROM towpath.river_job WHERE state = 'running' ORDER BY queue LIMIT $4)
+		(SELECT state, scheduled_at, metadata, attempted_at, NULL FROM towpath.river_job WHERE state = 'running' ORDER BY queue LIMIT $4)
 		UNION ALL
-		(SELECT state, scheduled_at, NULL, NULL FROM towpath.river_job WHERE state = 'available' AND scheduled_at <= now() ORDER BY queue LIMIT $4)
+		(SELECT state, scheduled_at, metadata, NULL, NULL FROM towpath.river_job WHERE state = 'available' AND scheduled_at <= now() ORDER BY queue LIMIT $4)
 	) jobs GROUP BY 1, 2, 3
 	UNION ALL
 	SELECT '', ends::bigint - 1, ends::bigint, 0, jobs

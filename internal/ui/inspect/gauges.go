@@ -46,6 +46,10 @@ var Gauges = []Gauge{
 		"towpath.plans.stuck", "", "Plans that need a person, up to 10,000", "status", countByStatus("plan", "unknown,paused", listed) + `
 		UNION ALL SELECT 'flagged', count(*) FROM (SELECT FROM towpath.plan WHERE ` + audit.PlanFlagged + ` LIMIT 10000) found`,
 	},
+	{
+		"towpath.breakers", "", "Circuit breakers that are holding calls", "state",
+		`SELECT s, (SELECT count(*) FROM towpath.breaker WHERE state = s) FROM unnest('{open,recovering,forced}'::text[]) AS s`,
+	},
 	{"towpath.workers", "", "Workers that hold a lease", "", `SELECT '', count(*) FROM towpath.lease WHERE expires_at > clock_timestamp()`},
 	{
 		"towpath.reconciliation.enabled", "", "1 while the managed reconciliation schedule is on", "",

@@ -113,6 +113,7 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 	case "step":
 		if s.Error != nil {
 			w.Summary = fmt.Sprintf("another attempt of step %q, which failed with: %s", s.Name, s.Error.Message)
+			w.Remedy = run.Command("try-now")
 		}
 	case "sleep":
 		w.Summary = fmt.Sprintf("the end of sleep %q", s.Name)
@@ -165,3 +166,8 @@ func (w *Wait) describeWork(t target, workers []Worker) {
 
 // The final statuses of runs and of plans.
 var ended = []string{"completed", "failed", "cancelled", "terminated", "stopped"}
+
+// BackingOff reports whether the run is waiting for another attempt of a step.
+func (r *RunDetail) BackingOff() bool {
+	return r.Status == engine.RunWaiting && slices.ContainsFunc(r.WaitingFor, func(w Wait) bool { return w.Kind == replay.KindStep })
+}

@@ -69,10 +69,10 @@ const backlogSQL = `
 		UNION ALL
 		SELECT next.queue FROM queues q, LATERAL (
 			SELECT queue FROM towpath.river_job WHERE state = 'available' AND queue > q.name ORDER BY queue LIMIT 1) next)
-	SELECT q.name, least(count(*), $1), (extract(epoch FROM now() - min(scheduled_at)) * 1e9)::bigint,
+	SELECT q.name, least(count(*), $1), (extract(epoch FROM now() - min(due_at)) * 1e9)::bigint,
 	       EXISTS (SELECT FROM towpath.river_queue WHERE name = q.name AND paused_at IS NOT NULL)
 	FROM queues q, generate_series(1, 4) AS level, LATERAL (
-		SELECT scheduled_at FROM towpath.river_job
+		SELECT towpath.job_due(scheduled_at, metadata) AS due_at FROM towpath.river_job
 		WHERE state = 'available' AND queue = q.name AND priority = level AND scheduled_at <= now() ORDER BY scheduled_at LIMIT $1) due
 	GROUP BY q.name ORDER BY q.name`
 

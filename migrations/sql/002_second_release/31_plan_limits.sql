@@ -49,7 +49,9 @@ BEGIN
     ELSIF p.status = 'pending' AND (p.turn = 'waiting' OR p.turn_at > p.due_at) THEN -- its job would come before its turn
         due := CASE WHEN p.turn = 'taken' THEN p.turn_at END;
         UPDATE towpath.plan
-        SET note = 'waiting for its turn under the limit of ' || to_json(name)::text, due_at = due,
+        SET due_at = due, note = CASE
+                WHEN EXISTS (SELECT FROM towpath.breaker WHERE line_id = (SELECT id FROM towpath.line WHERE pk = p.line_pk)) THEN towpath.breaker_note(name)
+                ELSE 'waiting for its turn under the limit of ' || to_json(name)::text END,
             job_id = CASE WHEN due IS NOT NULL THEN towpath.add_job('towpath_plan', pk, queue, priority, due) END
         WHERE pk = member;
         PERFORM towpath.drop_job(p.job_id);
@@ -104,7 +106,7 @@ BEGIN
     RETURN target;
 END $$;
 
--- These three are those of 001_initial/70_limits.sql, each with a branch for plans.
+-- These three are those of 001_initial/70_limits.sql, with branches for plans and for the breakers of 33_breakers.sql.
 
 CREATE OR REPLACE FUNCTION towpath.line_has(target bigint, line_kind text, wanted text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
@@ -120,11 +122,12 @@ CREATE OR REPLACE FUNCTION towpath.line_room(target bigint, begun integer, OUT l
 LANGUAGE plpgsql AS $$
 DECLARE
     rule record;
+    breaker record;
     taken integer;
     unused integer := 0;
     expired integer := 0;
 BEGIN
-    SELECT l.kind, l.recent, w.at_once, w.rate, w.period INTO rule
+    SELECT l.id, l.kind, l.recent, w.at_once, w.rate, w.period INTO rule
     FROM towpath.line l LEFT JOIN towpath.work_limit w USING (kind, name) WHERE l.pk = target FOR NO KEY UPDATE OF l;
     IF NOT FOUND THEN
         RETURN;
@@ -157,6 +160,21 @@ BEGIN
         SELECT started_at + rule.period INTO opens_at FROM towpath.line_start
         WHERE line_pk = target ORDER BY started_at OFFSET rule.recent - rule.rate LIMIT 1;
     END IF;
+
+    SELECT state, allowed, retry_at INTO breaker FROM towpath.breaker WHERE line_id = rule.id;
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF breaker.state = 'closed' THEN -- it may have held millions, which must not all get their jobs in one commit
+        room := greatest(least(room, 256 - unused), 0);
+    ELSIF taken >= breaker.allowed THEN
+        room := 0;
+        opens_at := NULL;
+    ELSIF breaker.retry_at > towpath.clock() THEN
+        opens_at := CASE WHEN room > 0 OR opens_at IS NOT NULL THEN greatest(opens_at, breaker.retry_at) END;
+        room := 0;
+    ELSE
+        room := least(room, breaker.allowed - taken);
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION towpath.advance_line(target bigint, begun integer) RETURNS TABLE (job_queue text, wait bigint)
@@ -167,6 +185,8 @@ DECLARE
     moment timestamptz := towpath.clock();
     due timestamptz := greatest(free.opens_at, moment);
     given integer;
+    after_priority smallint;
+    after_pk bigint;
 BEGIN
     IF turns > 0 AND free.line_kind = 'towpath_run' THEN
         -- This waits for a locked run, since skipping it would break the order. No application locks one.
@@ -183,9 +203,14 @@ BEGIN
     ELSIF turns > 0 AND free.line_kind = 'towpath_plan' THEN
         RETURN QUERY SELECT * FROM towpath.give_plan_turns(target, turns, due, moment);
     ELSIF turns > 0 THEN
+        -- Under an open breaker the members take turns as its probe, so that none spends all its attempts on the outage.
+        SELECT probe_priority, probe_pk INTO after_priority, after_pk FROM towpath.breaker
+        WHERE line_id = (SELECT id FROM towpath.line WHERE pk = target) AND state = 'open' AND EXISTS (
+            SELECT FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' AND (priority, pk) > (probe_priority, probe_pk) OFFSET 0);
         RETURN QUERY
         WITH next AS (
-            SELECT pk FROM towpath.effect WHERE line_pk = target AND turn = 'waiting'
+            SELECT pk FROM towpath.effect
+            WHERE line_pk = target AND turn = 'waiting' AND (priority, pk) > (coalesce(after_priority, 0::smallint), coalesce(after_pk, 0))
             ORDER BY priority, pk LIMIT turns FOR NO KEY UPDATE SKIP LOCKED)
         UPDATE towpath.effect e
         SET epoch = epoch + 1, turn = 'taken', status = CASE WHEN due > moment THEN 'held' ELSE 'pending' END,
@@ -199,6 +224,8 @@ BEGIN
             FROM (SELECT pk, queue, priority FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' LIMIT 1) skipped;
         END IF;
     END IF;
+    DELETE FROM towpath.breaker
+    WHERE line_id = (SELECT id FROM towpath.line WHERE pk = target) AND state = 'closed' AND NOT towpath.line_has(target, kind, 'waiting');
     DELETE FROM towpath.line WHERE pk = target AND recent = 0
         AND NOT towpath.line_has(pk, kind, 'taken') AND NOT towpath.line_has(pk, kind, 'waiting');
 END $$;

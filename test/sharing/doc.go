@@ -1,0 +1,2 @@
+// Package sharing tests how tenants, fair keys and providers share a worker's slots and a queue.
+package sharing
