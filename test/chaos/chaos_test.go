@@ -23,7 +23,7 @@ import (
 var (
 	seeds      = flag.String("seeds", "1", "the seeds of the rounds, joined by commas")
 	orderCount = flag.Int("orders", 100, "how many orders a round has")
-	faultCount = flag.Int("faults", 12, "how many faults strike in a round")
+	faultCount = flag.Int("faults", 14, "how many faults strike in a round")
 	patience   = flag.Duration("patience", 90*time.Second, "how long nothing may finish before work counts as stuck")
 	pooler     = flag.String("pgbouncer", "", "put PgBouncer in front of Postgres, in session or transaction mode")
 	showLogs   = flag.Bool("logs", false, "show the workers' logs")

@@ -67,6 +67,13 @@ var faults = []fault{
 	{"a batch's commit unanswered", 4, func(s *saboteur, luck *rand.Rand) bool {
 		return s.loseAnswer(luck, pick(luck, []string{"completed", "waiting", "running", "succeeded"}))
 	}},
+	providerOutage(erring), providerOutage(hanging), providerOutage(throttling),
+}
+
+func providerOutage(how outage) fault {
+	return fault{"the provider's " + string(how), 1, func(s *saboteur, luck *rand.Rand) bool {
+		return s.endAfter(between(luck, time.Second, 3*time.Second), s.provider.fail(how))
+	}}
 }
 
 // strike deals the next fault that finds a target. They come from a shuffled deck, so a short round tries every kind.

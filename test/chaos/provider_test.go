@@ -55,9 +55,58 @@ type provider struct {
 	lossy bool
 	// How often the database has forgotten commits. The provider only notes it in its ledger.
 	breaks atomic.Int64
+	outage atomic.Pointer[outage]
 
 	mu     sync.Mutex
 	ledger map[string][]line // by key
+}
+
+// outage is a way in which the provider fails every call and every look-up for a while.
+type outage string
+
+const (
+	erring     outage = "errors"
+	hanging    outage = "hangs"
+	throttling outage = "throttling"
+)
+
+// fail begins an outage, unless there is one, and returns what ends it.
+func (p *provider) fail(how outage) (end func()) {
+	if !p.outage.CompareAndSwap(nil, &how) {
+		return nil
+	}
+	return func() { p.outage.Store(nil) }
+}
+
+// serveInOutage applies half of the calls that it gives no clear answer.
+func (p *provider) serveInOutage(how outage, l line, w http.ResponseWriter, r *http.Request) {
+	if l.Fate = turnedAway; how != throttling {
+		l.Fate = []fate{replyLost, requestLost}[p.luck(l).IntN(2)]
+	}
+	if l.Declined && l.Fate.applied() {
+		l.Fate = requestLost
+	}
+	if r.Method != http.MethodGet {
+		p.mu.Lock()
+		p.write(l)
+		p.mu.Unlock()
+	}
+	switch how {
+	case throttling:
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusTooManyRequests)
+	case hanging:
+		<-r.Context().Done()
+		fallthrough
+	case erring:
+		w.WriteHeader(http.StatusBadGateway)
+	}
+}
+
+func (p *provider) luck(l line) *rand.Rand {
+	h := fnv.New64()
+	_, _ = fmt.Fprint(h, l.Order, l.What, l.Attempt)
+	return rand.New(rand.NewPCG(p.seed, h.Sum64()))
 }
 
 // draw depends on nothing but the seed and the call, so a seed loses the same calls each time.
@@ -68,9 +117,7 @@ func (p *provider) draw(l line) fate {
 	if !p.lossy {
 		return answered
 	}
-	h := fnv.New64()
-	_, _ = fmt.Fprint(h, l.Order, l.What, l.Attempt)
-	return cmp.Or([20]fate{replyLost, requestLost, turnedAway}[rand.New(rand.NewPCG(p.seed, h.Sum64())).IntN(20)], answered)
+	return cmp.Or([20]fate{replyLost, requestLost, turnedAway}[p.luck(l).IntN(20)], answered)
 }
 
 func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -79,6 +126,10 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	l.Attempt, _ = strconv.Atoi(q.Get("attempt"))
 	l.PID, _ = strconv.Atoi(q.Get("pid"))
 	l.Amount, _ = strconv.ParseInt(q.Get("amount"), 10, 64)
+	if how := p.outage.Load(); how != nil {
+		p.serveInOutage(*how, l, w, r)
+		return
+	}
 	if r.Method == http.MethodGet {
 		if !p.lookUp(l.Key, l.Attempt) {
 			w.WriteHeader(http.StatusNotFound)
