@@ -27,6 +27,7 @@ type bench struct {
 	rounds   int
 	runs     int
 	asleep   int
+	held     int
 	children int
 	large    int
 	pace     int
@@ -48,6 +49,7 @@ var parts = []part{
 	{"start", race(startToResult)}, {"signal", race(signalToEnd)}, {"effects", race(emptyEffects)}, {"sleep", race(sleepLateness)},
 	{"children", race(manyChildren)}, {"trips", (*bench).trips}, {"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
 	{"memory", (*bench).memory}, {"disk", (*bench).disk}, {"connections", (*bench).connections}, {"snapshot", (*bench).oldSnapshot},
+	{"outages", (*bench).outages}, {"neighbours", (*bench).neighbours}, {"held", (*bench).heldEffects},
 	{"asleep", (*bench).sleepers}, {"steady", (*bench).steadyLoad},
 }
 
@@ -76,6 +78,7 @@ func run() error {
 	flag.IntVar(&b.rounds, "rounds", 5, "trials of each engine at each kind of work")
 	flag.IntVar(&b.runs, "runs", 2000, "runs in one burst")
 	flag.IntVar(&b.asleep, "asleep", 1_000_000, "sleeping runs")
+	flag.IntVar(&b.held, "held", 1_000_000, "effects behind a circuit breaker")
 	flag.IntVar(&b.children, "children", 3000, "children of one run")
 	flag.IntVar(&b.large, "large", 300, "queued runs with 3 MiB payloads")
 	flag.IntVar(&b.pace, "pace", 300, "orders a second beside the old snapshot")
@@ -88,7 +91,7 @@ func run() error {
 	if err := errors.Join(among("-only", chosen, partNames), among("-engines", b.engines, entrantNames)); err != nil {
 		return err
 	}
-	if min(b.rounds, b.runs, b.asleep, b.children, b.large, b.pace) < 1 || min(b.steady, b.snapshot) <= 0 {
+	if min(b.rounds, b.runs, b.asleep, b.held, b.children, b.large, b.pace) < 1 || min(b.steady, b.snapshot) <= 0 {
 		return errors.New("every count and duration must be above zero")
 	}
 

@@ -55,7 +55,7 @@ func timesRival(x float64) goal   { return goal{bound: x, relative: true} }
 func shareOfRival(x float64) goal { return goal{bound: x, upper: true, relative: true} }
 
 func (g goal) judge(got float64) string {
-	if g.bound == 0 || math.IsNaN(got) {
+	if g == (goal{}) || math.IsNaN(got) {
 		return ""
 	}
 	relation, met, times := "≥", got >= g.bound, ""
