@@ -150,7 +150,7 @@ func (b *bench) besideHeld(ctx context.Context, t *towpath) error {
 		}
 		for made := 1; made < b.held; made += atOnce {
 			if _, err := t.db.observer.Exec(ctx, `
-				SELECT count(towpath.enqueue_effect('held', 'held-' || n, '1', tenant => 'noisy')) FROM generate_series($1::integer, $2) AS n`,
+				SELECT count(towpath.enqueue_effect('held', 'held-' || n, 1, tenant => 'noisy')) FROM generate_series($1::integer, $2) AS n`,
 				made, min(made+atOnce, b.held)-1); err != nil {
 				return err
 			}

@@ -159,6 +159,6 @@ func (b *bench) checksInOutage(ctx context.Context, t *towpath) error {
 		}
 		<-next
 	}
-	b.report.add("2,000 effects are unknown, and their provider is still down", "Checks in a minute", samples{float64(checks.Load())}, goal{})
+	b.report.add("2,000 effects are unknown, and their provider is still down", "Checks in a minute", samples{float64(checks.Load())}, atMost(600))
 	return t.db.expect(ctx, unknown, `SELECT count(*) FROM towpath.effects WHERE status = 'unknown'`)
 }

@@ -175,6 +175,22 @@ func TestAStepThatHadBegunMakesThePlanUnknownUntilItIsResolved(t *testing.T) {
 	}
 }
 
+func TestNoEvidenceBuysAStepAnAttemptPastItsLimit(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []checkpoint.Retry{{Attempts: 2}, {For: 90 * time.Minute}} {
+		store, b := newMemory(), newBatch("a")
+		b.Retry = limit
+		b.Execute = func(context.Context, checkpoint.Step[string]) (string, error) { return "", context.DeadlineExceeded }
+		for attempt := range 2 {
+			b.run(t, store, checkpoint.Unknown)
+			_, err := checkpoint.Resolve(t.Context(), store, b.Key, checkpoint.Finding{Attempt: attempt + 1, Outcome: checkpoint.NotApplied})
+			require.NoError(t, err)
+			store.pass(time.Hour)
+		}
+		require.ErrorContains(t, b.run(t, store, checkpoint.Failed).Error, "it has none left")
+	}
+}
+
 func TestAStepsErrorsAreClassedAsAnEffectsAre(t *testing.T) {
 	t.Parallel()
 	plain := errors.New("no")

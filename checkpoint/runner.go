@@ -144,7 +144,7 @@ func (r *runner[Item, Result]) step(ctx, saveCtx context.Context) error {
 		if leaving {
 			st.restUntil(st.NotBefore)
 		} else {
-			st.decide(now, decision, r.Timeout)
+			st.decide(now, decision, r.Timeout, r.policy)
 		}
 		return nil
 	})
@@ -220,6 +220,7 @@ func (r *runner[Item, Result]) attempt(ctx context.Context, step Step[Item]) (re
 		delay, again := r.policy.Next(step.Attempt, r.clock.Now().Sub(r.state.Since), o.After, rand.Float64())
 		rep.delay, rep.last = delay, !again && !errors.Is(o.Err, attempt.ErrHeldBack)
 		rep.err, rep.note, rep.silent = fault.From(o.Err), o.Note, late != nil
+		_, rep.lost = errors.AsType[attempt.LostError](o.Err)
 		rep.stay = rep.delay <= r.patience()
 	}
 	return rep, o.Value.result

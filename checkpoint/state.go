@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -23,10 +24,12 @@ type state struct {
 	Info
 
 	Digest   string          `json:"digest,omitempty"`
-	Holder   int64           `json:"holder,omitempty"`   // random: tells the runner that has the plan from all others
-	Stopping *string         `json:"stopping,omitempty"` // stop, for this reason, once nothing is in flight
-	Proposed json.RawMessage `json:"proposed,omitempty"` // a result from evidence or an earlier attempt, which a runner has yet to read
-	Since    time.Time       `json:"since,omitzero"`     // when the next step was first begun
+	Holder   int64           `json:"holder,omitempty"`    // random: tells the runner that has the plan from all others
+	Stopping *string         `json:"stopping,omitempty"`  // stop, for this reason, once nothing is in flight
+	Proposed json.RawMessage `json:"proposed,omitempty"`  // a result from evidence or an earlier attempt, which a runner has yet to read
+	Since    time.Time       `json:"since,omitzero"`      // when the next step was first begun
+	Lost     int             `json:"lost,omitempty"`      // of its attempts, those that only stood for one that the database lost
+	RuledOut bool            `json:"ruled_out,omitempty"` // evidence says that its last attempt did not happen
 }
 
 func (s *state) moveTo(status Status) {
@@ -75,17 +78,21 @@ func (s *state) abandon() {
 }
 
 // decide applies the gate's answer. For Go, the next step's attempt has then begun.
-func (s *state) decide(now time.Time, d Decision, timeout time.Duration) {
+func (s *state) decide(now time.Time, d Decision, timeout time.Duration, policy retry.Policy) {
 	switch {
 	case s.Begun, s.Proposed != nil:
 	case s.Stopping != nil:
 		s.rest()
+	case s.RuledOut && policy.UsedUp(s.Attempt-s.Lost, now.Sub(cmp.Or(s.Since, now))):
+		s.moveTo(Failed)
+		s.Error = fault.New(fault.Failed, "the last attempt of step %d was found not to have happened, and it has none left", s.Done)
 	case d.status != "":
 		s.moveTo(d.status)
 		s.Reason, s.Error = d.reason, nil
 	default:
 		s.Begun, s.Deadline, s.NotBefore = true, now.Add(timeout), time.Time{}
 		s.Attempt++
+		s.RuledOut = false
 		if s.Attempt == 1 || s.Since.IsZero() {
 			s.Since = now
 		}
@@ -103,6 +110,7 @@ type report struct {
 	delay         time.Duration // before another attempt
 	stay          bool          // the runner keeps the plan through that delay
 	last          bool          // there is none left
+	lost          bool          // no call was made, since the database may have lost one
 }
 
 // finish applies a report, and says whether its result is to be saved.
@@ -129,6 +137,9 @@ func (s *state) finish(now time.Time, r report) (keep bool) {
 	case r.class >= retry.Doubtful:
 		s.moveTo(Unknown)
 		s.Error, s.Note = r.err, r.note
+		if r.lost {
+			s.Lost++
+		}
 	case (r.class == retry.Permanent || r.last) && s.Proposed == nil:
 		s.moveTo(Failed)
 		s.Begun, s.Error = false, r.err
@@ -144,6 +155,7 @@ func (s *state) finish(now time.Time, r report) (keep bool) {
 // advance counts the next step as done.
 func (s *state) advance() {
 	s.Done++
+	s.Lost, s.RuledOut = 0, false
 	s.Attempt, s.Begun, s.Deadline, s.Proposed, s.Error = 0, false, time.Time{}, nil, nil
 	if s.Done == s.Steps || (s.Status != Running && s.Status != Paused) {
 		s.rest()
@@ -181,7 +193,7 @@ func (s *state) resolve(f Finding) error {
 		}
 	case NotApplied:
 		// A step that never reported back may send until its deadline.
-		s.Begun = false
+		s.Begun, s.RuledOut = false, true
 		s.restUntil(s.Deadline)
 	case DeadLetter:
 		s.moveTo(Failed)

@@ -44,8 +44,7 @@ func DoHTTP(client *http.Client, req *http.Request) (HTTPResponse, error) {
 
 	// Errors are stored, and the rest of a URL may hold a secret.
 	call := cmp.Or(req.Method, http.MethodGet) + " " + cmp.Or(req.URL, &url.URL{}).Host
-	resp, fate, release, err := deliver(&once, req)
-	defer release()
+	resp, fate, err := deliver(&once, req)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}

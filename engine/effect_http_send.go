@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -34,18 +33,19 @@ const (
 )
 
 // HTTP/2 has two ways to say that a stream was not processed: a GOAWAY with a lower id, and
-// REFUSED_STREAM (RFC 9113, section 8.7). net/http tells of them only in text, which tests pin.
+// REFUSED_STREAM (RFC 9113, section 8.7). net/http tells of them only in text, which tests pin. It gives
+// the last of these when a connection went away before the stream was opened, and no other was at hand.
 var refusedStreamError = regexp.MustCompile(
-	`cannot retry err \[(http2: Transport received Server's graceful shutdown GOAWAY|stream error: stream ID \d+; REFUSED_STREAM[^]]*)]`)
+	`cannot retry err \[(http2: Transport received Server's graceful shutdown GOAWAY|stream error: stream ID \d+; REFUSED_STREAM[^]]*)]` +
+		`|net/http: cannot rewind body after connection loss`)
 
 // deliver sends a request, and sends it again only where the server cannot have acted on it.
-// The caller calls release once it has read the response.
-func deliver(client *http.Client, original *http.Request) (_ *http.Response, _ requestFate, release func(), _ error) {
+func deliver(client *http.Client, original *http.Request) (*http.Response, requestFate, error) {
 	req := original.WithContext(original.Context()) // a copy, whose body may be replaced
 	for refusals := 0; ; {
-		resp, fate, release, err := sendOnce(client, req)
+		resp, fate, err := sendOnce(client, req)
 		if err == nil || req.Context().Err() != nil {
-			return resp, fate, release, err
+			return resp, fate, err
 		}
 		if fate == streamRefused {
 			refusals++
@@ -54,9 +54,8 @@ func deliver(client *http.Client, original *http.Request) (_ *http.Response, _ r
 		case fate == keptOffIdleConnection: // each round uses up one idle connection
 		case fate == streamRefused && refusals <= resendsOfRefused && rewind(req):
 		default:
-			return nil, fate, release, err
+			return nil, fate, err
 		}
-		release()
 	}
 }
 
@@ -78,10 +77,9 @@ func rewind(req *http.Request) bool {
 	return true
 }
 
-func sendOnce(client *http.Client, original *http.Request) (_ *http.Response, _ requestFate, release func(), _ error) {
+func sendOnce(client *http.Client, original *http.Request) (*http.Response, requestFate, error) {
 	var watch connectionWatch
-	ctx, release := withOneStream(original)
-	req := unrepeatable(httptrace.WithClientTrace(ctx, watch.trace()), original)
+	req := unrepeatable(httptrace.WithClientTrace(original.Context(), watch.trace()), original)
 	closeBody := func() error { return nil }
 	if hasBody(original) {
 		closeBody = sync.OnceValue(original.Body.Close)
@@ -89,7 +87,7 @@ func sendOnce(client *http.Client, original *http.Request) (_ *http.Response, _ 
 	}
 	resp, err := client.Do(req) //nolint:gosec // the destination is the handler's own choice
 	if err == nil {
-		return resp, mayHaveArrived, release, nil
+		return resp, mayHaveArrived, nil
 	}
 	_, standard := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport)
 	fate := watch.end(standard)
@@ -106,7 +104,7 @@ func sendOnce(client *http.Client, original *http.Request) (_ *http.Response, _ 
 	if fate != keptOffIdleConnection || original.Context().Err() != nil {
 		_ = closeBody()
 	}
-	return nil, fate, release, err
+	return nil, fate, err
 }
 
 // sparedBody is a body that stays open, for the next connection, when its request is kept off an idle one.
@@ -197,9 +195,8 @@ func (w *connectionWatch) end(standard bool) requestFate {
 	return notConnected
 }
 
-// unrepeatable returns a copy of a request that net/http will not send again by
-// itself. It does that when a reused connection dies, if the body is absent or can be
-// rewound, and the method is a safe one or there is an idempotency key.
+// unrepeatable returns a copy of a request that net/http will not send again by itself. It does that to one whose body
+// is absent or can be rewound: when a reused connection dies, and after some of HTTP/2's resets that promise nothing.
 func unrepeatable(ctx context.Context, original *http.Request) *http.Request {
 	req := original.Clone(ctx)
 	req.GetBody = nil
@@ -209,48 +206,14 @@ func unrepeatable(ctx context.Context, original *http.Request) *http.Request {
 	if key := IdempotencyKey(ctx); key != "" && req.Header.Get("Idempotency-Key") == "" {
 		req.Header.Set("Idempotency-Key", key)
 	}
-	switch {
-	case hasBody(req):
-	case req.Method == http.MethodPost, req.Method == http.MethodPut, req.Method == http.MethodPatch:
-		// An empty body would go out chunked. The transport knows these headers by one spelling only.
-		for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
-			if values, ok := req.Header[name]; ok {
-				delete(req.Header, name)
-				req.Header[strings.ToLower(name)] = values
-			}
-		}
-	default:
-		req.Body = io.NopCloser(strings.NewReader(""))
+	if hasBody(req) {
+		return req
+	}
+	req.Body = io.NopCloser(strings.NewReader(""))
+	if req.Method == http.MethodPost || req.Method == http.MethodPut || req.Method == http.MethodPatch {
+		// HTTP/1 would send that body chunked, which some servers refuse. It passes on a length that is spelled this way.
+		req.TransferEncoding = []string{"identity"}
+		req.Header["content-length"] = []string{"0"} //nolint:staticcheck // the canonical spelling is dropped
 	}
 	return req
-}
-
-var errStreamReset = errors.New("the server reset the stream")
-
-// withOneStream returns a context that ends if HTTP/2 sets out to send a request again. It does that to one with
-// no body, whatever its method, even after a PROTOCOL_ERROR, which does not promise that nothing was done.
-func withOneStream(req *http.Request) (_ context.Context, release func()) {
-	if req.URL == nil || hasBody(req) {
-		return req.Context(), func() {}
-	}
-	ctx, cancel := context.WithCancelCause(req.Context())
-	own := cmp.Or(req.URL.EscapedPath(), "/") // a transport may make other requests first, as for a token
-	var opened atomic.Bool
-	stopResend := func() {
-		if opened.Load() {
-			cancel(errStreamReset)
-		}
-	}
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteHeaderField: func(name string, values []string) {
-			if name != ":path" {
-				return
-			}
-			if path, _, _ := strings.Cut(values[0], "?"); path == own {
-				opened.Store(true)
-			}
-		},
-		GetConn: func(string) { stopResend() },
-		GotConn: func(httptrace.GotConnInfo) { stopResend() },
-	}), func() { cancel(nil) }
 }

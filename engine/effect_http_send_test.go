@@ -85,7 +85,7 @@ func TestDoHTTPDoesNotRaceAServerThatClosesIdleConnections(t *testing.T) {
 func TestDoHTTPSendsARefusedStreamAgain(t *testing.T) {
 	t.Parallel()
 	client := ownHTTP2Client(t)
-	for method, body := range map[string]string{http.MethodPost: "{}", http.MethodDelete: ""} {
+	for method, body := range map[string]string{http.MethodPost: "{}", http.MethodPut: "", http.MethodDelete: ""} {
 		var copies atomic.Int32
 		_, err := engine.DoHTTP(client, keyedRequest(t.Context(), method, resettingURL(t, codeRefusedStream, &copies), body))
 		require.NoError(t, err)
@@ -107,18 +107,19 @@ const nginxConfig = `
 		client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 		log_format paths $uri;
 		access_log access.log paths;
-		server { listen unix:%s http2; keepalive_requests 100; return 204; }
+		server { listen unix:%s %s }
 	}`
 
-// startNginx returns a client that reaches a real nginx over HTTP/2. Stop returns the paths that it served.
-func startNginx(t *testing.T) (client *http.Client, stop func() []string) {
+// startNginx returns a client that reaches a real nginx with these settings for its server, which go on
+// from its listen line. Stop returns the paths that it served.
+func startNginx(t *testing.T, settings string) (client *http.Client, stop func() []string) {
 	t.Helper()
 	program := pgtest.Program(t, "nginx")
 	dir, err := os.MkdirTemp("", "nginx") //nolint:usetesting // a socket's path must be short
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	socket := filepath.Join(dir, "socket")
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, socket), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, socket, settings), 0o600))
 	cmd := exec.CommandContext(t.Context(), program, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
 	cmd.Stderr = t.Output()
 	require.NoError(t, cmd.Start())
@@ -126,7 +127,8 @@ func startNginx(t *testing.T) (client *http.Client, stop func() []string) {
 	t.Cleanup(func() { _ = wait() })
 
 	transport := &http.Transport{Protocols: new(http.Protocols)}
-	transport.Protocols.SetUnencryptedHTTP2(true)
+	transport.Protocols.SetUnencryptedHTTP2(strings.HasPrefix(settings, "http2"))
+	transport.Protocols.SetHTTP1(!transport.Protocols.UnencryptedHTTP2())
 	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
@@ -146,7 +148,7 @@ func startNginx(t *testing.T) (client *http.Client, stop func() []string) {
 
 func TestNoCallIsLeftUnknownWhenNginxEndsItsHTTP2Connections(t *testing.T) {
 	t.Parallel()
-	client, stop := startNginx(t)
+	client, stop := startNginx(t, "http2; keepalive_requests 100; return 204;")
 	const callers, callsEach = 64, 16
 	var wg sync.WaitGroup
 	for caller := range callers {
@@ -154,7 +156,7 @@ func TestNoCallIsLeftUnknownWhenNginxEndsItsHTTP2Connections(t *testing.T) {
 			for call := range callsEach {
 				var err error
 				for class := retry.NotApplied; class == retry.NotApplied && t.Context().Err() == nil; class, _ = retry.Classify(err) {
-					_, err = engine.DoHTTP(client, keyedRequest(t.Context(), http.MethodPost, "http://localhost/"+strconv.Itoa(caller*callsEach+call), "{}"))
+					_, err = engine.DoHTTP(client, keyedRequest(t.Context(), http.MethodPost, "http://localhost/"+strconv.Itoa(caller*callsEach+call), "{}"[:call%2*2]))
 				}
 				assert.NoError(t, err)
 			}
@@ -162,7 +164,48 @@ func TestNoCallIsLeftUnknownWhenNginxEndsItsHTTP2Connections(t *testing.T) {
 	}
 	wg.Wait()
 	served := stop()
-	require.Len(t, served, callers*callsEach)
 	slices.Sort(served)
-	require.Len(t, slices.Compact(served), callers*callsEach, "each was served once")
+	require.Equal(t, []int{callers * callsEach, callers * callsEach}, []int{len(served), len(slices.Compact(served))}, "each was served once")
+}
+
+func TestNoCallIsLeftUnknownWhenNginxClosesIdleConnections(t *testing.T) {
+	t.Parallel()
+	client, stop := startNginx(t, "; keepalive_timeout 1s; return 204;")
+	const callers, callsEach = 32, 4
+	var wg sync.WaitGroup
+	for caller := range callers {
+		own := &http.Client{Transport: client.Transport.(*http.Transport).Clone()} //nolint:forcetypeassert // startNginx made it
+		wg.Go(func() {
+			defer own.CloseIdleConnections()
+			for call := range callsEach {
+				_, err := engine.DoHTTP(own, keyedRequest(t.Context(), http.MethodPost, "http://localhost/", "{}"[:call%2*2]))
+				assert.NoError(t, err)
+				time.Sleep(time.Second + time.Duration(caller-callers/2)*100*time.Microsecond) // just as it closes
+			}
+		})
+	}
+	wg.Wait()
+	require.Len(t, stop(), callers*callsEach)
+}
+
+func TestNginxsRequestsToComeBackLaterAreRetried(t *testing.T) {
+	t.Parallel()
+	client, _ := startNginx(t, `;
+		location /misdirected { return 421; }
+		location /forbidden { return 403; }
+		location /throttled { add_header Retry-After 7 always; return 403; }
+		location /large { add_header Retry-After 7 always; return 413; }
+		location /busy { add_header Retry-After 2000000000 always; return 429; }`)
+	type verdict struct {
+		class retry.Class
+		after time.Duration
+	}
+	for path, want := range map[string]verdict{
+		"misdirected": {retry.NotApplied, 0}, "forbidden": {retry.Permanent, 0}, "throttled": {retry.NotApplied, 7 * time.Second},
+		"large": {retry.NotApplied, 7 * time.Second}, "busy": {retry.NotApplied, 24 * time.Hour},
+	} {
+		_, err := engine.DoHTTP(client, keyedRequest(t.Context(), http.MethodPost, "http://localhost/"+path, "{}"))
+		class, after := retry.Classify(err)
+		require.Equal(t, want, verdict{class, after}, path)
+	}
 }

@@ -34,9 +34,10 @@ type Config struct {
 	// Logger receives the engine's logs and River's. The default discards them.
 	Logger *zap.Logger
 
-	// Queues says how many jobs of a queue this process works at once; the
-	// default is 256. The engine listens on the queues of its definitions, and
-	// on any queue named here other than "workflows" and "effects".
+	// Queues says how many of a queue's runs, attempts and jobs this process works at
+	// once; the default is 256. A sixteenth of them is kept for names and tenants that
+	// hold few. The engine listens on the queues of its definitions, and on any queue
+	// named here other than "workflows" and "effects".
 	Queues map[string]int
 
 	// Lease is how long a frozen or cut-off worker keeps its work, and how long a

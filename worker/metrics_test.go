@@ -52,6 +52,7 @@ func TestMetricsTellOfWorkAndOfWhatIsStuckWithBoundedLabels(t *testing.T) {
 		`towpath_effects_stuck{status="unknown"} 1`, `towpath_effects_stuck{status="flagged"} 0`, `towpath_runs_stuck{status="blocked"} 0`,
 		`towpath_backlog_jobs{queue="idle"} 1`, "towpath_workers 1", "towpath_reconciliation_enabled 0", "towpath_database_up 1",
 		`towpath_break_unknown{kind="effect"} 0`, "towpath_break_calls_waiting 0", "towpath_break_last_timestamp_seconds 0",
+		`towpath_breakers{state="open"} 0`,
 	} {
 		require.Contains(t, metrics, "\n"+line+"\n")
 	}

@@ -34,6 +34,37 @@ func TestAReturnedDebitFailsItsChargeAndIsNotDebitedAgain(t *testing.T) {
 	require.Len(t, s.account.Objects(fakestripe.Intent), 2)
 }
 
+func TestDebitsThatStripeIsProcessingOpenNoBreaker(t *testing.T) {
+	s := newShop(t)
+	for i := range 6 {
+		s.charge(strconv.Itoa(i), engine.EffectUnknown, fakestripe.Process)
+		open, err := s.Client.ListBreakers(s.Ctx)
+		require.NoError(t, err)
+		require.Empty(t, open)
+	}
+}
+
+func TestARunHearsOfItsReturnedDebit(t *testing.T) {
+	s := newShop(t)
+	pay := engine.NewWorkflow[int64, string]("pay")
+	s.Worker(func(e *engine.Engine) {
+		pay.Handle(e, func(w *engine.Context, amount int64) (string, error) {
+			paid, err := stripeadapter.Charge.Call(w, "debit", adapters.Envelope[stripeadapter.Payment]{
+				Payload: stripeadapter.Payment{PaymentMethod: "pm_1"}, Amount: amount, Currency: "usd", Mandate: "budget",
+			})
+			return paid.ResourceID, err
+		})
+	})
+	s.account.Script(standin.Any, fakestripe.Process)
+	run, err := pay.Start(s.Ctx, s.Client, "r", 100)
+	require.NoError(t, err)
+	s.EffectOf("r", engine.EffectUnknown)
+	s.account.Finish(s.last(fakestripe.Intent).ID, false)
+	s.deliver(s.last(fakestripe.Intent))
+	_, err = run.Wait(s.Ctx)
+	require.ErrorIs(t, err, engine.NewError("stripe_requires_payment_method", ""))
+}
+
 func TestAPaymentThatStripeWillNotConfirmIsADeadLetter(t *testing.T) {
 	s := newShop(t)
 	dead := s.charge("a", engine.EffectDeadLetter, fakestripe.NoMandate)
@@ -103,6 +134,13 @@ func TestADisputeFlagsItsCharge(t *testing.T) {
 	require.Equal(t, "200 contradicts", s.post(fakestripe.Dispute(s.last(fakestripe.Intent))))
 	require.Equal(t, "200 applied", s.deliver(s.last(fakestripe.Intent)))
 	require.True(t, s.Effect("early", engine.EffectSucceeded).Flagged)
+
+	s.charge("lost", engine.EffectUnknown, adaptertest.LoseReply)
+	dispute = fakestripe.Dispute(s.last(fakestripe.Intent))
+	require.Regexp(t, "^503", s.post(dispute), "it cannot be placed yet")
+	require.Equal(t, "200 applied", s.deliver(s.last(fakestripe.Intent)))
+	require.Equal(t, "200 contradicts", s.post(dispute))
+	require.True(t, s.Effect("lost", engine.EffectSucceeded).Flagged)
 
 	require.Equal(t, "200 ignored", s.post(fakestripe.Dispute(fakestripe.Object{ID: "pi_of_another_program"})))
 	require.False(t, s.Effect("other", engine.EffectSucceeded).Flagged)

@@ -116,7 +116,9 @@ func TestCuttingTheConnectionAtEachStageGivesTheRightClassAndOneCharge(t *testin
 }
 
 func TestTheHeaderChangesOnlyAfterAKept500ThatWasProvenNotApplied(t *testing.T) {
-	s := newShop(t)
+	a, account := start(t)
+	a.Options = []engine.EffectOption{engine.Retry{Attempts: 5, Initial: 1, Max: 1}}
+	s := openShop(t, a, account)
 	key := s.charge("a", engine.EffectUnknown, fakestripe.FailBefore, adaptertest.Busy, standin.CutRequest, fakestripe.FailBefore).IdempotencyKey
 	for _, attempts := range []int{1, 3, 4} {
 		s.Until("it is unknown again", func() bool { return s.Effect("a", engine.EffectUnknown).Attempts == attempts })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/retry"
 )
 
 const (
@@ -77,7 +78,19 @@ func run[T any](ctx context.Context, deadline time.Time, fn func(context.Context
 		done <- r
 	}()
 	r.Value, r.Err = fn(ctx)
+	r.Err = readable(r.Err)
 	r.Panicked = false
+}
+
+// readable stands in for an error that panics when it is looked into, as a nil pointer in an error interface may.
+func readable(err error) (safe error) {
+	defer func() {
+		if recover() != nil {
+			safe = retry.Mark(fault.From(err), retry.Doubtful, 0)
+		}
+	}()
+	_ = errors.Is(err, ErrHeldBack)
+	return err
 }
 
 // Ask is Invoke for a question that can be asked again, such as a gate's or an

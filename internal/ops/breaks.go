@@ -126,7 +126,7 @@ func releaseEffect(ctx context.Context, s *store.Stores, subject breaks.Subject,
 			return fault.New(fault.Conflict, "there is other evidence about effect %q", e.ID)
 		}
 		_, _, err = s.Effects.Admit(ctx, tx, e, effects.NewResolution{
-			Finding: effects.Finding{Outcome: effects.OutcomeNotApplied, Attempt: subject.Attempt, Note: by.Reason, ByPerson: true},
+			Finding: effects.Finding{Outcome: effects.OutcomeNotApplied, Attempt: subject.Attempt, Note: by.Reason, ByPerson: true, NeverBegun: true},
 			Actor:   by.Actor, Source: breakSource, Proof: proof,
 		})
 		return err
@@ -135,6 +135,9 @@ func releaseEffect(ctx context.Context, s *store.Stores, subject breaks.Subject,
 
 func releasePlan(ctx context.Context, s *store.Stores, subject breaks.Subject, proof string, by Operator) error {
 	p, err := s.Plans.Load(ctx, plans.Selector{Key: plans.Key{Tenant: subject.Tenant, ID: subject.ID}})
+	if err == nil {
+		err = s.Plans.NoteNothingLost(ctx, p)
+	}
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,9 @@ type Write struct {
 	Tx StepTx
 	// Outdated is set by the host if the command's condition no longer held. Nothing was stored.
 	Outdated bool
+	// UnlessCancelled lets the host refuse a StartEffect if the run has a cancellation that has not been delivered.
+	// It then sets Outdated.
+	UnlessCancelled bool
 	// Begun is set by the host if the commit of a StartEffect has also begun that effect's first attempt.
 	Begun Attempt
 }

@@ -37,11 +37,9 @@ func (b *Branch) tryCommit(e *entry, w *Write) (err error) {
 }
 
 // commit is tryCommit that returns only if that worked, and the activation goes on.
-// The result is the attempt that the commit began, if any.
-func (b *Branch) commit(e *entry, w Write) Attempt {
+func (b *Branch) commit(e *entry, w Write) {
 	b.check(b.tryCommit(e, &w))
 	b.exitIfUnwinding()
-	return w.Begun
 }
 
 // record commits a row and nothing else.
@@ -66,7 +64,15 @@ func (b *Branch) act(e *entry, row Entry, c Command, unprepared error) Attempt {
 	case unprepared != nil:
 		b.fail(e, unprepared)
 	default:
-		return b.commit(e, Write{Row: row, Command: c})
+		_, sends := c.(StartEffect)
+		w := Write{Row: row, Command: c, UnlessCancelled: sends && b.a.cancelled == nil}
+		b.check(b.tryCommit(e, &w))
+		b.exitIfUnwinding()
+		if !w.Outdated || !w.UnlessCancelled {
+			return w.Begun
+		}
+		b.a.deliver([]string{TopicCancel})
+		return b.act(e, row, c, nil) // a shielded branch goes on
 	}
 	return nil
 }

@@ -56,3 +56,8 @@ func (p Policy) Next(attempt int, spent, least time.Duration, jitter float64) (p
 	}
 	return pause, attempt < p.Attempts
 }
+
+// UsedUp reports whether the policy allows no more attempts, after so many of them and so long since the first.
+func (p Policy) UsedUp(attempts int, spent time.Duration) bool {
+	return attempts > 0 && ((p.Attempts > 0 && attempts >= p.Attempts) || (p.For > 0 && spent >= p.For))
+}

@@ -57,16 +57,18 @@ type circuitCall struct {
 	priority int
 	began    time.Time
 	behind   bool // a breaker was holding calls of its name when it began
+	named    bool // the provider has given its own id for it
 }
 
 // tellBreaker is told how an attempt under ctx has ended. Call it for a failure before saving that, which would let the next call begin.
 func (r *Runner) tellBreaker(ctx context.Context, call circuitCall, err error) {
 	_, lost := errors.AsType[attempt.LostError](err)
-	if r.NoBreakers || ctx.Err() != nil || lost || errors.Is(err, attempt.ErrHeldBack) {
+	if ctx.Err() != nil || lost || errors.Is(err, attempt.ErrHeldBack) {
 		return // none of these is the provider's doing
 	}
 	class, after := retry.Classify(err)
-	answered := class <= retry.Permanent
+	// A provider that has taken a call, and will tell its outcome later, is up.
+	answered := class <= retry.Permanent || (class == retry.Unknown && call.named)
 	trips := !answered && r.streaks.add(call.Circuit, call.pk)
 	if answered || trips {
 		// After the write, so that the calls which fail meanwhile wait for it too.

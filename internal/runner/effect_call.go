@@ -41,6 +41,7 @@ func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler
 	report := newReport(call, outcome)
 	span.End(report.Outcome(), outcome.Err)
 	h.results.settle(len(report.Output))
+	circuit.named = report.Reference != ""
 	if outcome.Err == nil && circuit.behind {
 		defer r.tellBreaker(ctx, circuit, nil) // a success is saved first
 	} else {

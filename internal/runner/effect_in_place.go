@@ -21,6 +21,8 @@ import (
 const (
 	// A run waits this long for a call that is made in place, or only for linger if its queue is crowded. Then it is parked.
 	callPatience = time.Second
+	// A run that has had its slot for this long makes its next call by a job if other runs are waiting, and so gives way.
+	slotTurn = time.Second
 	// A success waits this long to share its run's commit. Until it is saved, a crash would make it unknown.
 	sharePatience = 250 * time.Millisecond
 )
@@ -39,26 +41,25 @@ type callInPlace struct {
 }
 
 // addEffect stores an effect with the row that starts it, and begins it in place if it can. It stores nothing if the id is taken.
-func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.StartEffect) (_ pg.Clock, stored bool, _ replay.Attempt, _ error) {
+func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.StartEffect, unlessCancelled bool) (effects.Added, replay.Attempt, error) {
 	r, n := h.runner, newEffect(c.Work)
 	n.Tenant, n.RunPK, n.Called = h.activation.Run.Tenant, h.pk, c.Called
-	p, handler, fn := r.placeEffect(n)
+	p, handler, fn := h.placeEffect(n)
 	if p == nil {
-		clock, stored, err := r.Effects.Add(ctx, write, n)
-		return clock, stored, nil, err
+		added, err := r.Effects.Add(ctx, write, n, unlessCancelled)
+		return added, nil, err
 	}
 
 	call := &callInPlace{host: h, success: make(chan effects.Report, 1), released: make(chan struct{})}
 	call.release = sync.OnceFunc(func() { close(call.released) })
-	var begun effects.Begun
+	var begun effects.Added
 	var err error
 	own, committed := *write, make(chan struct{})
-	go func() {
-		defer p.leave()
+	go r.work(p, func() {
 		defer close(call.success)
 		// Once the commit is under way it is seen through, or a call that was never made would be quarantined.
 		startCtx, stop := attempt.Outlast(p.ctx, attempt.Grace)
-		begun, err = r.Effects.Begin(startCtx, &own, n, h.activation.Run.ID, effects.Starter{
+		begun, err = r.Effects.Begin(startCtx, &own, n, unlessCancelled, h.activation.Run.ID, effects.Starter{
 			Owner: r.Jobs.River.ID(), Token: 1 + rand.Int64N(1<<62), Policy: handler.policy, Timeout: handler.timeout,
 		})
 		stop()
@@ -70,29 +71,33 @@ func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.Sta
 		if call.effect.Status == effects.Running {
 			r.noteHandedBack(n.ID, call.make(p, handler, fn))
 		}
-	}()
+	})
 
 	select {
 	case <-committed:
 	case <-ctx.Done():
 		call.release()
-		return pg.Clock{}, false, nil, ctx.Err()
+		return effects.Added{}, nil, ctx.Err()
 	}
 	if err != nil || !begun.Stored {
-		return pg.Clock{}, false, nil, err
+		return begun, nil, err
 	}
 	write.Entry = own.Entry
 	if call.effect.Status != effects.Running {
-		return begun.Clock, true, nil, nil
+		return begun, nil, nil
 	}
-	return begun.Clock, true, call, nil
+	return begun, call, nil
 }
 
 // placeEffect takes a slot for a new effect, if this worker could make its first attempt at once and with nobody to ask.
-func (r *Runner) placeEffect(n effects.New) (*place, *effectHandler, Call) {
-	h := r.registry.effects[n.Name]
-	if h == nil || h.execute == nil || h.limit.Any() || r.authorizer.Load() != nil || !n.Called || !n.StartAt.IsZero() ||
-		isLarge(len(n.Input)) || isLarge(h.results.recent()) {
+func (h *runHost) placeEffect(n effects.New) (*place, *effectHandler, Call) {
+	r := h.runner
+	if h.heldFor() > slotTurn && r.Jobs.Backlogged(h.queue) {
+		return nil, nil, nil
+	}
+	handler := r.registry.effects[n.Name]
+	if handler == nil || handler.execute == nil || handler.limit.Any() || r.authorizer.Load() != nil || !n.Called || !n.StartAt.IsZero() ||
+		isLarge(len(n.Input)) || isLarge(handler.results.recent()) {
 		return nil, nil, nil
 	}
 	p := r.takePlace(n.Queue, n.Name, dispatch.Name{Kind: jobs.KindEffect, Tenant: n.Tenant, ID: n.ID})
@@ -105,11 +110,11 @@ func (r *Runner) placeEffect(n effects.New) (*place, *effectHandler, Call) {
 			p.leave()
 		}
 	}()
-	fn, err := h.execute(effects.Effect{Key: n.Key, Name: n.Name, Input: n.Input})
+	fn, err := handler.execute(effects.Effect{Key: n.Key, Name: n.Name, Input: n.Input})
 	if taken = err == nil; !taken {
 		return nil, nil, nil // its job refuses it
 	}
-	return p, h, fn
+	return p, handler, fn
 }
 
 func (c *callInPlace) make(p *place, h *effectHandler, fn Call) error {

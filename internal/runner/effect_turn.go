@@ -51,5 +51,5 @@ func (h *effectHandler) circuitCall(e effects.Effect) circuitCall {
 		member, _ := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key) // it has had its turn, so it has a key
 		circuit.Key = member.Circuit.Key
 	}
-	return circuitCall{circuit, e.PK, e.Priority, e.Now(), e.BehindBreaker}
+	return circuitCall{Circuit: circuit, pk: e.PK, priority: e.Priority, began: e.Now(), behind: e.BehindBreaker}
 }

@@ -46,10 +46,21 @@ func (r *Runner) takePlace(queue, definition string, row dispatch.Name) *place {
 	}}
 }
 
+// work runs fn in a place, and then leaves that. Like a job, it survives a panic, as of a tracer: the reaper then finds the row.
+func (r *Runner) work(p *place, fn func()) {
+	defer p.leave()
+	defer func() {
+		if failure := recover(); failure != nil {
+			r.Log.Error("work panicked, and is left to a job", zap.Any("panic", failure), zap.Stack("stack"))
+		}
+	}()
+	fn()
+}
+
 // StartRun is [runs.Store.Start]. Outside an application's transaction, it may also begin the run in place.
 func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake.Accepted, error) {
 	var p *place
-	if q == nil && r.started.Load() && n.StartAt.IsZero() {
+	if q == nil && ctx.Err() == nil && r.started.Load() && n.StartAt.IsZero() {
 		if h := r.registry.workflows[n.Workflow]; h != nil && !h.limit.Any() && !isLarge(len(n.Input)) && !isLarge(h.results.recent()) {
 			p = r.takePlace(n.Queue, n.Workflow, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
 		}
@@ -58,21 +69,32 @@ func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake
 		return r.Runs.Start(ctx, q, n)
 	}
 
-	claimed, err := r.Runs.StartClaimed(ctx, n)
-	if err != nil {
-		p.leave() // if the run was stored after all, the reaper gives it a job
-		return intake.Accepted{}, err
+	var claimed *runs.Claimed
+	var err error
+	committed := make(chan struct{})
+	// The commit is seen through even if the caller leaves, since the run would otherwise wait for the reaper.
+	go r.work(p, func() {
+		claimed, err = r.Runs.StartClaimed(p.ctx, n)
+		if err != nil || claimed == nil {
+			close(committed)
+			return
+		}
+		marks := r.Bus.Subscribe(runs.OwnerHint(claimed.Claim.PK))
+		defer marks.Close()
+		close(committed)
+		r.noteHandedBack(n.ID, r.hostRun(p.ctx, n.Queue, claimed, func() {}, marks.C))
+	})
+	select {
+	case <-committed:
+	case <-ctx.Done():
+		return intake.Accepted{}, ctx.Err()
 	}
-	if claimed == nil {
-		p.leave()
+	switch {
+	case err != nil: // if the run was stored after all, the reaper gives it a job
+		return intake.Accepted{}, err
+	case claimed == nil:
 		return r.Runs.Start(ctx, nil, n)
 	}
-	marks := r.Bus.Subscribe(runs.OwnerHint(claimed.Claim.PK))
-	go func() {
-		defer p.leave()
-		defer marks.Close()
-		r.noteHandedBack(n.ID, r.hostRun(p.ctx, n.Queue, claimed, func() {}, marks.C))
-	}()
 	return intake.Accepted{PK: claimed.Claim.PK, Created: true}, nil
 }
 
@@ -83,8 +105,7 @@ func (r *Runner) wakeInPlace(run runs.Key, pk int64, queue string) bool {
 	if p == nil {
 		return false
 	}
-	go func() {
-		defer p.leave()
+	go r.work(p, func() {
 		marks := r.Bus.Subscribe(runs.OwnerHint(pk))
 		defer marks.Close()
 		claimed, err := r.Runs.Claim(p.ctx, runs.ClaimRequest{PK: pk, Job: runs.NoJob(), LargeWorkflows: r.registry.largeWorkflows()})
@@ -93,7 +114,7 @@ func (r *Runner) wakeInPlace(run runs.Key, pk int64, queue string) bool {
 			return
 		}
 		r.noteHandedBack(run.ID, r.hostRun(p.ctx, queue, claimed, func() {}, marks.C))
-	}()
+	})
 	return true
 }
 

@@ -56,6 +56,7 @@ func (r *Runner) Start(ctx context.Context) error {
 		return err
 	}
 	r.keeper = keeper
+	r.untilStop, r.cutShort = context.WithCancel(context.WithoutCancel(ctx)) // with the values that jobs get
 	r.stopAttending = inBackground(ctx, r.attendInquiries)
 	r.Runs.Handle(r.registry.workflowNames())
 	// Held until Stop, so that the listener does not come and go with the work.

@@ -96,7 +96,10 @@ func (w *planWork) Alive() bool { return w.term.Alive() }
 
 func (w *planWork) Begin(ctx context.Context, step, number int) (context.Context, func(error)) {
 	saved := w.Last()
-	call := circuitCall{limits.Circuit{Kind: jobs.KindPlan, Tenant: w.p.Tenant, Name: w.p.Name}, w.p.PK, w.p.Priority, saved.Clock.Now(), saved.BehindBreaker}
+	call := circuitCall{
+		Circuit: limits.Circuit{Kind: jobs.KindPlan, Tenant: w.p.Tenant, Name: w.p.Name},
+		pk:      w.p.PK, priority: w.p.Priority, began: saved.Clock.Now(), behind: saved.BehindBreaker,
+	}
 	ctx, span := w.runner.beginCall(ctx, telemetry.Plan, w.p.Name, "", planCall(w.p.Key, w.info, step, number))
 	return ctx, func(err error) {
 		span.End(outcomeOf(err), err)

@@ -26,7 +26,9 @@ func (h *runHost) commitCommand(ctx context.Context, write *runs.Write, w *repla
 	stored := false
 	switch c := w.Command.(type) {
 	case replay.StartEffect:
-		clock, stored, w.Begun, err = h.addEffect(ctx, write, c)
+		var added effects.Added
+		added, w.Begun, err = h.addEffect(ctx, write, c, w.UnlessCancelled)
+		clock, stored, w.Outdated = added.Clock, added.Stored, added.Cancelled
 	case replay.StartChild:
 		clock, stored, err = h.runner.Runs.StartChild(ctx, write, newRun(c))
 	case replay.SaveSuccess:
@@ -34,7 +36,7 @@ func (h *runHost) commitCommand(ctx context.Context, write *runs.Write, w *repla
 		w.Outdated = !stored
 		return clock, err
 	}
-	if err == nil && !stored {
+	if err == nil && !stored && !w.Outdated {
 		clock, w.Outdated, err = h.transact(ctx, write, w.Command)
 	}
 	return clock, err

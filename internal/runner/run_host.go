@@ -30,6 +30,7 @@ type runHost struct {
 
 	mu         sync.Mutex
 	held       lease.Claim
+	heldSince  time.Time
 	clock      pg.Clock
 	progressed func()
 }
@@ -45,7 +46,13 @@ func (h *runHost) hold(claimed *runs.Claimed, read []replay.Entry, progressed fu
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held, h.clock, h.progressed = claimed.Claim, claimed.Clock, progressed
-	h.held.Progress = &h.progress
+	h.held.Progress, h.heldSince = &h.progress, time.Now()
+}
+
+func (h *runHost) heldFor() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Since(h.heldSince)
 }
 
 func (h *runHost) noteResult(output []byte) {

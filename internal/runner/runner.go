@@ -54,8 +54,6 @@ type Runner struct {
 
 	// JobsOnly, set before Start, has the worker do nothing in place.
 	JobsOnly bool
-	// NoBreakers, set before Start, has it open no circuit breaker. It is for tests that need many calls to fail.
-	NoBreakers bool
 
 	cfg        Config
 	registry   registry
@@ -102,12 +100,11 @@ func New(pool *pgxpool.Pool, schema pg.Schema, cfg Config) (*Runner, error) {
 			log: cfg.Logger, workflows: map[string]*workflowHandler{}, effects: map[string]*effectHandler{}, plans: map[string]*planHandler{},
 		},
 		witness: witness{changed: make(chan struct{}, 1)}, doubted: make(chan struct{}, 1),
-		wrapHost: func(h replay.Host, _ func()) replay.Host { return h },
+		cutShort: func() {}, wrapHost: func(h replay.Host, _ func()) replay.Host { return h },
 		// One connection is always left for the engine's own writes.
 		txSlots: make(chan struct{}, max(pool.Config().MaxConns-1, 1)),
 		budget:  newByteBudget(cfg.MaxPayload),
 	}
-	r.untilStop, r.cutShort = context.WithCancel(context.Background())
 	r.Runs.WakeInPlace = r.wakeInPlace
 	if r.telemetry, err = telemetry.New(cfg.TracerProvider, cfg.MeterProvider); err != nil {
 		return nil, err

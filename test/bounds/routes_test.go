@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -129,7 +130,13 @@ func (d *desk) resolved(resolve func(id string) error) (raw, error) {
 	})
 }
 
+// closeBreaker undoes what the earlier calls, which were meant to fail, may have done.
+func (d *desk) closeBreaker(name string) {
+	require.NoError(d.T, d.Client.CloseBreaker(d.Ctx, name, ""))
+}
+
 func (d *desk) enqueuedAs(input string, then func(id string) error) (raw, error) {
+	d.closeBreaker(scriptCall.Name())
 	ref, err := scriptCall.Enqueue(d.Ctx, d.Client, "", input)
 	if err == nil {
 		err = then(ref.ID())
@@ -142,6 +149,7 @@ func (d *desk) enqueuedAs(input string, then func(id string) error) (raw, error)
 
 // planned runs a plan of one step, and calls halted if that is left in doubt.
 func (d *desk) planned(input string, halted func(*engine.PlanInfo) error) (raw, error) {
+	d.closeBreaker(scriptPlan.Name())
 	ref, err := scriptPlan.Start(d.Ctx, d.Client, "", []string{input})
 	if err != nil {
 		return nil, err

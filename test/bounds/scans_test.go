@@ -161,7 +161,7 @@ var (
 		"Insert on plan_result", "Update on line", "Update on schedule", "Update on pass", "Insert on river_job", "Delete on run",
 	}
 	upkeep = map[string]string{
-		"the sweep": "WITH overdue AS", "the reaper": "SELECT pk, epoch, owner FROM", "promotion": "SET state = 'available'",
+		"the sweep": "WITH overdue AS", "the reaper": "SELECT pk, epoch, owner, tenant, id FROM", "promotion": "SET state = 'available'",
 		"River's fetch": "locked_jobs", "the schedules' backstop": "WITH RECURSIVE waiting",
 		"River's completion": "job_input", "River's scheduling": "jobs_to_schedule",
 	}

@@ -95,7 +95,7 @@ func beShop(providerURL string) {
 			Compensate(func(ctx context.Context, p purchase, _ string) error { return second(s.buy(ctx, p.refund())) }).
 			CheckCompensation(func(ctx context.Context, p purchase, _ string) error { return second(s.find(ctx, p)) })
 		return nil
-	}, worker.ReconcileEvery(time.Second))
+	}, worker.ReconcileEvery(time.Second), worker.EngineConfig{Queues: map[string]int{"workflows": 272}}) // 256 for one workflow
 }
 
 func second[T any](_ T, err error) error { return err }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -269,4 +270,65 @@ func TestWorkInPlaceAndJobsShareAQueuesSlotsAndKeepItsOrder(t *testing.T) {
 	for i := range 10 {
 		require.Equal(t, i, r.result(fmt.Sprint(i)))
 	}
+}
+
+func bothWays(t *testing.T, test func(r env, inPlace bool)) {
+	t.Helper()
+	for name, inPlace := range map[string]bool{"in place": true, "by jobs": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newEnv(t), inPlace)
+		})
+	}
+}
+
+func callTwice(w *engine.Context, in int) (int, error) {
+	if _, err := callCharge(w, in); err != nil {
+		return 0, err
+	}
+	return callCharge(w, in+1)
+}
+
+func TestARunMakesNoFurtherCallOnceItIsCancelled(t *testing.T) {
+	t.Parallel()
+	bothWays(t, func(r env, inPlace bool) {
+		var calls atomic.Int32
+		r.shopOn(r.Engine(engine.Config{}), inPlace, callTwice, func(ctx context.Context, in int) (int, error) {
+			calls.Add(1)
+			// As CancelRun does, but with no job, like one that is stuck behind a backlog.
+			_, err := r.Pool.Exec(ctx, r.SQL(`
+				INSERT INTO towpath.wake (run_pk, topic, queue, priority, job_id, due_at) SELECT pk, 'cancel', queue, priority, 0, now() FROM towpath.run`))
+			return in, err
+		})
+		r.start("a", 1)
+		r.Run("a", engine.RunCancelled)
+		require.Equal(r.T, []int{1, 1}, []int{int(calls.Load()), r.count(`towpath.effect`)})
+	})
+}
+
+func TestPausingARunsQueueStopsItAtItsNextCall(t *testing.T) {
+	t.Parallel()
+	r := newEnv(t)
+	e := r.shop(engine.Config{}, callTwice, func(ctx context.Context, in int) (int, error) {
+		_, err := r.Pool.Exec(ctx, r.SQL(`UPDATE towpath.river_queue SET paused_at = now() WHERE name = 'workflows'`))
+		return in, err
+	})
+	r.startOn(e, "a", 1)
+	r.untilCount(1, effectJobs)
+}
+
+func TestAHandlerSeesTheValuesOfStartsContextAndMayReturnANilPointer(t *testing.T) {
+	t.Parallel()
+	type key struct{}
+	bothWays(t, func(r env, inPlace bool) {
+		seen := make(chan bool, 1)
+		r.Ctx = context.WithValue(r.Ctx, key{}, true)
+		r.shopOn(r.Engine(engine.Config{}), inPlace, callCharge, func(ctx context.Context, _ int) (int, error) {
+			seen <- ctx.Value(key{}) != nil
+			return 0, (*url.Error)(nil)
+		})
+		r.start("a", 1)
+		require.True(r.T, testenv.Receive(r.Env, seen))
+		require.ErrorContains(r.T, r.EffectOf("a", engine.EffectUnknown).Error, "*url.Error")
+	})
 }

@@ -138,6 +138,12 @@ func TestRunsThatHaveBegunGoFirstWithoutStarvingTheRest(t *testing.T) {
 
 func TestNoProviderOrTenantHoldsEverySlot(t *testing.T) {
 	t.Parallel()
+	t.Run("at one priority", func(t *testing.T) { floodAt(t, 2) })
+	t.Run("at a higher one", func(t *testing.T) { floodAt(t, 1) })
+}
+
+func floodAt(t *testing.T, priority engine.Priority) {
+	t.Parallel()
 	const slots, flood = 32, 100
 	r := testenv.New(t)
 	hanging, healthy := engine.NewEffect[string, string]("hanging"), engine.NewEffect[string, string]("healthy")
@@ -152,15 +158,15 @@ func TestNoProviderOrTenantHoldsEverySlot(t *testing.T) {
 		}
 	})
 	for i := range flood {
-		r.Enqueue(hanging, fmt.Sprint("hang ", i))
+		r.Enqueue(hanging, fmt.Sprint("hang ", i), priority)
 	}
 	r.Until("it has nearly all the slots", func() bool {
 		return testenv.Value[int](r, `SELECT count(*) FROM towpath.effects WHERE status = 'running'`) == slots-2
 	})
 	for i := range 3 {
-		_, err := r.Enqueue(healthy, fmt.Sprint("another provider ", i)).Wait(r.Ctx)
+		_, err := r.Enqueue(healthy, fmt.Sprint("another provider ", i), engine.Priority(2)).Wait(r.Ctx)
 		require.NoError(t, err)
-		ref, err := hanging.Enqueue(r.Ctx, r.Client.Tenant("other"), fmt.Sprint(i), "another tenant")
+		ref, err := hanging.Enqueue(r.Ctx, r.Client.Tenant("other"), fmt.Sprint(i), "another tenant", engine.Priority(2))
 		require.NoError(t, err)
 		_, err = ref.Wait(r.Ctx)
 		require.NoError(t, err)

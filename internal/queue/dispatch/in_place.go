@@ -59,6 +59,14 @@ func (c *Client) Crowded(queue string) bool {
 	return s == nil || 2*(s.jobs+s.unqueued) >= s.limit
 }
 
+// Backlogged reports whether jobs may be waiting for a queue's slots.
+func (c *Client) Backlogged(queue string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.slots[queue]
+	return s != nil && s.backlogged()
+}
+
 // StopInPlace begins no more work in place. The result is closed once that which is under way has ended.
 func (c *Client) StopInPlace() <-chan struct{} {
 	c.mu.Lock()

@@ -110,7 +110,7 @@ func (c *Client) KeepSharing(ctx context.Context) {
 
 func (c *Client) share(ctx context.Context, queue string, s *slots) error {
 	c.mu.Lock()
-	backlogged, room := s.backlogged(), max(s.limit, 2*s.taken)
+	backlogged, room, spare := s.backlogged(), max(s.limit, 2*s.taken), s.spare()
 	s.taken = 0
 	c.mu.Unlock()
 	if !backlogged {
@@ -119,7 +119,7 @@ func (c *Client) share(ctx context.Context, queue string, s *slots) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	var newcomers int
-	_, err := pg.One(ctx, c.db, `SELECT towpath.share_queue($1, $2::integer)`, []any{queue, room}, &newcomers)
+	_, err := pg.One(ctx, c.db, `SELECT towpath.share_queue($1, $2::integer, $3::integer)`, []any{queue, room, spare}, &newcomers)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s.makeRoom(newcomers)

@@ -118,9 +118,14 @@ func (s *slots) sendBack(w *slotWaiter) {
 	}
 }
 
+// spare returns how many of the kept slots could be had by making room.
+func (s *slots) spare() int {
+	return min(2*s.kept()-s.used[forOtherNames]-s.used[forOtherTenants], len(s.waiting))
+}
+
 // makeRoom sends back the last of the waiting jobs, so that River fetches up to n others for the slots that are kept.
 func (s *slots) makeRoom(n int) {
-	for n = min(n, 2*s.kept()-s.used[forOtherNames]-s.used[forOtherTenants], len(s.waiting)); n > 0; n-- {
+	for n = min(n, s.spare()); n > 0; n-- {
 		s.sendBack(s.waiting[len(s.waiting)-1])
 	}
 }

@@ -225,7 +225,7 @@ func (s *State) fail(now time.Time, r Report) {
 
 // release acts on evidence that no attempt so far went through. It allows another, if the limit does.
 func (s *State) release(now time.Time, pause time.Duration) {
-	if s.Attempt-s.RevivedAfter >= s.Policy.Attempts && s.Policy.Attempts > 0 && !s.GivenUp {
+	if s.Policy.UsedUp(s.Attempt-s.RevivedAfter, now.Sub(latest(s.FirstSentAt, s.RevivedAt))) && !s.GivenUp {
 		s.ruleOut(now, encode(&fault.Error{Code: string(DeadLetter), Message: "its last attempt was found not to have happened, and it has none left"}))
 		return
 	}

@@ -67,11 +67,19 @@ func sinceFailed(ctx context.Context, q pg.Querier, e Effect, f Finding) (bool, 
 }
 
 // IDByReference returns the id of a tenant's effect that has one of these names and one of these references, or "".
+// While one without a reference is unknown or under way, that may be it, and the error is Pending.
 func (s *Store) IDByReference(ctx context.Context, tenant string, names []string, references ...string) (id string, err error) {
 	// OFFSET 0 keeps the planner from walking all of a tenant's effects in the hope of an early match.
+	unnamed := false
 	_, err = pg.One(ctx, s.db, `
-		SELECT id FROM (SELECT tenant, id, name FROM towpath.effect WHERE reference = ANY ($3::text[]) OFFSET 0) e
-		WHERE tenant = $1 AND name = ANY ($2::text[]) LIMIT 1`, []any{tenant, names, references}, &id)
+		SELECT coalesce((SELECT id FROM (SELECT tenant, id, name FROM towpath.effect WHERE reference = ANY ($3::text[]) OFFSET 0) e
+		                 WHERE tenant = $1 AND name = ANY ($2::text[]) LIMIT 1), ''),
+		       EXISTS (SELECT FROM towpath.effect
+		               WHERE status IN ('unknown', 'running') AND tenant = $1 AND name = ANY ($2::text[]) AND reference IS NULL)`,
+		[]any{tenant, names, references}, &id, &unnamed)
+	if err == nil && id == "" && unnamed {
+		return "", fault.New(fault.Pending, "it may be about a call whose outcome is not known yet: deliver it again later")
+	}
 	return id, err
 }
 

@@ -3,11 +3,13 @@ package effects
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/jobs"
@@ -23,20 +25,24 @@ type addition struct {
 
 	by    Starter
 	epoch int64
+
+	unlessCancelled bool
 }
 
 type added struct {
+	cancelled bool
 	begun     bool
 	due       time.Time
 	callToken int64
 	lastBreak int64
 }
 
-// An attempt begins here only if a job would have begun it at once. Otherwise the effect gets that job.
+// An attempt begins here only if a job would have begun it at once. Otherwise the effect gets that job, and its run
+// parks, which is how a pause of the run's own queue stops it. A run that never parks may not have heard of its cancellation.
 var addSQL = runs.JointSQL[addition, added]{
 	Columns: []string{
 		"id text", "effect text", "queue text", "priority smallint", "input text", "input_digest bytea", "headers text", "called boolean",
-		"start_at timestamptz", "token bigint", "effect_epoch bigint", "policy text", "timeout bigint",
+		"start_at timestamptz", "token bigint", "effect_epoch bigint", "policy text", "timeout bigint", "unless_cancelled boolean",
 	},
 	Args: func(all []addition) []any {
 		return []any{
@@ -51,11 +57,9 @@ var addSQL = runs.JointSQL[addition, added]{
 			pg.PluckTimes(all, func(a addition) time.Time { return a.StartAt }),
 			pg.Pluck(all, func(a addition) int64 { return a.by.Token }),
 			pg.Pluck(all, func(a addition) int64 { return a.epoch }),
-			pg.Pluck(all, func(a addition) string {
-				data, _ := json.Marshal(a.by.Policy) //nolint:errchkjson // as in policyColumn
-				return string(data)
-			}),
+			policyTexts(all),
 			pg.Pluck(all, func(a addition) int64 { return a.by.Timeout.Microseconds() }),
+			pg.PluckUnless(all, true, func(a addition) bool { return a.unlessCancelled }),
 		}
 	},
 	Size: func(a addition) int { return len(a.Input) },
@@ -64,7 +68,10 @@ var addSQL = runs.JointSQL[addition, added]{
 	planned AS MATERIALIZED (
 		SELECT fenced.*, server.*, nextval('towpath.effect_pk_seq') AS target, greatest(start_at, now) AS due,
 		       now + timeout * interval '1 microsecond' AS deadline,
-		       token <> 0 AND call_token <> 0 AND NOT ` + dispatch.PausedSQL("fenced.queue") + ` AND NOT ` + needsAuthorizerSQL("fenced.effect") + `
+		       unless_cancelled IS NOT FALSE AND ('` + replay.TopicCancel + `' = ANY (woken) OR EXISTS (
+		           SELECT FROM towpath.wake WHERE run_pk = fenced.pk AND topic = '` + replay.TopicCancel + `' OFFSET 0)) AS cancelled,
+		       token <> 0 AND call_token <> 0 AND NOT ` + dispatch.PausedSQL("fenced.queue") + ` AND NOT ` + dispatch.PausedSQL("run_queue") + `
+		       AND NOT ` + needsAuthorizerSQL("fenced.effect") + `
 		       AND NOT ` + limits.BreakerSQL(jobs.KindEffect, "fenced.tenant", "fenced.effect") + `
 		       AND CASE WHEN last_break = 0 THEN true ELSE towpath.untouched_by_breaks(pk, tenant, id) END AS begun
 		FROM fenced, server),
@@ -75,45 +82,61 @@ var addSQL = runs.JointSQL[addition, added]{
 		       CASE WHEN begun THEN 'running' ELSE 'pending' END, begun::integer, token * begun::integer, last_break * begun::integer,
 		       CASE WHEN begun THEN worker END, CASE WHEN begun THEN policy::json END, CASE WHEN begun THEN now END, CASE WHEN begun THEN deadline END,
 		       CASE WHEN NOT begun THEN towpath.next_job_id() END, CASE WHEN NOT begun THEN due END
-		FROM planned ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, owner, first_sent_at, deadline, job_id, queue, priority, due_at),
+		FROM planned WHERE NOT cancelled ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, owner, first_sent_at, deadline, job_id, queue, priority, due_at),
 	began AS (
 		INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline)
 		SELECT pk, 1, owner, first_sent_at, deadline FROM added WHERE job_id IS NULL),
 	decided AS (SELECT *, target IN (SELECT pk FROM added) IS TRUE AS done FROM planned)`,
-	Returns: `begun, due, call_token, last_break, CASE WHEN NOT begun THEN (
+	Returns: `cancelled, begun, due, call_token, last_break, CASE WHEN NOT begun THEN (
 		SELECT towpath.add_jobs('towpath_effect', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
 		FROM added WHERE job_id IS NOT NULL) END`,
-	Scan: func(a *added) []any { return []any{&a.begun, &a.due, &a.callToken, &a.lastBreak, nil} },
+	Scan: func(a *added) []any { return []any{&a.cancelled, &a.begun, &a.due, &a.callToken, &a.lastBreak, nil} },
 }
 
-// Add stores an effect of the run that writes, with its job and the row that records it. It does nothing if the id is taken.
-func (s *Store) Add(ctx context.Context, w *runs.Write, n New) (_ pg.Clock, stored bool, _ error) {
-	joined, err := s.additions.Do(ctx, *w, addition{New: &n})
-	if err != nil || !joined.Done {
-		return pg.Clock{}, false, err
+// policyTexts encodes a policy once for a stretch of effects that share it.
+func policyTexts(all []addition) []string {
+	texts := make([]string, len(all))
+	for i, a := range all {
+		if i > 0 && a.by.Policy == all[i-1].by.Policy {
+			texts[i] = texts[i-1]
+			continue
+		}
+		data, _ := json.Marshal(a.by.Policy) //nolint:errchkjson // as in policyColumn
+		texts[i] = string(data)
 	}
-	s.jobs.Announce(n.Queue, joined.Out.due.Sub(joined.At))
-	return joined.Stamp(w), true, nil
+	return texts
 }
 
-// Begun is the result of [Store.Begin].
-type Begun struct {
-	// Stored says that the write's row and the effect are. If not, the id is taken, perhaps by an earlier try of this very write.
-	Stored bool
-	Clock  pg.Clock
+// Added is the result of [Store.Add] and [Store.Begin].
+type Added struct {
+	// Stored says that the write's row and the effect are. If not, the run is Cancelled, or else
+	// the id is taken, perhaps by an earlier try of this very write.
+	Stored, Cancelled bool
+	Clock             pg.Clock
 	// Effect is running if the starter holds its first attempt, and must then make it, whatever the error.
 	Effect Effect
 }
 
+// Add stores an effect of the run that writes, with its job and the row that records it.
+func (s *Store) Add(ctx context.Context, w *runs.Write, n New, unlessCancelled bool) (Added, error) {
+	joined, err := s.additions.Do(ctx, *w, addition{New: &n, unlessCancelled: unlessCancelled})
+	if err != nil || !joined.Done {
+		return Added{Cancelled: err == nil && joined.Out.cancelled}, err
+	}
+	s.jobs.Announce(n.Queue, joined.Out.due.Sub(joined.At))
+	return Added{Stored: true, Clock: joined.Stamp(w)}, nil
+}
+
 // Begin is Add that also begins the effect's first attempt, unless a pause, an authorizer, a breaker or a break
 // stands in the way. The effect must be due, and have no limit. It outlasts lost connections.
-func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, runID string, by Starter) (Begun, error) {
-	a, asked := addition{&n, by, newEpoch()}, time.Now()
+func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, unlessCancelled bool, runID string, by Starter) (Added, error) {
+	a := addition{&n, by, newEpoch(), unlessCancelled}
 	joined, err := s.additions.Retry(ctx, *w, a)
 	if err != nil || !joined.Done {
-		return Begun{Effect: s.heldBy(ctx, n.Key, by)}, err
+		held, absent := s.heldBy(ctx, n.Key, by)
+		return Added{Effect: held, Cancelled: err == nil && absent && joined.Out.cancelled}, err
 	}
-	begun := Begun{Stored: true, Clock: joined.Stamp(w)}
+	begun := Added{Stored: true, Clock: joined.Stamp(w)}
 	if !joined.Out.begun {
 		s.jobs.Announce(n.Queue, 0)
 		return begun, nil
@@ -121,7 +144,7 @@ func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, runID string, b
 	begun.Effect = Effect{
 		Key: n.Key, State: State{Status: Pending, DueAt: joined.At, CallToken: joined.Out.callToken, BreakSeen: joined.Out.lastBreak},
 		PK: joined.Ref, Epoch: a.epoch, Name: n.Name, Queue: n.Queue, Priority: n.Priority, Digest: n.Digest, Headers: n.Headers,
-		RunPK: w.Claim.PK, RunID: runID, Called: true, CreatedAt: joined.At, ReadAt: joined.At, Asked: asked, Answered: time.Now(),
+		RunPK: w.Claim.PK, RunID: runID, Called: true, CreatedAt: joined.At, ReadAt: joined.At, Asked: joined.Asked, Answered: time.Now(),
 	}
 	begun.Effect.Start(joined.At, by)
 	return begun, nil
@@ -129,12 +152,12 @@ func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, runID string, b
 
 // heldBy returns an effect whose attempt a starter began in a commit that went unheard, or else nothing.
 // Left to the reaper, that would be quarantined though its call was never made.
-func (s *Store) heldBy(ctx context.Context, key Key, by Starter) Effect {
+func (s *Store) heldBy(ctx context.Context, key Key, by Starter) (_ Effect, absent bool) {
 	e, err := s.Load(ctx, Selector{Key: key})
 	if err != nil || e.Status != Running || e.Token != by.Token || pg.Retry(ctx, func() error { return pg.AwaitDurable(ctx, s.db) }) != nil {
-		return Effect{}
+		return Effect{}, errors.Is(err, fault.NotFound)
 	}
-	return e
+	return e, false
 }
 
 type success struct {

@@ -36,6 +36,8 @@ type Finding struct {
 	// ByPerson marks a decision that was made by looking at the effect. It is
 	// refused if the effect has moved on since. A provider's evidence is a fact, and is kept.
 	ByPerson bool
+	// NeverBegun says that the attempt only stood for one that a break might have lost, so none can still land.
+	NeverBegun bool
 
 	// AskedAt is when a query was sent, and Lag how far its answers trail the provider's truth.
 	AskedAt time.Time
@@ -186,6 +188,9 @@ func (s *State) resolveNotApplied(now time.Time, f Finding) (Verdict, error) {
 		s.release(now, s.pause(0.5))
 		return Applied, nil
 	case s.Status == Unknown:
+		if f.NeverBegun {
+			s.Deadline = now
+		}
 		s.release(now, 0)
 		return Applied, nil
 	case s.Status == DeadLetter && s.DoubtFrom != 0:

@@ -170,6 +170,45 @@ func TestEffectsThatAlwaysFailStillBecomeDeadLetters(t *testing.T) {
 	require.EqualValues(t, 10, p.calls.Load())
 }
 
+func TestAHealthyCallDoesNotWaitForAllThatFailForReasonsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	r, p := newEnv(t), failing(engine.RetryAfter(errors.New("mailbox full"), 30*time.Second))
+	r.serve(engine.NewEffect[string, string]("call", engine.Retry{Initial: time.Hour}), p)
+	r.trip("first/", engine.EffectRetrying)
+	r.enqueueMany("full/", 50)
+	r.Enqueue(plainEffect, "healthy/1")
+	r.Effect("healthy/1", engine.EffectHeld)
+	r.hurry("it is sent", func() bool { return r.effectsThatAre("succeeded") == 1 })
+	require.Less(t, r.count(`towpath.attempt WHERE started_at < (SELECT started_at FROM towpath.attempt WHERE outcome = 'succeeded')`), 10)
+}
+
+func TestArrivalsDoNotKeepEarlierEffectsFromBecomingDeadLetters(t *testing.T) {
+	t.Parallel()
+	r, p := newEnv(t), failing(engine.RetryAfter(errors.New("gone"), 30*time.Second))
+	r.serve(engine.NewEffect[string, string]("call", engine.Retry{Attempts: 2}), p)
+	r.trip("first/", engine.EffectRetrying)
+	for round := 0; r.count(`towpath.effects WHERE status = 'dead_letter' AND id LIKE 'first/%'`) == 0; round++ {
+		require.Less(t, round, 15)
+		r.enqueueMany(fmt.Sprint(round, "/"), 3)
+		r.untilCount(0, `towpath.effects WHERE status = 'pending'`)
+		calls := p.calls.Load()
+		r.hurry("another is tried", func() bool { return p.calls.Load() > calls })
+	}
+}
+
+func TestTimeoutsOpenABreaker(t *testing.T) {
+	t.Parallel()
+	r := newEnv(t)
+	r.Worker(func(e *engine.Engine) {
+		engine.NewEffect[string, string]("call", engine.Timeout(time.Second)).Handle(e, func(ctx context.Context, _ string) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		})
+	})
+	r.enqueueMany("hangs/", 5)
+	r.Until("it is open", func() bool { return len(r.breakers()) == 1 })
+}
+
 func TestABreakerHoldsOnlyItsOwnTenantAndKey(t *testing.T) {
 	t.Parallel()
 	r, p := newEnv(t), failing(engine.RetryAfter(errors.New("429"), time.Hour))

@@ -46,3 +46,8 @@ func (s *Store) NoteSent(ctx context.Context, p Plan, breakPK int64) error {
 		return pg.Exec(ctx, s.db, `UPDATE towpath.plan SET break_pk = $3 WHERE pk = $1 AND created_at = $2 AND break_pk < $3`, p.PK, p.CreatedAt, breakPK)
 	})
 }
+
+// NoteNothingLost withdraws the time by which a lost attempt of the plan would have landed, since there was none.
+func (s *Store) NoteNothingLost(ctx context.Context, p Plan) error {
+	return pg.Exec(ctx, s.db, `UPDATE towpath.plan SET lost_step_lands_by = NULL WHERE pk = $1 AND created_at = $2`, p.PK, p.CreatedAt)
+}

@@ -20,7 +20,7 @@ type JointSQL[In, Out any] struct {
 	Size    func(In) int
 
 	// With has the statement's middle. It reads fenced, which has a row for each request whose claim stands: Columns,
-	// the journal row's columns, the run's pk and tenant, worker and now. It must define decided, with all of those and two
+	// the journal row's columns, the run's pk, tenant, run_queue and woken, worker and now. It must define decided, with all of those and two
 	// more: done, which says whether the change was made, and target, which becomes the journal row's ref.
 	With string
 	// Returns are further columns over decided, and Scan gives their targets.
@@ -33,6 +33,7 @@ type Joined[Out any] struct {
 	Done  bool
 	Ref   int64
 	At    time.Time // the statement's now
+	Asked time.Time // on this process's clock, when the statement was sent
 	Clock pg.Clock
 	Out   Out
 }
@@ -60,7 +61,7 @@ func NewJoint[In, Out any](db *pg.DB, sql JointSQL[In, Out]) *Joint[In, Out] {
 	j := &Joint[In, Out]{sql: sql, db: db, statement: `
 	WITH fenced AS MATERIALIZED (
 		SELECT request.*, run.*, now FROM unnest(` + arrays + `) WITH ORDINALITY AS request(` + names + `, n),
-		` + fenceSQL("tenant, generation, owner AS worker") + `, towpath.clock() AS now),
+		` + fenceSQL("tenant, generation, queue AS run_queue, woken, owner AS worker") + `, towpath.clock() AS now),
 	` + sql.With + `,
 	recorded AS (` + insertEntriesSQL("target", "decided WHERE done") + `)
 	SELECT n, done, target, now, towpath.clock(), ` + sql.Returns + ` FROM decided`}
@@ -93,7 +94,7 @@ func (j *Joint[In, Out]) run(ctx context.Context, all []jointRequest[In], result
 	args := append(appendArgs(writes), j.sql.Args(pg.Pluck(all, func(r jointRequest[In]) In { return r.in }))...)
 	stored := make([]time.Time, len(all))
 	var n int
-	var got Joined[Out]
+	got := Joined[Out]{Asked: time.Now()}
 	var now time.Time
 	columns := append([]any{&n, &got.Done, &got.Ref, &got.At, &now}, j.sql.Scan(&got.Out)...)
 	err := fencedQuery(ctx, j.db, j.statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,

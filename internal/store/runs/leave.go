@@ -156,9 +156,10 @@ func (s *Store) release(ctx context.Context, e Exit) error {
 func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
 	exit := Exit{Claim: c, Status: Pending}
 	_, err := pg.One(ctx, s.db, `
-		SELECT CASE WHEN seq > crash_seq THEN 1 ELSE crashes + 1 END, seq
+		SELECT CASE WHEN seq > crash_seq THEN 1 ELSE crashes + 1 END, seq,
+		       (SELECT coalesce(max(towpath.read_size(output)), 0) FROM towpath.journal j WHERE run_pk = $1 AND j.seq > journal_from)
 		FROM towpath.run, coalesce((SELECT max(seq) FROM towpath.journal WHERE run_pk = $1), 0) AS seq WHERE pk = $1`,
-		[]any{c.PK}, &exit.crashes, &exit.LastSeq)
+		[]any{c.PK}, &exit.crashes, &exit.LastSeq, &exit.LargestResult)
 	if err != nil {
 		return err
 	}

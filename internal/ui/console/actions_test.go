@@ -166,3 +166,17 @@ func TestActionsOnSchedulesAndQueues(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []any{2 * time.Minute, "dana"}, []any{r.Every, r.Actor})
 }
+
+func TestActionsOnBreakersAndOnWorkThatIsBackingOff(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	u := s.user()
+	u.open("breakers").do("Hold calls", "reason", "no funds").says("calls.transcribe forced", "by dana: no funds", "card.charge closed").
+		do("Close").says("calls.transcribe closed")
+
+	s.charge("later", order{Trouble: "busy"}, engine.EffectRetrying)
+	s.mended.Store(true)
+	u.open("effect", "id", "later").do("Try now")
+	s.Effect("later", engine.EffectSucceeded)
+	u.open("effect", "id", "later").lacks("Try now")
+}

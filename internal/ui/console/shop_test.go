@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,7 +19,7 @@ import (
 type order struct {
 	Customer string `json:"customer"`
 	Total    int64  `json:"total"`
-	// Trouble is what goes wrong with it: timeout, decline, bug or late.
+	// Trouble is what goes wrong with it: timeout, decline, busy, bug or late.
 	Trouble string `json:"trouble,omitempty"`
 }
 
@@ -69,6 +70,7 @@ func (s *shop) fail(trouble string) error {
 	}
 	return map[string]error{
 		"timeout": engine.Unknown(errors.New("no answer from the bank")), "decline": engine.Permanent(errors.New("the card was declined")),
+		"busy": engine.RetryAfter(errors.New("the bank is busy"), time.Hour),
 	}[trouble]
 }
 

@@ -168,6 +168,6 @@ func (w *Wait) describeWork(t target, workers []Worker) {
 var ended = []string{"completed", "failed", "cancelled", "terminated", "stopped"}
 
 // BackingOff reports whether the run is waiting for another attempt of a step.
-func (r *RunDetail) BackingOff() bool {
+func (r RunDetail) BackingOff() bool {
 	return r.Status == engine.RunWaiting && slices.ContainsFunc(r.WaitingFor, func(w Wait) bool { return w.Kind == replay.KindStep })
 }

@@ -203,10 +203,7 @@ BEGIN
     ELSIF turns > 0 AND free.line_kind = 'towpath_plan' THEN
         RETURN QUERY SELECT * FROM towpath.give_plan_turns(target, turns, due, moment);
     ELSIF turns > 0 THEN
-        -- Under an open breaker the members take turns as its probe, so that none spends all its attempts on the outage.
-        SELECT probe_priority, probe_pk INTO after_priority, after_pk FROM towpath.breaker
-        WHERE line_id = (SELECT id FROM towpath.line WHERE pk = target) AND state = 'open' AND EXISTS (
-            SELECT FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' AND (priority, pk) > (probe_priority, probe_pk) OFFSET 0);
+        SELECT * INTO after_priority, after_pk FROM towpath.next_probe(target);
         RETURN QUERY
         WITH next AS (
             SELECT pk FROM towpath.effect

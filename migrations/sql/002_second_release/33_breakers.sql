@@ -14,8 +14,9 @@ CREATE TABLE towpath.breaker (
     state          text NOT NULL,
     allowed        integer NOT NULL, -- calls at once
     failed_probes  integer NOT NULL DEFAULT 0,
-    probe_priority smallint NOT NULL DEFAULT 0, -- where in its line the last of those stood
+    probe_priority smallint NOT NULL DEFAULT 0, -- how far through its line the probes have got: see next_probe
     probe_pk       bigint NOT NULL DEFAULT 0,
+    probe_until    bigint NOT NULL DEFAULT 0,
     opened_at      timestamptz NOT NULL,
     retry_at       timestamptz NOT NULL, -- a call that began before this says nothing new of the provider
     actor          text NOT NULL DEFAULT '',
@@ -62,6 +63,30 @@ END $$;
 CREATE FUNCTION towpath.breaker_note(name text) RETURNS text LANGUAGE sql STABLE
 AS $$ SELECT 'waiting for the circuit breaker of ' || to_json(name)::text || ' to close' $$;
 
+-- Returns the place in a locked line after which its next effect is taken. Under an open breaker the members take turns as its probe,
+-- so that none spends all its attempts on the outage. A round leaves out those that came after it began, or it might never end.
+-- Every other probe is a recent effect that has not been tried, since the rest may be failing for reasons of their own.
+CREATE FUNCTION towpath.next_probe(target bigint, OUT after_priority smallint, OUT after_pk bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    b towpath.breaker;
+BEGIN
+    SELECT * INTO b FROM towpath.breaker WHERE line_id = (SELECT id FROM towpath.line WHERE pk = target) AND state = 'open';
+    IF b.failed_probes % 2 = 1 THEN
+        SELECT priority, pk - 1 INTO after_priority, after_pk FROM (
+            SELECT priority, pk, attempt FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' ORDER BY priority DESC, pk DESC LIMIT 100) recent
+        WHERE attempt = 0 ORDER BY pk DESC LIMIT 1;
+    END IF;
+    IF b.state IS NULL OR after_pk IS NOT NULL THEN
+        RETURN;
+    ELSIF (SELECT pk <= b.probe_until FROM towpath.effect WHERE line_pk = target AND turn = 'waiting' AND (priority, pk) > (b.probe_priority, b.probe_pk)
+           ORDER BY priority, pk LIMIT 1) THEN
+        after_priority := b.probe_priority;
+        after_pk := b.probe_pk;
+    ELSE
+        UPDATE towpath.breaker SET probe_priority = 0, probe_pk = 0, probe_until = (SELECT coalesce(max(pk), 0) FROM towpath.effect) WHERE line_id = b.line_id;
+    END IF;
+END $$;
+
 -- Notes a call that was unknown or not applied. Trips says that its worker has seen several in a row. It returns the jobs that this added.
 CREATE FUNCTION towpath.breaker_failure(its_id text, its_kind text, its_tenant text, its_name text, its_key text, began timestamptz,
                                         trips boolean, retry_after interval, why text, member_priority smallint, member bigint)
@@ -73,12 +98,16 @@ DECLARE
     probes integer;
 BEGIN
     SELECT * INTO b FROM towpath.breaker WHERE line_id = its_id;
-    IF b.state = 'open' AND began < b.retry_at AND now + retry_after > b.retry_at + interval '1 s' THEN
+    IF b.state = 'open' AND began < b.retry_at AND retry_after > '0' AND now + retry_after > b.retry_at + interval '1 s' THEN
         UPDATE towpath.breaker SET retry_at = now + retry_after WHERE line_id = its_id;
     ELSIF b.state = 'forced' OR began < b.retry_at OR NOT (trips OR b.state IS NOT DISTINCT FROM 'open') THEN
         RETURN towpath.advance_lines(ARRAY[target], '{}');
     ELSE
         probes := CASE WHEN b.state = 'open' THEN b.failed_probes + 1 ELSE 0 END;
+        IF b.state = 'open' AND b.failed_probes % 2 = 1 AND (SELECT attempt = 1 FROM towpath.effect WHERE pk = member) THEN
+            member_priority := b.probe_priority; -- it went out of turn
+            member := b.probe_pk;
+        END IF;
         INSERT INTO towpath.breaker AS old (line_id, kind, tenant, name, key, state, allowed, opened_at, retry_at, reason)
         VALUES (its_id, its_kind, its_tenant, its_name, left(its_key, 200), 'open', 1, now,
                 now + greatest(retry_after, least(interval '1 s' * 2 ^ least(probes, 6), '1 min') * (0.9 + random() / 10)), why)

@@ -73,10 +73,51 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Returns the flows of one priority that have a job due, or a sample of them.
+CREATE FUNCTION towpath.flows_at(its_queue text, level integer, seed bigint) RETURNS bigint[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT flow FROM towpath.waiting_flows(its_queue, level, 0, 1::bigint << 62, 1::bigint << 32, 128, seed) AS tenant,
+                         generate_series(0, 1) AS begun,
+                         towpath.waiting_flows(its_queue, level, tenant + (begun::bigint << 31), 1::bigint << 31, 1, 32, seed) AS flow
+        LIMIT 1024)
+$$;
+
+-- River never reaches a lower priority while a higher one has a backlog. So for the slots that a worker keeps
+-- for other sources, this raises the next jobs of flows that have none ahead of them, and hold next to nothing.
+CREATE FUNCTION towpath.raise_to_kept_slots(its_queue text, spare integer, running bigint[], seed bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    top integer;
+    ahead bigint[];
+    flow bigint;
+    raised integer;
+BEGIN
+    FOR level IN 1 .. 4 LOOP
+        IF top IS NULL THEN
+            ahead := towpath.flows_at(its_queue, level, seed);
+            top := CASE WHEN ahead <> '{}' THEN level END;
+            CONTINUE;
+        END IF;
+        FOREACH flow IN ARRAY towpath.flows_at(its_queue, level, seed) LOOP
+            CONTINUE WHEN flow = ANY (ahead) OR cardinality(array_positions(running, flow)) >= 8;
+            UPDATE towpath.river_job SET priority = top WHERE id = ANY (ARRAY(
+                SELECT id FROM towpath.river_job
+                WHERE state = 'available' AND kind IN ('towpath_run', 'towpath_effect', 'towpath_plan') AND queue = its_queue
+                  AND priority = level AND towpath.job_flow(args) = flow AND scheduled_at <= now()
+                ORDER BY scheduled_at, id LIMIT (spare + 3) / 4 FOR UPDATE SKIP LOCKED));
+            GET DIAGNOSTICS raised = ROW_COUNT;
+            spare := spare - raised;
+            IF spare <= 0 THEN
+                RETURN;
+            END IF;
+        END LOOP;
+    END LOOP;
+END $$;
+
 -- Puts about room jobs of each priority at the front of a queue, in the order that evens out the slots held: first among
 -- tenants, and then among each one's flows. A flow of runs that have begun counts four times. Ties are drawn by lot,
 -- anew whenever a job has been taken. It returns how many of those jobs come from flows that hold next to nothing.
-CREATE FUNCTION towpath.share_queue(its_queue text, room integer) RETURNS integer LANGUAGE plpgsql AS $$
+-- Spare is how many of the worker's kept slots are free, if all its others are taken.
+CREATE FUNCTION towpath.share_queue(its_queue text, room integer, spare integer) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     running bigint[];
     seed bigint;
@@ -86,12 +127,11 @@ BEGIN
     SELECT array_agg(towpath.job_flow(args)), coalesce(sum(id) % 1000000007, 0) INTO running, seed FROM towpath.river_job
     WHERE state = 'running' AND queue = its_queue AND kind IN ('towpath_run', 'towpath_effect', 'towpath_plan');
     room := least(greatest(room, cardinality(running)), 4096);
+    IF spare > 0 THEN
+        PERFORM towpath.raise_to_kept_slots(its_queue, spare, running, seed);
+    END IF;
     FOR level IN 1 .. 4 LOOP
-        flows := ARRAY(
-            SELECT flow FROM towpath.waiting_flows(its_queue, level, 0, 1::bigint << 62, 1::bigint << 32, 128, seed) AS tenant,
-                             generate_series(0, 1) AS begun,
-                             towpath.waiting_flows(its_queue, level, tenant + (begun::bigint << 31), 1::bigint << 31, 1, 32, seed) AS flow
-            LIMIT 1024);
+        flows := towpath.flows_at(its_queue, level, seed);
         CONTINUE WHEN cardinality(flows) < 2;
 
         WITH counted AS (
