@@ -26,7 +26,7 @@ func TestRowAndItsJobCommitTogether(t *testing.T) {
 	r.commit(tx)
 	for _, table := range []string{"run", "effect"} {
 		require.Equal(t, 1, r.count(`towpath.`+table+` t JOIN towpath.river_job j ON j.id = t.job_id
-			WHERE j.kind = $1 AND j.args = jsonb_build_object('id', t.pk) AND j.state = 'available'`, "towpath_"+table))
+			WHERE j.kind = $1 AND j.args -> 'id' = to_jsonb(t.pk) AND j.state = 'available'`, "towpath_"+table))
 	}
 }
 

@@ -103,8 +103,8 @@ func TestARoleMayCallTheFourFunctionsAndDoNothingElse(t *testing.T) {
 	} {
 		refused(app, insufficientPrivilege, statement)
 	}
-	// Any other function runs as its caller, and so can do no more than the role can.
-	require.Equal(t, []string{"emit_event_as_owner", "enqueue_effect_as_owner", "send_signal_as_owner", "start_workflow_as_owner"},
+	// The first only moves a sequence that nothing reads. Any other function runs as its caller, and so can do no more than the role can.
+	require.Equal(t, []string{"await_durable", "emit_event_as_owner", "enqueue_effect_as_owner", "send_signal_as_owner", "start_workflow_as_owner"},
 		testenv.Value[[]string](owner, `
 			SELECT array_agg(proname::text ORDER BY proname) FROM pg_proc WHERE pronamespace = 'towpath'::regnamespace AND prosecdef`))
 	require.True(t, testenv.Value[bool](owner, `
@@ -157,6 +157,8 @@ func TestARoleThatReadsAndInsertsStartsWorkFromSQLAndFromGo(t *testing.T) {
 			}))
 			require.NoError(t, engine.NewSignal[int]("s").Send(ctx, e, "b", 2))
 			require.Equal(t, 3, testenv.Value[int](owner, `SELECT count(*) FROM towpath.signal`))
+			app.Run("b", engine.RunPending)
+			app.Effect("b", engine.EffectPending)
 		})
 	}
 }
@@ -212,7 +214,7 @@ func TestASenderHoldsItsRunAloneAndSeesAnEndingThatItWaitedFor(t *testing.T) {
 	sent := make(chan error, 1)
 	require.NoError(t, pgx.BeginFunc(r.Ctx, r.Pool, func(ending pgx.Tx) error {
 		_, err := ending.Exec(r.Ctx, r.SQL(`
-			SELECT FROM towpath.run WHERE id = 'a' FOR UPDATE;
+			SELECT FROM towpath.run, pg_advisory_xact_lock('towpath.run'::regclass::integer, pk::integer) WHERE id = 'a' FOR UPDATE OF run; -- as a seal does
 			UPDATE towpath.run SET status = 'completed', finished_at = now() WHERE id = 'a'`))
 		require.NoError(t, err)
 		go func() {

@@ -107,3 +107,31 @@ BEGIN
         EXECUTE format('REVOKE ALL ON FUNCTION %s FROM %s', given.name, given.holder);
     END LOOP;
 END $$;
+
+-- Where new functions go to nobody, roles that could use Towpath's helpers must not lose them. A helper runs as its caller.
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN
+        SELECT helper.oid::regprocedure AS name, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS holder
+        FROM pg_proc helper, pg_proc clock, aclexplode(coalesce(clock.proacl, acldefault('f', clock.proowner)))
+        WHERE clock.oid = 'towpath.clock'::regproc AND helper.pronamespace = clock.pronamespace
+          AND grantee <> helper.proowner AND helper.proacl IS NOT NULL AND NOT helper.prosecdef AND helper.proname NOT LIKE '%_as_caller'
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', given.name, given.holder);
+    END LOOP;
+END $$;
+
+-- Reading an effect now takes these tables too. Roles that could read one keep that power, even with no default privileges.
+DO $$
+DECLARE
+    reader text;
+BEGIN
+    FOR reader IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM pg_class, aclexplode(relacl)
+        WHERE oid = 'towpath.effect'::regclass AND privilege_type = 'SELECT' AND grantee <> relowner
+    LOOP
+        EXECUTE 'GRANT SELECT ON towpath.breaker, towpath.server, towpath.server_start, towpath.break, towpath.lost_attempt, towpath.used_run_id TO ' || reader;
+    END LOOP;
+END $$;
