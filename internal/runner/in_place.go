@@ -31,12 +31,18 @@ func (r *Runner) takePlace(queue, definition string, row dispatch.Name) *place {
 	if !r.started.Load() {
 		return nil
 	}
-	term := r.keeper.Current()
-	if !term.Alive() {
+	free, ok := r.Jobs.TakeSlot(queue, definition, row)
+	return r.placeIn(queue, free, ok)
+}
+
+// placeIn makes a place of a slot, if one was given and the lease is alive.
+func (r *Runner) placeIn(queue string, free func(), given bool) *place {
+	if !given {
 		return nil
 	}
-	free, ok := r.Jobs.TakeSlot(queue, definition, row)
-	if !ok {
+	term := r.keeper.Current()
+	if !term.Alive() {
+		free()
 		return nil
 	}
 	ctx, cancel := term.Bind(r.untilStop)
@@ -62,7 +68,8 @@ func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake
 	var p *place
 	if q == nil && ctx.Err() == nil && r.started.Load() && n.StartAt.IsZero() {
 		if h := r.registry.workflows[n.Workflow]; h != nil && !h.limit.Any() && !isLarge(len(n.Input)) && !isLarge(h.results.recent()) {
-			p = r.takePlace(n.Queue, n.Workflow, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
+			free, ok := r.Jobs.AwaitSlot(ctx, n.Queue, n.Workflow, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
+			p = r.placeIn(n.Queue, free, ok)
 		}
 	}
 	if p == nil {

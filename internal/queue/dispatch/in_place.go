@@ -2,10 +2,15 @@ package dispatch
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/jobs"
 )
+
+// A start waits no longer than this for a slot in place.
+const startPatience = 100 * time.Millisecond
 
 // Name is what a row is known by before it is stored.
 type Name struct {
@@ -32,24 +37,75 @@ func (c *Client) AllowInPlace(queue string) {
 func (c *Client) TakeSlot(queue, definition string, row Name) (free func(), ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s, src := c.slots[queue], Source{row.Tenant, definition}
-	// A quarter of the slots is left to jobs, so that they never wait only for work that went before them in place.
-	if s == nil || !s.inPlace || c.stopping || s.unqueued >= s.limit*3/4 || s.backlogged() || s.poolFor(src) != forAnybody {
+	return c.takeSlot(c.slots[queue], definition, row)
+}
+
+// AwaitSlot is TakeSlot that waits a moment if work in place has all its slots, but gives them up quickly.
+// A job would cost the database more than the work itself, and the jobs behind it would keep later work from its place too.
+func (c *Client) AwaitSlot(ctx context.Context, queue, definition string, row Name) (free func(), ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.slots[queue]
+	if free, ok = c.takeSlot(s, definition, row); ok || s == nil || !s.worthWaiting() {
+		return free, ok
+	}
+	freed := make(chan struct{})
+	s.starters = append(s.starters, freed)
+	c.mu.Unlock()
+	patience := time.NewTimer(startPatience)
+	defer patience.Stop()
+	select {
+	case <-freed:
+	case <-patience.C:
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	if at := slices.Index(s.starters, freed); at >= 0 {
+		s.starters = slices.Delete(s.starters, at, at+1)
 		return nil, false
 	}
+	s.promised--
+	return c.takeSlot(s, definition, row)
+}
+
+func (c *Client) takeSlot(s *slots, definition string, row Name) (free func(), ok bool) {
+	src := Source{row.Tenant, definition}
+	if s == nil || !s.inPlace || c.stopping || s.fullInPlace() || s.backlogged() || s.poolFor(src) != forAnybody {
+		return nil, false
+	}
+	began := sinceLaunch()
 	s.take(src, forAnybody)
-	s.unqueued++
+	s.unqueued, s.beganSum = s.unqueued+1, s.beganSum+began
 	c.byName[row]++
 	c.inPlace.Add(1)
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		s.unqueued--
+		s.unqueued, s.beganSum = s.unqueued-1, s.beganSum-began
 		s.free(src, forAnybody)
+		if len(s.starters) > 0 {
+			close(s.starters[0])
+			s.starters, s.promised = s.starters[1:], s.promised+1
+		}
 		release(c.byName, row)
 		c.inPlace.Done()
 	}, true
 }
+
+// A quarter of the slots is left to jobs, so that they never wait only for work that went before them in place.
+func (s *slots) fullInPlace() bool { return s.unqueued+s.promised >= s.limit*3/4 }
+
+// worthWaiting reports whether slots in place come free at about a thousand a second or more, and few wait for them. Work is
+// on average halfway through its time, so that is when its mean age is under half a millisecond for each slot.
+func (s *slots) worthWaiting() bool {
+	n := time.Duration(s.unqueued)
+	return s.fullInPlace() && !s.backlogged() && len(s.starters) < s.unqueued/4 && n*sinceLaunch()-s.beganSum < n*n*time.Millisecond/2
+}
+
+var launch = time.Now()
+
+// sinceLaunch gives times that can be added up. A sum may overflow, and a difference of sums is still right.
+func sinceLaunch() time.Duration { return time.Since(launch) }
 
 // Crowded reports whether half of a queue's slots are taken, or whether that cannot be told.
 func (c *Client) Crowded(queue string) bool {

@@ -39,6 +39,10 @@ type slots struct {
 	jobs, unqueued int       // River's jobs, waiting or not; and work in place
 	taken          int       // by jobs, since the queue was last shared out
 	backlogAt      time.Time // when there were last so many jobs that more may be queued behind them
+
+	beganSum time.Duration   // of all work in place
+	starters []chan struct{} // starts that wait for a slot in place
+	promised int             // slots that such starts have been told of, and have yet to take
 }
 
 // slotWaiter is a job that River has fetched, and that has no slot.

@@ -165,6 +165,7 @@ type success struct {
 	reference string
 }
 
+// The + 0 keeps the planner from reading every first attempt through the second column of its index.
 var succeedSQL = runs.JointSQL[success, struct{}]{
 	Columns: []string{"effect_epoch bigint", "next_epoch bigint", "reference text"},
 	Args: func(all []success) []any {
@@ -187,7 +188,7 @@ var succeedSQL = runs.JointSQL[success, struct{}]{
 		FROM decided d WHERE e.pk = ANY (ARRAY[d.ref]) AND d.done),
 	ended AS (
 		UPDATE towpath.attempt a SET ended_at = d.ready_at, outcome = 'succeeded'
-		FROM decided d WHERE a.effect_pk = ANY (ARRAY[d.ref]) AND a.number = 1 AND d.done)`,
+		FROM decided d WHERE a.effect_pk = ANY (ARRAY[d.ref]) AND a.number + 0 = 1 AND d.done)`,
 	Returns: `NULL`,
 	Scan:    func(*struct{}) []any { return []any{nil} },
 }
