@@ -73,9 +73,7 @@ func Make[T any](ctx context.Context, rules Rules, fn func(context.Context) (T, 
 		return judge(Inline(ctx, rules.Deadline, send)), nil
 	}
 
-	abandon, stop := Outlast(ctx, Grace)
-	defer stop()
-	r, pending := Invoke(ctx, rules.Deadline, abandon.Done(), send)
+	r, pending := invoke(ctx, rules.Deadline, nil, send, func() time.Duration { return Grace })
 	if pending != nil {
 		return Outcome[T]{Err: errStillRunning, Class: retry.Unknown}, func() Outcome[T] { return judge(<-pending) }
 	}

@@ -34,6 +34,13 @@ type Result[T any] struct {
 // returned a Grace after the deadline, or by the time that abandon is closed.
 // In that case only late is set, and delivers the result if there ever is one.
 func Invoke[T any](ctx context.Context, deadline time.Time, abandon <-chan struct{}, fn func(context.Context) (T, error)) (_ Result[T], late <-chan Result[T]) {
+	return invoke(ctx, deadline, abandon, fn, func() time.Duration { return time.Until(deadline) + Grace })
+}
+
+// invoke asks patience how much longer to wait, once the code's context has ended.
+func invoke[T any](
+	ctx context.Context, deadline time.Time, abandon <-chan struct{}, fn func(context.Context) (T, error), patience func() time.Duration,
+) (_ Result[T], late <-chan Result[T]) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	done := make(chan Result[T], 1)
@@ -44,7 +51,7 @@ func Invoke[T any](ctx context.Context, deadline time.Time, abandon <-chan struc
 		return r, nil
 	case <-ctx.Done():
 	}
-	overdue := time.NewTimer(time.Until(deadline) + Grace)
+	overdue := time.NewTimer(patience())
 	defer overdue.Stop()
 	select {
 	case r := <-done:

@@ -21,6 +21,9 @@ func Digest(data []byte) []byte {
 // numbers as they were written, and strings escaped as Postgres's to_json does.
 // Stored digests depend on this form, so it can never change.
 func Canonical(data []byte) []byte {
+	if len(bytes.TrimLeft(data, "0123456789")) == 0 {
+		return data // a plain number, as many ids and amounts are
+	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()
 	var v any

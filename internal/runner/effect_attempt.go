@@ -137,7 +137,8 @@ func (r *Runner) attemptEffect(ctx context.Context, job leasedJob, h *effectHand
 	if err != nil || !started {
 		return e, err
 	}
-	return r.callEffect(ctx, job, h, e, call, nil)
+	saved, err := r.callEffect(ctx, job, h, &e, call, nil)
+	return *saved, err
 }
 
 func (r *Runner) putBackEffect(ctx context.Context, job leasedJob, e effects.Effect) error {

@@ -16,7 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 
-func effectCall(e effects.Effect) *attempt.Call {
+func effectCall(e *effects.Effect) *attempt.Call {
 	return &attempt.Call{Key: e.IdempotencyKey, Info: attempt.Info{
 		Tenant: e.Tenant, RunID: e.RunID, EffectID: e.ID, Attempt: e.Attempt, Headers: DecodeHeaders(e.Headers),
 		ActionID: e.ActionID, InputDigest: hex.EncodeToString(e.Digest),
@@ -28,7 +28,7 @@ type saveElsewhere func(effects.Report) bool
 
 // callEffect makes an attempt whose row has committed. It calls the handler under ctx, which ends with the
 // lease, and records what that said under the job's untilStop, which ends only with a shutdown. Offer may be nil.
-func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler, e effects.Effect, fn Call, offer saveElsewhere) (effects.Effect, error) {
+func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler, e *effects.Effect, fn Call, offer saveElsewhere) (*effects.Effect, error) {
 	// Counted from before the clock was read, so it comes no later than the stored deadline.
 	rules := attempt.Rules{Lenient: h.lenient, Alive: job.term.Alive, Deadline: e.Asked.Add(e.Deadline.Sub(e.ReadAt))}
 	call, circuit := effectCall(e), h.circuitCall(e)
@@ -55,21 +55,30 @@ func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler
 			return e, nil
 		}
 	}
-	saveCtx, cancel := attempt.Outlast(job.untilStop, attempt.SaveTime)
+	if late == nil {
+		return r.saveOutcome(job, e, m, report, nil)
+	}
+	return r.saveOutcome(job, e, m, report, func() effects.Report { return newReport(call, late()) })
+}
+
+// saveOutcome saves a report. If the handler has not returned, the attempt is lost instead, and late waits for its real report.
+func (r *Runner) saveOutcome(job leasedJob, started *effects.Effect, m *memory, report effects.Report, late func() effects.Report) (*effects.Effect, error) {
+	ctx, cancel := attempt.Outlast(job.untilStop, attempt.SaveTime)
 	defer cancel()
 	if late == nil {
-		return r.saveReport(saveCtx, e, m, report)
+		e, err := r.saveReport(ctx, *started, m, report)
+		return &e, err
 	}
-	lost, err := r.Effects.Apply(saveCtx, e, func(now time.Time, s *effects.State) error {
-		if s.Token == e.Token {
-			s.Lose(now, e.Attempt, errors.New("the handler did not return after its context had ended"), rand.Float64())
+	lost, err := r.Effects.Apply(ctx, *started, func(now time.Time, s *effects.State) error {
+		if s.Token == started.Token {
+			s.Lose(now, started.Attempt, errors.New("the handler did not return after its context had ended"), rand.Float64())
 		}
 		return nil
 	})
 	go func() {
-		_, _ = r.saveReport(context.WithoutCancel(job.untilStop), e, m, newReport(call, late())) // it logs its own failure
+		_, _ = r.saveReport(context.WithoutCancel(job.untilStop), *started, m, late()) // it logs its own failure
 	}()
-	return lost, err
+	return &lost, err
 }
 
 func newReport(call *attempt.Call, o attempt.Outcome[[]byte]) effects.Report {

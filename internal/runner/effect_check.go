@@ -60,7 +60,7 @@ func (r *Runner) effectChecker(subject effects.Subject) *effects.Checker {
 	}
 	timeout := min(h.timeout, attempt.LongestCheck)
 	return &effects.Checker{Source: "check", Timeout: timeout, Lag: h.lag, Ask: func(ctx context.Context, e effects.Effect) effects.Answer {
-		answer, err := runCheck(ctx, effectCall(e), timeout, func(ctx context.Context) ([]byte, error) {
+		answer, err := runCheck(ctx, effectCall(&e), timeout, func(ctx context.Context) ([]byte, error) {
 			check, err := h.checkOf(subject)(e)
 			if err != nil {
 				return nil, err

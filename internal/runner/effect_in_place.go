@@ -32,12 +32,12 @@ const (
 type callInPlace struct {
 	host *runHost
 
-	effect   effects.Effect
+	effect   *effects.Effect
 	success  chan effects.Report // closed once the attempt's outcome is saved
 	report   effects.Report
 	saved    atomic.Bool // with the run's row
 	released chan struct{}
-	release  func()
+	once     sync.Once
 }
 
 // addEffect stores an effect with the row that starts it, and begins it in place if it can. It stores nothing if the id is taken.
@@ -51,7 +51,6 @@ func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.Sta
 	}
 
 	call := &callInPlace{host: h, success: make(chan effects.Report, 1), released: make(chan struct{})}
-	call.release = sync.OnceFunc(func() { close(call.released) })
 	var begun effects.Added
 	var err error
 	own, committed := *write, make(chan struct{})
@@ -65,10 +64,10 @@ func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.Sta
 		stop()
 		call.effect = begun.Effect
 		if !begun.Stored {
-			call.release()
+			call.Release()
 		}
 		close(committed)
-		if call.effect.Status == effects.Running {
+		if call.effect != nil {
 			r.noteHandedBack(n.ID, call.make(p, handler, fn))
 		}
 	})
@@ -76,14 +75,14 @@ func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.Sta
 	select {
 	case <-committed:
 	case <-ctx.Done():
-		call.release()
+		call.Release()
 		return effects.Added{}, nil, ctx.Err()
 	}
 	if err != nil || !begun.Stored {
 		return begun, nil, err
 	}
 	write.Entry = own.Entry
-	if call.effect.Status != effects.Running {
+	if call.effect == nil {
 		return begun, nil, nil
 	}
 	return begun, call, nil
@@ -166,7 +165,7 @@ func (c *callInPlace) Await(ctx context.Context) replay.Found {
 }
 
 // Release implements replay.Attempt.
-func (c *callInPlace) Release() { c.release() }
+func (c *callInPlace) Release() { c.once.Do(func() { close(c.released) }) }
 
 // save commits the success that Await returned, with the run's row.
 func (c *callInPlace) save(ctx context.Context, write *runs.Write) (_ pg.Clock, stored bool, _ error) {

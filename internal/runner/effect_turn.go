@@ -45,7 +45,7 @@ func (r *Runner) reload(ctx context.Context, e effects.Effect) (effects.Effect, 
 }
 
 // circuitCall describes an attempt that has just begun to its breaker.
-func (h *effectHandler) circuitCall(e effects.Effect) circuitCall {
+func (h *effectHandler) circuitCall(e *effects.Effect) circuitCall {
 	circuit := limits.Circuit{Kind: jobs.KindEffect, Tenant: e.Tenant, Name: e.Name}
 	if h.key != nil {
 		member, _ := limits.NewMember(jobs.KindEffect, e.PK, e.Tenant, e.Name, e.Input, h.key) // it has had its turn, so it has a key

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/store/intake"
@@ -45,11 +46,23 @@ func (r *Runner) placeIn(queue string, free func(), given bool) *place {
 		free()
 		return nil
 	}
-	ctx, cancel := term.Bind(r.untilStop)
-	return &place{leasedJob{dispatch.Job{Queue: queue}, term, r.untilStop}, ctx, func() {
-		cancel()
-		free()
-	}}
+	return &place{leasedJob{dispatch.Job{Queue: queue}, term, r.untilStop}, r.contextOf(term), free}
+}
+
+// termContext ends with its term, or with a shutdown.
+type termContext struct {
+	term *lease.Term
+	ctx  context.Context
+}
+
+// contextOf returns the context that all work in place shares during a term.
+func (r *Runner) contextOf(term *lease.Term) context.Context {
+	if last := r.inPlace.Load(); last != nil && last.term == term {
+		return last.ctx
+	}
+	ctx, _ := term.Bind(r.untilStop) // the term's end releases it
+	r.inPlace.Store(&termContext{term, ctx})
+	return ctx
 }
 
 // work runs fn in a place, and then leaves that. Like a job, it survives a panic, as of a tracer: the reaper then finds the row.

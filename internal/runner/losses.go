@@ -48,10 +48,10 @@ func (r *Runner) wasStartedAgain(ctx context.Context, h *effectHandler, e effect
 	}
 	check, err := bind(e)
 	e.Attempt = 1
-	return err == nil && providerKnows(ctx, effectCall(e), h.timeout, check)
+	return err == nil && providerKnows(ctx, effectCall(&e), h.timeout, check)
 }
 
-func rememberedEffect(e effects.Effect) breaks.Attempt {
+func rememberedEffect(e *effects.Effect) breaks.Attempt {
 	return breaks.Attempt{
 		Tenant: e.Tenant, ID: e.ID, Step: breaks.NoStep, Number: e.Attempt, Token: e.Token, CreatedAt: e.CreatedAt, Digest: e.Digest,
 		StartedAt: e.Now(), Deadline: e.Deadline,

@@ -67,6 +67,7 @@ type Runner struct {
 	stopAttending func()
 	stopSharing   func()
 
+	inPlace  atomic.Pointer[termContext]
 	wrapHost HostWrapper
 	warm     warmRuns
 	suspect  sync.Mutex    // held for the one suspect that may run

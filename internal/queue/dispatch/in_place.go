@@ -95,11 +95,11 @@ func (c *Client) takeSlot(s *slots, definition string, row Name) (free func(), o
 // A quarter of the slots is left to jobs, so that they never wait only for work that went before them in place.
 func (s *slots) fullInPlace() bool { return s.unqueued+s.promised >= s.limit*3/4 }
 
-// worthWaiting reports whether slots in place come free at about a thousand a second or more, and few wait for them. Work is
-// on average halfway through its time, so that is when its mean age is under half a millisecond for each slot.
+// worthWaiting reports whether few wait for a slot in place, and those come free at some 500 a second or more.
+// They do if the mean age of their work is under a millisecond for each slot.
 func (s *slots) worthWaiting() bool {
 	n := time.Duration(s.unqueued)
-	return s.fullInPlace() && !s.backlogged() && len(s.starters) < s.unqueued/4 && n*sinceLaunch()-s.beganSum < n*n*time.Millisecond/2
+	return s.fullInPlace() && !s.backlogged() && len(s.starters) < s.unqueued/4 && n*sinceLaunch()-s.beganSum < n*n*time.Millisecond
 }
 
 var launch = time.Now()

@@ -39,30 +39,30 @@ type added struct {
 
 // An attempt begins here only if a job would have begun it at once. Otherwise the effect gets that job, and its run
 // parks, which is how a pause of the run's own queue stops it. A run that never parks may not have heard of its cancellation.
-var addSQL = runs.JointSQL[addition, added]{
+var addSQL = runs.JointSQL[*addition, added]{
 	Columns: []string{
 		"id text", "effect text", "queue text", "priority smallint", "input text", "input_digest bytea", "headers text", "called boolean",
 		"start_at timestamptz", "token bigint", "effect_epoch bigint", "policy text", "timeout bigint", "unless_cancelled boolean",
 	},
-	Args: func(all []addition) []any {
+	Args: func(all []*addition) []any {
 		return []any{
-			pg.Pluck(all, func(a addition) string { return a.ID }),
-			pg.Pluck(all, func(a addition) string { return a.Name }),
-			pg.Pluck(all, func(a addition) string { return a.Queue }),
-			pg.Pluck(all, func(a addition) int { return a.Priority }),
-			pg.Pluck(all, func(a addition) string { return string(a.Input) }),
-			pg.Pluck(all, func(a addition) []byte { return a.Digest }),
-			pg.PluckText(all, func(a addition) []byte { return a.Headers }),
-			pg.PluckUnless(all, true, func(a addition) bool { return a.Called }),
-			pg.PluckTimes(all, func(a addition) time.Time { return a.StartAt }),
-			pg.Pluck(all, func(a addition) int64 { return a.by.Token }),
-			pg.Pluck(all, func(a addition) int64 { return a.epoch }),
+			pg.Pluck(all, func(a *addition) string { return a.ID }),
+			pg.Pluck(all, func(a *addition) string { return a.Name }),
+			pg.Pluck(all, func(a *addition) string { return a.Queue }),
+			pg.Pluck(all, func(a *addition) int { return a.Priority }),
+			pg.Pluck(all, func(a *addition) string { return string(a.Input) }),
+			pg.Pluck(all, func(a *addition) []byte { return a.Digest }),
+			pg.PluckText(all, func(a *addition) []byte { return a.Headers }),
+			pg.PluckUnless(all, true, func(a *addition) bool { return a.Called }),
+			pg.PluckTimes(all, func(a *addition) time.Time { return a.StartAt }),
+			pg.Pluck(all, func(a *addition) int64 { return a.by.Token }),
+			pg.Pluck(all, func(a *addition) int64 { return a.epoch }),
 			policyTexts(all),
-			pg.Pluck(all, func(a addition) int64 { return a.by.Timeout.Microseconds() }),
-			pg.PluckUnless(all, true, func(a addition) bool { return a.unlessCancelled }),
+			pg.Pluck(all, func(a *addition) int64 { return a.by.Timeout.Microseconds() }),
+			pg.PluckUnless(all, true, func(a *addition) bool { return a.unlessCancelled }),
 		}
 	},
-	Size: func(a addition) int { return len(a.Input) },
+	Size: func(a *addition) int { return len(a.Input) },
 	With: `
 	server AS MATERIALIZED (SELECT towpath.call_token() AS call_token, coalesce((SELECT last_break FROM towpath.server WHERE only_row), 0) AS last_break),
 	planned AS MATERIALIZED (
@@ -94,7 +94,7 @@ var addSQL = runs.JointSQL[addition, added]{
 }
 
 // policyTexts encodes a policy once for a stretch of effects that share it.
-func policyTexts(all []addition) []string {
+func policyTexts(all []*addition) []string {
 	texts := make([]string, len(all))
 	for i, a := range all {
 		if i > 0 && a.by.Policy == all[i-1].by.Policy {
@@ -113,13 +113,13 @@ type Added struct {
 	// the id is taken, perhaps by an earlier try of this very write.
 	Stored, Cancelled bool
 	Clock             pg.Clock
-	// Effect is running if the starter holds its first attempt, and must then make it, whatever the error.
-	Effect Effect
+	// Effect is set if the starter holds its first attempt, and must then make it, whatever the error.
+	Effect *Effect
 }
 
 // Add stores an effect of the run that writes, with its job and the row that records it.
 func (s *Store) Add(ctx context.Context, w *runs.Write, n New, unlessCancelled bool) (Added, error) {
-	joined, err := s.additions.Do(ctx, *w, addition{New: &n, unlessCancelled: unlessCancelled})
+	joined, err := s.additions.Do(ctx, *w, &addition{New: &n, unlessCancelled: unlessCancelled})
 	if err != nil || !joined.Done {
 		return Added{Cancelled: err == nil && joined.Out.cancelled}, err
 	}
@@ -130,7 +130,7 @@ func (s *Store) Add(ctx context.Context, w *runs.Write, n New, unlessCancelled b
 // Begin is Add that also begins the effect's first attempt, unless a pause, an authorizer, a breaker or a break
 // stands in the way. The effect must be due, and have no limit. It outlasts lost connections.
 func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, unlessCancelled bool, runID string, by Starter) (Added, error) {
-	a := addition{&n, by, newEpoch(), unlessCancelled}
+	a := &addition{&n, by, newEpoch(), unlessCancelled}
 	joined, err := s.additions.Retry(ctx, *w, a)
 	if err != nil || !joined.Done {
 		held, absent := s.heldBy(ctx, n.Key, by)
@@ -141,7 +141,7 @@ func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, unlessCancelled
 		s.jobs.Announce(n.Queue, 0)
 		return begun, nil
 	}
-	begun.Effect = Effect{
+	begun.Effect = &Effect{
 		Key: n.Key, State: State{Status: Pending, DueAt: joined.At, CallToken: joined.Out.callToken, BreakSeen: joined.Out.lastBreak},
 		PK: joined.Ref, Epoch: a.epoch, Name: n.Name, Queue: n.Queue, Priority: n.Priority, Digest: n.Digest, Headers: n.Headers,
 		RunPK: w.Claim.PK, RunID: runID, Called: true, CreatedAt: joined.At, ReadAt: joined.At, Asked: joined.Asked, Answered: time.Now(),
@@ -152,12 +152,12 @@ func (s *Store) Begin(ctx context.Context, w *runs.Write, n New, unlessCancelled
 
 // heldBy returns an effect whose attempt a starter began in a commit that went unheard, or else nothing.
 // Left to the reaper, that would be quarantined though its call was never made.
-func (s *Store) heldBy(ctx context.Context, key Key, by Starter) (_ Effect, absent bool) {
+func (s *Store) heldBy(ctx context.Context, key Key, by Starter) (_ *Effect, absent bool) {
 	e, err := s.Load(ctx, Selector{Key: key})
 	if err != nil || e.Status != Running || e.Token != by.Token || pg.Retry(ctx, func() error { return pg.AwaitDurable(ctx, s.db) }) != nil {
-		return Effect{}, errors.Is(err, fault.NotFound)
+		return nil, errors.Is(err, fault.NotFound)
 	}
-	return e, false
+	return &e, false
 }
 
 type success struct {
@@ -195,7 +195,7 @@ var succeedSQL = runs.JointSQL[success, struct{}]{
 
 // Succeed saves the success of the attempt that Begin returned, with the row in which its run records that. The row gives
 // the result and its time. If anybody else has changed or locked the effect, nothing is stored.
-func (s *Store) Succeed(ctx context.Context, w *runs.Write, begun Effect, reference string) (_ pg.Clock, stored bool, _ error) {
+func (s *Store) Succeed(ctx context.Context, w *runs.Write, begun *Effect, reference string) (_ pg.Clock, stored bool, _ error) {
 	joined, err := s.successes.Do(ctx, *w, success{begun.Epoch, reference})
 	if err != nil || !joined.Done {
 		return pg.Clock{}, false, err

@@ -84,7 +84,7 @@ type Store struct {
 
 	backoff checkBackoff
 
-	additions *runs.Joint[addition, added]
+	additions *runs.Joint[*addition, added]
 	successes *runs.Joint[success, struct{}]
 }
 
@@ -179,7 +179,7 @@ func (c change) saved() Effect {
 }
 
 // Now estimates the database's time from the reading.
-func (e Effect) Now() time.Time { return e.ReadAt.Add(time.Since(e.Answered)) }
+func (e *Effect) Now() time.Time { return e.ReadAt.Add(time.Since(e.Answered)) }
 
 // explain names the effect in a refusal.
 func (e Effect) explain(err error) error {

@@ -43,7 +43,7 @@ type Joint[In, Out any] struct {
 	sql       JointSQL[In, Out]
 	statement string
 	db        *pg.DB
-	batcher   *batch.Batcher[jointRequest[In], Joined[Out]]
+	batcher   *batch.Batcher[*jointRequest[In], Joined[Out]]
 }
 
 type jointRequest[In any] struct {
@@ -65,18 +65,18 @@ func NewJoint[In, Out any](db *pg.DB, sql JointSQL[In, Out]) *Joint[In, Out] {
 	` + sql.With + `,
 	recorded AS (` + insertEntriesSQL("target", "decided WHERE done") + `)
 	SELECT n, done, target, now, towpath.clock(), ` + sql.Returns + ` FROM decided`}
-	j.batcher = batch.New(j.run, func(r jointRequest[In]) int { return r.write.size() + sql.Size(r.in) })
+	j.batcher = batch.New(j.run, func(r *jointRequest[In]) int { return r.write.size() + sql.Size(r.in) })
 	return j
 }
 
 // Do makes the change and adds the row, or does neither. After an error other than ErrFenced nobody knows which.
 func (j *Joint[In, Out]) Do(ctx context.Context, w Write, in In) (Joined[Out], error) {
-	return j.batcher.Do(ctx, jointRequest[In]{w, in})
+	return j.batcher.Do(ctx, &jointRequest[In]{w, in})
 }
 
 // Retry is Do that keeps trying through lost connections. A result that is not Done may then follow a try that was.
 func (j *Joint[In, Out]) Retry(ctx context.Context, w Write, in In) (Joined[Out], error) {
-	return j.batcher.Retry(ctx, jointRequest[In]{w, in})
+	return j.batcher.Retry(ctx, &jointRequest[In]{w, in})
 }
 
 // Stamp leaves a write's entry as a joint write has stored it.
@@ -86,12 +86,12 @@ func (j Joined[Out]) Stamp(w *Write) pg.Clock {
 	return clock
 }
 
-func (j *Joint[In, Out]) run(ctx context.Context, all []jointRequest[In], results []batch.Result[Joined[Out]]) error {
+func (j *Joint[In, Out]) run(ctx context.Context, all []*jointRequest[In], results []batch.Result[Joined[Out]]) error {
 	writes := make([]*Write, len(all))
 	for i := range all {
 		writes[i] = &all[i].write
 	}
-	args := append(appendArgs(writes), j.sql.Args(pg.Pluck(all, func(r jointRequest[In]) In { return r.in }))...)
+	args := append(appendArgs(writes), j.sql.Args(pg.Pluck(all, func(r *jointRequest[In]) In { return r.in }))...)
 	stored := make([]time.Time, len(all))
 	var n int
 	got := Joined[Out]{Asked: time.Now()}
