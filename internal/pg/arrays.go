@@ -1,6 +1,30 @@
 package pg
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Unnest returns a subquery whose rows come from a statement's arguments, which are one array for each "name type".
+// It is for wide rows: in a FROM clause, unnest would first copy each array to a store of its own.
+func Unnest(columns ...string) string {
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		name, sqlType, _ := strings.Cut(column, " ")
+		list[i] = fmt.Sprintf("unnest($%d::%s[]) AS %s", i+1, sqlType, name)
+	}
+	return "(SELECT " + strings.Join(list, ", ") + ")"
+}
+
+// Ordinals is the argument that numbers the rows of an [Unnest], from 1.
+func Ordinals(rows int) []int32 {
+	numbers := make([]int32, rows)
+	for i := range numbers {
+		numbers[i] = int32(i + 1)
+	}
+	return numbers
+}
 
 // Pluck returns one field of every item, as an array argument for unnest.
 func Pluck[T, V any](items []T, field func(T) V) []V {

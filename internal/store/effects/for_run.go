@@ -86,7 +86,7 @@ var addSQL = runs.JointSQL[*addition, added]{
 	began AS (
 		INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline)
 		SELECT pk, 1, owner, first_sent_at, deadline FROM added WHERE job_id IS NULL),
-	decided AS (SELECT *, target IN (SELECT pk FROM added) IS TRUE AS done FROM planned)`,
+	decided AS NOT MATERIALIZED (SELECT *, target IN (SELECT pk FROM added) IS TRUE AS done FROM planned)`,
 	Returns: `cancelled, begun, due, call_token, last_break, CASE WHEN NOT begun THEN (
 		SELECT towpath.add_jobs('towpath_effect', array_agg(job_id), array_agg(pk), array_agg(queue), array_agg(priority), array_agg(due_at))
 		FROM added WHERE job_id IS NOT NULL) END`,
@@ -179,8 +179,8 @@ var succeedSQL = runs.JointSQL[success, struct{}]{
 	With: `
 	decided AS MATERIALIZED (
 		SELECT *, ref AS target,
-		       (SELECT true FROM towpath.effect e WHERE e.pk = f.ref AND e.epoch = f.effect_epoch FOR NO KEY UPDATE SKIP LOCKED) IS NOT NULL AS done
-		FROM fenced f),
+		       (SELECT true FROM towpath.effect e WHERE e.pk = fenced.ref AND e.epoch = fenced.effect_epoch FOR NO KEY UPDATE SKIP LOCKED) IS NOT NULL AS done
+		FROM fenced),
 	saved AS (
 		UPDATE towpath.effect e
 		SET epoch = d.next_epoch, status = 'succeeded', owner = NULL, output = d.output::json, reference = nullif(d.reference, ''),

@@ -21,8 +21,8 @@ var finishSQL = `
 		SET status = request.status, owner = NULL, woken = '{}', due_at = NULL, job_id = NULL, crashes = 0, finished_at = now,
 		    note = nullif(request.note, ''), output = nullif(request.output, '')::json, error = nullif(request.error, '')::json,
 		    reopen = nullif(request.reopen, '')::bigint[]
-		FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])
-		     WITH ORDINALITY AS request(pk, epoch, owner, after, status, note, output, error, reopen, n),
+		FROM ` + pg.Unnest("pk bigint", "epoch bigint", "owner text", "after bigint",
+	"status text", "note text", "output text", "error text", "reopen text", "n integer") + ` request,
 		     ` + fenceSQL("pk, line_pk") + `, towpath.clock() AS now
 		WHERE r.pk = ANY (ARRAY[run.pk]) AND CASE WHEN run.line_pk IS NULL THEN true ELSE towpath.try_line(run.line_pk) END
 		RETURNING request.n, r.pk, r.tenant, r.id, r.workflow, r.finished_at, r.parent_pk, r.line_pk)
@@ -42,6 +42,7 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 		pg.PluckText(exits, func(e *Exit) []byte { return e.Output }),
 		pg.PluckText(exits, func(e *Exit) []byte { return e.Error }),
 		pg.PluckUnless(exits, "", func(e *Exit) string { return arrayText(e.Reopen) }),
+		pg.Ordinals(len(exits)),
 	}, func(row pg.Row) (n int, err error) {
 		var key Key
 		var o Outcome

@@ -2,7 +2,7 @@ package runs
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +19,7 @@ type JointSQL[In, Out any] struct {
 	Args    func([]In) []any
 	Size    func(In) int
 
-	// With has the statement's middle. It reads fenced, which has a row for each request whose claim stands: Columns,
+	// With has the statement's middle. It reads once FROM fenced, which has a row for each request whose claim stands: Columns,
 	// the journal row's columns, the run's pk, tenant, run_queue and woken, worker and now. It must define decided, with all of those and two
 	// more: done, which says whether the change was made, and target, which becomes the journal row's ref.
 	With string
@@ -53,16 +53,11 @@ type jointRequest[In any] struct {
 
 // NewJoint returns a Joint.
 func NewJoint[In, Out any](db *pg.DB, sql JointSQL[In, Out]) *Joint[In, Out] {
-	arrays, names := entryArrays, entryNames
-	for i, column := range sql.Columns {
-		name, sqlType, _ := strings.Cut(column, " ")
-		arrays, names = fmt.Sprintf("%s, $%d::%s[]", arrays, entryArrayCount+1+i, sqlType), names+", "+name
-	}
+	fenced := `(
+		SELECT request.*, run.*, now FROM ` + pg.Unnest(slices.Concat(entryArrays, sql.Columns, []string{"n integer"})...) + ` request,
+		` + fenceSQL("tenant, generation, queue AS run_queue, woken, owner AS worker") + `, towpath.clock() AS now OFFSET 0) fenced`
 	j := &Joint[In, Out]{sql: sql, db: db, statement: `
-	WITH fenced AS MATERIALIZED (
-		SELECT request.*, run.*, now FROM unnest(` + arrays + `) WITH ORDINALITY AS request(` + names + `, n),
-		` + fenceSQL("tenant, generation, queue AS run_queue, woken, owner AS worker") + `, towpath.clock() AS now),
-	` + sql.With + `,
+	WITH ` + strings.Replace(sql.With, "FROM fenced", "FROM "+fenced, 1) + `,
 	recorded AS (` + insertEntriesSQL("target", "decided WHERE done") + `)
 	SELECT n, done, target, now, towpath.clock(), ` + sql.Returns + ` FROM decided`}
 	j.batcher = batch.New(j.run, func(r *jointRequest[In]) int { return r.write.size() + sql.Size(r.in) })
@@ -92,6 +87,7 @@ func (j *Joint[In, Out]) run(ctx context.Context, all []*jointRequest[In], resul
 		writes[i] = &all[i].write
 	}
 	args := append(appendArgs(writes), j.sql.Args(pg.Pluck(all, func(r *jointRequest[In]) In { return r.in }))...)
+	args = append(args, pg.Ordinals(len(all)))
 	stored := make([]time.Time, len(all))
 	var n int
 	got := Joined[Out]{Asked: time.Now()}

@@ -61,16 +61,14 @@ func (s *Store) AppendIn(ctx context.Context, tx *pg.Tx, w *Write) (pg.Clock, er
 }
 
 // These are the arguments of a statement that adds rows: those of claimArgs, and then those of appendArgs.
-const (
-	entryArrays = `$1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::integer[],
-		$9::text[], $10::integer[], $11::text[], $12::integer[], $13::integer[], $14::bigint[], $15::bytea[],
-		$16::text[], $17::text[], $18::timestamptz[], $19::timestamptz[], $20::bigint[], $21::timestamptz[]`
-	entryNames = `pk, epoch, owner, after, seq, branch, name, occurrence, kind, position, status, attempt, choice, ref, digest,
-		output, error, started_at, due_at, due_in, ready_at`
-	entryArrayCount = 21
-)
+var entryArrays = []string{
+	"pk bigint", "epoch bigint", "owner text", "after bigint",
+	"seq bigint", "branch text", "name text", "occurrence integer", "kind text", "position integer", "status text", "attempt integer",
+	"choice integer", "ref bigint", "digest bytea", "output text", "error text",
+	"started_at timestamptz", "due_at timestamptz", "due_in bigint", "ready_at timestamptz",
+}
 
-// insertEntriesSQL adds rows from a source that has entryNames, generation, worker and now.
+// insertEntriesSQL adds rows from a source that has entryArrays, generation, worker and now.
 func insertEntriesSQL(ref, source string) string {
 	return `
 	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
@@ -82,7 +80,7 @@ func insertEntriesSQL(ref, source string) string {
 	FROM ` + source
 }
 
-var appendSQL = insertEntriesSQL("ref", `unnest(`+entryArrays+`) AS request(`+entryNames+`),
+var appendSQL = insertEntriesSQL("ref", pg.Unnest(entryArrays...)+` request,
 	`+fenceSQL("generation, owner AS worker")+`, towpath.clock() AS now`) + `
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
 	RETURNING run_pk, seq, due_at, towpath.clock()`

@@ -25,8 +25,8 @@ var startClaimedSQL = `
 	                              created_at, scheduled_at, started_at, timeout, deadline)
 	SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, 'running', $10, ` + newEpochSQL + `, NULL,
 	       now, now, now, span, now + span
-	FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[], $6::bytea[], $7::text[], $8::text[], $9::bigint[])
-	     AS new(id, workflow, queue, priority, input, digest, headers, tenant, timeout),
+	FROM ` + pg.Unnest("id text", "workflow text", "queue text", "priority smallint", "input text", "digest bytea", "headers text",
+	"tenant text", "timeout bigint") + ` new,
 	     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
 	WHERE NOT ` + dispatch.PausedSQL("new.queue") + ` AND (SELECT true FROM towpath.run WHERE tenant = new.tenant AND id = new.id) IS NULL
 	ON CONFLICT (tenant, id) DO NOTHING
