@@ -25,6 +25,7 @@ var (
 	order  = engine.NewWorkflow[int, int]("order")
 	pack   = engine.NewWorkflow[int, int]("pack", engine.AtOnce(1))
 	charge = engine.NewEffect[int, int]("charge", engine.AtOnce(1), engine.Rate{Attempts: 1000, Per: time.Second}, testenv.QuickRetry)
+	notify = engine.NewEffect[int, int]("notify") // has no limit, and so is called in place
 	payout = engine.NewPlan[int, int]("payout")
 
 	paid    = engine.NewSignal[int]("paid")
@@ -46,6 +47,7 @@ func handleShop(e *engine.Engine) {
 		}
 		return n, nil
 	}).Check(func(_ context.Context, n int) (int, error) { return n, nil }).Compensate(func(context.Context, int, int) error { return nil })
+	notify.Handle(e, func(_ context.Context, n int) (int, error) { return n, nil })
 	payout.Handle(e, func(_ context.Context, n int) (int, error) { return n, nil })
 	pack.Handle(e, func(w *engine.Context, n int) (int, error) {
 		if n > 0 {
@@ -55,9 +57,10 @@ func handleShop(e *engine.Engine) {
 	})
 	order.Handle(e, func(w *engine.Context, n int) (int, error) {
 		_, chargeErr := charge.Call(w, "charge", n, engine.CompensateOnFailure)
+		_, notifyErr := notify.Call(w, "notify", n)
 		_, childErr := pack.Child(w, "pack", 1).Get(w)
 		_, planErr := payout.Call(w, "payout", "", []int{n})
-		err := errors.Join(chargeErr, childErr, planErr, engine.TxDo(w, "book", func(context.Context, pgx.Tx) error { return nil }), stage.Set(w, 1))
+		err := errors.Join(chargeErr, notifyErr, childErr, planErr, engine.TxDo(w, "book", func(context.Context, pgx.Tx) error { return nil }), stage.Set(w, 1))
 		_, eventErr := shipped.Await(w, w.RunID(), engine.Timeout(time.Hour))
 		_, signalErr := paid.Receive(w)
 		request, updateErr := amend.Receive(w)
@@ -180,7 +183,7 @@ func TestNoWorkingStatementScansALargeTable(t *testing.T) {
 	for table := range growing {
 		r.Exec(`ALTER TABLE towpath.` + table + ` SET (autovacuum_enabled = false)`)
 	}
-	r.Worker(handleShop)
+	worker := r.Worker(handleShop)
 	trade(r, "empty") // so that plans are cached while a scan is cheapest
 	large := fill(r)
 
@@ -190,6 +193,8 @@ func TestNoWorkingStatementScansALargeTable(t *testing.T) {
 		}
 		x.watch(r, large)
 		trade(r, round)
+		_, err := order.Start(r.Ctx, worker, round+"-in-place", 0)
+		require.NoError(t, err)
 		settle(r, round)
 		keepUp(r, round)
 		for _, step := range work {

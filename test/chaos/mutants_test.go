@@ -27,14 +27,14 @@ var mutants = []struct{ name, file, safeguard, without, rule string }{
 		"the attempt's commit before the call", "internal/runner/effect_attempt.go", "	starter := effects.Starter{", `
 		if next := e; refusal == nil {
 			next.Attempt++
-			output, callErr := call(effectCall(next).Context(ctx))
+			output, callErr := call(effectCall(&next).Context(ctx))
 			call = func(context.Context) ([]byte, error) { return output, callErr }
 		}
 		starter := effects.Starter{`, ruleEvidence,
 	},
 	{
 		"the same for a call in place", "internal/runner/effect_in_place.go", "		// Once the commit is under way", `
-		output, callErr := fn(effectCall(effects.Effect{Key: n.Key, State: effects.State{Attempt: 1}}).Context(p.ctx))
+		output, callErr := fn(effectCall(&effects.Effect{Key: n.Key, State: effects.State{Attempt: 1}}).Context(p.ctx))
 		fn = func(context.Context) ([]byte, error) { return output, callErr }
 		// Once the commit is under way`, ruleEvidence,
 	},
