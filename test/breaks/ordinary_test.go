@@ -31,6 +31,10 @@ func TestAnOutageThatForgetsNothingPutsOnlyTheAttemptsUnderWayInDoubt(t *testing
 
 		w.strike(outage, w.resumeEffectsAt)
 		held.open()
+		if s.Name == pgtest.SyncFailover.Name && !s.crew.has(survives) {
+			w.carryOnInDoubt()
+			return
+		}
 		w.carryOnAlone(slow)
 	})
 }
@@ -61,6 +65,17 @@ func (w *world) carryOnAlone(underWay *engine.EffectRef[string]) {
 		return left
 	})
 	assert.Empty(w.t, w.provider.lookUps(), "the provider was asked about calls")
+	w.assertNoRepeat(nothing)
+	w.assertAllPaid(midway, quiet, due, fresh)
+}
+
+// carryOnInDoubt is the stated limit. With no witness, nothing shows that the standby which was promoted is the one that commits waited for.
+func (w *world) carryOnInDoubt() {
+	w.confirmOrders(midway)
+	w.confirmOrders(quiet)
+	w.startAll(fresh)
+	w.finishWithAPerson(midway, quiet, due, fresh)
+	assert.Equal(w.t, []string{"doubt"}, column[string](w, `SELECT verdict FROM towpath.break`))
 	w.assertNoRepeat(nothing)
 	w.assertAllPaid(midway, quiet, due, fresh)
 }

@@ -33,7 +33,7 @@ func TestABreakWithAMillionStoredRuns(t *testing.T) {
 	w.strike(outage, func(string) { back = time.Now() })
 	fresh, err := plain.charge.Enqueue(w.ctx, w.client, "fresh", "fresh")
 	require.NoError(t, err)
-	require.NoError(t, second(fresh.Result(w.ctx)))
+	require.NoError(t, second(fresh.Wait(w.ctx)))
 	t.Logf("new work was paid for %s after the standby's promotion", time.Since(back).Round(100*time.Millisecond))
 
 	require.Equal(t, []string{"doubt"}, column[string](w, `SELECT verdict FROM towpath.break`))
