@@ -189,9 +189,9 @@ BEGIN
         RETURN coalesce(b.verdict, 'intact');
     END IF;
     silent := ARRAY(SELECT unnest(b.awaited) EXCEPT SELECT unnest(b.reported));
-    -- After a long outage every lease has run out, so their workers get a moment to come back.
+    -- After a long outage every lease has run out, so their workers get a moment to come back. It is longer if silence would mean doubt.
     IF b.verdict IS NULL AND silent <> '{}' AND clock_timestamp() < b.wait_until
-       AND (clock_timestamp() < b.lost_until + interval '3 s'
+       AND (clock_timestamp() < b.lost_until + CASE WHEN b.lost OR b.unproven THEN interval '10 s' ELSE interval '3 s' END
             OR EXISTS (SELECT FROM towpath.lease WHERE id = ANY (silent) AND expires_at > clock_timestamp())) THEN
         RETURN NULL;
     END IF;
