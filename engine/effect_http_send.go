@@ -213,7 +213,7 @@ func unrepeatable(ctx context.Context, original *http.Request) *http.Request {
 	if req.Method == http.MethodPost || req.Method == http.MethodPut || req.Method == http.MethodPatch {
 		// HTTP/1 would send that body chunked, which some servers refuse. It passes on a length that is spelled this way.
 		req.TransferEncoding = []string{"identity"}
-		req.Header["content-length"] = []string{"0"} //nolint:staticcheck // the canonical spelling is dropped
+		req.Header["content-length"] = []string{"0"} // the canonical spelling is dropped
 	}
 	return req
 }

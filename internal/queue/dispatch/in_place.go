@@ -98,8 +98,11 @@ func (s *slots) fullInPlace() bool { return s.unqueued+s.promised >= s.limit*7/8
 // worthWaiting reports whether few wait for a slot in place, and those come free at some 500 a second or more.
 // They do if the mean age of their work is under a millisecond for each slot.
 func (s *slots) worthWaiting() bool {
-	n := time.Duration(s.unqueued)
-	return s.fullInPlace() && !s.backlogged() && len(s.starters) < s.unqueued/4 && n*sinceLaunch()-s.beganSum < n*n*time.Millisecond
+	if !s.fullInPlace() || s.backlogged() || len(s.starters) >= s.unqueued/4 {
+		return false
+	}
+	meanAge := (time.Duration(s.unqueued)*sinceLaunch() - s.beganSum) / time.Duration(s.unqueued)
+	return meanAge < time.Duration(s.unqueued)*time.Millisecond
 }
 
 var launch = time.Now()
