@@ -149,3 +149,28 @@ func TestRecoverRefusesFlagsThatDoNotGoTogether(t *testing.T) {
 	}
 	require.Empty(t, o.recovery().Breaks)
 }
+
+// The failure may have been saved in the lost time too, and a worker that has since died may have made the next attempt.
+func TestAFailureThatIsSavedAfterABreakDoesNotClearItsEffect(t *testing.T) {
+	t.Parallel()
+	o := operator{Env: testenv.New(t)}
+	pay := engine.NewEffect[string, string]("pay", testenv.QuickRetry)
+	attempts, declared := make(chan int, 16), make(chan struct{})
+	o.Worker(func(e *engine.Engine) {
+		pay.Handle(e, func(ctx context.Context, in string) (string, error) {
+			attempt := engine.Info(ctx).Attempt
+			attempts <- attempt
+			<-declared
+			if attempt == 1 {
+				return "", engine.NotApplied(errors.New("busy"))
+			}
+			return in, nil
+		})
+	})
+	o.Enqueue(pay, "a")
+	require.Equal(t, 1, testenv.Receive(o.Env, attempts))
+	o.ok("recover", "--declare", "--since", "2020-01-31", "--reason", "a snapshot")
+	close(declared)
+	o.Until("the effect is in doubt", func() bool { return len(attempts) > 0 || o.recovery().Unknown.Effects == 1 })
+	require.Empty(t, attempts)
+}

@@ -73,10 +73,12 @@ CREATE FUNCTION towpath.could_have_sent(b towpath.break, target bigint) RETURNS 
 DECLARE
     e record;
 BEGIN
-    SELECT created_at, due_at, status, attempt, line_pk, run_pk, compensates INTO e FROM towpath.effect WHERE pk = target;
+    SELECT created_at, due_at, status, line_pk, run_pk, compensates, reported_at, revived_at INTO e FROM towpath.effect WHERE pk = target;
     IF e.created_at <= b.kept_until THEN
-        -- A hold or a limit moves the due time, and evidence that came since may be older than the lost time.
+        -- A hold or a limit moves the due time. A failure, a retry or evidence that was saved since may have been saved in the
+        -- lost time too, and have led to an attempt then.
         RETURN e.due_at <= b.lost_until OR e.status = 'held' OR e.line_pk IS NOT NULL OR e.due_at IS NULL
+            OR greatest(e.reported_at, e.revived_at) > b.kept_until IS TRUE
             OR EXISTS (SELECT FROM towpath.resolution WHERE effect_pk = target AND resolved_at > b.kept_until);
     ELSIF e.compensates IS NOT NULL THEN
         RETURN EXISTS (
