@@ -116,12 +116,16 @@ func (b *Branch) ContinueAsNew(workflow string, encode func() ([]byte, error)) e
 	if a.cancelled != nil && !e.Done() {
 		b.fail(e, a.cancelled)
 	}
-	if e.Done() {
+	if e.Status == Failed {
 		return b.failure(e)
 	}
 	input, err := encode()
 	if err != nil {
 		return err
+	}
+	if !e.Done() && a.live > 1 {
+		// The run may have to wait for those branches. A cancellation that comes meanwhile must not change this answer.
+		b.record(e, e.next(Completed))
 	}
 	return &continuation{input}
 }

@@ -74,7 +74,7 @@ var kinds = map[string]traits{
 	KindNow:      {},
 	KindPatch:    {},
 	KindStop:     {}, // a Map that starts no more items
-	KindContinue: {}, // recorded only if it is cancelled
+	KindContinue: {}, // recorded only if it is cancelled, or leaves branches to wait for
 	KindClear:    {},
 	KindSeal:     {},                    // the run has returned with its mailboxes empty: see poll.go
 	KindFailing:  {hasSideEffect: true}, // compensations have begun

@@ -117,3 +117,13 @@ func TestASeedFixesAWholeHistory(t *testing.T) {
 		}
 	})
 }
+
+// In this history a run is cancelled after ContinueAsNew, while it waits for a shielded branch.
+func TestACancellationDoesNotChangeWhatContinueAsNewHasAnswered(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := newTrial(314436).play(true)
+		require.Empty(t, w.problem)
+		require.Contains(t, strings.Join(w.story, "\n"), "records continue simulated as completed")
+	})
+}
