@@ -11,7 +11,7 @@ import (
 // workers do anyway, so it is made less often as it gets slower, and its share of the time stays the same.
 const (
 	restFactor  = 200
-	longestRest = time.Minute
+	longestRest = 15 * time.Second // a worker that is only busy also searches slowly, and lost rows must not wait long
 )
 
 // pace is how long a search has taken lately.
