@@ -28,6 +28,8 @@ type runHost struct {
 	largest atomic.Int64 // bytes in one result of this run
 	results *resultSizes // of its workflow
 
+	readUnder atomic.Int64 // the server's token before the first look under this claim
+
 	mu         sync.Mutex
 	held       lease.Claim
 	heldSince  time.Time
@@ -43,6 +45,7 @@ func (h *runHost) hold(claimed *runs.Claimed, read []replay.Entry, progressed fu
 	for i := range read {
 		h.noteResult(read[i].Output)
 	}
+	h.readUnder.Store(0)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held, h.clock, h.progressed = claimed.Claim, claimed.Clock, progressed
@@ -88,6 +91,9 @@ func (h *runHost) Now() time.Time {
 // Commit implements replay.Host.
 func (h *runHost) Commit(ctx context.Context, w *replay.Write) (err error) {
 	write := &runs.Write{Claim: h.claim(), Entry: w.Row, DueIn: w.DueIn, Consume: w.Consume}
+	if w.Row.Done() && w.Row.Kind != replay.KindStep {
+		write.ReadUnder = h.readUnder.Load()
+	}
 	h.noteResult(w.Row.Output)
 	var clock pg.Clock
 	switch tx, inTx := w.Tx.(*stepTx); {

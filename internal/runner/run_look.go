@@ -17,6 +17,7 @@ import (
 
 // Look implements replay.Host.
 func (h *runHost) Look(ctx context.Context, at replay.Subject) (found replay.Found, err error) {
+	h.readUnder.CompareAndSwap(0, h.runner.witness.currentToken())
 	switch at.Kind {
 	case replay.KindEffect:
 		found, err = h.lookAtEffect(ctx, at.Ref)

@@ -124,6 +124,8 @@ func (a *activeRun) finish(ctx context.Context, end replay.Exit, seen int64) err
 		return r.Runs.Crashed(ctx, exit.Claim, lost.Error())
 	case pg.Permanent(end.Err):
 		exit.Status, exit.Error = runs.Blocked, fault.Encode(fault.New(fault.Blocked, "the database refused a write of this run: %v", end.Err))
+	case errors.Is(end.Err, runs.ErrServerChanged):
+		exit.DueAt = a.Now().Add(inquiryPoll) // by when this worker should know of the new server
 	case end.Err != nil:
 		r.Log.Warn("run handed back after a database error", zap.String("run", a.Run.ID), zap.Error(end.Err))
 	}

@@ -70,7 +70,7 @@ func TestTheCheckerCatchesABreak(t *testing.T) {
 			w.program = buildMutant(t, ".", "internal/runner/witness.go", "	w.attempts = append(w.attempts, m)\n	w.weigh(m)\n", "")
 		},
 		"that goes unnoticed": func(_ *testing.T, w *world) {
-			for _, function := range []string{"notice_server", "call_token"} {
+			for _, function := range []string{"notice_server", "call_token", "server_token"} {
 				w.exec(`CREATE OR REPLACE FUNCTION towpath.` + function + `() RETURNS bigint LANGUAGE sql AS 'SELECT 1::bigint'`)
 			}
 		},

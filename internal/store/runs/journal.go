@@ -3,6 +3,8 @@ package runs
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/lease"
@@ -20,7 +22,13 @@ type Write struct {
 	DueIn *time.Duration
 	// Consume is a signal that the same commit consumes.
 	Consume int64
+	// ReadUnder is set if the row may copy what the run has read of other rows, such as a child's result. It is the token
+	// of the server that was read. Any other may have lost those rows, and refuses the write with ErrServerChanged.
+	ReadUnder int64
 }
+
+// ErrServerChanged means that a write was refused because it rests on what an earlier server said.
+var ErrServerChanged error = batch.Final("the database has changed servers since the run last read from it")
 
 func (w *Write) size() int { return len(w.Entry.Output) + len(w.Entry.Error) }
 
@@ -80,15 +88,16 @@ func insertEntriesSQL(ref, source string) string {
 	FROM ` + source
 }
 
-var appendSQL = insertEntriesSQL("ref", pg.Unnest(entryArrays...)+` request,
+var appendSQL = insertEntriesSQL("ref", pg.Unnest(slices.Concat(entryArrays, []string{"read_under bigint"})...)+` request,
 	`+fenceSQL("generation, owner AS worker")+`, towpath.clock() AS now`) + `
+	WHERE coalesce(read_under, 0) = 0 OR read_under = (SELECT towpath.server_token())
 	ON CONFLICT (run_pk, seq) DO UPDATE SET due_at = j.due_at
 	RETURNING run_pk, seq, due_at, towpath.clock()`
 
 var appendAndConsumeSQL = `
 	WITH added AS (` + appendSQL + `),
 	taken AS (
-		SELECT pk, run_pk FROM unnest($1::bigint[], $5::bigint[], $22::bigint[]) AS taken(run_pk, seq, pk)
+		SELECT pk, run_pk FROM unnest($1::bigint[], $5::bigint[], $23::bigint[]) AS taken(run_pk, seq, pk)
 		JOIN added USING (run_pk, seq) WHERE pk <> 0),
 	consumed AS (
 		-- After a failover, the signal's key may be that of another run's. The + 0 keeps the planner to the primary key.
@@ -106,7 +115,7 @@ func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
 		for i, w := range writes {
 			numbers[placeOf(w)] = i + 1
 		}
-		statement, args := appendSQL, appendArgs(writes)
+		statement, args := appendSQL, append(appendArgs(writes), pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.ReadUnder }))
 		if consumed := pg.PluckUnless(writes, 0, func(w *Write) int64 { return w.Consume }); len(consumed) > 0 {
 			statement, args = appendAndConsumeSQL, append(args, consumed)
 		}
@@ -114,6 +123,10 @@ func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
 		var due, now time.Time
 		columns := []any{&at.pk, &at.seq, pg.Time(&due), &now}
 		stored := make([]time.Time, len(writes))
+		serverToken := sync.OnceValue(func() (token int64) {
+			_, _ = pg.One(ctx, q, `SELECT towpath.server_token()`, nil, &token) // with no answer, the run is handed back, which is safe
+			return token
+		})
 		err := fencedQuery(ctx, q, statement, pg.Pluck(writes, func(w *Write) lease.Claim { return w.Claim }), args,
 			func(row pg.Row) (int, error) {
 				if err := row.Scan(columns...); err != nil {
@@ -122,7 +135,12 @@ func (s *Store) appendOn(q pg.Querier) batch.Func[*Write, stamp] {
 				n := numbers[at]
 				results[from[n-1]].Value, stored[n-1] = stamp{due, pg.ClockAt(now, time.Now())}, now
 				return n, nil
-			}, func(i int, why error) { results[from[i]].Err = why })
+			}, func(i int, why error) {
+				if errors.Is(why, batch.ErrBusy) && writes[i].ReadUnder != 0 && writes[i].ReadUnder != serverToken() {
+					why = ErrServerChanged
+				}
+				results[from[i]].Err = why
+			})
 		if err != nil {
 			return err
 		}

@@ -90,6 +90,14 @@ BEGIN
         WHERE only_row AND calls_go AND started_at = pg_postmaster_start_time() AND table_oid = 'towpath.effect'::regclass), 0);
 END $$;
 
+-- The token of this start of the server, or 0 until that has been looked at.
+CREATE FUNCTION towpath.server_token() RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((
+        SELECT token FROM towpath.server_start
+        WHERE only_row AND started_at = pg_postmaster_start_time() AND table_oid = 'towpath.effect'::regclass), 0);
+END $$;
+
 -- Stops calls, and opens an inquiry. One that is open already becomes part of it. The caller has locked the server's row.
 CREATE FUNCTION towpath.open_inquiry(why text, is_lost boolean, is_unproven boolean, kept timestamptz, since timestamptz DEFAULT NULL)
 RETURNS bigint LANGUAGE plpgsql AS $$
