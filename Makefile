@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test test-jobs demo lint bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
+.PHONY: test test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -25,6 +25,12 @@ lint:
 	GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
 	cd bench && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
 	cd api && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+
+# Checks the examples' workflows. The tool reads every dependency, which would be slow if it were built with -race.
+# The go command does get -race, so that it shares compiled packages with the tests.
+vet-workflows:
+	go build -o bin/towpathvet ./cmd/towpathvet
+	go vet -race -vettool="$(CURDIR)/bin/towpathvet" ./examples/...
 
 # Rewrites api/towpath.txt, unless the change to the API is incompatible.
 api:
