@@ -14,12 +14,13 @@ import (
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/breaks"
 	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/plans"
 )
 
 // This file is what a break changes about an attempt.
 
 // errServerChanged stops a call whose start was saved on a server that is gone, or that has not been looked at yet.
-var errServerChanged = heldBack(errors.New("the database changed servers just before it"), 0)
+var errServerChanged = heldBack(plans.ErrServerChanged, 0)
 
 func heldBack(why error, wait time.Duration) error {
 	return retry.Mark(fmt.Errorf("%w: %w", attempt.ErrHeldBack, why), retry.NotApplied, wait)
@@ -82,8 +83,8 @@ func (w *planWork) beginStep(ctx context.Context, item []byte) (m *memory, resul
 
 // standIn returns the outcome of a step that the database may have lost, or nothing if the step is to be made.
 func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte) (result []byte, _ error) {
-	store := w.runner.Plans
-	loss, wait, err := store.Loss(ctx, w.p, call.Step)
+	store, token := w.runner.Plans, w.Last().CallToken
+	loss, wait, err := store.Loss(ctx, w.p, call.Step, token)
 	if err != nil {
 		return nil, heldBack(err, 0)
 	}
@@ -95,7 +96,7 @@ func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte)
 		found = providerKnows(ctx, call, w.h.timeout, func(ctx context.Context) ([]byte, error) { return w.h.Check(ctx, item) })
 		if found {
 			class, loss = retry.Doubtful, loss.Suspect(w.Last().Clock.Now())
-		} else if err := store.NoteSent(ctx, w.p, loss.Break); err != nil {
+		} else if err := store.NoteSent(ctx, w.p, loss.Break, token); err != nil {
 			return nil, heldBack(err, 0)
 		}
 	}
@@ -107,9 +108,8 @@ func (w *planWork) standIn(ctx context.Context, call *attempt.Call, item []byte)
 	case class == retry.Permanent:
 		return nil, retry.Mark(fault.Decode([]byte(loss.Recalled.Error)), retry.Permanent, 0)
 	}
-	if err := store.NoteDoubt(ctx, w.p, call.Step, loss.Break, loss.LandsBy(w.h.timeout)); err != nil {
-		return nil, heldBack(err, 0)
-	}
+	// After an error the note may be there all the same, and the step's next attempt would take it for evidence. So it is unknown either way.
+	_ = store.NoteDoubt(ctx, w.p, call.Step, loss.Break, loss.LandsBy(w.h.timeout), token)
 	w.runner.noteDoubt()
 	return nil, retry.Mark(attempt.LostError(loss.Why()), retry.Unknown, 0)
 }
@@ -119,7 +119,7 @@ func recalledResult[Result any](recalled []byte, err error) (result Result, _ er
 	if err != nil {
 		return result, err
 	}
-	if result, err = payload.Decode[Result](recalled); err != nil {
+	if result, err = payload.DecodeResult[Result](recalled); err != nil {
 		err = retry.Mark(fmt.Errorf("the step went through before the database lost commits, but its result: %w", err), retry.Unknown, 0)
 	}
 	return result, err

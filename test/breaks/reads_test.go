@@ -7,12 +7,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/runner"
+	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
@@ -80,4 +83,24 @@ func TestWhatARunReadOnTheOldServerIsNotRecordedOnTheNewOne(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, 2, ofChild)
 	require.Equal(t, ofChild, ofParent)
+}
+
+// Until its inquiry is judged, a new server knows of no loss.
+func TestAPlansStepThatBeganOnTheOldServerIsNotClearedByTheNewOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	require.NoError(t, second(slowLabels.Start(w.ctx, w.client, "plan", []string{"label"})))
+	stored := store.Of(w.client).Plans
+	p, err := stored.Load(w.ctx, plans.Selector{Key: plans.Key{Tenant: store.DefaultTenant, ID: "plan"}})
+	require.NoError(t, err)
+	token := column[int64](w, `SELECT towpath.call_token()`)[0]
+	_, _, err = stored.Loss(w.ctx, p, 0, token)
+	require.NoError(t, err)
+
+	w.strike(w.cluster.Prepare(pgtest.LaggingFailover))
+	_, _, err = stored.Loss(w.ctx, p, 0, token)
+	require.ErrorIs(t, err, plans.ErrServerChanged)
+	require.NoError(t, stored.NoteSent(w.ctx, p, 7, token))
+	require.NoError(t, stored.NoteDoubt(w.ctx, p, 0, 7, time.Time{}, token))
+	require.Equal(t, []int64{0}, column[int64](w, `SELECT break_pk + lost_step_break FROM towpath.plan`))
 }

@@ -109,11 +109,10 @@ func (w *world) playBreaks(cluster *pgtest.Cluster, orders, breaks int, kinds []
 			require.True(w.t, !f.kills || seats[i].end(syscall.SIGKILL))
 		}
 		if f.Forgets {
-			w.provider.breaks.Add(1)
-		}
-		outage.End()
-		if f.Forgets {
+			outage.End(w.provider.noteBreak)
 			c.comeBack(safe)
+		} else {
+			outage.End()
 		}
 		struck[f.String()]++
 		w.t.Logf("break %d, after %d orders: %s", n, len(c.visits), f)

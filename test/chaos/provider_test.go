@@ -40,7 +40,7 @@ type line struct {
 	Key     string
 	Attempt int
 	PID     int
-	Breaks  int // how many there had been
+	Breaks  int // how many there had been when its handler was called
 	Fate    fate
 	At      time.Time
 }
@@ -51,14 +51,19 @@ func (l line) String() string {
 
 // provider carries out every call that reaches it, whatever its key.
 type provider struct {
-	seed  uint64
-	lossy bool
-	// How often the database has forgotten commits. The provider only notes it in its ledger.
-	breaks atomic.Int64
+	seed   uint64
+	lossy  bool
 	outage atomic.Pointer[outage]
 
 	mu     sync.Mutex
 	ledger map[string][]line // by key
+	breaks []time.Time       // when the database came back, having forgotten commits. The provider only notes that in its ledger
+}
+
+func (p *provider) noteBreak(string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.breaks = append(p.breaks, time.Now())
 }
 
 // outage is a way in which the provider fails every call and every look-up for a while.
@@ -126,6 +131,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	l.Attempt, _ = strconv.Atoi(q.Get("attempt"))
 	l.PID, _ = strconv.Atoi(q.Get("pid"))
 	l.Amount, _ = strconv.ParseInt(q.Get("amount"), 10, 64)
+	l.At, _ = time.Parse(time.RFC3339Nano, q.Get("called"))
 	if how := p.outage.Load(); how != nil {
 		p.serveInOutage(*how, l, w, r)
 		return
@@ -152,7 +158,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *provider) write(l line) {
-	l.At, l.Breaks = time.Now(), int(p.breaks.Load())
+	l.Breaks, _ = slices.BinarySearchFunc(p.breaks, l.At, time.Time.Compare)
+	l.At = time.Now()
 	p.ledger[l.Key] = append(p.ledger[l.Key], l)
 }
 

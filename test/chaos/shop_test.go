@@ -192,12 +192,14 @@ func (s shop) audit(w *engine.Context, _ struct{}) (struct{}, error) {
 // buy dawdles, and then sends whatever has become of its context, as bytes in a
 // socket would. So a process that is frozen here does send late.
 func (s shop) buy(ctx context.Context, p purchase) (string, error) {
+	called := time.Now().Format(time.RFC3339Nano)
 	defer dawdle()
 	dawdle()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout/2)
 	defer cancel()
 	resp, err := s.ask(ctx, http.MethodPost, url.Values{
 		"order": {p.Order}, "what": {p.What}, "amount": {strconv.FormatInt(p.Amount, 10)}, "declined": {strconv.FormatBool(p.Declined)},
+		"called": {called},
 	})
 	return string(resp.Body), err
 }
