@@ -115,6 +115,11 @@ func (r *Registry) Register(ctx context.Context, a Adapter) error {
 	if slices.ContainsFunc(r.local, func(other *boundary) bool { return other.d.ID == d.ID }) {
 		return fault.New(fault.Conflict, "adapter %q is registered twice", d.ID)
 	}
+	if runner.Of(r.engine).CheckOnly {
+		r.local = append(r.local, b)
+		b.handle()
+		return nil
+	}
 	// The certificate comes first, so that no call is held for the lack of it.
 	if a.Certify != nil {
 		if err := b.renew(ctx); err != nil {

@@ -380,7 +380,7 @@ func TestEffectResultWithAMistypedKeyIsNotTakenForAnEmptyOne(t *testing.T) {
 	require.NoError(t, err)
 	r.Resolve("c", reconcile.Succeeded, `{"charge_id": "ch_1"}`)
 	_, err = ref.Result(r.Ctx)
-	require.ErrorContains(t, err, `none of its keys, such as "charge_id"`)
+	require.ErrorContains(t, err, `unknown key "charge_id"`)
 
 	_, err = testenv.Trusting(r.Client).Resolve(r.Ctx, testenv.Resolution("c", reconcile.Succeeded, `{"id": "ch_1"}`))
 	require.NoError(t, err)

@@ -29,7 +29,7 @@ func (ef *Effect[In, Out]) Handle(e *Engine, execute func(context.Context, In) (
 	if execute != nil {
 		bind = bindInput(r, execute)
 	}
-	return &EffectHandler[In, Out]{r, ef.name, r.HandleEffect(ef.name, runner.OptionsOf(ef), bind, noResult)}
+	return &EffectHandler[In, Out]{r, ef.name, r.HandleEffect(ef.name, runner.WithShapes[In, Out](ef), bind, noResult)}
 }
 
 // Compensate registers how a call that succeeded is undone. A compensation is

@@ -58,7 +58,7 @@ func TestDiscardSignalUnblocksARunForItsRetry(t *testing.T) {
 	_, err = f.Client.DiscardSignal(f.Ctx, "r")
 	require.ErrorIs(t, err, engine.ErrConflict)
 
-	f.Exec(`SELECT towpath.send_signal('r', 'n', '"seven"'::text)`)
+	require.NoError(t, engine.NewSignal[string]("n").Send(f.Ctx, f.Client, "r", "seven"))
 	f.Run("r", engine.RunBlocked)
 	f.Exec(`SELECT towpath.send_signal('r', 'n', '7'::text)`)
 	_, err = f.Client.Tenant("acme").DiscardSignal(f.Ctx, "r")

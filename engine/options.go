@@ -28,7 +28,7 @@ type (
 	// MapOption is [FailFast].
 	MapOption interface{ forMap(*options) }
 	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [Lenient], [RepeatSafe],
-	// [CheckAfter], [AtOnce], [Rate] or [Retention].
+	// [InputMayChange], [CheckAfter], [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
 	// EnqueueOption is a [Queue], [Priority], [Headers], [FairKey] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
@@ -160,6 +160,15 @@ func (s strictOption) forEffect(o *options) { o.Lenient = !bool(s) }
 type RepeatSafe time.Duration
 
 func (d RepeatSafe) forEffect(o *options) { o.RepeatSafe = new(time.Duration(d)) }
+
+// InputMayChange lets a run go on if newer code gives another input to a Call or Send that it has made already, as when a
+// prompt is reworded. The call is not made again, and its result stands. Without this such a run blocks, since the result
+// may not be the one that the code asks for.
+const InputMayChange = inputOption(true)
+
+type inputOption bool
+
+func (i inputOption) forEffect(o *options) { o.InputMayChange = bool(i) }
 
 // CheckAfter is how far the provider's answers may trail the truth. A Check's
 // "not applied" counts only this long after the attempt ended. The default is 1 min.

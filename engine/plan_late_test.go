@@ -135,7 +135,7 @@ func TestAStepResolvedWithAMistypedKeyIsUnknownAgain(t *testing.T) {
 	require.NoError(t, err)
 	f.plan("p", checkpoint.Unknown)
 	f.resolvePlan(0, reconcile.Succeeded, `{"charge_id": "ch_1"}`)
-	require.ErrorContains(t, f.plan("p", checkpoint.Unknown).Error, "none of its keys")
+	require.ErrorContains(t, f.plan("p", checkpoint.Unknown).Error, `unknown key "charge_id"`)
 	f.resolvePlan(0, reconcile.Succeeded, `{"id": "ch_1"}`)
 	results, err := ref.Wait(f.Ctx)
 	require.NoError(t, err)

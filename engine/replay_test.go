@@ -66,6 +66,10 @@ func TestANewBuildResumesCompatibleRunsAndBlocksTheOthers(t *testing.T) {
 		"a call moves into a branch": {before: "call inner,wait", after: "branch b,wait", blocked: `effect "inner"`},
 		"a call is removed":          {before: "call charge,wait", after: "wait,step next", blocked: `effect "charge"`},
 		"the last call is removed":   {before: "step a,call charge,wait", after: "step a", blocked: `effect "charge"`},
+		"a call is added":            {before: "step a,wait", after: "step a,call new,wait", blocked: "at a place that the run has passed"},
+		"a call is added further on": {before: "step a,wait", after: "step a,wait,call new", ran: []string{"effect x"}},
+		"a sleep is added":           {before: "call c,wait", after: "sleep new,call c,wait"},
+		"the wait is removed":        {before: "wait", after: "call next", blocked: `it had gone on to signal "go"`},
 		"a step becomes a call":      {before: "step a,wait", after: "call a,wait", blocked: `step "a" where the code now has`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -108,7 +112,7 @@ func TestACallThatMovesIntoAnUnfinishedBranchIsNotMadeAgain(t *testing.T) {
 	f.park("r")
 	f.deploy(code(true))
 	f.send("r", "")
-	f.requireBlocked("r", "the same target and input")
+	f.requireBlocked("r", "at a place that the run has passed")
 	require.Equal(t, []string{"effect card"}, f.notes())
 }
 
@@ -228,7 +232,8 @@ func TestPatchedSendsOnlyRunsThatAreNotYetPastItDownTheNewPath(t *testing.T) {
 		f.rest(id)
 	}
 	f.deploy(patched)
-	for id, want := range map[string]string{"before": "true true", "new": "true true", "past": "false false"} {
+	// A script asks from one place, so its second patch is the next round of a loop.
+	for id, want := range map[string]string{"before": "true true", "new": "true true", "past": "false true"} {
 		f.send(id, "")
 		f.requireResult(id, want)
 	}

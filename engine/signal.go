@@ -8,6 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
@@ -15,11 +16,12 @@ import (
 type mailbox struct {
 	replay.Mailbox
 
-	err error // what is wrong with its name or key
+	shape *payload.Shape // of a signal
+	err   error          // what is wrong with its name or key
 }
 
 func newMailbox(kind, name string) mailbox {
-	return mailbox{replay.Mailbox{Kind: kind, Name: name}, payload.CheckName("the name of a "+kind, name)}
+	return mailbox{Mailbox: replay.Mailbox{Kind: kind, Name: name}, err: payload.CheckName("the name of a "+kind, name)}
 }
 
 func (m mailbox) forKey(key string) mailbox {
@@ -27,7 +29,7 @@ func (m mailbox) forKey(key string) mailbox {
 	return m
 }
 
-func (m mailbox) asCase(decode replay.Decoder) Case { return Case{m.Case(decode), m.err} }
+func (m mailbox) asCase(decode replay.Decoder) Case { return Case{m.Case(decode, m.shape), m.err} }
 
 // message checks and encodes a value for a mailbox.
 func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload int) (replay.Send, error) {
@@ -61,7 +63,13 @@ func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID 
 type Signal[T any] struct{ box mailbox }
 
 // NewSignal declares a signal.
-func NewSignal[T any](name string) *Signal[T] { return &Signal[T]{newMailbox(replay.KindSignal, name)} }
+func NewSignal[T any](name string) *Signal[T] {
+	box := newMailbox(replay.KindSignal, name)
+	if box.shape = payload.ShapeOf[T](); box.err == nil {
+		runner.DeclareSignal(name, box.shape)
+	}
+	return &Signal[T]{box}
+}
 
 // For returns a mailbox of its own for a key, such as one approval for each tool call.
 func (s *Signal[T]) For(key string) *Signal[T] { return &Signal[T]{s.box.forKey(key)} }

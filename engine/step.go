@@ -50,7 +50,8 @@ func step[T any](w *Context, name string, inTx bool, fn func(context.Context) (T
 		var zero T
 		return zero, fmt.Errorf("step %q: %w", name, err)
 	}
-	return replay.RunStep[T](w.branch(), name, replay.Step{InTx: inTx, Retry: policy, Timeout: timeout, Run: func(ctx context.Context) ([]byte, error) {
+	_, noResult := any(new(T)).(*struct{})
+	return replay.RunStep[T](w.branch(), name, replay.Step{InTx: inTx, NoResult: noResult, Retry: policy, Timeout: timeout, Run: func(ctx context.Context) ([]byte, error) {
 		v, err := fn(ctx)
 		if err != nil {
 			return nil, err

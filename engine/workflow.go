@@ -48,7 +48,7 @@ func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error
 	if fn == nil {
 		body = nil
 	}
-	runner.Of(e).HandleWorkflow(wf.name, runner.OptionsOf(wf), body)
+	runner.Of(e).HandleWorkflow(wf.name, runner.WithShapes[In, Out](wf), body)
 }
 
 // Start starts a run, with a generated id if id is empty.

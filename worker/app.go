@@ -36,6 +36,8 @@ type App struct {
 
 	// Mux holds /healthz, /readyz, /metrics, adapters' webhooks, and any routes that the application adds. [Main] serves it.
 	Mux *http.ServeMux
+	// CheckOnly is set under --check-runs. Setup must then register its handlers, and should leave out whatever writes or starts work.
+	CheckOnly bool
 
 	settings   settings
 	toInstall  []Adapter

@@ -40,6 +40,8 @@ func TestAKilledWorkersRunResumesBeforeItsLeaseRunsOut(t *testing.T) {
 			w.requireVisitors("a", victim)
 			w.requireVisitors("b", victim, successor)
 			w.requireVisitors("c", successor)
+			require.Equal(t, []string{"a 1", "worker lost " + victim.started.Worker, "b 2", "c 1"}, testenv.Value[[]string](w.Env, `
+				SELECT array_agg(concat_ws(' ', name, attempt, actor) ORDER BY recorded_at) FROM towpath.history`))
 		})
 	}
 }

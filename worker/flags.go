@@ -26,6 +26,7 @@ type flags struct {
 	listen    string
 	anyPort   bool // no address was asked for, so another will do
 	dev       bool
+	checkRuns bool
 	lease     time.Duration
 	pollOnly  bool
 	drain     time.Duration
@@ -78,6 +79,7 @@ func (f *flags) add(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.StringVar(&f.listen, "listen", defaultListen, "HTTP address; port 0 takes a free one")
 	set.BoolVar(&f.dev, "dev", false, "start a throwaway database, migrate it, and print its URL")
+	set.BoolVar(&f.checkRuns, "check-runs", false, "replay every unfinished run against this build, write nothing, and exit with 1 if any would not go on")
 	set.Var(duration{value: &f.lease}, "lease", "how long a frozen or cut-off worker keeps its work (default 30s)")
 	set.BoolVar(&f.pollOnly, "poll-only", false, "use no LISTEN or session lock, for PgBouncer in transaction mode")
 	f.drain = defaultDrain
@@ -109,6 +111,8 @@ func (f *flags) resolve(cmd *cobra.Command, s *settings) (err error) {
 		}
 	}
 	switch {
+	case f.dev && f.checkRuns:
+		return errors.New("--dev has no runs to check: leave out --dev or --check-runs")
 	case f.reconcileEvery != 0 && f.reconcileEvery < time.Second:
 		return fmt.Errorf("--reconcile-every is %s: use 1s or more, or off", f.reconcileEvery)
 	case given("retention") && f.retention == 0:

@@ -35,6 +35,9 @@ func Main(setup func(*App) error, opts ...Option) {
 				return err
 			}
 			defer func() { _ = p.settings.engine.Logger.Sync() }() // a terminal or a pipe cannot be synced
+			if p.flags.checkRuns {
+				return cmdline.Failure(p.checkRuns())
+			}
 			return cmdline.Failure(p.run())
 		},
 	}
@@ -119,6 +122,14 @@ func (p *process) unlessStopped(err error) error {
 }
 
 func (p *process) start(app *App) error {
+	if err := p.prepare(app); err != nil {
+		return err
+	}
+	return app.Start(p.stopping)
+}
+
+// prepare registers the adapters and the application's handlers.
+func (p *process) prepare(app *App) error {
 	if err := app.registerAdapters(p.stopping); err != nil {
 		return err
 	}
@@ -129,7 +140,7 @@ func (p *process) start(app *App) error {
 	if err != nil {
 		return fmt.Errorf("setup: %w", err)
 	}
-	return app.Start(p.stopping)
+	return nil
 }
 
 func (p *process) work(app *App, address string, routes map[net.Listener]http.Handler) (err error) {

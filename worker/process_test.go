@@ -198,7 +198,7 @@ var commands = sync.OnceValues(func() (string, error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	if output, err := exec.CommandContext(context.Background(), "go", append(args, "../cmd/...")...).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(context.Background(), "go", append(args, "../cmd/migrate", "../cmd/towpath", "../cmd/worker")...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return dir, nil

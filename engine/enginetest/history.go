@@ -48,7 +48,7 @@ func CheckHistory(exported []byte, register func(*engine.Engine)) error {
 		return err
 	}
 	register(e)
-	return runner.Of(e).CheckJournal(run, journal)
+	return runner.Of(e).CheckJournal(context.Background(), run, journal)
 }
 
 func importHistory(h engine.History) (run replay.Run, journal []replay.Entry, err error) {

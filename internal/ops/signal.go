@@ -7,6 +7,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/audit"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 )
 
 // Message is a signal, and who sends it.
@@ -26,6 +27,15 @@ const signalSQL = `
 
 // Signal sends a signal, and records its actor in the same commit. It reports false for a duplicate.
 func Signal(ctx context.Context, v store.Viewer, m Message) (sent bool, err error) {
+	var workflow string
+	if _, err := call(ctx, v, `SELECT workflow FROM towpath.run WHERE tenant = $1 AND id = $2`, []any{m.RunID}, &workflow); err != nil {
+		return false, err
+	}
+	// SQL checks only the top level.
+	err = definitions.CheckInput(ctx, store.Of(v).DB.Reader(), definitions.KindSignal, definitions.SignalName(workflow, m.Signal), "the value", m.Value)
+	if err != nil {
+		return false, err
+	}
 	_, err = call(ctx, v, signalSQL, []any{m.RunID, m.Signal, string(m.Value), m.Key, m.DuplicateKey, fault.Text(m.Actor), fault.Text(m.Reason)}, &sent)
 	return sent, err
 }

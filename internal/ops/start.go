@@ -8,6 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -40,20 +41,24 @@ func Start(ctx context.Context, v store.Viewer, w Work, runTimeout *time.Duratio
 	if runTimeout != nil {
 		micros = new(runTimeout.Microseconds())
 	}
-	return w.add(ctx, v, "workflow", startSQL, string(jobs.KindRun), micros)
+	return w.add(ctx, v, "workflow", startSQL, jobs.KindRun, micros)
 }
 
 // Enqueue is Start for an effect.
 func Enqueue(ctx context.Context, v store.Viewer, w Work) (id string, created bool, err error) {
-	return w.add(ctx, v, "effect", enqueueSQL, string(jobs.KindEffect))
+	return w.add(ctx, v, "effect", enqueueSQL, jobs.KindEffect)
 }
 
-func (w Work) add(ctx context.Context, v store.Viewer, what, statement string, more ...any) (id string, created bool, err error) {
+func (w Work) add(ctx context.Context, v store.Viewer, what, statement string, kind jobs.Kind, more ...any) (id string, created bool, err error) {
 	headers, err := json.Marshal(w.Headers)
 	if err != nil {
 		return "", false, err
 	}
-	args := append([]any{w.Name, w.ID, string(w.Input), w.Queue, w.Priority, pg.NullTime(w.StartAt), string(headers)}, more...)
+	// SQL checks only the top level.
+	if err := definitions.CheckInput(ctx, store.Of(v).DB.Reader(), kind, w.Name, "the input", w.Input); err != nil {
+		return "", false, err
+	}
+	args := append([]any{w.Name, w.ID, string(w.Input), w.Queue, w.Priority, pg.NullTime(w.StartAt), string(headers), string(kind)}, more...)
 	known, err := call(ctx, v, statement, args, &id, &created)
 	if err == nil && !known {
 		err = fault.New(fault.NotFound, "no worker has ever handled %s %q: check the name, start one that does, or name a queue for it", what, w.Name)

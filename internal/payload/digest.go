@@ -12,8 +12,10 @@ import (
 )
 
 // Digest is the SHA-256 of the canonical form of valid JSON.
-func Digest(data []byte) []byte {
-	sum := sha256.Sum256(Canonical(data))
+func Digest(data []byte) []byte { return digestOfCanonical(Canonical(data)) }
+
+func digestOfCanonical(data []byte) []byte {
+	sum := sha256.Sum256(data)
 	return sum[:]
 }
 

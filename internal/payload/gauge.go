@@ -1,14 +1,10 @@
 package payload
 
 import (
-	"cmp"
-	"encoding"
 	"encoding/json"
 	"math"
 	"reflect"
-	"slices"
 	"strings"
-	"sync"
 )
 
 // A value that is within this much of its limit is encoded, so that its refusal can give its exact size.
@@ -41,7 +37,7 @@ func (g *gauge) add(v reflect.Value, level int) bool {
 		return true
 	}
 	more := true
-	switch s, kind := shapeOf(v.Type()), v.Kind(); {
+	switch s, kind := layoutOf(v.Type()), v.Kind(); {
 	case s.raw:
 		g.addRaw(v.Bytes())
 	case s.custom:
@@ -76,51 +72,23 @@ func (g *gauge) addRaw(data []byte) {
 	}
 }
 
-type shape struct {
+type layout struct {
 	raw, custom, binary bool
 	fields              []int // of a struct: those that are sure to be written unless empty
 }
 
-var shapes sync.Map
-
-func shapeOf(t reflect.Type) *shape {
-	cached, _ := shapes.Load(t)
-	if s, ok := cached.(*shape); ok {
-		return s
-	}
-	s := &shape{
-		raw: t == reflect.TypeFor[json.RawMessage](), custom: encodesItself(t),
+var layoutOf = perType(func(t reflect.Type) *layout {
+	l := &layout{
+		raw:    t == reflect.TypeFor[json.RawMessage](),
+		custom: t.Kind() != reflect.Pointer && encodesItself(t), // a pointer's target will say
 		binary: t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8,
 	}
-	if t.Kind() == reflect.Pointer {
-		s.custom = false // as its target will say
-	}
 	if t.Kind() == reflect.Struct {
-		s.fields = writtenFields(t)
-	}
-	shapes.Store(t, s)
-	return s
-}
-
-func encodesItself(t reflect.Type) bool {
-	return slices.ContainsFunc([]reflect.Type{reflect.TypeFor[json.Marshaler](), reflect.TypeFor[encoding.TextMarshaler]()}, func(i reflect.Type) bool {
-		return t.Implements(i) || reflect.PointerTo(t).Implements(i)
-	})
-}
-
-// writtenFields leaves out embedded structs, whose fields may be hidden, and names that clash.
-func writtenFields(t reflect.Type) (fields []int) {
-	byName := map[string][]reflect.StructField{}
-	for f := range t.Fields() {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		name = cmp.Or(name, f.Name)
-		byName[name] = append(byName[name], f)
-	}
-	for name, named := range byName {
-		if f := named[0]; len(named) == 1 && name != "-" && f.IsExported() && !f.Anonymous && !strings.Contains(f.Tag.Get("json"), ",omitzero") {
-			fields = append(fields, f.Index[0])
+		for _, f := range fieldsOf(t) {
+			if len(f.Index) == 1 && f.IsExported() && !strings.Contains(f.Tag.Get("json"), ",omitzero") {
+				l.fields = append(l.fields, f.Index[0])
+			}
 		}
 	}
-	slices.Sort(fields)
-	return fields
-}
+	return l
+})

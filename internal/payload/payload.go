@@ -20,7 +20,7 @@ const (
 	MaxName         = 255
 )
 
-// Encode returns v as JSON, within the limits. What names the value in an error.
+// Encode returns v as JSON, within the limits. It refuses a value that would come back changed. What names the value in an error.
 func Encode[T any](what string, v T, maxBytes int) (data []byte, err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -44,6 +44,9 @@ func Encode[T any](what string, v T, maxBytes int) (data []byte, err error) {
 	data = bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 	if err := Check(what, data, maxBytes); err != nil {
 		return nil, err
+	}
+	if err := findLoss(reflect.ValueOf(&v).Elem(), data); err != nil {
+		return nil, fault.New(fault.Invalid, "%s cannot be stored: %v", what, err)
 	}
 	return data, nil
 }

@@ -135,7 +135,7 @@ func refusal[T any](text string) error {
 	return err
 }
 
-func TestAResultIsRefusedOnlyIfNoneOfItsKeysIsKnown(t *testing.T) {
+func TestAResultWithOtherKeysInPlaceOfItsOwnIsRefused(t *testing.T) {
 	type (
 		card    struct{ Brand string }
 		payment struct {
@@ -143,12 +143,12 @@ func TestAResultIsRefusedOnlyIfNoneOfItsKeysIsKnown(t *testing.T) {
 			Card card
 		}
 	)
-	for _, text := range []string{`{}`, `null`, `{"id": ""}`, `{"ID": "", "other": 1}`, `{"id": "ch_1", "other": 1}`, `{"card": {"card": 1}}`} {
+	for _, text := range []string{`{}`, `null`, `{"id": ""}`, `{"ID": "", "card": {}, "other": 1}`} {
 		require.NoError(t, refusal[payment](text), text)
 		require.NoError(t, refusal[*payment](text), text)
 	}
 	const foreign = `{"z": 1, "charge": "ch_1"}`
-	require.ErrorContains(t, refusal[payment](foreign), `such as "charge"`)
+	require.ErrorContains(t, refusal[payment](foreign), `unknown key "charge" and lacks "id"`)
 	require.ErrorIs(t, refusal[*payment](foreign), fault.Invalid)
 	require.NoError(t, refusal[struct{}](foreign))
 	require.NoError(t, refusal[*struct{}](foreign))

@@ -26,6 +26,8 @@ type Config struct {
 	// Untouched says that none of the run's code has run, so none need run if it is cancelled.
 	Untouched bool
 
+	// Interruptions counts the activations that were cut short since the last row was recorded.
+	Interruptions int
 	// Yield, if set, is called by a branch before it takes the lock. A simulator uses it to choose which goes next.
 	Yield func(branch string)
 }
@@ -53,7 +55,8 @@ type Activation struct {
 
 	draining  bool              // branches halt before new work, and the run goes to another worker
 	halted    string            // the call at which one has
-	guesses   int               // how much new work a look ahead may still pretend to do
+	dry       *dryRun           // set if the journal is only being read
+	inSteps   int               // steps that have begun, and whose outcomes are not recorded
 	doubles   map[*entry]*entry // new calls that are held back, and the recorded ones that they look like
 	starved   bool              // a child has been found unable to begin
 	returned  bool              // the workflow function has, and what is left is its ending
@@ -243,6 +246,13 @@ func (a *Activation) Size() Size {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return Size{Entries: a.journal.count, Branches: a.live, Bytes: a.journal.bytes + len(a.Run.Input), Draining: a.draining}
+}
+
+// StepWasCut reports whether an activation that is over has left a step with no outcome.
+func (a *Activation) StepWasCut() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.inSteps > 0
 }
 
 // LastSeq returns the seq of the last row that the activation knows of.

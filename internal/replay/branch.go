@@ -31,7 +31,9 @@ type Branch struct {
 	silent    atomic.Bool // replaying; loggers read it without the lock
 
 	counts  map[counted]int
-	patches map[string]bool
+	patches map[string]patchAnswer
+	step    *Step      // while one is being reached
+	lost    int        // executions of its next step that may have been cut short
 	lastErr error      // of the latest durable call
 	polls   []lastPoll // the latest durable calls, for as long as they only found mailboxes empty
 }
@@ -42,8 +44,9 @@ func (a *Activation) newBranch(parent *Branch, path string, owner *entry, s *sco
 	b := &Branch{a: a, path: path, log: a.journal.log(path), scope: s, counts: map[counted]int{}}
 	b.log.owner = owner
 	replaying := a.Parked
+	b.lost = a.Interruptions
 	if parent != nil {
-		b.patches, replaying = maps.Clone(parent.patches), parent.silent.Load()
+		b.patches, b.lost, replaying = maps.Clone(parent.patches), parent.lost, parent.silent.Load()
 	}
 	b.silent.Store(replaying || b.log.ahead())
 	return b
@@ -136,7 +139,8 @@ func (b *Branch) blockRun(format string, args ...any) {
 }
 
 func (b *Branch) undecodable(what string, err error) {
-	b.blockRun("%s cannot be read: %v. Nothing is lost: change the type so that it decodes, then retry the run", what, err)
+	b.blockRun("%s cannot be read: %v. Nothing is lost: change the type so that it decodes, then retry the run. "+
+		"A renamed field can keep its old key in a json tag", what, err)
 }
 
 // errUnwinding is seen only by deferred functions.

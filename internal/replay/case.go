@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 )
 
 // Case is one thing that a wait can end with.
@@ -18,6 +19,7 @@ type Case struct {
 	at      *time.Time
 
 	decode Decoder
+	shape  *payload.Shape // of a mailbox's values, if it is to be published
 }
 
 // Decoder reads a message or an event, and returns what hands it to the code.
@@ -32,8 +34,8 @@ func After(d time.Duration) Case { return Case{label: timerLabel, after: &d} }
 func At(t time.Time) Case { return Case{label: timerLabel, at: &t} }
 
 // Case is the case of a message arriving.
-func (m Mailbox) Case(decode Decoder) Case {
-	return Case{label: m.Describe(), mailbox: &m, decode: decode}
+func (m Mailbox) Case(decode Decoder, shape *payload.Shape) Case {
+	return Case{label: m.Describe(), mailbox: &m, decode: decode, shape: shape}
 }
 
 // Case is the case of the event having been emitted.

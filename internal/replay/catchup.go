@@ -41,6 +41,9 @@ func (s *scheduler) deactivate(t *thread) {
 	last := len(s.active) - 1
 	s.active[t.place-1], s.active[last].place = s.active[last], t.place
 	s.active, t.place = s.active[:last], 0
+	if last == 0 {
+		s.publish(topicReplayed)
+	}
 	s.releaseDecider()
 }
 
@@ -62,7 +65,7 @@ func (b *Branch) advance(to time.Time) {
 // releaseDecider lets the earliest Select go on, once no branch is behind it. The earliest goes first
 // because its branch may be a case of the others. For the same reason an inner one goes before an outer one.
 func (s *scheduler) releaseDecider() {
-	if len(s.deciders) == 0 {
+	if len(s.deciders) == 0 || s.topics[topicReplayed] != nil { // a branch that is held back may be behind
 		return
 	}
 	d := slices.MinFunc(s.deciders, func(a, b *decider) int {

@@ -1,6 +1,10 @@
 package replay
 
-import "time"
+import (
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/payload"
+)
 
 // Command is something that a run does to other rows, in the commit that records it.
 type Command interface{ command() }
@@ -13,6 +17,9 @@ type Work struct {
 	Priority      int
 	Headers       []byte
 	StartAt       time.Time
+
+	Meaning        payload.Meaning
+	InputMayChange bool // a recorded call stands, whatever its input was
 }
 
 // The commands.
@@ -67,6 +74,11 @@ type (
 		Dedupe  string
 		Payload []byte
 	}
+	// SetAside takes a message that cannot be read out of its mailbox, and keeps it for a person to see.
+	SetAside struct {
+		Message int64
+		Why     string
+	}
 	// Reply answers an update.
 	Reply struct {
 		Update         int64
@@ -102,6 +114,7 @@ func (MarkUnreadable) command() {}
 func (StopPlan) command()       {}
 func (CancelChildren) command() {}
 func (Send) command()           {}
+func (SetAside) command()       {}
 func (Reply) command()          {}
 func (Seal) command()           {}
 func (Emit) command()           {}

@@ -47,28 +47,32 @@ type traits struct {
 	hasBranches bool
 	// takesTime marks an entry that its branch waits for, and so moves that branch's time on.
 	takesTime bool
+	// outward marks what others see. It is never done anew at a place that the run has passed.
+	outward bool
+	// awaitsOthers marks a wait that may need a signal or an event to end.
+	awaitsOthers bool
 }
 
 // kinds describes every kind of entry.
 var kinds = map[string]traits{
 	KindStep:         {named: true, takesTime: true},
 	KindSleep:        {named: true, takesTime: true},
-	KindSelect:       {named: true, takesTime: true},
-	KindEffect:       {named: true, takesTime: true, hasSideEffect: true},
-	KindEnqueue:      {named: true, hasSideEffect: true},
-	KindPlan:         {named: true, takesTime: true, hasSideEffect: true},
-	KindChild:        {named: true, takesTime: true, hasSideEffect: true},
+	KindSelect:       {named: true, takesTime: true, awaitsOthers: true},
+	KindEffect:       {named: true, takesTime: true, hasSideEffect: true, outward: true},
+	KindEnqueue:      {named: true, hasSideEffect: true, outward: true},
+	KindPlan:         {named: true, takesTime: true, hasSideEffect: true, outward: true},
+	KindChild:        {named: true, takesTime: true, hasSideEffect: true, outward: true},
 	KindBranch:       {named: true, hasBranches: true},
 	KindMap:          {named: true, hasBranches: true},
 	KindCompensation: {named: true, hasBranches: true},
 
-	KindSignal:   {takesTime: true},
-	KindUpdate:   {takesTime: true},
-	KindEvent:    {takesTime: true},
+	KindSignal:   {takesTime: true, awaitsOthers: true},
+	KindUpdate:   {takesTime: true, awaitsOthers: true},
+	KindEvent:    {takesTime: true, awaitsOthers: true},
 	KindUndo:     {takesTime: true}, // the compensation of an effect
 	KindGet:      {takesTime: true}, // recorded only if it is cancelled
-	KindSend:     {},
-	KindEmit:     {},
+	KindSend:     {outward: true},
+	KindEmit:     {outward: true},
 	KindReply:    {},
 	KindState:    {},
 	KindNow:      {},
@@ -116,7 +120,7 @@ type Entry struct {
 	Position  int // the entry's place in its branch's code
 	Status    Status
 	Attempt   int
-	Choice    int   // a Select's winner, a Map's size, a patch's side
+	Choice    int   // a Select's winner, a Map's size, a patch's side, a step's lost attempts
 	Ref       int64 // the effect, child, plan, message or event
 	Digest    []byte
 	Output    []byte
@@ -129,6 +133,8 @@ type Entry struct {
 
 // Done reports whether the entry holds its outcome.
 func (e *Entry) Done() bool { return e.Status == Completed || e.Status == Failed }
+
+func (e *Entry) isWait() bool { return e.Kind == KindSleep || kinds[e.Kind].awaitsOthers }
 
 // describe names an entry for a person.
 func (e *Entry) describe() string {

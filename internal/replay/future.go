@@ -145,6 +145,7 @@ func Get[T any](b *Branch, f *Future, value *T) (zero T, err error) {
 	b.inheritPolls(polls, f)
 	if f.fresh {
 		b.silent.Store(false)
+		b.lost = 0
 	}
 	if f.thread == nil {
 		return outcome[T](b, f.entry)
@@ -183,6 +184,6 @@ func (b *Branch) noteReader(of *entry) {
 }
 
 func decodesAs[T any](value []byte) error {
-	_, err := payload.Decode[T](value)
+	_, err := payload.DecodeResult[T](value)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 )
 
 // Host is storage, time and the outside world, as one run sees them. Branches call it in parallel.
@@ -58,7 +59,13 @@ type Attempt interface {
 
 // Subject is something that a run waits for: a mailbox, an event, or else the effect, plan or child that Ref names.
 type Subject struct {
-	Kind    string // KindSignal, KindUpdate, KindEvent, KindEffect, KindPlan or KindChild
+	// Kind is KindSignal, KindUpdate, KindEvent, KindEffect, KindPlan or KindChild. With KindPatch, Ref is
+	// the seq of a row, and the subject has succeeded if the worker that recorded it is another, and is up.
+	Kind string
+	// Input asks instead for what the effect, plan or child was started with: its name as ID, and its input as Value.
+	Input bool
+	// Shape is what the code expects of a message.
+	Shape   *payload.Shape
 	Mailbox Mailbox
 	Event   Event
 	Ref     int64
@@ -84,6 +91,7 @@ type Found struct {
 	Ref      int64     // of a message or an event
 	Value    []byte
 	Failure  *fault.Error
+	Untyped  bool // of a message: it came through SQL, so no Go type vouches for it
 
 	// Of an effect or a plan.
 	ID      string

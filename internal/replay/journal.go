@@ -19,17 +19,21 @@ type entry struct {
 	excused bool // it was on the failure path of a run that has been retried
 	items   int  // of a Map: how many have, or come before one that has, an entry
 
-	triedSince time.Time // of a step: when its first attempt began
+	ended      map[int]bool // of a Map: the items that are recorded as having ended
+	triedSince time.Time    // of a step: when its first attempt began
 }
 
 // branchLog is the part of a journal that one branch wrote.
 type branchLog struct {
 	owner  *entry // nil for the workflow function itself
+	item   int    // of a Map, or -1
 	cursor int    // the furthest position that this activation has reached
 	last   int    // the furthest that is recorded
 
 	// Recorded before this activation reached them, by position.
-	guards, patches []*entry
+	guards, patches, recorded []*entry
+
+	latestWait int64 // the highest first seq of the waits that this activation has reached
 }
 
 // ahead reports whether the run had already gone past the point that this activation is at.
@@ -37,7 +41,39 @@ func (l *branchLog) ahead() bool { return l.last > l.cursor }
 
 // closed reports whether the branch is recorded as having ended.
 func (l *branchLog) closed() bool {
-	return l.owner != nil && l.owner.Kind != KindCompensation && l.owner.Done()
+	return l.owner != nil && l.owner.Kind != KindCompensation && (l.owner.Done() || l.owner.ended[l.item])
+}
+
+// beyond returns the last entry that the run had made in this branch, if the activation has yet to reach it. The failure
+// path of a run that was retried does not count. Nor does an unfinished wait whose place another wait has taken.
+func (l *branchLog) beyond() *entry {
+	for _, e := range slices.Backward(l.recorded) {
+		switch {
+		case e.excused:
+		case e.visited:
+			l.recorded = nil // so that their values can be freed
+			return nil
+		case !e.Done() && e.isWait() && l.latestWait > e.first:
+		default:
+			return e
+		}
+	}
+	return nil
+}
+
+// wentOnTo is beyond for a new wait, which may take the place of the one that the run is in, or of its last few steps.
+// It returns an entry that shows more than that: a wait that has ended, a side effect, or a later round of a loop.
+func (l *branchLog) wentOnTo() *entry {
+	for _, e := range slices.Backward(l.recorded) {
+		switch {
+		case e.excused, !e.Done() && e.isWait():
+		case e.visited:
+			return nil
+		case e.guard, e.Occurrence > 0, kinds[e.Kind].awaitsOthers:
+			return e
+		}
+	}
+	return nil
 }
 
 // journal is a run's journal during one activation. An entry that is done and has
@@ -48,6 +84,7 @@ type journal struct {
 	count   int   // entries, each once however many rows it has
 	bytes   int
 	sealed  bool // see poll.go
+	guards  int  // that the activation has yet to reach
 	entries map[Key]*entry
 	logs    map[string]*branchLog
 	twins   map[string]map[*entry]struct{} // entries with side effects that the activation has yet to reach, by digest
@@ -76,14 +113,19 @@ func (j *journal) load(rows []Entry) {
 		e := j.find(row.Key)
 		isNew := e.first == 0
 		j.store(e, &row)
+		if row.Status == Reopened {
+			for _, later := range e.log.recorded {
+				if later.Position > e.Position || (later.Position == e.Position && later.first > e.first) {
+					j.excuse(later)
+				}
+			}
+		}
 		if row.Status == Reopened && row.Choice == takenBack {
 			j.takeBack(e)
 			continue
 		}
-		if row.Status == Reopened {
-			for _, later := range e.log.guards {
-				later.excused = later.excused || later.Position > e.Position
-			}
+		if isNew && !e.visited && e.Kind != KindSeal { // a replay need not come by the seal again
+			e.excused, e.log.recorded, touched[e.log] = false, append(e.log.recorded, e), struct{}{}
 		}
 		switch {
 		case !isNew || e.visited:
@@ -93,19 +135,42 @@ func (j *journal) load(rows []Entry) {
 			j.expect(e)
 			for ; e != nil && !e.guard; e = e.log.owner {
 				e.guard, e.log.guards, touched[e.log] = true, append(e.log.guards, e), struct{}{}
+				if !e.visited && !e.excused {
+					j.guards++
+				}
 			}
 		}
 	}
+	byPosition := func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) }
 	for log := range touched {
-		slices.SortStableFunc(log.guards, func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) })
+		slices.SortStableFunc(log.guards, byPosition)
+		slices.SortStableFunc(log.recorded, byPosition)
 	}
 }
 
-// takeBack leaves the journal as if the last entry of a branch had never been made.
+// excuse lets the code go on without reaching an entry.
+func (j *journal) excuse(e *entry) {
+	if e.guard && !e.visited && !e.excused {
+		j.guards--
+	}
+	e.excused = true
+}
+
+// takeBack leaves the journal as if the last entry of a branch had never been made. It stays as a blank, which shows how far the run had come.
 func (j *journal) takeBack(e *entry) {
-	j.forget(e)
 	j.count--
 	e.log.last = e.Position - 1
+	e.Entry, e.first = Entry{Key: e.Key, Position: e.log.last}, 0
+}
+
+// furthestUnreached returns the oldest of the entries that lie beyond their branches, or nil.
+func (j *journal) furthestUnreached() (first *entry) {
+	for _, log := range j.logs {
+		if e := log.beyond(); e != nil && (first == nil || e.first < first.first) {
+			first = e
+		}
+	}
+	return first
 }
 
 // firstUnreached returns the oldest entry with a side effect that no branch has reached, or nil.
@@ -166,7 +231,7 @@ func (j *journal) log(path string) *branchLog {
 	log := j.logs[path]
 	if log == nil {
 		base, index := splitItem(path)
-		log = &branchLog{owner: j.owners[base]}
+		log = &branchLog{owner: j.owners[base], item: index}
 		j.logs[path] = log
 		if log.owner != nil {
 			log.owner.items = max(log.owner.items, index+1)
@@ -178,7 +243,13 @@ func (j *journal) log(path string) *branchLog {
 // visit returns the entry that an activation has reached.
 func (j *journal) visit(key Key) *entry {
 	e := j.find(key)
+	if e.guard && !e.excused {
+		j.guards--
+	}
 	e.visited = true
+	if n := len(e.log.recorded); n > 0 && e.log.recorded[n-1] == e {
+		e.log.recorded = nil
+	}
 	j.advance(e)
 	return e
 }
@@ -197,8 +268,11 @@ func (j *journal) store(e *entry, row *Entry) {
 	}
 	e.Entry = *row
 	j.sealed = j.sealed || row.Kind == KindSeal
-	if row.Attempt == 1 {
+	if row.Attempt-row.Choice == 1 {
 		e.triedSince = row.StartedAt
+	}
+	if row.Kind == KindMap {
+		e.noteEnded(row)
 	}
 	j.seq, j.stored = max(j.seq, row.Seq), max(j.stored, row.Seq)
 	j.bytes += len(row.Output) + len(row.Error)
@@ -210,6 +284,9 @@ func (j *journal) store(e *entry, row *Entry) {
 
 func (j *journal) advance(e *entry) {
 	e.log.cursor = max(e.log.cursor, e.Position)
+	if e.isWait() {
+		e.log.latestWait = max(e.log.latestWait, e.first)
+	}
 	if e.Done() {
 		j.forget(e)
 	}

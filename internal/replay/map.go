@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"encoding/binary"
 	"maps"
 	"runtime"
 	"slices"
@@ -77,9 +78,11 @@ type mapping struct {
 	scope   *scope
 
 	started, ended int
+	fresh          int // items that had no entry
 	inFlight       map[*Branch]struct{}
 	endedAt        time.Time // the latest time of an item that has ended
 	errs           map[int]error
+	unrecorded     []int // items that have ended, and of which the journal does not say so
 }
 
 func (m *mapping) run() error {
@@ -107,9 +110,40 @@ func (m *mapping) run() error {
 			// Replayed items end quickly, and then need not all be in memory at once.
 			b.outside(runtime.Gosched)
 			b.exitIfUnwinding()
+		case len(m.unrecorded) > 0 && !m.e.Done():
+			m.recordEnded()
 		default:
 			b.block(m.coordinator, time.Time{})
 		}
+	}
+}
+
+// recordEnded notes which items have ended, so that newer code cannot add a call to their ends. Nothing else would show
+// that they have. It waits until the Map has nothing else to do, and one row serves all that have ended by then.
+func (m *mapping) recordEnded() {
+	row := m.e.next(Started)
+	row.Digest = nil
+	for _, i := range m.unrecorded {
+		if !m.e.ended[i] { // another worker may have been first
+			row.Digest = binary.AppendUvarint(row.Digest, uint64(i)) //nolint:gosec // an index is not negative
+		}
+	}
+	if m.unrecorded = nil; row.Digest != nil {
+		m.b.record(m.e, row)
+	}
+}
+
+// noteEnded reads a row of a Map. A retry may take any item further.
+func (e *entry) noteEnded(row *Entry) {
+	if row.Status == Reopened || e.ended == nil {
+		e.ended = map[int]bool{}
+	}
+	for list := row.Digest; row.Status == Started && len(list) > 0; {
+		i, size := binary.Uvarint(list)
+		if size <= 0 {
+			return
+		}
+		e.ended[int(i)], list = true, list[size:] //nolint:gosec // it was an int
 	}
 }
 
@@ -137,6 +171,13 @@ func (m *mapping) launch(upTo int) bool {
 	m.taken++
 	item := a.newBranch(m.b, itemPath(branchPath(m.e.Key), i), m.e, m.scope)
 	item.slot, item.resumed = &m.slots, m.catchingUp
+	if !m.catchingUp {
+		// Those that were in their first steps at a crash have no entry either, and are the first that look new.
+		m.fresh++
+		if m.fresh > m.limit {
+			item.lost = 0
+		}
+	}
 	if !m.catchingUp && !m.e.Done() {
 		item.silent.Store(false)
 	}
@@ -149,6 +190,9 @@ func (m *mapping) launch(upTo int) bool {
 			m.errs[i] = err
 		}
 		delete(m.inFlight, b)
+		if !b.log.closed() {
+			m.unrecorded = append(m.unrecorded, i)
+		}
 		m.ended++
 		m.endedAt = later(m.endedAt, b.thread.at)
 		m.release(a)

@@ -1,6 +1,26 @@
 package replay
 
-import "github.com/towpath-dev/towpath/internal/payload"
+import (
+	"runtime"
+
+	"github.com/towpath-dev/towpath/internal/payload"
+)
+
+// patchAnswer is what a branch has said of a patch.
+type patchAnswer struct {
+	isNew bool
+	// askAgain is the place in the code at which the answer was no only because the run had passed it. If the branch
+	// comes by there again it is in a loop, and the next round may be a new one. Every other place follows that one.
+	askAgain *callStack
+}
+
+type callStack [32]uintptr
+
+func here() *callStack {
+	var stack callStack
+	runtime.Callers(2, stack[:])
+	return &stack
+}
 
 // Patched reports whether the run takes the new side of a change to the code.
 func (b *Branch) Patched(change string) bool {
@@ -13,63 +33,88 @@ func (b *Branch) Patched(change string) bool {
 		return false
 	}
 	b.a.Workflow.patches.Store(change, true)
-	// A branch that knows the answer goes by it, unless its own entries were made without the change.
+
 	known, isKnown := b.patches[change]
-	if b.counts[counted{KindPatch, change}] > 0 {
-		return known
+	again, place := b.counts[counted{KindPatch, change}] > 0, here()
+	if again && (known.askAgain == nil || *known.askAgain != *place) {
+		return known.isNew
 	}
+	// A branch goes by what the one that started it had said, unless its own entries were made without the change.
+	mayBeNew := again || !isKnown || known.isNew
 	e, err := b.visit(KindPatch, change)
+	if err == nil && again && !e.Done() && b.pastHere() {
+		b.a.journal.forget(e) // a past round needs no entry
+		return false
+	}
 	e = b.note(e, err, func(row *Entry) {
-		if !b.pastHere() && (known || !isKnown) {
+		if mayBeNew && !b.pastHere() {
 			row.Choice = 1
 		}
 	})
 	if e == nil {
 		return false
 	}
-	if b.patches == nil {
-		b.patches = map[string]bool{}
+	answer := patchAnswer{isNew: e.Choice == 1}
+	if !answer.isNew && mayBeNew {
+		answer.askAgain = place
 	}
-	b.patches[change] = e.Choice == 1
-	return e.Choice == 1
+	if b.patches == nil {
+		b.patches = map[string]patchAnswer{}
+	}
+	b.patches[change] = answer
+	return answer.isNew
 }
 
-// A look ahead for a patch pretends to do at most this much new work.
-const maxGuesses = 100
-
-// hasPatch reports whether this worker's code has a patch that is recorded
-// further on. If so, the new work before it was added since; if not, that work
-// is the old side of the patch, and must not be done.
+// mayPrecede reports whether new work may be done before a patch that is recorded further on. If this worker's code
+// has that patch, the work was added since. If not, it is the old side of the patch, and the run is for another worker.
 //
-// Nothing but running the code can tell, so a throwaway activation looks ahead.
-func (b *Branch) hasPatch(patch *entry) bool {
+// Nothing but running the code can tell. So a throwaway activation looks ahead, past the work that returns nothing. It stops at
+// a step with a result, which it cannot make up. Such a step is safe to run, and does once no worker is known to have the patch.
+func (b *Branch) mayPrecede(e, patch *entry) bool {
 	a := b.a
 	seen := func() bool {
 		_, seen := a.Workflow.patches.Load(patch.Name)
 		return seen
 	}
-	if !seen() {
-		cfg := a.Config
-		var err error
-		b.outside(func() {
-			var rows []Entry
-			if rows, err = a.Host.Journal(a.life); len(rows) > 0 {
-				_ = dryRun(cfg, rows, maxGuesses) // only what it reaches matters
-			}
-		})
-		b.check(err)
+	switch {
+	case seen():
+		return true
+	case !b.returnsNothing(e) && !b.onlyReads(e):
+		return false
+	case a.dry != nil:
+		return true
+	case b.returnsNothing(e):
+		if stopped := b.lookAhead(); seen() || !stopped || (b.step != nil && b.step.InTx) {
+			return seen()
+		}
 	}
-	return seen()
+	return !b.look(Subject{Kind: KindPatch, Ref: patch.first}).ended()
 }
 
-// guess completes new work with a zero result, in an activation that only looks ahead.
-func (b *Branch) guess(e *entry) bool {
-	if b.a.guesses == 0 || e.first != 0 || kinds[e.Kind].hasSideEffect || e.Kind == KindBranch || e.Kind == KindMap {
-		return false
+// lookAhead reports whether it was stopped by new work that only reads.
+func (b *Branch) lookAhead() (stopped bool) {
+	a, cfg := b.a, b.a.Config
+	var err error
+	b.outside(func() {
+		var rows []Entry
+		if rows, err = a.Host.Journal(a.life); len(rows) > 0 {
+			stopped = Check(a.life, cfg, rows, nil).needsResult
+		}
+	})
+	b.check(err)
+	return stopped
+}
+
+// returnsNothing reports whether the call that is being reached gives the code no value.
+func (b *Branch) returnsNothing(e *entry) bool {
+	switch e.Kind {
+	case KindSleep, KindState, KindCompensation, KindClear, KindReply:
+		return true
 	}
-	b.a.guesses--
-	row := e.next(Completed)
-	row.Output, row.Digest = []byte("null"), []byte(timerLabel)
-	b.record(e, row)
-	return true
+	return e.Kind == KindStep && b.step.NoResult
+}
+
+// onlyReads reports whether the call that is being reached is safe to make at any time.
+func (b *Branch) onlyReads(e *entry) bool {
+	return e.Kind == KindNow || (e.Kind == KindStep && b.step != nil && !b.step.InTx)
 }

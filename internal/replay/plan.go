@@ -20,7 +20,7 @@ func CallPlan[Result any](b *Branch, name string, prepare func(id string) (Start
 		b.awaitPlan(e)
 	}
 	if e.Output != nil {
-		if results, err = payload.Decode[[]Result](e.Output); err != nil {
+		if results, err = payload.DecodeResult[[]Result](e.Output); err != nil {
 			b.undecodable("the recorded results of "+e.describe(), err)
 		}
 	}

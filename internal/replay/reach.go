@@ -31,14 +31,17 @@ func (b *Branch) reachAs(kind, name string) (*entry, error) {
 		b.exiting = true
 		return nil, errUnwinding
 	}
-	if b.guess(e) {
-		return e, nil
-	}
 	b.slot.resume(b, e)
 	// A branch or child that has begun is picked up again, which is no new work.
 	if !e.Done() && (e.first == 0 || (kind != KindBranch && kind != KindMap && kind != KindChild)) {
 		b.checkSkipped(e)
-		b.admit(e)
+		b.checkPassed(e)
+		if !b.a.dry.goesOn(b, e) {
+			b.admit(e)
+		}
+	}
+	if kinds[kind].takesTime && kind != KindChild {
+		b.lost = 0
 	}
 	return e, nil
 }
@@ -55,6 +58,9 @@ func (b *Branch) visit(kind, name string) (*entry, error) {
 	if a.journal.reached(e) {
 		a.publish(topicTwin + string(e.Digest))
 	}
+	if e.guard && a.journal.guards == 0 {
+		a.publish(topicReplayed)
+	}
 	// After a crash, what follows a branch's last entry may never have run.
 	if !a.Parked && !b.pastHere() {
 		b.silent.Store(false)
@@ -67,11 +73,13 @@ func (b *Branch) visit(kind, name string) (*entry, error) {
 }
 
 // pastHere reports whether the run had already gone beyond this point of the branch.
-func (b *Branch) pastHere() bool { return b.log.ahead() || b.log.closed() }
+func (b *Branch) pastHere() bool {
+	return b.log.ahead() || b.log.closed() || b.log.beyond() != nil
+}
 
 // checkSkipped stops a branch that has gone past something that matters. With a nil entry the branch is at its end.
 func (b *Branch) checkSkipped(e *entry) {
-	guard, patch, cursor, closed := unvisited(&b.log.guards), unvisited(&b.log.patches), b.log.cursor, b.log.closed()
+	guard, patch, cursor := unvisited(&b.log.guards), unvisited(&b.log.patches), b.log.cursor
 	isNew := e == nil || e.first == 0
 	// A new step may stand before a recorded effect. A new effect may be that one, renamed.
 	mayReplace := e == nil || (isNew && (kinds[e.Kind].hasSideEffect || e.Kind == KindBranch || e.Kind == KindMap))
@@ -79,7 +87,7 @@ func (b *Branch) checkSkipped(e *entry) {
 	if skipped && patch != nil && guard.Position < patch.Position {
 		patch = nil // the code has parted from the journal before it came to the patch
 	}
-	if patch != nil && (e == nil || patch.Position < cursor || (isNew && !b.hasPatch(patch))) {
+	if patch != nil && (e == nil || patch.Position < cursor || (isNew && !b.mayPrecede(e, patch))) {
 		b.a.end(Exit{Ending: RunReleased, DueAt: b.a.Host.Now().Add(putBackFor), Note: "waiting for a worker whose code has " + patch.describe()})
 		b.exit()
 	}
@@ -87,24 +95,76 @@ func (b *Branch) checkSkipped(e *entry) {
 		b.blockRun("the journal has %s, which the code no longer reaches. Going on could repeat it or lose track of it: "+
 			"restore the call under its old name, or guard the change with engine.Patched, then retry the run", guard.describe())
 	}
-	if e != nil && mayReplace && closed {
+}
+
+// checkPassed stops a call that newer code has put at a place which the run has passed. In a loop it would be made for every past
+// round, and a wait would take what was meant for the present one. A step may stand there, since it is safe to run at any time.
+func (b *Branch) checkPassed(e *entry) {
+	is := kinds[e.Kind]
+	if e.first != 0 || (!is.outward && !is.awaitsOthers && e.Kind != KindBranch && e.Kind != KindMap) {
+		return
+	}
+	if b.log.closed() {
 		b.blockRun("the code now has %s, which had already finished without it. If it was moved there, going on would repeat it: "+
 			"move it back, or guard the change with engine.Patched, then retry the run", e.describe())
+	}
+	later := b.log.beyond()
+	if later != nil && is.awaitsOthers {
+		later = b.log.wentOnTo()
+	}
+	if later != nil {
+		b.blockRun("the code now has %s at a place that the run has passed: it had gone on to %s. "+
+			"Guard the new call with engine.Patched or, if the recorded one was removed or renamed, guard that change; then retry the run",
+			e.describe(), later.describe())
 	}
 }
 
 // checkInput catches a call whose input is not the recorded one, as in a loop over a Go map. It returns the digest to record.
 func (b *Branch) checkInput(e *entry, w Work) []byte {
-	sum := []byte(payload.Hash(w.Name, string(w.Digest)))
-	if e.Digest != nil && !bytes.Equal(e.Digest, sum) {
+	sum := w.sum(w.Digest)
+	if e.Digest != nil && !bytes.Equal(e.Digest, sum) && !b.meansTheSame(e, w) {
 		b.blockRun("%s was recorded with another target or input than the code now gives it. Make the workflow deterministic "+
-			"(sort a map's keys, and read clocks and random numbers inside a step), or guard a change with engine.Patched, then retry the run", e.describe())
+			"(sort a map's keys, and read clocks and random numbers inside a step), or guard a change with engine.Patched, "+
+			"or declare an effect with engine.InputMayChange; then retry the run", e.describe())
+	}
+	if e.first != 0 {
+		return sum
+	}
+	if b.a.journal.guards > 0 {
+		b.awaitReplay()
 	}
 	if e.first == 0 && b.a.journal.twin(sum) != nil {
 		b.awaitTwins(e, sum)
-		b.checkInput(e, w) // another worker may have recorded it meanwhile
+	}
+	if e.first != 0 { // another worker has recorded it meanwhile
+		b.checkInput(e, w)
 	}
 	return sum
+}
+
+// sum is what a journal keeps of a call's target and input.
+func (w *Work) sum(digest []byte) []byte { return []byte(payload.Hash(w.Name, string(digest))) }
+
+// meansTheSame reports whether a recorded call is the one that the code asks for, though their inputs are spelled differently.
+func (b *Branch) meansTheSame(e *entry, w Work) bool {
+	if !w.InputMayChange && w.Meaning.HadForm(w.Input, func(digest []byte) bool { return bytes.Equal(e.Digest, w.sum(digest)) }) {
+		return true
+	}
+	was := b.look(Subject{Kind: e.Kind, Ref: e.Ref, Input: true})
+	if w.InputMayChange {
+		return was.ID == "" || was.ID == w.Name
+	}
+	// A child that has continued as new has another input by now.
+	return was.Value != nil && bytes.Equal(e.Digest, w.sum(payload.Digest(was.Value))) && w.Meaning.Same(w.Input, was.Value)
+}
+
+// awaitReplay holds a new call back until the other branches have replayed as far as they can. If the call was moved
+// from one of them, that one blocks the run first, whatever has become of the call's name and input.
+func (b *Branch) awaitReplay() {
+	w := b.watchShielded(topicReplayed)
+	defer b.a.releaseDecider()
+	defer b.unwatch(w)
+	b.block(w, time.Time{})
 }
 
 // awaitTwins holds a new call back while the journal has one with the same target
@@ -141,6 +201,7 @@ func (b *Branch) admit(e *entry) {
 	}
 	if a.draining && (a.halted == "" || e.first == 0) {
 		a.halted = e.describe()
+		a.dry.noteHalt(b, e)
 	}
 	for a.draining {
 		b.block(b.watchShielded(), time.Time{})

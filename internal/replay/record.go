@@ -32,6 +32,9 @@ func (b *Branch) tryCommit(e *entry, w *Write) (err error) {
 	if err == nil && !w.Outdated {
 		a.journal.store(e, &w.Row)
 		b.silent.Store(false)
+		if e.Kind != KindPatch {
+			b.lost = 0
+		}
 	}
 	return err
 }
@@ -137,7 +140,7 @@ func outcome[T any](b *Branch, e *entry) (T, error) {
 		var zero T
 		return zero, err
 	}
-	v, err := payload.Decode[T](e.Output)
+	v, err := payload.DecodeResult[T](e.Output)
 	if err != nil {
 		b.undecodable("the recorded result of "+e.describe(), err)
 	}

@@ -20,7 +20,10 @@ type code struct {
 	w   *world
 	run *simRun
 	// see is told of every outcome that the code is given. A place is an op's id, and the items of Maps around it.
+	// It is nil for the check before a deploy.
 	see func(place string, o *op, outcome string)
+
+	newCalls map[*replay.Branch]string // the last that a deploy has had each branch make
 }
 
 var errPlanned = &fault.Error{Code: "planned", Message: "a planned failure"}
@@ -49,7 +52,9 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 		if err != nil {
 			value = "!" + fault.From(err).Code
 		}
-		c.see(place, o, value)
+		if c.see != nil {
+			c.see(place, o, value)
+		}
 		result.WriteString(value + ";")
 		if err != nil && o.fatal && failure == nil {
 			failure = fmt.Errorf("after %s: %w", result.String(), err)
@@ -62,6 +67,7 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 				c.w.begun[within+o.id] = true
 			}
 			value, err := c.do(b, within, o, &futures)
+			c.pass(b, within+o.id, o)
 			note(o, within+o.id, value, err)
 		}
 	}
@@ -74,17 +80,31 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 	return result.String(), failure
 }
 
+// pass is told of each op that a branch has done, and with no op of the branch's end.
+func (c *code) pass(b *replay.Branch, place string, o *op) {
+	switch w := c.w; {
+	case c.see == nil || w.deployment == nil:
+	case !w.deployed() && o == nil:
+		c.see(place, &op{}, "")
+	case !w.deployed():
+	case o != nil && w.madeSinceDeploy(place, o):
+		c.newCalls[b] = place
+	default:
+		w.checkNotPassed(c.newCalls[b], place, o)
+	}
+}
+
 func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (value string, err error) {
 	place := within + o.id
 	switch o.kind {
 	case opStep:
 		return c.step(b, o)
 	case opEffect:
-		return replay.CallEffect[string](b, o.id, replay.Call{Effect: o.id, Compensate: o.undone, Prepare: func(id string) (replay.Work, error) {
+		return replay.CallEffect[string](b, o.name, replay.Call{Effect: o.id, Compensate: o.undone, Prepare: func(id string) (replay.Work, error) {
 			return work(o, id, place), nil
 		}})
 	case opSleep, opAt:
-		return "", b.Sleep(o.id, c.caseOf(place, o, nil))
+		return "", b.Sleep(o.name, c.caseOf(place, o, nil))
 	case opReceive, opEvent:
 		var timeout *time.Duration
 		if o.takes > 0 {
@@ -112,31 +132,39 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 				cases[i] = c.caseOf(within+each.id, each, &value)
 			}
 		}
-		won, err := b.Select(o.id, cases)
+		won, err := b.Select(o.name, cases)
 		return "case " + strconv.Itoa(won) + value, err
 	case opBranch, opChild:
 		*futures = append(*futures, c.start(b, within, o))
 	case opMap:
 		results := make([]string, o.items)
-		_, err := b.Map(o.id, replay.Map{
+		_, err := b.Map(o.name, replay.Map{
 			Items: o.items, Limit: o.limit, FailFast: o.failFast,
 			Item: func(b *replay.Branch, i int) (err error) {
 				results[i], err = c.body(b, itemPlace(place, i), o.body)
+				c.pass(b, itemPlace(place, i)+endOfBranch, nil)
 				return err
 			},
 			Failed: func(replay.MapFailure) error { return errPlanned },
 		})
 		return strings.Join(results, ","), err
+	case opLoop:
+		for i := 0; i < o.items && err == nil; i++ {
+			value, err = c.body(b, itemPlace(place, i), o.body)
+		}
+		return value, err
 	case opUndo:
-		b.OnFailure(o.id, func(b *replay.Branch) error {
+		b.OnFailure(o.name, func(b *replay.Branch) error {
 			value, err := c.step(b, o)
-			c.see(place+" undone", o, value)
+			if c.see != nil {
+				c.see(place+" undone", o, value)
+			}
 			return err
 		})
 	case opClear:
 		b.ClearCompensations()
 	case opSet:
-		return "", b.SetState(o.id, func() ([]byte, error) { return []byte("0"), nil })
+		return "", b.SetState(o.name, func() ([]byte, error) { return []byte("0"), nil })
 	case opFail:
 		return "", errPlanned
 	}
@@ -147,29 +175,36 @@ func itemPlace(place string, i int) string { return place + "[" + strconv.Itoa(i
 
 // A step returns the time, so one that ran again would give another result. Its host has it fail as planned.
 func (c *code) step(b *replay.Branch, o *op) (string, error) {
-	return replay.RunStep[string](b, o.id, replay.Step{
-		Timeout: o.takes, Retry: retry.Policy{Attempts: 2, Initial: o.takes, Max: span, Factor: 1},
+	s := replay.Step{
+		NoResult: o.noResult, Timeout: o.takes, Retry: retry.Policy{Attempts: 2, Initial: o.takes, Max: span, Factor: 1},
 		Run: func(context.Context) ([]byte, error) {
 			return strconv.AppendQuote(nil, strconv.FormatInt(int64(c.w.now.Sub(epoch)), 36)), nil
 		},
-	})
+	}
+	if o.noResult {
+		s.Run = func(context.Context) ([]byte, error) { return []byte("{}"), nil }
+		_, err := replay.RunStep[struct{}](b, o.name, s)
+		return "", err
+	}
+	return replay.RunStep[string](b, o.name, s)
 }
 
 func (c *code) start(b *replay.Branch, within string, o *op) started {
 	if o.kind == opChild {
-		return started{o: o, future: replay.Child[string](b, o.id, func(string) (replay.StartChild, error) {
+		return started{o: o, future: replay.Child[string](b, o.name, func(string) (replay.StartChild, error) {
 			return replay.StartChild{Work: work(o, within+o.id+"/", within+o.id)}, nil
 		})}
 	}
 	value := new(string)
-	return started{o, b.Go(o.id, o.shielded, func(b *replay.Branch) (err error) {
+	return started{o, b.Go(o.name, o.shielded, func(b *replay.Branch) (err error) {
 		*value, err = c.body(b, within, o.body)
+		c.pass(b, within+o.id+endOfBranch, nil)
 		return err
 	}), value}
 }
 
 func work(o *op, id, place string) replay.Work {
-	return replay.Work{Name: o.id, ID: id, Input: []byte(place), Digest: []byte(place)}
+	return replay.Work{Name: o.id, ID: id, Input: []byte(place), Digest: []byte(place + o.salt)}
 }
 
 func (c *code) caseOf(place string, o *op, value *string) replay.Case {
@@ -185,7 +220,7 @@ func (c *code) caseOf(place string, o *op, value *string) replay.Case {
 	case opEvent:
 		return replay.Event{Name: o.id}.Case(into)
 	default:
-		return mailboxOf(place, o).Case(into)
+		return mailboxOf(place, o).Case(into, nil)
 	}
 }
 
@@ -193,7 +228,7 @@ func mailboxOf(place string, o *op) replay.Mailbox {
 	if o.shared {
 		place = "shared"
 	}
-	return replay.Mailbox{Kind: replay.KindSignal, Name: place}
+	return replay.Mailbox{Kind: replay.KindSignal, Name: place + strings.TrimPrefix(o.name, o.id)}
 }
 
 // planArrivals has the signals and events of some ops come at their times. A child's id is the place that its ops are within.
@@ -211,7 +246,7 @@ func (w *world) planArrivals(runID, within string, ops []*op) {
 		switch o.kind {
 		case opChild:
 			w.planArrivals(place+"/", place+"/", o.body)
-		case opMap:
+		case opMap, opLoop:
 			for i := range o.items {
 				w.planArrivals(runID, itemPlace(place, i), o.body)
 			}

@@ -19,6 +19,7 @@ type simRun struct {
 
 	ref         int64
 	within      string
+	opID        string // of a child
 	generations [][]*op
 	parent      *simRun
 
@@ -173,6 +174,9 @@ func (h *host) Look(_ context.Context, at replay.Subject) (replay.Found, error) 
 	if h.dead {
 		return replay.Found{}, errFenced
 	}
+	if at.Input {
+		return replay.Found{}, nil
+	}
 	switch at.Kind {
 	case replay.KindEffect:
 		return w.effects[at.Ref-1].Found, nil
@@ -180,7 +184,7 @@ func (h *host) Look(_ context.Context, at replay.Subject) (replay.Found, error) 
 		return w.events[at.Event], nil
 	case replay.KindChild:
 		child := w.runs[at.Ref-1]
-		if child.exit == nil {
+		if child.exit == nil || child.exit.Ending == replay.RunBlocked {
 			return replay.Found{}, nil
 		}
 		progress := map[replay.Ending]replay.Progress{
@@ -276,6 +280,7 @@ func (h *host) carryOut(command replay.Command, row *replay.Entry) bool {
 	case replay.StartChild:
 		w.checkFirst("child " + c.ID)
 		row.Ref = w.startRun(c.ID, r, [][]*op{w.ops[c.Name].body}).ref
+		w.runs[row.Ref-1].opID = c.Name
 	case replay.Compensate:
 		w.effects[c.Effect-1].undos++
 		row.Ref = w.startEffect(r, nil, "")

@@ -25,6 +25,7 @@ const (
 	opBranch  opKind = "branch"
 	opChild   opKind = "child"
 	opMap     opKind = "map"
+	opLoop    opKind = "loop"
 	opUndo    opKind = "on failure"
 	opClear   opKind = "clear"
 	opSet     opKind = "set"
@@ -33,6 +34,7 @@ const (
 
 type op struct {
 	id   string
+	name string // in the journal
 	kind opKind
 	body []*op // of a Select, its cases
 
@@ -47,6 +49,10 @@ type op struct {
 	failFast bool
 	items    int
 	limit    int
+
+	changed  bool // by a deploy
+	noResult bool
+	salt     string // changes its input
 }
 
 // program is a workflow, which continues as new between its generations, and what is done to it from outside.
@@ -64,6 +70,7 @@ type generator struct {
 	*rand.Rand
 
 	orderly bool
+	loops   bool
 	ops     int
 }
 
@@ -93,6 +100,9 @@ func (g *generator) body(depth int, bounded bool) (ops []*op) {
 	if depth > 0 {
 		kinds = append(kinds, opSelect, opSelect, opSelect, opSelect, opBranch, opBranch, opChild, opMap, opMap)
 	}
+	if depth > 0 && g.loops {
+		kinds = append(kinds, opLoop, opLoop, opLoop, opLoop)
+	}
 	if depth == 2 && !g.orderly { // a clearing races the branches that register
 		kinds = append(kinds, opUndo, opClear)
 	}
@@ -108,7 +118,7 @@ func (g *generator) body(depth int, bounded bool) (ops []*op) {
 func (g *generator) op(kind opKind, depth int, bounded bool) *op {
 	g.ops++
 	bounded = bounded || g.orderly
-	o := &op{id: strconv.Itoa(g.ops), kind: kind, takes: g.duration(span / 3), fatal: kind == opFail || g.chance(40), awaited: g.orderly || g.chance(60)}
+	o := &op{id: strconv.Itoa(g.ops), name: strconv.Itoa(g.ops), kind: kind, takes: g.duration(span / 3), fatal: kind == opFail || g.chance(40), awaited: g.orderly || g.chance(60)}
 	switch kind {
 	case opStep, opEffect:
 		o.takes, o.undone = g.duration(span/20), g.chance(70)
@@ -136,7 +146,7 @@ func (g *generator) op(kind opKind, depth int, bounded bool) *op {
 	case opBranch, opChild:
 		o.shielded = kind == opBranch && g.chance(10)
 		o.body = g.body(depth-1, bounded || o.shielded)
-	case opMap:
+	case opMap, opLoop:
 		o.items, o.limit, o.failFast = 1+g.IntN(3), 1+g.IntN(3), !g.orderly && g.chance(30)
 		o.body = g.body(depth-1, bounded)
 	default:

@@ -2,10 +2,10 @@ package replay_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"testing/synctest"
 	"time"
@@ -25,7 +25,7 @@ type sighting struct {
 
 // see checks that replay gives the code what it was given before.
 func (w *world) see(h *host, place string, o *op, outcome string) {
-	if h.dead {
+	if h.dead || w.deployed() {
 		return
 	}
 	r := h.run
@@ -52,7 +52,7 @@ func (w *world) checkRow(r *simRun, row replay.Entry) {
 	case row.Status == replay.Reopened, row.Kind == replay.KindBranch && row.Status == replay.Started && r.closed(row.Key):
 		// Polls are being taken back, so what the code has seen of them no longer counts.
 		r.seen, r.takenBack = map[string]sighting{}, len(r.rows)
-	case row.Kind == replay.KindFailing:
+	case row.Kind == replay.KindFailing && !w.deployed():
 		for _, child := range w.runs {
 			if child.parent == r && child.exit == nil && r.started(child) {
 				w.fail("%q begins to undo before its child %q has ended", r.ID, child.ID)
@@ -72,6 +72,9 @@ func (r *simRun) started(child *simRun) bool {
 
 // checkRest replays a parked run cold. It must come to rest just where it stands, or else it has missed a wake-up.
 func (w *world) checkRest(r *simRun) {
+	if w.deployed() {
+		return
+	}
 	due := r.due
 	h := w.runAudit(r)
 	if state := h.a.State(); state.Exit != nil || !state.Idle || !state.Due.Equal(due) {
@@ -94,6 +97,9 @@ func (w *world) runAudit(r *simRun) *host {
 
 // checkEnd is called when a run has returned its last exit.
 func (w *world) checkEnd(r *simRun, exit *replay.Exit) {
+	if w.deployed() {
+		return
+	}
 	w.checkUndos(r, exit)
 	w.checkDrained(r, exit)
 	if len(r.rows) == 0 {
@@ -170,15 +176,15 @@ func (w *world) checkReplays(r *simRun) {
 	for _, n := range prefixes {
 		var mu sync.Mutex
 		seen := map[string]string{}
-		err := replay.Check(w.config(r, func(place string, _ *op, outcome string) {
+		f := replay.Check(context.Background(), w.config(r, func(place string, _ *op, outcome string) {
 			mu.Lock()
 			defer mu.Unlock()
 			seen[place] = outcome
-		}), r.journal(int64(n), 0))
+		}), r.journal(int64(n), 0), nil)
 		synctest.Wait()
 		// With rows of other branches still to come, the check may stop before it has reached them all.
-		if err != nil && !strings.Contains(err.Error(), "so the rest cannot be checked") {
-			w.fail("the first %d rows of %q do not replay: %v", n, r.ID, err)
+		if f.Outlook != replay.GoesOn && f.Outlook != replay.Unchecked {
+			w.fail("the first %d rows of %q do not replay: %v", n, r.ID, f.Why)
 		}
 		for _, place := range slices.Sorted(maps.Keys(r.seen)) {
 			if first := r.seen[place]; first.rows <= n && seen[place] != first.outcome {

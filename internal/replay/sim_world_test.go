@@ -40,6 +40,8 @@ type world struct {
 	now    time.Time
 	agenda []appointment // by time
 
+	deployment *deployment // if the program is to change
+
 	ops      map[string]*op
 	runs     []*simRun
 	effects  []*simEffect
@@ -113,6 +115,9 @@ func (w *world) play(p program, seed uint64) {
 	if p.cancelAt != 0 {
 		w.at(epoch.Add(p.cancelAt), func() { root.wake(replay.TopicCancel) })
 	}
+	if w.deployment != nil {
+		w.at(epoch.Add(w.deployment.at), w.deploy)
+	}
 	if w.awayUntil != 0 {
 		w.at(epoch.Add(w.awayFrom), func() {})
 		w.at(epoch.Add(w.awayUntil), func() {})
@@ -125,6 +130,9 @@ func (w *world) play(p program, seed uint64) {
 	}()
 
 	w.runToRest()
+	if w.deployed() {
+		return // some runs are blocked, and others wait for those
+	}
 	// What is left waits for something that never comes.
 	for _, r := range w.runs {
 		if r.exit == nil && w.problem == "" {
@@ -358,7 +366,7 @@ func (w *world) activate(r *simRun, audit bool) *host {
 }
 
 func (w *world) config(r *simRun, see func(place string, o *op, outcome string)) replay.Config {
-	return replay.Config{Run: r.Run, Workflow: (&code{w, r, see}).workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
+	return replay.Config{Run: r.Run, Workflow: (&code{w, r, see, map[*replay.Branch]string{}}).workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
 }
 
 func (w *world) park(r *simRun) {
@@ -382,6 +390,11 @@ func (w *world) park(r *simRun) {
 func (w *world) finish(r *simRun, exit *replay.Exit) {
 	w.kill(r.host)
 	r.host, r.parked, r.due = nil, false, w.now
+	if exit.Ending == replay.RunBlocked && w.deployed() {
+		w.log("%q blocks: %s", r.ID, exit.Error)
+		r.exit, w.deployment.blocked[r] = exit, string(exit.Error)
+		return
+	}
 	switch exit.Ending {
 	case replay.RunReleased:
 	case replay.RunContinued:

@@ -10,32 +10,48 @@ import (
 
 // Step is a step's function, and how it is tried.
 type Step struct {
-	Run     func(context.Context) (output []byte, err error)
-	InTx    bool // it runs in the transaction that records it
-	Retry   retry.Policy
-	Timeout time.Duration // of one attempt
+	Run      func(context.Context) (output []byte, err error)
+	InTx     bool // it runs in the transaction that records it
+	NoResult bool
+	Retry    retry.Policy
+	Timeout  time.Duration // of one attempt
 }
 
 // RunStep makes attempts of a step until one records a result, or the step has failed for good.
 func RunStep[T any](b *Branch, name string, s Step) (T, error) {
 	b.lock()
 	defer b.unlock()
+	lost := b.lost
+	b.step = &s
 	e, err := b.reach(KindStep, name)
+	b.step = nil
 	if err != nil {
 		var zero T
 		return zero, err
 	}
+	if e.Status == Retrying && b.a.Host.Now().Before(e.DueAt) {
+		lost = 0
+	}
 	for b.backOff(e); !e.Done() && !b.failIfCancelled(e); b.backOff(e) {
-		b.attempt(e, s)
+		b.attempt(e, s, lost)
+		lost = 0
 	}
 	return outcome[T](b, e)
 }
 
-// attempt makes one attempt, and records how it ended.
-func (b *Branch) attempt(e *entry, s Step) {
+// attempt makes one attempt, and records how it ended. Executions that were lost before it have numbers, but spend no attempt.
+func (b *Branch) attempt(e *entry, s Step, lost int) {
 	a, row := b.a, e.next(Completed)
-	row.Attempt, row.StartedAt, row.DueAt = e.Attempt+1, a.Host.Now(), time.Time{}
+	row.Attempt, row.StartedAt, row.DueAt = e.Attempt+lost+1, a.Host.Now(), time.Time{}
+	row.Choice = min(e.Choice, e.Attempt) + lost // a retry of the run counts from 0 again
+	spent := row.Attempt - row.Choice
 
+	a.inSteps++
+	defer func() {
+		if e.Attempt == row.Attempt {
+			a.inSteps--
+		}
+	}()
 	result := b.runStep(StepAttempt{Step: s, Key: row.Key, Attempt: row.Attempt, Abandon: a.writes.Done()})
 	if result.Err == nil {
 		w := Write{Row: row, Tx: result.Tx}
@@ -59,11 +75,11 @@ func (b *Branch) attempt(e *entry, s Step) {
 	w := Write{Row: row}
 	w.Row.Status = Failed
 	since := e.triedSince
-	if row.Attempt == 1 {
+	if spent == 1 {
 		since = row.StartedAt
 	}
 	class, after := retry.Classify(failure)
-	pause, again := s.Retry.Next(row.Attempt, a.Host.Now().Sub(since), after, result.Jitter)
+	pause, again := s.Retry.Next(spent, a.Host.Now().Sub(since), after, result.Jitter)
 	if cause := b.scope.cause(); cause != nil {
 		failure = cause
 	} else if class != retry.Permanent && again {

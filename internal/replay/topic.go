@@ -9,8 +9,9 @@ import (
 const (
 	TopicCancel = "cancel"
 
-	topicAlone = "alone" // a single branch is left
-	topicTwin  = "twin:" // followed by a digest
+	topicAlone    = "alone"    // a single branch is left
+	topicReplayed = "replayed" // every recorded side effect has been reached
+	topicTwin     = "twin:"    // followed by a digest
 )
 
 // Topic is the topic on which a run hears from an effect, a plan or a child.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,6 +33,9 @@ func (t *wait) settle() {
 	b, e := t.b, t.e
 	t.subscribe()
 	defer b.unwatch(t.waiter)
+	if b.a.dry != nil {
+		b.a.dry.compareCases(e, t.labels())
+	}
 	for look := true; !e.Done(); {
 		if cause := b.scope.cause(); cause != nil {
 			t.end(Write{Row: e.failed(cause)})
@@ -105,6 +109,9 @@ func (t *wait) registration() (all string) {
 func (t *wait) begin() {
 	w := Write{Row: t.e.next(Started)}
 	w.Row.Digest = []byte(t.registration())
+	if t.e.Kind == KindSelect {
+		w.Row.Output, _ = json.Marshal(t.labels()) //nolint:errchkjson // strings always encode
+	}
 	if !t.begun() {
 		w.Row.StartedAt, w.Row.DueAt = t.b.a.Host.Now(), time.Time{}
 	}
@@ -118,6 +125,18 @@ func (t *wait) begin() {
 		w.Command = Watch{t.events}
 	}
 	t.b.commit(t.e, w)
+}
+
+// A Select's row names at most this many of its cases.
+const maxLabels = 50
+
+// labels names the cases, for operators and for the check before a deploy.
+func (t *wait) labels() []string {
+	labels := make([]string, min(len(t.cases), maxLabels))
+	for i := range labels {
+		labels[i] = t.cases[i].label
+	}
+	return labels
 }
 
 func (t *wait) end(w Write) {

@@ -76,7 +76,7 @@ func (t *wait) bestCandidate() (best candidate, missed bool) {
 func (t *wait) lookAt(c Case) Found {
 	switch {
 	case c.mailbox != nil:
-		return t.b.look(Subject{Kind: c.mailbox.Kind, Mailbox: *c.mailbox})
+		return t.nextMessage(c)
 	case c.event != nil:
 		return t.b.look(Subject{Kind: KindEvent, Event: *c.event})
 	}
@@ -87,6 +87,23 @@ func (t *wait) lookAt(c Case) Found {
 		t.unfinished = append(t.unfinished, c.future)
 	}
 	return Found{}
+}
+
+// nextMessage looks at a mailbox. A value from SQL that does not decode is its sender's slip, and is set aside so that it holds
+// up no other. One from Go shows that the type has changed, and is left to block the run.
+func (t *wait) nextMessage(c Case) Found {
+	for {
+		found := t.b.look(Subject{Kind: c.mailbox.Kind, Mailbox: *c.mailbox, Shape: c.shape})
+		if !found.Untyped {
+			return found
+		}
+		_, err := c.decode(found.Value, found.Ref)
+		if err == nil {
+			return found
+		}
+		t.b.a.dry.noteStranded("a queued %s would be set aside, since %v", c.label, err)
+		t.b.do(SetAside{found.Ref, err.Error()})
+	}
 }
 
 func (t *wait) beforeBegin(at time.Time) bool { return !t.begun() || !at.After(t.e.StartedAt) }

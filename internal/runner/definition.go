@@ -24,6 +24,7 @@ type defaults struct {
 	priority   int
 	headers    []byte
 	runTimeout time.Duration
+	shapes     definitions.Shapes
 }
 
 // route is where a definition's work goes when its starter says nothing else.
@@ -34,7 +35,7 @@ type route struct {
 
 func (o *Options) recorded(maxPayload int) (route, error) {
 	headers, err := o.route(maxPayload)
-	return route{o.Queue, defaults{priority: o.Priority, headers: headers, runTimeout: o.RunTimeout}}, err
+	return route{o.Queue, defaults{priority: o.Priority, headers: headers, runTimeout: o.RunTimeout, shapes: o.Shapes}}, err
 }
 
 // freeze ends registration, and returns all that was registered.
@@ -54,7 +55,7 @@ func (r *registry) freeze() []definition {
 		}
 	}
 	for name, h := range r.plans {
-		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue})
+		all = append(all, definition{kind: jobs.KindPlan, name: name, queue: h.queue, defaults: defaults{shapes: h.shapes}})
 		if h.Check != nil {
 			all = append(all, definition{kind: jobs.KindReconcile, name: effects.Subject{Name: name, Plans: true}.String(), queue: jobs.QueueMaintenance})
 		}
@@ -65,14 +66,17 @@ func (r *registry) freeze() []definition {
 func (d definition) stored() definitions.Definition {
 	return definitions.Definition{
 		Kind: d.kind, Name: d.name, Queue: d.queue, Compensates: d.compensates,
-		Priority: d.defaults.priority, Headers: d.defaults.headers, RunTimeout: d.defaults.runTimeout,
+		Priority: d.defaults.priority, Headers: d.defaults.headers, RunTimeout: d.defaults.runTimeout, Shapes: d.defaults.shapes,
 	}
 }
 
 // recordDefinitions lets SQL and the command line route by name.
 func (r *Runner) recordDefinitions(ctx context.Context, all []definition) error {
 	err := r.DB.Transact(ctx, func(tx *pg.Tx) error {
-		return definitions.Record(ctx, tx, pg.Pluck(all, definition.stored), r.MaxPayload)
+		if err := definitions.Record(ctx, tx, pg.Pluck(all, definition.stored), r.MaxPayload); err != nil {
+			return err
+		}
+		return r.forgetStaleSignals(ctx, tx)
 	})
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 )
 
@@ -26,15 +27,17 @@ type Options struct {
 	Key       limits.KeyFunc
 	BadKey    bool
 	Retention time.Duration
+	Shapes    definitions.Shapes
 
 	Timeout *time.Duration
 	Retry   retry.Policy
 
-	Lenient       bool
-	RepeatSafe    *time.Duration
-	CheckAfter    time.Duration
-	Compensate    bool
-	FailIfUnknown *time.Duration
+	Lenient        bool
+	InputMayChange bool
+	RepeatSafe     *time.Duration
+	CheckAfter     time.Duration
+	Compensate     bool
+	FailIfUnknown  *time.Duration
 
 	ChildID            *string
 	Detached           bool
@@ -60,6 +63,13 @@ func Declare(o Options) Declared { return Declared{o} }
 
 // OptionsOf returns the options that something was declared with.
 func OptionsOf(d interface{ declared() *Declared }) Options { return d.declared().options }
+
+// WithShapes returns a definition's options, with the shapes of its input and result.
+func WithShapes[In, Out any](d interface{ declared() *Declared }) Options {
+	o := OptionsOf(d)
+	o.Shapes = definitions.Shapes{Input: payload.ShapeOf[In](), Result: payload.ShapeOf[Out]()}
+	return o
+}
 
 // DecodeHeaders reads stored headers.
 func DecodeHeaders(data []byte) (h map[string]string) {

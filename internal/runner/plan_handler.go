@@ -8,6 +8,7 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/retry"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 )
 
 // PlanFuncs are the functions of a plan's handler. Once it is registered, set them through [Runner.Amend].
@@ -28,6 +29,7 @@ type planHandler struct {
 	*PlanCheck
 
 	queue   string
+	shapes  definitions.Shapes
 	policy  retry.Policy
 	timeout time.Duration
 	lenient bool
@@ -46,6 +48,7 @@ func HandlePlan[Item, Result any](r *Runner, name string, o Options, funcs *Plan
 	terms, termsErr := o.terms()
 	h := &planHandler{
 		terms: terms, PlanCheck: &funcs.PlanCheck, queue: o.Queue, policy: policy, timeout: timeout, lenient: o.Lenient, lag: o.CheckAfter, run: funcs.run,
+		shapes: definitions.Shapes{Input: payload.ShapeOf[Item](), Result: payload.ShapeOf[Result]()},
 	}
 	r.registry.change("plan", name, func() error {
 		return register(r.registry.plans, name, h, errors.Join(payload.CheckName("its name", name), err, routeErr, termsErr), funcs.Execute == nil)

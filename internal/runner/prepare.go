@@ -24,7 +24,7 @@ var (
 
 // prepare checks and encodes a new run, effect or plan.
 func prepare[In any](what nouns, name, id string, in In, o Options, maxPayload int) (work replay.Work, err error) {
-	work = replay.Work{Name: name, ID: id, Queue: o.Queue, Priority: o.Priority, StartAt: o.StartAt}
+	work = replay.Work{Name: name, ID: id, Queue: o.Queue, Priority: o.Priority, StartAt: o.StartAt, Meaning: payload.MeaningTo[In], InputMayChange: o.InputMayChange}
 	if err := errors.Join(payload.CheckName(what.name, name), payload.CheckName(what.id, id)); err != nil {
 		return work, err
 	}
@@ -84,20 +84,20 @@ func NewPlan[Item any](name, id string, items []Item, o Options, maxPayload int)
 func newRun(c replay.StartChild) runs.New {
 	return runs.New{
 		Key: runs.Key{ID: c.ID}, Workflow: c.Name, Queue: c.Queue, Priority: c.Priority, Input: c.Input, Digest: c.Digest,
-		Headers: c.Headers, StartAt: c.StartAt, Timeout: c.Timeout, Detached: c.Detached,
+		Headers: c.Headers, StartAt: c.StartAt, Timeout: c.Timeout, Detached: c.Detached, Meaning: c.Meaning,
 	}
 }
 
 func newEffect(w replay.Work) effects.New {
 	return effects.New{
 		Key: effects.Key{ID: w.ID}, Name: w.Name, Queue: w.Queue, Priority: w.Priority, Input: w.Input, Digest: w.Digest,
-		Headers: w.Headers, StartAt: w.StartAt,
+		Headers: w.Headers, StartAt: w.StartAt, Meaning: w.Meaning,
 	}
 }
 
 func newPlan(c replay.StartPlan) plans.New {
 	return plans.New{
 		Key: plans.Key{ID: c.ID}, Name: c.Name, Queue: c.Queue, Priority: c.Priority, Items: c.Input, Steps: c.Steps, Digest: c.Digest,
-		Headers: c.Headers, StartAt: c.StartAt,
+		Headers: c.Headers, StartAt: c.StartAt, Meaning: c.Meaning,
 	}
 }

@@ -124,6 +124,8 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 		err = stores.Runs.CancelChildren(ctx, tx, h.pk, c.Children)
 	case replay.Send:
 		row.Ref, err = stores.Runs.Send(ctx, tx, runs.Message{Send: c, Tenant: tenant})
+	case replay.SetAside:
+		err = runs.SetAside(ctx, tx, h.pk, c.Message, c.Why)
 	case replay.Reply:
 		err = stores.Runs.Reply(ctx, tx, h.key(), c.Update, c.Value, c.Failure)
 	case replay.Seal:

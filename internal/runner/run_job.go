@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/attempt"
-	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
@@ -20,6 +19,7 @@ type workflowHandler struct {
 
 	code    replay.Workflow
 	results resultSizes
+	signals signalShapes
 }
 
 // HandleWorkflow registers a workflow's function, which is [replay.Workflow].Body.
@@ -92,8 +92,16 @@ func unhandledNote(what, name string) string {
 }
 
 // activate resumes the activation that was parked in this process, or begins a new one.
-func (r *Runner) activate(ctx context.Context, queue string, claimed *runs.Claimed, progressed func()) (*activeRun, error) {
-	if a := r.warm.take(ctx, claimed.Claim.PK); a != nil {
+func (r *Runner) activate(ctx context.Context, queue string, claimed *runs.Claimed, progressed func()) (_ *activeRun, err error) {
+	interruptions := 0
+	if claimed.LastEpoch > 0 && !claimed.Parked {
+		if interruptions, err = r.Runs.Interruptions(ctx, claimed.Claim.PK); err != nil {
+			return nil, err
+		}
+	}
+	if a := r.warm.take(ctx, claimed.Claim.PK); a != nil && interruptions > 0 {
+		a.dismiss()
+	} else if a != nil {
 		resumed, err := a.resume(ctx, claimed, progressed)
 		if resumed {
 			return a, nil
@@ -106,7 +114,6 @@ func (r *Runner) activate(ctx context.Context, queue string, claimed *runs.Claim
 
 	var rows []replay.Entry
 	if claimed.LastEpoch > 0 {
-		var err error
 		if rows, err = r.Runs.Journal(ctx, claimed.Claim.PK, claimed.Run.JournalFrom); err != nil {
 			return nil, err
 		}
@@ -116,6 +123,7 @@ func (r *Runner) activate(ctx context.Context, queue string, claimed *runs.Claim
 	cfg := r.replayConfig(claimed.Run)
 	cfg.Host = r.wrapHost(host, func() { host.activation.Drain() })
 	cfg.Parked, cfg.Untouched = claimed.Parked, claimed.LastEpoch == 0 || claimed.OutOfTurn
+	cfg.Interruptions = interruptions
 	host.activation = replay.New(cfg, rows)
 	host.activation.Begin()
 	return &activeRun{host.activation, host}, nil
@@ -155,17 +163,6 @@ func (a *activeRun) dismiss() {
 	case <-a.Gone():
 	case <-time.After(attempt.Grace):
 	}
-}
-
-// CheckJournal checks a journal against the registered code. It runs no step and touches no database.
-func (r *Runner) CheckJournal(run replay.Run, rows []replay.Entry) error {
-	if err := r.registry.problems(); err != nil {
-		return err
-	}
-	if r.registry.workflows[run.Workflow] == nil {
-		return fault.New(fault.NotFound, "no handler is registered for workflow %q", run.Workflow)
-	}
-	return replay.Check(r.replayConfig(run), rows)
 }
 
 // checkCompensation says why an effect offers no compensation, if this process has its handler and so can tell.

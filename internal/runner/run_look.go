@@ -16,9 +16,35 @@ import (
 )
 
 // Look implements replay.Host.
-func (h *runHost) Look(ctx context.Context, at replay.Subject) (found replay.Found, err error) {
-	h.readUnder.CompareAndSwap(0, h.runner.witness.currentToken())
+func (h *runHost) Look(ctx context.Context, at replay.Subject) (replay.Found, error) {
+	r, run := h.runner, &h.activation.Run
+	if at.Shape != nil {
+		if err := r.registry.workflows[run.Workflow].signals.publish(ctx, r.DB, run.Workflow, at.Mailbox.Name, at.Shape); err != nil {
+			return replay.Found{}, err
+		}
+	}
+	h.readUnder.CompareAndSwap(0, r.witness.currentToken())
+	return lookout{r, h.pk, run}.Look(ctx, at)
+}
+
+// lookout reads what a run waits for. It needs no claim.
+type lookout struct {
+	runner *Runner
+	pk     int64
+	run    *replay.Run
+}
+
+func (h lookout) Look(ctx context.Context, at replay.Subject) (found replay.Found, err error) {
+	if at.Input {
+		found.ID, found.Value, err = h.runner.Runs.InputOf(ctx, at.Kind, at.Ref)
+		return found, err
+	}
 	switch at.Kind {
+	case replay.KindPatch:
+		var up bool
+		if up, err = h.runner.Runs.RecorderIsUp(ctx, h.pk, at.Ref); up {
+			found.Progress = replay.Succeeded
+		}
 	case replay.KindEffect:
 		found, err = h.lookAtEffect(ctx, at.Ref)
 	case replay.KindPlan:
@@ -26,7 +52,7 @@ func (h *runHost) Look(ctx context.Context, at replay.Subject) (found replay.Fou
 	case replay.KindChild:
 		found, err = h.lookAtChild(ctx, at.Ref)
 	case replay.KindEvent:
-		found, err = h.runner.Runs.Event(ctx, h.eventKey(at.Event))
+		found, err = h.runner.Runs.Event(ctx, runs.EventKey{Event: at.Event, Tenant: h.run.Tenant})
 	default:
 		found, err = h.runner.Runs.Head(ctx, h.pk, at.Mailbox)
 	}
@@ -36,7 +62,7 @@ func (h *runHost) Look(ctx context.Context, at replay.Subject) (found replay.Fou
 	return found, err
 }
 
-func (h *runHost) lookAtEffect(ctx context.Context, pk int64) (replay.Found, error) {
+func (h lookout) lookAtEffect(ctx context.Context, pk int64) (replay.Found, error) {
 	e, err := h.runner.Effects.Load(ctx, effects.Selector{PK: pk})
 	found := replay.Found{ID: e.ID, At: e.FinishedAt, Attempt: e.Attempt, Version: e.Epoch, GivenUp: e.GivenUp}
 	switch {
@@ -53,7 +79,7 @@ func (h *runHost) lookAtEffect(ctx context.Context, pk int64) (replay.Found, err
 	return found, err
 }
 
-func (h *runHost) lookAtPlan(ctx context.Context, pk int64) (found replay.Found, err error) {
+func (h lookout) lookAtPlan(ctx context.Context, pk int64) (found replay.Found, err error) {
 	p, err := h.runner.Plans.Load(ctx, plans.Selector{PK: pk})
 	if err != nil || !p.Info.Status.Final() {
 		return found, err
@@ -79,7 +105,7 @@ func (h *runHost) lookAtPlan(ctx context.Context, pk int64) (found replay.Found,
 	return found, err
 }
 
-func (h *runHost) lookAtChild(ctx context.Context, pk int64) (replay.Found, error) {
+func (h lookout) lookAtChild(ctx context.Context, pk int64) (replay.Found, error) {
 	child, err := h.runner.Runs.OutcomeOf(ctx, pk)
 	found := replay.Found{At: child.FinishedAt, Value: child.Output, Failure: fault.Decode(child.Error)}
 	switch {

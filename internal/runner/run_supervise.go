@@ -113,6 +113,9 @@ func (a *activeRun) finish(ctx context.Context, end replay.Exit, seen int64) err
 	}
 	if !exit.Status.Finished() {
 		a.dismiss() // so that a step that is just returning gets to record its result
+		if a.StepWasCut() {
+			exit.Interruption = runs.Interruption{Action: runs.Interrupted, How: "its worker had to let go of it in the middle of a step"}
+		}
 	}
 	lost, lostTx := errors.AsType[*lostTxError](end.Err)
 	switch {
@@ -121,7 +124,7 @@ func (a *activeRun) finish(ctx context.Context, end replay.Exit, seen int64) err
 	case lostTx:
 		ctx, cancel := attempt.Outlast(ctx, attempt.SaveTime)
 		defer cancel()
-		return r.Runs.Crashed(ctx, exit.Claim, lost.Error())
+		return r.Runs.Crashed(ctx, exit.Claim, runs.Interruption{Action: runs.Interrupted, How: lost.Error()})
 	case pg.Permanent(end.Err):
 		exit.Status, exit.Error = runs.Blocked, fault.Encode(fault.New(fault.Blocked, "the database refused a write of this run: %v", end.Err))
 	case errors.Is(end.Err, runs.ErrServerChanged):

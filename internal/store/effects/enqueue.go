@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/intake"
@@ -18,6 +19,7 @@ type New struct {
 	Priority int
 	Input    []byte
 	Digest   []byte
+	Meaning  payload.Meaning
 	Headers  []byte
 	StartAt  time.Time
 	RunPK    int64
@@ -56,9 +58,9 @@ const enqueueSQL = `
 func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, intake.Accepted] {
 	return func(ctx context.Context, news []New, results []batch.Result[intake.Accepted]) error {
 		requests := pg.Pluck(news, func(n New) intake.Request {
-			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Name, Digest: n.Digest, Queue: n.Queue}
+			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Name, Digest: n.Digest, Queue: n.Queue, Input: n.Input, Meaning: n.Meaning}
 		})
-		return intake.Table{Name: "effect", NameColumn: "name", Insert: enqueueSQL}.Accept(ctx, q, s.jobs, requests, []any{
+		return intake.Table{Name: "effect", NameColumn: "name", InputColumn: "input", Insert: enqueueSQL}.Accept(ctx, q, s.jobs, requests, []any{
 			pg.Pluck(news, func(n New) string { return n.Tenant }),
 			pg.Pluck(news, func(n New) string { return n.ID }),
 			pg.Pluck(news, func(n New) string { return n.Name }),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
@@ -20,6 +21,19 @@ type Request struct {
 	Name       string
 	Digest     []byte
 	Queue      string
+	Input      []byte
+	Meaning    payload.Meaning
+}
+
+// asksFor reports whether the request's input means what a stored one does. That is nil once retention has deleted it.
+func (r *Request) asksFor(digest, stored []byte) bool {
+	if bytes.Equal(digest, r.Digest) {
+		return true
+	}
+	if stored != nil && bytes.Equal(digest, payload.Digest(stored)) { // a run that has continued as new has another by now
+		return r.Meaning.Same(r.Input, stored)
+	}
+	return r.Meaning.HadForm(r.Input, func(other []byte) bool { return bytes.Equal(digest, other) })
 }
 
 // Accepted is a row that exists, whether or not this request made it.
@@ -30,15 +44,16 @@ type Accepted struct {
 
 // Table is one of the tables that take requests.
 type Table struct {
-	Name       string // also the word for one of its rows
-	NameColumn string
+	Name        string // also the word for one of its rows
+	NameColumn  string
+	InputColumn string
 	// Insert adds the rows whose ids are free, with their jobs. For each it returns
 	// tenant, id, pk, due_at, created_at and one more column, which is ignored.
 	Insert string
 }
 
 // Accept runs the table's Insert with args, which hold the requests. An id that is
-// taken by the same name and digest gives that row, and any other gives a conflict.
+// taken by the same name and input gives that row, and any other gives a conflict.
 func (t Table) Accept(ctx context.Context, q pg.Querier, jobs *dispatch.Client, requests []Request, args []any, results []batch.Result[Accepted]) error {
 	type key struct{ tenant, id string }
 	first := make(map[key]int, len(requests))
@@ -87,17 +102,20 @@ func (t Table) compare(ctx context.Context, q pg.Querier, requests []Request, ta
 		results[i].Err = fault.New(fault.Conflict, "%s %q was removed while it was being asked for again: ask once more", t.Name, requests[i].ID)
 	}
 	return q.Query(ctx, `
-		SELECT n, found.*, (SELECT towpath.await_durable()::text) FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(tenant, id, n), LATERAL (
-			SELECT pk, `+t.NameColumn+`, digest FROM towpath.`+t.Name+` WHERE tenant = wanted.tenant AND id = wanted.id LIMIT 1) found`,
+		SELECT n, found.*, (SELECT towpath.await_durable()::text)
+		FROM unnest($1::text[], $2::text[], $3::bytea[]) WITH ORDINALITY AS wanted(tenant, id, sum, n), LATERAL (
+			SELECT pk, `+t.NameColumn+`, digest, CASE WHEN digest <> sum THEN `+t.InputColumn+`::text END
+			FROM towpath.`+t.Name+` WHERE tenant = wanted.tenant AND id = wanted.id LIMIT 1) found`,
 		[]any{
 			pg.Pluck(taken, func(i int) string { return requests[i].Tenant }),
 			pg.Pluck(taken, func(i int) string { return requests[i].ID }),
+			pg.Pluck(taken, func(i int) []byte { return requests[i].Digest }),
 		}, func(row pg.Row) error {
 			var n int
 			var pk int64
 			var name string
-			var digest []byte
-			if err := row.Scan(&n, &pk, &name, &digest, new(any)); err != nil {
+			var digest, stored []byte
+			if err := row.Scan(&n, &pk, &name, &digest, &stored, new(any)); err != nil {
 				return err
 			}
 			want, result := requests[taken[n-1]], &results[taken[n-1]]
@@ -105,7 +123,7 @@ func (t Table) compare(ctx context.Context, q pg.Querier, requests []Request, ta
 			case name != want.Name:
 				result.Err = fault.New(fault.Conflict, "%s %q already exists with the %s %q, not %q: use another id",
 					t.Name, want.ID, t.NameColumn, name, want.Name)
-			case !bytes.Equal(digest, want.Digest):
+			case !want.asksFor(digest, stored):
 				result.Err = fault.New(fault.Conflict, "%s %q already exists with another input: use another id, or attach to that %[1]s", t.Name, want.ID)
 			default:
 				*result = batch.Result[Accepted]{Value: Accepted{PK: pk}}

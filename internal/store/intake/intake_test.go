@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestANewRowIsReportedAsCreatedThoughItsNeighboursComparisonFails(t *testing.T) {
 	parts := store.Of(testenv.New(t).Client)
-	table := intake.Table{Name: "missing", NameColumn: "name", Insert: `SELECT 't', 'new', 7::bigint, now(), now(), 0`}
+	table := intake.Table{Name: "missing", NameColumn: "name", InputColumn: "input", Insert: `SELECT 't', 'new', 7::bigint, now(), now(), 0`}
 	requests := []intake.Request{{Tenant: "t", ID: "taken", Queue: "q"}, {Tenant: "t", ID: "new", Queue: "q"}}
 	results := make([]batch.Result[intake.Accepted], len(requests))
 

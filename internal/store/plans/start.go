@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/intake"
@@ -19,6 +20,7 @@ type New struct {
 	Items    []byte
 	Steps    int
 	Digest   []byte
+	Meaning  payload.Meaning
 	Headers  []byte
 	StartAt  time.Time
 	RunPK    int64
@@ -37,9 +39,9 @@ const startSQL = `
 // Start adds a plan and its job. An id that is taken by the same name and items
 // gives that plan, and any other gives a conflict.
 func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted, error) {
-	request := intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Name, Digest: n.Digest, Queue: n.Queue}
+	request := intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Name, Digest: n.Digest, Queue: n.Queue, Input: n.Items, Meaning: n.Meaning}
 	return batch.Single(ctx, request, func(ctx context.Context, requests []intake.Request, results []batch.Result[intake.Accepted]) error {
-		return intake.Table{Name: "plan", NameColumn: "name", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, []any{
+		return intake.Table{Name: "plan", NameColumn: "name", InputColumn: "items", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, []any{
 			n.Tenant, n.ID, n.Name, n.Queue, n.Priority, string(n.Items), n.Steps, n.Digest, string(n.Headers), n.RunPK, pg.NullTime(n.StartAt),
 		}, results)
 	})

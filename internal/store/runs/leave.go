@@ -3,12 +3,14 @@ package runs
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // These count the crashes that a run has been through in a row, with no progress.
@@ -38,7 +40,28 @@ type Exit struct {
 	NextInput []byte // begins a new generation, whose journal follows LastSeq
 	LastSeq   int64
 
+	// Interruption is set if the run's work was cut short, and goes into its history.
+	Interruption Interruption
+
 	crashes int
+}
+
+// Interruption is how an activation was cut short.
+type Interruption struct{ Action, How string }
+
+// The actions that a history shows for interruptions.
+const (
+	WorkerLost  = "worker lost"
+	Interrupted = "interrupted"
+)
+
+// Interruptions counts those that a run has had since its last row.
+func (s *Store) Interruptions(ctx context.Context, run int64) (n int, err error) {
+	_, err = pg.One(ctx, s.db, `
+		SELECT count(*) FROM towpath.action WHERE run_pk = $1 AND action IN ($2, $3)
+		  AND taken_at >= coalesce((SELECT recorded_at FROM towpath.journal WHERE run_pk = $1 ORDER BY seq DESC LIMIT 1), '-infinity')`,
+		[]any{run, WorkerLost, Interrupted}, &n)
+	return n, err
 }
 
 func (e *Exit) size() int { return len(e.Output) + len(e.Error) + len(e.NextInput) }
@@ -104,10 +127,16 @@ var leaveSQL = `
 		FROM decided WHERE job_id IS NOT NULL) END
 	FROM decided`
 
+// Interruptions are rare, so the usual statement does without them.
+var leaveAndNoteSQL = strings.Replace(leaveSQL, "	stayed AS (", `	noted AS (
+		`+audit.InsertRunAction+`
+		SELECT pk, ($14::text[])[n], coalesce(owner, ($3::text[])[1]), ($15::text[])[n] FROM decided WHERE ($14::text[])[n] <> ''),
+	stayed AS (`, 1)
+
 func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[Left]) error {
 	exits, from := batch.Distinct(all, results, func(e *Exit) int64 { return e.Claim.PK })
 	var after []func()
-	err := fencedQuery(ctx, s.db, leaveSQL, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), []any{
+	statement, args := leaveSQL, []any{
 		pg.Pluck(exits, func(e *Exit) string { return string(e.Status) }),
 		pg.Pluck(exits, func(e *Exit) string { return fault.Text(e.Note) }),
 		pg.Pluck(exits, func(e *Exit) int64 { return e.Seen }),
@@ -117,7 +146,11 @@ func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[L
 		pg.Pluck(exits, func(e *Exit) int64 { return e.LastSeq }),
 		pg.Pluck(exits, func(e *Exit) int { return e.crashes }),
 		pg.Pluck(exits, func(e *Exit) int { return e.LargestResult }),
-	}, func(row pg.Row) (n int, err error) {
+	}
+	if actions := pg.PluckUnless(exits, "", func(e *Exit) string { return e.Interruption.Action }); len(actions) > 0 {
+		statement, args = leaveAndNoteSQL, append(args, actions, pg.Pluck(exits, func(e *Exit) string { return fault.Text(e.Interruption.How) }))
+	}
+	err := fencedQuery(ctx, s.db, statement, pg.Pluck(exits, func(e *Exit) lease.Claim { return e.Claim }), args, func(row pg.Row) (n int, err error) {
 		var left Left
 		var queue string
 		var now, due time.Time
@@ -139,9 +172,9 @@ func (s *Store) leave(ctx context.Context, all []*Exit, results []batch.Result[L
 
 func (s *Store) take(ctx context.Context, c lease.Claim, crashed bool) error {
 	if crashed {
-		return s.Crashed(ctx, c, "worker "+c.Owner+" died")
+		return s.Crashed(ctx, c, Interruption{WorkerLost, "worker " + c.Owner + " died"})
 	}
-	return s.release(ctx, Exit{Claim: c, Status: Pending})
+	return s.release(ctx, Exit{Claim: c, Status: Pending, Interruption: Interruption{Interrupted, "its worker let go of it without a word"}})
 }
 
 // release succeeds if another worker has already released the run.
@@ -153,8 +186,8 @@ func (s *Store) release(ctx context.Context, e Exit) error {
 }
 
 // Crashed releases a run after a crash, or blocks it if crashing is all that it does.
-func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
-	exit := Exit{Claim: c, Status: Pending}
+func (s *Store) Crashed(ctx context.Context, c lease.Claim, crash Interruption) error {
+	exit := Exit{Claim: c, Status: Pending, Interruption: crash}
 	_, err := pg.One(ctx, s.db, `
 		SELECT CASE WHEN seq > crash_seq THEN 1 ELSE crashes + 1 END, seq,
 		       (SELECT coalesce(max(towpath.read_size(output)), 0) FROM towpath.journal j WHERE run_pk = $1 AND j.seq > journal_from)
@@ -166,7 +199,7 @@ func (s *Store) Crashed(ctx context.Context, c lease.Claim, how string) error {
 	if exit.crashes >= MaxCrashes {
 		exit.Status = Blocked
 		exit.Error = fault.Encode(fault.New(fault.Blocked,
-			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, how))
+			"the run was interrupted %d times in a row with no progress (last: %s): fix the cause, then retry the run", exit.crashes, crash.How))
 	}
 	return s.release(ctx, exit)
 }

@@ -76,6 +76,29 @@ func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results 
 		})
 }
 
+var inputSQL = map[string]string{
+	replay.KindEffect:  `SELECT name, input::text FROM towpath.effect WHERE pk = $1`,
+	replay.KindEnqueue: `SELECT name, input::text FROM towpath.effect WHERE pk = $1`,
+	replay.KindPlan:    `SELECT name, items::text FROM towpath.plan WHERE pk = $1`,
+	replay.KindChild:   `SELECT workflow, input::text FROM towpath.run WHERE pk = $1`,
+}
+
+// InputOf returns the name and the input of what an entry has started, as far as retention has left them.
+func (s *Store) InputOf(ctx context.Context, kind string, ref int64) (name string, input []byte, err error) {
+	err = pg.Retry(ctx, func() error {
+		_, err := pg.One(ctx, s.db, inputSQL[kind], []any{ref}, &name, &input)
+		return err
+	})
+	return name, input, err
+}
+
+// RecorderIsUp reports whether a row of a journal was recorded by another worker, which still has its lease.
+func (s *Store) RecorderIsUp(ctx context.Context, run, seq int64) (bool, error) {
+	return pg.One(ctx, s.db, `
+		SELECT FROM towpath.journal j JOIN towpath.lease l ON l.id = j.worker
+		WHERE run_pk = $1 AND seq = $2 AND l.id <> $3 AND l.expires_at > clock_timestamp()`, []any{run, seq, s.jobs.River.ID()})
+}
+
 // Info is a run as operators see it.
 type Info struct {
 	replay.Run

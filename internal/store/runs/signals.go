@@ -112,7 +112,7 @@ func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.
 	return s.db.Query(ctx, `
 		SELECT n, head.* FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
 		LATERAL (
-			SELECT pk, payload::text, sent_at FROM towpath.signal
+			SELECT pk, payload::text, sent_at, untyped IS TRUE FROM towpath.signal
 			WHERE run_pk = m.run_pk AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL
 			ORDER BY pk LIMIT 1) head`,
 		[]any{
@@ -127,12 +127,19 @@ func scanFound(results []batch.Result[replay.Found]) func(pg.Row) error {
 	return func(row pg.Row) error {
 		var n int
 		f := replay.Found{Progress: replay.Succeeded}
-		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At); err != nil {
+		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At, &f.Untyped); err != nil {
 			return err
 		}
 		results[n-1].Value = f
 		return nil
 	}
+}
+
+// SetAside takes a run's message out of its mailbox. Its duplicate key is freed for a corrected one.
+func SetAside(ctx context.Context, q pg.Querier, run, message int64, why string) error {
+	return pg.Exec(ctx, q, `
+		UPDATE towpath.signal SET consumed_at = towpath.clock(), set_aside = $3, dedupe = NULL
+		WHERE pk = $2 AND run_pk + 0 = $1 AND consumed_at IS NULL -- the + 0 keeps the planner to the primary key`, run, message, fault.Text(why))
 }
 
 // Reply stores the answer to an update. The first answer stands.

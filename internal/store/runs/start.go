@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/intake"
@@ -18,6 +19,7 @@ type New struct {
 	Priority int
 	Input    []byte
 	Digest   []byte
+	Meaning  payload.Meaning
 	Headers  []byte
 	StartAt  time.Time
 	Timeout  time.Duration
@@ -62,9 +64,9 @@ const startSQL = `
 func (s *Store) startOn(q pg.Querier) batch.Func[*New, intake.Accepted] {
 	return func(ctx context.Context, news []*New, results []batch.Result[intake.Accepted]) error {
 		requests := pg.Pluck(news, func(n *New) intake.Request {
-			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Workflow, Digest: n.Digest, Queue: n.Queue}
+			return intake.Request{Tenant: n.Tenant, ID: n.ID, Name: n.Workflow, Digest: n.Digest, Queue: n.Queue, Input: n.Input, Meaning: n.Meaning}
 		})
-		return intake.Table{Name: "run", NameColumn: "workflow", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, startArgs(news), results)
+		return intake.Table{Name: "run", NameColumn: "workflow", InputColumn: "input", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, startArgs(news), results)
 	}
 }
 

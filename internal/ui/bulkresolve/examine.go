@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -28,7 +29,10 @@ func (b *Batch) examine(ctx context.Context, row Row, r *Result) (e effect, err 
 	}
 	r.Status = e.Status
 	r.Verdict, r.Why = b.judge(row, e)
-	return e, nil
+	if r.Verdict != Selected {
+		return e, nil
+	}
+	return e, ops.CheckResult(ctx, b.Engine, r.ID, row.Result)
 }
 
 // judge holds the rules that make a batch safe to run again, by which time its effects have made further attempts.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -138,6 +139,9 @@ func (f *resolveFlags) resolution(cmd *cobra.Command) (res reconcile.Resolution,
 }
 
 func resolve(ctx context.Context, e *engine.Engine, res reconcile.Resolution) (*engine.EffectInfo, error) {
+	if err := ops.CheckResult(ctx, e, res.EffectID, res.Result); err != nil {
+		return nil, err
+	}
 	// Whoever holds the database's credentials could write the rows anyway.
 	var attempts int
 	accept := func(_ context.Context, _ reconcile.Resolution, ef engine.EffectInfo) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -111,6 +112,9 @@ func newPlansResolveCommand(g *globals) *cobra.Command {
 		}
 		res, err := f.resolution(cmd)
 		return func(ctx context.Context, e *engine.Engine, p *engine.PlanInfo) error {
+			if err := ops.CheckStepResult(ctx, e, p.ID, res.Result); err != nil {
+				return err
+			}
 			// Whoever holds the database's credentials could write the rows anyway.
 			accept := func(context.Context, reconcile.Resolution, engine.EffectInfo) error { return nil }
 			res.PlanID, res.Step = p.ID, *step

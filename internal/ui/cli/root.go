@@ -26,7 +26,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := newGroup("towpath", "Inspect and repair Towpath's work",
 		newRunsCommand(&g), newEffectsCommand(&g), newEventsCommand(&g), newPlansCommand(&g), newDoctorCommand(&g),
 		newRecoverCommand(&g), newReconcileCommand(&g), newSchedulesCommand(&g), newQueuesCommand(&g), newBreakersCommand(&g),
-		newCleanupCommand(&g), newAdaptersCommand(&g), newInstallationsCommand(&g), newMandatesCommand(&g))
+		newDefinitionsCommand(&g), newCleanupCommand(&g), newAdaptersCommand(&g), newInstallationsCommand(&g), newMandatesCommand(&g))
 	g.addFlags(root)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetIn(stdin)

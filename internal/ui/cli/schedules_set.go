@@ -13,10 +13,12 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
 	"github.com/towpath-dev/towpath/internal/store/schedules/cron"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
+	"github.com/towpath-dev/towpath/jobs"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -110,6 +112,9 @@ func newSchedulesSetCommand(g *globals) *cobra.Command {
 			}
 			if !handled {
 				return fmt.Errorf("no worker has ever handled workflow %q: check the name, or start one that does", *workflow)
+			}
+			if err := definitions.CheckInput(ctx, store.Of(e).DB.Reader(), jobs.KindRun, *workflow, "--input", input); err != nil {
+				return err
 			}
 			if err := scheduler.SetByName(ctx, e, args[0], *workflow, input, spec, by.options()...); err != nil {
 				return err

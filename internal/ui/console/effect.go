@@ -7,6 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
@@ -98,6 +99,9 @@ func resolveEffect(v *visit, by operator) (string, error) {
 		return "", err
 	}
 	res.EffectID = v.ID
+	if err := ops.CheckResult(v.ctx, v.engine, v.ID, res.Result); err != nil {
+		return "", err
+	}
 	info, err := v.reconciler().Resolve(v.ctx, res)
 	if err != nil {
 		return "", err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
 
@@ -68,6 +69,9 @@ func resolvePlan(v *visit, by operator) (string, error) {
 		return "", err
 	}
 	res.PlanID, res.Step = v.ID, step
+	if err := ops.CheckStepResult(v.ctx, v.engine, v.ID, res.Result); err != nil {
+		return "", err
+	}
 	plan, err := v.reconciler().ResolvePlan(v.ctx, res)
 	if err != nil {
 		return "", err

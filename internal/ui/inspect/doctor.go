@@ -69,7 +69,8 @@ func Doctor(ctx context.Context, e *engine.Engine, t Thresholds) (findings []Fin
 		return nil, err
 	}
 	for _, check := range []func(context.Context) ([]Finding, error){
-		d.breaks, d.liveWorkers, d.unhandled, d.approvals, d.breakers, d.backlog, d.stuckWork, d.reconciliation, d.certificates, d.transactions,
+		d.breaks, d.liveWorkers, d.unhandled, d.approvals, d.breakers, d.backlog, d.stuckWork, d.unreceivedSignals,
+		d.reconciliation, d.certificates, d.transactions,
 	} {
 		found, err := check(ctx)
 		if err != nil {

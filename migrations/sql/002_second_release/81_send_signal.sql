@@ -15,10 +15,10 @@ DECLARE
     doc text;
     r record;
 BEGIN
-    SELECT h.pk, CASE WHEN h.finished_at IS NOT NULL THEN h.status WHEN topic = ANY (h.sealed) THEN 'ending' END AS refused_as, (
-        SELECT max_payload FROM towpath.definition
-        WHERE kind = 'towpath_run' AND name = (SELECT workflow FROM towpath.run WHERE pk = h.pk))
-    INTO r FROM towpath.hold_run(to_tenant, to_id) h;
+    SELECT h.pk, CASE WHEN h.finished_at IS NOT NULL THEN h.status WHEN topic = ANY (h.sealed) THEN 'ending' END AS refused_as,
+           (SELECT max_payload FROM towpath.definition WHERE kind = 'towpath_run' AND name = workflow),
+           (SELECT input_shape FROM towpath.definition WHERE kind = 'signal' AND name = workflow || chr(9) || to_name)
+    INTO r FROM towpath.hold_run(to_tenant, to_id) h, LATERAL (SELECT workflow FROM towpath.run WHERE pk = h.pk LIMIT 1) w;
     IF NOT FOUND THEN
         PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant, '
                                'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
@@ -30,12 +30,13 @@ BEGIN
         END IF;
         RETURN false;
     END IF;
-    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at)
-    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock())
+    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at, untyped)
+    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock(), true)
     ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
+    PERFORM towpath.check_shape('the value of signal ' || label, doc, r.input_shape);
     PERFORM towpath.announce(towpath.wake_run(r.pk, topic));
     RETURN true;
 END $$;
