@@ -15,7 +15,7 @@ import (
 )
 
 // Each flag but these is also a variable, and a key of the config file.
-var flagsOnly = []string{"help", "version", "dev"}
+var flagsOnly = []string{"help", "version", "dev", "check-runs"}
 
 func keyOf(flag *pflag.Flag) string { return strings.ReplaceAll(flag.Name, "-", "_") }
 

@@ -117,7 +117,7 @@ func TestTheArchivesMatchTheirChecksumsAndDeliverAnEffect(t *testing.T) {
 		sums += fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name)
 		s.run("tar", "-xzf", name+".tar.gz")
 		system, processor, _ := strings.Cut(target, "_")
-		for _, command := range []string{"migrate", "towpath", "worker"} {
+		for _, command := range []string{"migrate", "towpath", "towpathvet", "worker"} {
 			require.Regexp(t, `GOARCH=`+processor+`\s+build\s+GOOS=`+system, s.run("go", "version", "-m", filepath.Join(name, command)))
 		}
 	}

@@ -94,7 +94,7 @@ func TestDiscardDropsOnlyWhatHasBlockedTheRun(t *testing.T) {
 		return errors.Join(err, goodErr)
 	}))
 	signal := []string{"runs", "signal", "r", "n", "--key", "k", "--duplicate-key", "delivery 1", "--value"}
-	require.NoError(t, engine.NewSignal[string]("n").For("k").Send(o.Ctx, o.Client, "r", "seven", engine.DuplicateKey("once")))
+	require.NoError(t, engine.NewSignal[string]("n").For("k").Send(o.Ctx, o.Client, "r", "seven", engine.DuplicateKey("delivery 1")))
 	require.ErrorContains(t, o.Run("r", engine.RunBlocked).Error, "towpath runs discard")
 	require.Contains(t, o.fails(append(discard, "--tenant", "acme")...), "not found")
 	require.Contains(t, o.ok(discard...), `Discarded n[k], whose value was "seven"`)
