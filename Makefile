@@ -58,6 +58,7 @@ CHAOS = go test -v -count=1 -tags long -timeout 3h ./test/chaos
 chaos:
 	$(CHAOS) -run CommitBoundary -parallel 3 -stride 1
 	$(CHAOS) -run OrdersSurviveFaults -orders 10000 -faults 500 -seeds $(SEEDS)
+	$(CHAOS) -run OrStart -letters 10000
 
 # Failovers and restores: every combination on each Postgres, with no setting changed, and then a long round of chaos.
 # Those tests mostly wait for a lease or for CheckAfter.

@@ -98,7 +98,7 @@ func (p Plan[Item, Result]) Run(ctx context.Context, store Store) (Info, []Resul
 // encode returns a step's result as it is stored, and as it reads back.
 func (p Plan[Item, Result]) encode(result Result) (output []byte, read Result, err error) {
 	if output, err = payload.Encode("its result", result, cmp.Or(p.MaxResult, payload.DefaultMaxBytes)); err == nil {
-		read, err = payload.Decode[Result](output)
+		read, err = payload.DecodeResult[Result](output)
 	}
 	if err != nil {
 		err = retry.Mark(fmt.Errorf("the step succeeded, but its result cannot be kept: %w", err), retry.Unknown, 0)

@@ -244,3 +244,83 @@ func TestAStepThatRunsAgainCanTellAndSpendsNoAttempt(t *testing.T) {
 	require.Equal(t, []string{"1", "2", "3", "4"}, f.notes())
 	require.Equal(t, []string{"interrupted completed", "interrupted completed"}, f.events("r", "action"))
 }
+
+func TestAWaitThatIsAddedToALoopLetsNoCallThroughForAPastRound(t *testing.T) {
+	for name, wait := range map[string]func(*engine.Context){
+		"sleep":   func(w *engine.Context) { _ = engine.Sleep(w, "pause", 1) },
+		"receive": func(w *engine.Context) { _, _ = flowSignal.For("other").Receive(w) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFlow(t)
+			f.goRound(1)
+			f.deploy(signalLoop(func(w *engine.Context, value string) error { wait(w); return notifyOf(w, value) }))
+			f.send("r", "stop")
+			f.requireBlocked("r", "a place that the run has passed")
+			require.Empty(t, f.notes())
+		})
+	}
+}
+
+func TestTheFailurePathOfARetriedRunIsNotTakenForItsPast(t *testing.T) {
+	afterFailure := func(w *engine.Context, err error) (string, error) {
+		if err != nil {
+			_, _ = engine.Step(w, "alert", func(context.Context) (int, error) { return 1, nil })
+			return "", err
+		}
+		return fmt.Sprint(engine.Patched(w, "p")), notifyOf(w, "x")
+	}
+	for name, body := range map[string]func(*engine.Context, func(*engine.Context) (int, error)) (string, error){
+		"in its own branch": func(w *engine.Context, flaky func(*engine.Context) (int, error)) (string, error) {
+			_, err := flaky(w)
+			return afterFailure(w, err)
+		},
+		"in a branch that read it": func(w *engine.Context, flaky func(*engine.Context) (int, error)) (string, error) {
+			first := engine.Go(w, "first", flaky)
+			return engine.Go(w, "reader", func(w *engine.Context) (string, error) {
+				_, err := first.Get(w)
+				return afterFailure(w, err)
+			}).Get(w)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFlow(t)
+			var mended atomic.Bool
+			f.deploy(func(w *engine.Context, _ string) (string, error) {
+				return body(w, func(w *engine.Context) (int, error) {
+					return engine.Step(w, "flaky", func(context.Context) (int, error) {
+						if mended.Load() {
+							return 1, nil
+						}
+						return 0, errFlow
+					}, engine.Retry{Attempts: 1})
+				})
+			})
+			f.start("r")
+			f.Run("r", engine.RunFailed)
+			mended.Store(true)
+			require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
+			f.requireResult("r", "true")
+		})
+	}
+}
+
+func TestAPollThatIsTakenBackIsNotTakenForTheRunsPast(t *testing.T) {
+	f := newFlow(t)
+	var sent atomic.Bool
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		value, err := engine.Go(w, "first", func(w *engine.Context) (value string, err error) {
+			_, err = engine.Select(w, "poll", flowSignal.Case(&value), engine.After(0))
+			return value, err
+		}).Get(w)
+		if value != "" {
+			err = notifyOf(w, value)
+		}
+		_, _ = engine.Select(w, "last poll", flowSignal.For("other").Case(nil), engine.After(0))
+		if !sent.Swap(true) {
+			f.send("r", "late")
+		}
+		return value, err
+	})
+	f.start("r")
+	f.requireResult("r", "late")
+}

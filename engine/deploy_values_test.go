@@ -236,6 +236,19 @@ func TestASignalFromSQLThatDoesNotFitIsRefusedOrSetAsideAndTheNextIsReceived(t *
 	f.requireResult("r", "1Z999")
 }
 
+func TestASignalThatFittedWhenItWasSentIsNotSetAsideByADeploy(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(receiveOne)
+	f.park("r")
+	f.stop()
+	f.Exec(`SELECT towpath.send_signal('r', 'go', '"text"')`)
+	f.deploy(func(w *engine.Context, _ string) (string, error) {
+		_, err := engine.NewSignal[int]("go").Receive(w)
+		return "", err
+	})
+	f.requireBlocked("r", "does not decode as int")
+}
+
 func TestAWorkerDropsThePublishedShapeOfASignalThatItDeclaresOtherwise(t *testing.T) {
 	f := newFlow(t)
 	f.deploy(receiveOne)

@@ -146,7 +146,7 @@ func (r *EffectRef[Out]) read(ctx context.Context, get func(effects.Key) (effect
 	case !e.Status.Applied():
 		return zero, e.Failure(fault.Decode([]byte(e.Error)))
 	case e.Marker && e.Output == "":
-		return zero, fault.New(errResultDeleted, "effect %q is %s, but retention has deleted its result", r.id, e.Status)
+		return zero, fault.New(errResultDeleted, "effect %q is %s, but its result has been deleted", r.id, e.Status)
 	}
 	return readOutput[Out](ctx, r.engine.stores().Effects, e)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
@@ -60,6 +61,7 @@ type EffectInfo struct {
 	Queue    string  `json:"queue"`
 	Priority int     `json:"priority"`
 	Headers  Headers `json:"headers,omitempty"`
+	Labels   Labels  `json:"labels,omitempty"`
 
 	CreatedAt     time.Time `json:"created_at"`
 	NextAttemptAt time.Time `json:"next_attempt_at,omitzero"`
@@ -73,7 +75,7 @@ func effectInfo(e effects.Effect) EffectInfo {
 		Error: fault.Decode([]byte(e.Error)), Note: e.Note, Flagged: e.Flagged, Acknowledged: e.Acknowledged,
 		Attempts: e.Attempt, IdempotencyKey: e.IdempotencyKey(), InputDigest: hex.EncodeToString(e.Digest),
 		Reference: e.Reference, ActionID: e.ActionID, RunID: e.RunID, Compensates: e.OriginalID,
-		Queue: e.Queue, Priority: e.Priority, Headers: runner.DecodeHeaders(e.Headers),
+		Queue: e.Queue, Priority: e.Priority, Headers: runner.DecodeHeaders(e.Headers), Labels: runner.DecodeHeaders(e.Labels),
 		CreatedAt: e.CreatedAt, NextAttemptAt: e.DueAt, UnknownSince: e.UnknownSince, FinishedAt: e.FinishedAt,
 	}
 	if e.Output != "" {
@@ -107,6 +109,7 @@ type EffectFilter struct {
 	Flagged  bool // and not acknowledged
 
 	IDPrefix      string
+	Labels        Labels    // all of these
 	CreatedAfter  time.Time // at or after
 	CreatedBefore time.Time
 
@@ -124,6 +127,9 @@ func (e *Engine) ListEffects(ctx context.Context, f EffectFilter) (page []Effect
 	filter := effects.Filter{
 		Name: f.Effect, RunID: f.RunID, Flagged: f.Flagged, IDPrefix: f.IDPrefix,
 		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: p.Before, Limit: p.Limit + 1,
+	}
+	if filter.Labels, err = payload.EncodeLabels(f.Labels); err != nil {
+		return nil, "", err
 	}
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, effects.Statuses); err != nil {
 		return nil, "", err

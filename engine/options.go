@@ -13,15 +13,15 @@ import (
 type (
 	// WorkflowOption is a [Queue], [Priority], [Headers], [RunTimeout], [AtOnce] or [Retention].
 	WorkflowOption interface{ forWorkflow(*options) }
-	// StartOption is a [Queue], [Priority], [Headers], [FairKey], [RunTimeout] or [StartAt].
+	// StartOption is a [Queue], [Priority], [Headers], [Labels], [FairKey], [RunTimeout], [StartAt] or [Reuse].
 	StartOption interface{ forStart(*options) }
-	// ChildOption is a [StartOption], [ChildID] or [Detached].
+	// ChildOption is a [StartOption] other than [Reuse], [ChildID] or [Detached].
 	ChildOption interface{ forChild(*options) }
 	// StepOption is a [Timeout] or [Retry].
 	StepOption interface{ forStep(*options) }
 	// WaitOption is a [Timeout].
 	WaitOption interface{ forWait(*options) }
-	// SendOption is a [DuplicateKey].
+	// SendOption is a [DuplicateKey], or the result of [Workflow.OrStart].
 	SendOption interface{ forSend(*options) }
 	// BranchOption is [Shielded].
 	BranchOption interface{ forBranch(*options) }
@@ -30,7 +30,7 @@ type (
 	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [Lenient], [RepeatSafe],
 	// [InputMayChange], [CheckAfter], [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
-	// EnqueueOption is a [Queue], [Priority], [Headers], [FairKey] or [StartAt].
+	// EnqueueOption is a [Queue], [Priority], [Headers], [Labels], [FairKey] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
 	// CallOption is an [EnqueueOption], [CompensateOnFailure] or [FailIfUnknown].
 	CallOption interface{ forCall(*options) }

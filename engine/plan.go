@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -157,6 +158,9 @@ func (r *PlanRef[Result]) results(ctx context.Context, p plans.Plan) ([]Result, 
 	raw, err := r.engine.stores().Plans.Checkpoints(nil, p).Results(ctx, p.ID)
 	if err != nil {
 		return nil, err
+	}
+	if len(raw) < p.Info.Done {
+		return nil, fault.New(errResultDeleted, "plan %q was erased", p.ID)
 	}
 	return payload.DecodeEach[Result](fmt.Sprintf("the results of plan %q", p.ID), raw)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/internal/ops"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
@@ -43,6 +44,7 @@ type PlanFilter struct {
 	Plan          string
 	Statuses      []checkpoint.Status // any of these
 	IDPrefix      string
+	Labels        Labels    // all of these
 	CreatedAfter  time.Time // at or after
 	CreatedBefore time.Time
 
@@ -59,6 +61,9 @@ func (e *Engine) ListPlans(ctx context.Context, f PlanFilter) (page []PlanInfo, 
 	filter := listing.Filter{
 		Name: f.Plan, IDPrefix: f.IDPrefix, CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore,
 		Before: p.Before, BeforeAt: p.BeforeAt, Limit: p.Limit + 1,
+	}
+	if filter.Labels, err = payload.EncodeLabels(f.Labels); err != nil {
+		return nil, "", err
 	}
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, plans.Statuses); err != nil {
 		return nil, "", err

@@ -16,7 +16,7 @@ const Forever time.Duration = math.MaxInt64
 
 var errResultDeleted = NewError("result_deleted", "the result was deleted")
 
-// ErrResultDeleted means that an effect went through, but so long ago that retention has deleted its result.
+// ErrResultDeleted means that work went through, but its result has been erased or, for an effect, deleted by retention.
 var ErrResultDeleted error = errResultDeleted
 
 // Retention is how long a definition's runs, effects or plans are kept once they have

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
@@ -44,6 +45,7 @@ type RunInfo struct {
 	Queue      string  `json:"queue"`
 	Priority   int     `json:"priority"`
 	Headers    Headers `json:"headers,omitempty"`
+	Labels     Labels  `json:"labels,omitempty"`
 	ParentID   string  `json:"parent_id,omitempty"`
 	Generation int     `json:"generation"`       // from 1; ContinueAsNew adds one
 	Worker     string  `json:"worker,omitempty"` // while it is running
@@ -52,6 +54,7 @@ type RunInfo struct {
 	ScheduledAt time.Time `json:"scheduled_at"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	FinishedAt  time.Time `json:"finished_at,omitzero"`
+	ErasedAt    time.Time `json:"erased_at,omitzero"`
 }
 
 func runInfo(i runs.Info) RunInfo {
@@ -61,6 +64,7 @@ func runInfo(i runs.Info) RunInfo {
 		Queue: i.Queue, Priority: i.Priority, Headers: runner.DecodeHeaders(i.Headers), ParentID: i.ParentID,
 		Generation: i.Generation, Worker: i.Worker,
 		CreatedAt: i.CreatedAt, ScheduledAt: i.ScheduledAt, StartedAt: i.StartedAt, FinishedAt: i.FinishedAt,
+		Labels: runner.DecodeHeaders(i.Labels), ErasedAt: i.ErasedAt,
 	}
 }
 
@@ -83,6 +87,7 @@ type RunFilter struct {
 	Statuses      []RunStatus // any of these
 	IDPrefix      string
 	ParentID      string
+	Labels        Labels    // all of these
 	CreatedAfter  time.Time // at or after
 	CreatedBefore time.Time
 
@@ -97,6 +102,9 @@ func (e *Engine) ListRuns(ctx context.Context, f RunFilter) (page []RunInfo, nex
 	}
 	p, err := listing.NewPager(f.Limit, f.Cursor, f.Workflow, f.IDPrefix, f.ParentID)
 	if err != nil {
+		return nil, "", err
+	}
+	if filter.Labels, err = payload.EncodeLabels(f.Labels); err != nil {
 		return nil, "", err
 	}
 	if filter.Statuses, err = listing.CheckStatuses(f.Statuses, runs.Statuses); err != nil {

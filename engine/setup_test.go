@@ -174,9 +174,11 @@ func TestViewsKeepTheirColumns(t *testing.T) {
 	r := testenv.New(t)
 	for view, columns := range map[string]string{
 		"runs": "tenant id workflow status input output error note queue priority headers parent_id generation worker " +
-			"created_at scheduled_at started_at finished_at",
+			"created_at scheduled_at started_at finished_at labels",
+		"states": "tenant run_id name value",
+		"labels": "tenant key value kind id created_at",
 		"effects": "tenant id effect status input output error note queue priority headers run_id compensates attempts " +
-			"reference action_id flagged acknowledged created_at next_attempt_at unknown_since finished_at",
+			"reference action_id flagged acknowledged created_at next_attempt_at unknown_since finished_at labels",
 		"history": "tenant run_id generation seq branch name occurrence kind status attempt output error worker actor note " +
 			"due_at started_at recorded_at effect_id plan_id plan_step",
 	} {

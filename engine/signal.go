@@ -32,10 +32,15 @@ func (m mailbox) forKey(key string) mailbox {
 func (m mailbox) asCase(decode replay.Decoder) Case { return Case{m.Case(decode, m.shape), m.err} }
 
 // message checks and encodes a value for a mailbox.
-func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload int) (replay.Send, error) {
+func message[T any](m mailbox, runID string, v T, opts []SendOption, inherited Headers, maxPayload int) (replay.Send, error) {
 	msg := replay.Send{RunID: runID, Mailbox: m.Mailbox}
 	err := errors.Join(m.err, payload.CheckName("the run id", runID))
-	if o := gather(options{}, opts, SendOption.forSend); o.DuplicateKey != nil {
+	o := gather(options{}, opts, SendOption.forSend)
+	if o.OrStart != nil && err == nil {
+		msg.OrStart = new(replay.StartChild)
+		*msg.OrStart, err = o.OrStart(runID, inherited, maxPayload)
+	}
+	if o.DuplicateKey != nil {
 		msg.Dedupe, err = *o.DuplicateKey, errors.Join(err, payload.CheckName("the DuplicateKey", *o.DuplicateKey))
 	}
 	if err == nil {
@@ -45,7 +50,7 @@ func message[T any](m mailbox, runID string, v T, opts []SendOption, maxPayload 
 }
 
 func send[T any](ctx context.Context, e *Engine, q pg.Querier, m mailbox, runID string, v T, opts []SendOption) (runs.Message, int64, error) {
-	msg, err := message(m, runID, v, opts, e.stores().MaxPayload)
+	msg, err := message(m, runID, v, opts, nil, e.stores().MaxPayload)
 	if err != nil {
 		return runs.Message{}, 0, err
 	}
@@ -76,6 +81,7 @@ func (s *Signal[T]) For(key string) *Signal[T] { return &Signal[T]{s.box.forKey(
 
 // Send queues a value for a run. A run that is missing gives [ErrNotFound], and one that has finished
 // [ErrConflict]. So does one that has found this mailbox empty with a [Timeout] of 0, and returned.
+// With [Workflow.OrStart], a new run gets the value instead.
 func (s *Signal[T]) Send(ctx context.Context, e *Engine, runID string, v T, opts ...SendOption) error {
 	_, _, err := send(ctx, e, nil, s.box, runID, v, opts)
 	return err
@@ -96,7 +102,7 @@ func (s *Signal[T]) SendFrom(w *Context, runID string, v T, opts ...SendOption) 
 		return s.box.err
 	}
 	return w.branch().Act(replay.KindSend, s.box.Label(), func() (replay.Command, error) {
-		return message(s.box, runID, v, opts, w.branch().MaxPayload())
+		return message(s.box, runID, v, opts, w.branch().Headers(), w.branch().MaxPayload())
 	})
 }
 

@@ -34,7 +34,7 @@ func (s *State[T]) Get(ctx context.Context, e *Engine, runID string) (v T, err e
 	if err != nil {
 		return v, err
 	}
-	if v, err = payload.Decode[T](value); err != nil {
+	if v, err = payload.DecodeResult[T](value); err != nil {
 		err = fmt.Errorf("state %q of run %q: %w", s.name, runID, err)
 	}
 	return v, err

@@ -60,7 +60,7 @@ func (r *Reply[Out]) Wait(ctx context.Context) (out Out, err error) {
 	if err != nil {
 		return out, err
 	}
-	if out, err = payload.Decode[Out](value); err != nil {
+	if out, err = payload.DecodeResult[Out](value); err != nil {
 		err = fmt.Errorf("the reply of run %q: %w", r.sent.RunID, err)
 	}
 	return out, err

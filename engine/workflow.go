@@ -83,7 +83,7 @@ func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier,
 	if err != nil {
 		return nil, err
 	}
-	return &Run[Out]{engine: e.Tenant(n.Tenant), workflow: wf.name, id: n.ID, created: started.Created}, nil
+	return &Run[Out]{engine: e.Tenant(n.Tenant), workflow: wf.name, id: n.ID, created: started.Created, pk: started.PK}, nil
 }
 
 // prepare checks and encodes a new run, all but its tenant.
@@ -163,7 +163,7 @@ func (wf *Workflow[In, Out]) startMany(ctx context.Context, e *Engine, q pg.Quer
 			conflicts = append(conflicts, r.Err)
 			continue
 		}
-		started[i] = &Run[Out]{engine: view, workflow: wf.name, id: news[i].ID, created: r.Value.Created}
+		started[i] = &Run[Out]{engine: view, workflow: wf.name, id: news[i].ID, created: r.Value.Created, pk: r.Value.PK}
 	}
 	return started, errors.Join(conflicts...)
 }
@@ -173,12 +173,13 @@ func (wf *Workflow[In, Out]) Attach(e *Engine, id string) *Run[Out] {
 	return &Run[Out]{engine: e, workflow: wf.name, id: id}
 }
 
-// Run is a handle on one run.
+// Run is a handle on one run. One that a start has returned keeps to that run, even once another has its id.
 type Run[Out any] struct {
 	engine   *Engine
 	workflow string
 	id       string
 	created  bool
+	pk       int64 // unless it was attached
 }
 
 // ID returns the run's id.
@@ -188,7 +189,18 @@ func (r *Run[Out]) ID() string { return r.id }
 func (r *Run[Out]) Created() bool { return r.created }
 
 // Info returns the run as it stands now.
-func (r *Run[Out]) Info(ctx context.Context) (*RunInfo, error) { return r.engine.GetRun(ctx, r.id) }
+func (r *Run[Out]) Info(ctx context.Context) (*RunInfo, error) {
+	info, err := r.engine.GetRun(ctx, r.id)
+	if err != nil || r.pk == 0 {
+		return info, err
+	}
+	// After the read, in case the run was retired just before it.
+	retiredAs, err := r.engine.stores().Runs.RetiredAs(ctx, runs.Key{Tenant: info.Tenant, ID: r.id}, r.pk)
+	if err != nil || retiredAs == "" {
+		return info, err
+	}
+	return r.engine.GetRun(ctx, retiredAs)
+}
 
 // Wait returns the run's result, or the [*Error] that it ended with. It keeps
 // waiting while the run is blocked, and through lost connections, until ctx ends.
@@ -198,7 +210,7 @@ func (r *Run[Out]) Wait(ctx context.Context) (Out, error) {
 	if err != nil {
 		return zero, err
 	}
-	outcome, err := r.engine.stores().Runs.Await(ctx, key, func(o runs.Outcome) error {
+	outcome, err := r.engine.stores().Runs.Await(ctx, key, r.pk, func(o runs.Outcome) error {
 		if o.Workflow != r.workflow {
 			return fault.New(fault.Conflict, "run %q is of workflow %q, not %q", r.id, o.Workflow, r.workflow)
 		}
@@ -210,7 +222,10 @@ func (r *Run[Out]) Wait(ctx context.Context) (Out, error) {
 	if outcome.Status != runs.Completed {
 		return zero, fault.Decode(outcome.Error)
 	}
-	out, err := payload.Decode[Out](outcome.Output)
+	if outcome.Output == nil {
+		return zero, fault.New(errResultDeleted, "run %q has completed, but was erased", r.id)
+	}
+	out, err := payload.DecodeResult[Out](outcome.Output)
 	if err != nil {
 		return zero, fmt.Errorf("the result of run %q: %w", r.id, err)
 	}

@@ -34,7 +34,7 @@ type App struct {
 	// usable by steps and handlers to the end.
 	Context context.Context
 
-	// Mux holds /healthz, /readyz, /metrics, adapters' webhooks, and any routes that the application adds. [Main] serves it.
+	// Mux holds /healthz, /readyz, /metrics, /callbacks/TOKEN, adapters' webhooks, and any routes that the application adds. [Main] serves it.
 	Mux *http.ServeMux
 	// CheckOnly is set under --check-runs. Setup must then register its handlers, and should leave out whatever writes or starts work.
 	CheckOnly bool
@@ -70,6 +70,8 @@ func newApp(pool *pgxpool.Pool, s settings) (*App, error) {
 	a.Context, a.cancel = context.WithCancel(context.Background())
 	a.Mux.HandleFunc("GET /healthz", serveAlive)
 	a.Mux.HandleFunc("GET /readyz", a.serveReady)
+	a.Mux.HandleFunc("POST /callbacks/{token}", a.serveCallback)
+	a.Mux.HandleFunc("POST /callbacks/{$}", a.serveCallback)
 	return a, a.observe(metrics)
 }
 

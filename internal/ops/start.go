@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/definitions"
@@ -22,26 +23,28 @@ type Work struct {
 	Priority int
 	StartAt  time.Time
 	Headers  map[string]string
+	Labels   map[string]string
 }
 
 // A name that no worker has ever handled is most likely mistyped, so it takes a queue to insist on it.
 const (
-	routeSQL = `$2, $3, $4::text, $1, nullif($5::text, ''), nullif($6::integer, 0), $7::timestamptz, nullif($8::text, 'null')::jsonb`
+	routeSQL = `$2, $3, $4::text, $1, nullif($5::text, ''), nullif($6::integer, 0), $7::timestamptz, nullif($8::text, 'null')::jsonb,
+		labels => nullif($10::text, '')::jsonb`
 	knownSQL = `$5 <> '' OR EXISTS (SELECT FROM towpath.definition WHERE kind = $9 AND name = $2)`
 
-	startSQL = `SELECT towpath.start_workflow(` + routeSQL + `, $10::bigint * interval '1 microsecond'),
-		NOT EXISTS (SELECT FROM towpath.run WHERE tenant = $1 AND id = $3) WHERE ` + knownSQL
+	startSQL = `SELECT towpath.start_workflow(` + routeSQL + `, run_timeout => $11::bigint * interval '1 microsecond', reuse => $12::boolean),
+		NOT EXISTS (SELECT FROM towpath.run WHERE tenant = $1 AND id = $3 AND NOT ($12 AND finished_at IS NOT NULL)) WHERE ` + knownSQL
 	enqueueSQL = `SELECT towpath.enqueue_effect(` + routeSQL + `),
 		NOT EXISTS (SELECT FROM towpath.effect WHERE tenant = $1 AND id = $3) WHERE ` + knownSQL
 )
 
 // Start starts a run, and reports whether its id was free when the call began. A nil runTimeout is the definition's.
-func Start(ctx context.Context, v store.Viewer, w Work, runTimeout *time.Duration) (id string, created bool, err error) {
+func Start(ctx context.Context, v store.Viewer, w Work, runTimeout *time.Duration, reuse bool) (id string, created bool, err error) {
 	var micros *int64
 	if runTimeout != nil {
 		micros = new(runTimeout.Microseconds())
 	}
-	return w.add(ctx, v, "workflow", startSQL, jobs.KindRun, micros)
+	return w.add(ctx, v, "workflow", startSQL, jobs.KindRun, micros, reuse)
 }
 
 // Enqueue is Start for an effect.
@@ -54,11 +57,15 @@ func (w Work) add(ctx context.Context, v store.Viewer, what, statement string, k
 	if err != nil {
 		return "", false, err
 	}
+	labels, err := payload.EncodeLabels(w.Labels)
+	if err != nil {
+		return "", false, err
+	}
 	// SQL checks only the top level.
 	if err := definitions.CheckInput(ctx, store.Of(v).DB.Reader(), kind, w.Name, "the input", w.Input); err != nil {
 		return "", false, err
 	}
-	args := append([]any{w.Name, w.ID, string(w.Input), w.Queue, w.Priority, pg.NullTime(w.StartAt), string(headers), string(kind)}, more...)
+	args := append([]any{w.Name, w.ID, string(w.Input), w.Queue, w.Priority, pg.NullTime(w.StartAt), string(headers), string(kind), string(labels)}, more...)
 	known, err := call(ctx, v, statement, args, &id, &created)
 	if err == nil && !known {
 		err = fault.New(fault.NotFound, "no worker has ever handled %s %q: check the name, start one that does, or name a queue for it", what, w.Name)

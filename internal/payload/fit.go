@@ -77,11 +77,12 @@ func (f fitter) checkObject(s *Shape, object map[string]any, place string) error
 			return err
 		}
 	}
+	wary := f.wary && !s.addsKeys
 	// The likeliest pair is named first.
 	for _, couldBe := range []func(key, name string) bool{
 		alike,
 		func(key, name string) bool {
-			return (f.wary || slices.Contains(s.Required, name)) && s.Properties[name].takes(object[key])
+			return (wary || slices.Contains(s.Required, name)) && s.Properties[name].takes(object[key])
 		},
 		func(_, name string) bool { return slices.Contains(s.Required, name) || len(missing) == len(known) },
 	} {

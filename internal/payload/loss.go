@@ -19,7 +19,10 @@ func findLoss(v reflect.Value, data []byte) error {
 	return nil
 }
 
-type lossFinder struct{ badText bool }
+type lossFinder struct {
+	badText bool
+	ownRead bool // the value is inside one that decodes itself, and so may restore what JSON cannot
+}
 
 var mayLose = holding(func(t reflect.Type) bool { return t == timeType || t.Kind() == reflect.Interface || isHollow(t) })
 
@@ -50,7 +53,7 @@ func (f lossFinder) find(v reflect.Value) (place, why string) {
 		if v.IsNil() {
 			break
 		}
-		if t.Kind() == reflect.Interface && t.NumMethod() > 0 {
+		if t.Kind() == reflect.Interface && t.NumMethod() > 0 && !f.ownRead {
 			return "", fmt.Sprintf("is the interface %s, which JSON cannot be read into: use a concrete type", t)
 		}
 		return f.find(v.Elem())
@@ -60,6 +63,7 @@ func (f lossFinder) find(v reflect.Value) (place, why string) {
 	case isHollow(t) && !v.IsZero():
 		return "", fmt.Sprintf("is a %s, which has no field that JSON keeps: export its fields", t)
 	default:
+		f.ownRead = f.ownRead || decodesItself(t)
 		return f.findInParts(v)
 	}
 	return "", ""

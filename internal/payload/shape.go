@@ -16,6 +16,8 @@ type Shape struct {
 	Required   []string          `json:"required,omitempty"` // the keys that Go always writes
 	Items      *Shape            `json:"items,omitempty"`
 	Values     *Shape            `json:"additionalProperties,omitempty"` // of a map
+
+	addsKeys bool // the type encodes itself, so it may write keys that it does not read
 }
 
 // Types is a JSON type, and then "null" if Go may write that instead.
@@ -73,7 +75,7 @@ func infer(t reflect.Type, begun map[reflect.Type]*Shape) *Shape {
 	case kind == reflect.Map:
 		name, s.Values, nullable = "object", infer(t.Elem(), begun), true
 	case kind == reflect.Struct:
-		name, s.Properties = "object", map[string]*Shape{}
+		name, s.Properties, s.addsKeys = "object", map[string]*Shape{}, encodesItself(t)
 		for _, f := range fieldsOf(t) {
 			if s.Properties[f.key] = infer(f.Type, begun); f.quoted {
 				s.Properties[f.key] = &Shape{}
@@ -102,6 +104,14 @@ func (s *Shape) JSON() []byte {
 	}
 	data, _ := json.Marshal(s.unrolled(nil, new(maxShapeParts))) //nolint:errchkjson // it has no cycle left
 	return data
+}
+
+// Hash tells a published shape from others. It is empty for no shape.
+func (s *Shape) Hash() string {
+	if s == nil {
+		return ""
+	}
+	return Hash(string(s.JSON()))
 }
 
 func (s *Shape) unrolled(within []*Shape, budget *int) *Shape {

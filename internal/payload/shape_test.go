@@ -136,3 +136,35 @@ func TestAnEarlierFormIsFoundFromItsDigest(t *testing.T) {
 		require.Equal(t, same, payload.Meaning(payload.MeaningTo[grown]).HadForm(today, func(d []byte) bool { return string(d) == digest }), then)
 	}
 }
+
+type (
+	tender  interface{ total() int }
+	cash    struct{ Cents int }
+	receipt struct{ Paid tender }
+	tagged  struct {
+		Total int
+		Note  string `json:",omitempty"`
+	}
+)
+
+func (c cash) total() int { return c.Cents }
+
+func (r *receipt) UnmarshalJSON(data []byte) error {
+	var plain struct{ Paid cash }
+	err := json.Unmarshal(data, &plain)
+	r.Paid = plain.Paid
+	return err
+}
+
+func (t tagged) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{"Total": t.Total, "Kind": "invoice"})
+}
+
+func TestATypeWithItsOwnJSONIsTrusted(t *testing.T) {
+	require.NoError(t, refusalOf(receipt{cash{5}}))
+	data, err := payload.Encode("it", tagged{Total: 1}, payload.DefaultMaxBytes)
+	require.NoError(t, err)
+	read, err := payload.DecodeResult[tagged](data)
+	require.NoError(t, err)
+	require.Equal(t, 1, read.Total)
+}

@@ -30,12 +30,13 @@ type Branch struct {
 	exiting   bool        // the goroutine is running its deferred functions for the last time
 	silent    atomic.Bool // replaying; loggers read it without the lock
 
-	counts  map[counted]int
-	patches map[string]patchAnswer
-	step    *Step      // while one is being reached
-	lost    int        // executions of its next step that may have been cut short
-	lastErr error      // of the latest durable call
-	polls   []lastPoll // the latest durable calls, for as long as they only found mailboxes empty
+	counts     map[counted]int
+	patches    map[string]patchAnswer
+	step       *Step      // while one is being reached
+	lost       int        // executions of its next step that may have been cut short
+	receivedAt time.Time  // when the latest value that it was given had been sent
+	lastErr    error      // of the latest durable call
+	polls      []lastPoll // the latest durable calls, for as long as they only found mailboxes empty
 }
 
 type counted struct{ family, name string }

@@ -14,6 +14,7 @@ type Case struct {
 
 	mailbox *Mailbox
 	event   *Event
+	ticket  *Ticket
 	future  *Future
 	after   *time.Duration
 	at      *time.Time
@@ -60,16 +61,19 @@ func (b *Branch) Select(name string, cases []Case) (int, error) {
 	return b.awaitAny(b.reach, KindSelect, name, cases, nil)
 }
 
-// Receive waits for the case of a mailbox or an event, for ever if timeout is nil.
+// Receive waits for the case of a mailbox, an event or a ticket, for ever if timeout is nil.
 func (b *Branch) Receive(c Case, timeout *time.Duration) error {
 	cases := []Case{c}
 	if timeout != nil {
 		cases = append(cases, After(*timeout))
 	}
 	var kind, name string
-	if c.event != nil {
+	switch {
+	case c.event != nil:
 		kind, name = KindEvent, c.event.Label()
-	} else {
+	case c.ticket != nil:
+		kind, name = KindCallback, c.ticket.name
+	default:
 		kind, name = c.mailbox.Kind, c.mailbox.Label()
 	}
 	_, err := b.awaitAny(b.reachAs, kind, name, cases, fault.New(fault.Timeout, "timed out waiting for %s", c.label))
@@ -106,6 +110,7 @@ func (b *Branch) awaitAny(reach func(kind, name string) (*entry, error), kind, n
 			b.undecodable("the recorded value of "+c.label, err)
 		}
 		deliver()
+		b.receivedAt = e.ReadyAt
 	case c.after != nil:
 		b.notePoll(polls, e, cases)
 	}

@@ -68,6 +68,7 @@ func Check(ctx context.Context, cfg Config, rows []Entry, look LookFunc) Forecas
 type dryRun struct {
 	skips       int    // how much more new work may be passed over
 	stranded    string // why the run would wait for ever
+	inThePast   string // new work in a branch that had ended
 	needsResult bool
 }
 
@@ -101,6 +102,9 @@ func (d *dryRun) noteHalt(b *Branch, e *entry) {
 		return
 	}
 	d.needsResult = d.needsResult || (b.onlyReads(e) && b.pastHere())
+	if b.log.closed() {
+		d.inThePast = e.describe()
+	}
 }
 
 func (d *dryRun) noteNewWait(b *Branch, e *entry) {
@@ -161,6 +165,12 @@ func (a *Activation) forecast() (f Forecast, over bool) {
 			}
 			f.Outlook, f.Why = Unchecked, fmt.Sprintf("the code %s before it reaches the recorded %s, "+
 				"so the rest cannot be checked: guard the new work with engine.Patched", first, e.describe())
+		} else if a.dry.inThePast != "" {
+			f.Outlook, f.Why = Unchecked, fmt.Sprintf("the code does new work at %s, which had finished, "+
+				"so the rest of that cannot be checked: guard the new work with engine.Patched", a.dry.inThePast)
+		} else if e = a.journal.passedOver(); e != nil {
+			f.Outlook, f.Why = Unchecked, fmt.Sprintf("the code passes over the recorded %s. If that has moved further on, "+
+				"it cannot be checked there: guard the change with engine.Patched", e.describe())
 		}
 	}
 	return f, true

@@ -16,6 +16,7 @@ type Work struct {
 	Queue         string
 	Priority      int
 	Headers       []byte
+	Labels        []byte
 	StartAt       time.Time
 
 	Meaning        payload.Meaning
@@ -73,11 +74,21 @@ type (
 		Mailbox Mailbox
 		Dedupe  string
 		Payload []byte
+		OrStart *StartChild // the run to start if the id has no live one
 	}
+	// SetLabels changes some of the run's labels. One with an empty value is removed.
+	SetLabels struct{ Labels map[string]string }
+	// OpenTicket stores a callback's ticket, under the seq of its row and the token that is that row's digest.
+	OpenTicket struct{ Shape *payload.Shape }
 	// SetAside takes a message that cannot be read out of its mailbox, and keeps it for a person to see.
 	SetAside struct {
 		Message int64
 		Why     string
+	}
+	// DropAnswer takes an answer that cannot be read from its ticket.
+	DropAnswer struct {
+		Ticket     int64
+		AnsweredAt time.Time
 	}
 	// Reply answers an update.
 	Reply struct {
@@ -91,10 +102,19 @@ type (
 		Event           Event
 		Payload, Digest []byte
 	}
-	// Watch has the run told of some events, for the wait that its row begins.
-	Watch struct{ Events []Event }
-	// Unwatch undoes the Watch of the row with the given seq.
-	Unwatch struct{ Seq int64 }
+	// Watch has the run told of some events, for the wait that its row begins. Its tickets take answers until that wait's deadline.
+	Watch struct {
+		Events  []Event
+		Tickets []int64
+		DueIn   *time.Duration // as in Write
+	}
+	// Unwatch undoes the Watch of the row with the given seq. If the wait has TimedOut, its condition is that no ticket has an answer.
+	// After that, or once it is Cancelled, the tickets refuse answers until they are watched again.
+	Unwatch struct {
+		Seq                 int64
+		Tickets             []int64
+		TimedOut, Cancelled bool
+	}
 	// SetState publishes a value.
 	SetState struct {
 		Name  string
@@ -114,7 +134,10 @@ func (MarkUnreadable) command() {}
 func (StopPlan) command()       {}
 func (CancelChildren) command() {}
 func (Send) command()           {}
+func (SetLabels) command()      {}
+func (OpenTicket) command()     {}
 func (SetAside) command()       {}
+func (DropAnswer) command()     {}
 func (Reply) command()          {}
 func (Seal) command()           {}
 func (Emit) command()           {}

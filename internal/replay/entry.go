@@ -25,6 +25,9 @@ const (
 	KindEmit         = "emit"
 	KindReply        = "reply"
 	KindState        = "state"
+	KindLabels       = "labels"
+	KindTicket       = "ticket"
+	KindCallback     = "callback"
 	KindNow          = "now"
 	KindPatch        = "patch"
 	KindGet          = "get"
@@ -69,12 +72,15 @@ var kinds = map[string]traits{
 	KindSignal:   {takesTime: true, awaitsOthers: true},
 	KindUpdate:   {takesTime: true, awaitsOthers: true},
 	KindEvent:    {takesTime: true, awaitsOthers: true},
+	KindCallback: {takesTime: true, awaitsOthers: true},
 	KindUndo:     {takesTime: true}, // the compensation of an effect
 	KindGet:      {takesTime: true}, // recorded only if it is cancelled
 	KindSend:     {outward: true},
 	KindEmit:     {outward: true},
 	KindReply:    {},
 	KindState:    {},
+	KindLabels:   {},
+	KindTicket:   {}, // a callback is opened
 	KindNow:      {},
 	KindPatch:    {},
 	KindStop:     {}, // a Map that starts no more items

@@ -166,7 +166,9 @@ func (b *Branch) awaitFuture(get *entry, f *Future) bool {
 			return true
 		}
 		if recorded || !b.failIfCancelled(get) {
+			b.log.getting = f.entry
 			b.block(w, time.Time{})
+			b.log.getting = nil
 		}
 	}
 	return false

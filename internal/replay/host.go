@@ -59,7 +59,7 @@ type Attempt interface {
 
 // Subject is something that a run waits for: a mailbox, an event, or else the effect, plan or child that Ref names.
 type Subject struct {
-	// Kind is KindSignal, KindUpdate, KindEvent, KindEffect, KindPlan or KindChild. With KindPatch, Ref is
+	// Kind is KindSignal, KindUpdate, KindEvent, KindCallback, KindEffect, KindPlan or KindChild. With KindPatch, Ref is
 	// the seq of a row, and the subject has succeeded if the worker that recorded it is another, and is up.
 	Kind string
 	// Input asks instead for what the effect, plan or child was started with: its name as ID, and its input as Value.
@@ -86,12 +86,13 @@ const (
 
 // Found is what a host knows of a subject.
 type Found struct {
-	Progress Progress
-	At       time.Time // since when it has stood there
-	Ref      int64     // of a message or an event
-	Value    []byte
-	Failure  *fault.Error
-	Untyped  bool // of a message: it came through SQL, so no Go type vouches for it
+	Progress  Progress
+	At        time.Time // since when it has stood there
+	Ref       int64     // of a message or an event
+	Value     []byte
+	Failure   *fault.Error
+	Untyped   bool   // of a message: it came through SQL, so no Go type vouches for it
+	ShapeHash string // of such a message: the shape that was published when it was sent, if any
 
 	// Of an effect or a plan.
 	ID      string

@@ -30,10 +30,13 @@ type branchLog struct {
 	cursor int    // the furthest position that this activation has reached
 	last   int    // the furthest that is recorded
 
+	getting *entry // of the future that the branch is waiting for
+
 	// Recorded before this activation reached them, by position.
 	guards, patches, recorded []*entry
 
-	latestWait int64 // the highest first seq of the waits that this activation has reached
+	// The highest first seq of the waits that this activation has reached, and of those among them that are no sleeps.
+	latestWait, latestAwait int64
 }
 
 // ahead reports whether the run had already gone past the point that this activation is at.
@@ -49,11 +52,11 @@ func (l *branchLog) closed() bool {
 func (l *branchLog) beyond() *entry {
 	for _, e := range slices.Backward(l.recorded) {
 		switch {
-		case e.excused:
 		case e.visited:
 			l.recorded = nil // so that their values can be freed
 			return nil
-		case !e.Done() && e.isWait() && l.latestWait > e.first:
+		case e.excused:
+		case e.replaceable() && (l.latestAwait > e.first || (e.Kind == KindSleep && l.latestWait > e.first)):
 		default:
 			return e
 		}
@@ -61,14 +64,17 @@ func (l *branchLog) beyond() *entry {
 	return nil
 }
 
+// replaceable reports whether an entry is an unfinished wait, and does not show that a loop has gone round.
+func (e *entry) replaceable() bool { return !e.Done() && e.isWait() && e.Occurrence == 0 }
+
 // wentOnTo is beyond for a new wait, which may take the place of the one that the run is in, or of its last few steps.
 // It returns an entry that shows more than that: a wait that has ended, a side effect, or a later round of a loop.
 func (l *branchLog) wentOnTo() *entry {
 	for _, e := range slices.Backward(l.recorded) {
 		switch {
-		case e.excused, !e.Done() && e.isWait():
 		case e.visited:
 			return nil
+		case e.excused, e.replaceable():
 		case e.guard, e.Occurrence > 0, kinds[e.Kind].awaitsOthers:
 			return e
 		}
@@ -108,12 +114,13 @@ func (j *journal) catchUp(rows []Entry) bool {
 }
 
 func (j *journal) load(rows []Entry) {
-	touched := map[*branchLog]struct{}{}
+	touched, reopened := map[*branchLog]struct{}{}, map[*entry]int64{}
 	for _, row := range rows {
 		e := j.find(row.Key)
 		isNew := e.first == 0
 		j.store(e, &row)
 		if row.Status == Reopened {
+			reopened[e] = row.Seq
 			for _, later := range e.log.recorded {
 				if later.Position > e.Position || (later.Position == e.Position && later.first > e.first) {
 					j.excuse(later)
@@ -129,7 +136,7 @@ func (j *journal) load(rows []Entry) {
 		}
 		switch {
 		case !isNew || e.visited:
-		case e.Kind == KindPatch && e.Choice == 1:
+		case e.Kind == KindPatch && e.Choice == patchNew:
 			e.log.patches = append(e.log.patches, e)
 		case kinds[e.Kind].hasSideEffect:
 			j.expect(e)
@@ -145,6 +152,12 @@ func (j *journal) load(rows []Entry) {
 	for log := range touched {
 		slices.SortStableFunc(log.guards, byPosition)
 		slices.SortStableFunc(log.recorded, byPosition)
+		// A branch may be reopened only because it had read a failure, and nothing records where it did.
+		for _, e := range log.recorded {
+			if e.Seq < reopened[log.owner] && !e.guard && e.Status != Reopened {
+				j.excuse(e)
+			}
+		}
 	}
 }
 
@@ -156,8 +169,9 @@ func (j *journal) excuse(e *entry) {
 	e.excused = true
 }
 
-// takeBack leaves the journal as if the last entry of a branch had never been made. It stays as a blank, which shows how far the run had come.
+// takeBack leaves the journal as if the last entry of a branch had never been made.
 func (j *journal) takeBack(e *entry) {
+	j.excuse(e)
 	j.count--
 	e.log.last = e.Position - 1
 	e.Entry, e.first = Entry{Key: e.Key, Position: e.log.last}, 0
@@ -167,6 +181,16 @@ func (j *journal) takeBack(e *entry) {
 func (j *journal) furthestUnreached() (first *entry) {
 	for _, log := range j.logs {
 		if e := log.beyond(); e != nil && (first == nil || e.first < first.first) {
+			first = e
+		}
+	}
+	return first
+}
+
+// passedOver returns the oldest Select or Map that the activation has gone past without reaching, or nil.
+func (j *journal) passedOver() (first *entry) {
+	for _, e := range j.entries {
+		if (e.Kind == KindSelect || e.Kind == KindMap) && !e.visited && !e.excused && e.Done() && e.Position < e.log.cursor && (first == nil || e.first < first.first) {
 			first = e
 		}
 	}
@@ -286,6 +310,9 @@ func (j *journal) advance(e *entry) {
 	e.log.cursor = max(e.log.cursor, e.Position)
 	if e.isWait() {
 		e.log.latestWait = max(e.log.latestWait, e.first)
+	}
+	if kinds[e.Kind].awaitsOthers {
+		e.log.latestAwait = max(e.log.latestAwait, e.first)
 	}
 	if e.Done() {
 		j.forget(e)

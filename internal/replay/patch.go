@@ -14,6 +14,13 @@ type patchAnswer struct {
 	askAgain *callStack
 }
 
+// The choices of a patch's entry.
+const (
+	patchOld    = 0
+	patchNew    = 1
+	patchNotYet = 2 // the old side, because the run had passed the place
+)
+
 type callStack [32]uintptr
 
 func here() *callStack {
@@ -42,20 +49,26 @@ func (b *Branch) Patched(change string) bool {
 	// A branch goes by what the one that started it had said, unless its own entries were made without the change.
 	mayBeNew := again || !isKnown || known.isNew
 	e, err := b.visit(KindPatch, change)
-	if err == nil && again && !e.Done() && b.pastHere() {
+	passed := b.log.closed() || b.log.beyond() != nil
+	if err == nil && again && !e.Done() && passed {
 		b.a.journal.forget(e) // a past round needs no entry
 		return false
 	}
 	e = b.note(e, err, func(row *Entry) {
-		if mayBeNew && !b.pastHere() {
-			row.Choice = 1
+		switch {
+		case !mayBeNew:
+			row.Choice = patchOld
+		case passed:
+			row.Choice = patchNotYet
+		default:
+			row.Choice = patchNew
 		}
 	})
 	if e == nil {
 		return false
 	}
-	answer := patchAnswer{isNew: e.Choice == 1}
-	if !answer.isNew && mayBeNew {
+	answer := patchAnswer{isNew: e.Choice == patchNew}
+	if e.Choice == patchNotYet {
 		answer.askAgain = place
 	}
 	if b.patches == nil {
@@ -108,7 +121,7 @@ func (b *Branch) lookAhead() (stopped bool) {
 // returnsNothing reports whether the call that is being reached gives the code no value.
 func (b *Branch) returnsNothing(e *entry) bool {
 	switch e.Kind {
-	case KindSleep, KindState, KindCompensation, KindClear, KindReply:
+	case KindSleep, KindState, KindLabels, KindCompensation, KindClear, KindReply:
 		return true
 	}
 	return e.Kind == KindStep && b.step.NoResult

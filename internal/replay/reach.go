@@ -88,12 +88,35 @@ func (b *Branch) checkSkipped(e *entry) {
 		patch = nil // the code has parted from the journal before it came to the patch
 	}
 	if patch != nil && (e == nil || patch.Position < cursor || (isNew && !b.mayPrecede(e, patch))) {
-		b.a.end(Exit{Ending: RunReleased, DueAt: b.a.Host.Now().Add(putBackFor), Note: "waiting for a worker whose code has " + patch.describe()})
-		b.exit()
+		b.putBack(patch)
 	}
 	if skipped {
 		b.blockRun("the journal has %s, which the code no longer reaches. Going on could repeat it or lose track of it: "+
 			"restore the call under its old name, or guard the change with engine.Patched, then retry the run", guard.describe())
+	}
+}
+
+func (b *Branch) putBack(patch *entry) {
+	b.a.end(Exit{Ending: RunReleased, DueAt: b.a.Host.Now().Add(putBackFor), Note: "waiting for a worker whose code has " + patch.describe()})
+	b.exit()
+}
+
+// checkOthers stops a new call while another branch waits for an unfinished future short of a side effect that it has recorded.
+// That branch cannot tell yet that the side effect is gone from it, and the new call may be the same one.
+func (b *Branch) checkOthers(e *entry) {
+	if b.a.journal.guards == 0 {
+		return
+	}
+	for _, log := range b.a.journal.logs {
+		guard := unvisited(&log.guards)
+		if e.first != 0 || guard == nil || log.getting == nil || log.getting.Done() {
+			continue
+		}
+		if patch := unvisited(&log.patches); patch != nil {
+			b.putBack(patch)
+		}
+		b.blockRun("the code now has %s before it reaches the recorded %s. If that was moved there, going on would repeat it: "+
+			"move it back, or guard the change with engine.Patched, then retry the run", e.describe(), guard.describe())
 	}
 }
 
@@ -132,6 +155,7 @@ func (b *Branch) checkInput(e *entry, w Work) []byte {
 	}
 	if b.a.journal.guards > 0 {
 		b.awaitReplay()
+		b.checkOthers(e)
 	}
 	if e.first == 0 && b.a.journal.twin(sum) != nil {
 		b.awaitTwins(e, sum)

@@ -89,6 +89,7 @@ func (g *generator) mutate(root *[]*op) string {
 		return "remove " + o.id
 	}
 	insert(o)
+	o.moved = true
 	return "move " + o.id
 }
 
@@ -184,12 +185,13 @@ func TestSimulatedDeploysRepeatNothingAndAreForeseen(t *testing.T) {
 		t.Run(fmt.Sprint("shard ", shard), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
-				tally := map[string]int{}
-				for n := uint64(0); n < uint64(*histories/shards); n++ { //nolint:gosec // it is not negative
+				tally, failures := map[string]int{}, 0
+				for n := uint64(0); n < uint64(*histories/shards) && failures < 5; n++ { //nolint:gosec // it is not negative
 					seed := *firstSeed + n%2 + 2*(shard+n/2*shards)
 					if w, _ := playDeploy(seed, false, tally); w.problem != "" {
 						w, p := playDeploy(seed, true, tally)
-						t.Fatalf("%s\nRepeat it with -seed %d. Before:\n%s\nAfter %v:\n%s\n%s",
+						failures++
+						t.Errorf("%s\nRepeat it with -seed %d. Before:\n%s\nAfter %v:\n%s\n%s",
 							w.problem, seed, p, w.deployment.story, w.deployment.next, strings.Join(w.story, "\n"))
 					}
 				}

@@ -17,6 +17,7 @@ import (
 
 // sighting is the first time that the code was given the outcome of a place.
 type sighting struct {
+	run     *simRun
 	o       *op
 	outcome string
 	at      time.Time
@@ -35,7 +36,7 @@ func (w *world) see(h *host, place string, o *op, outcome string) {
 	case !again && h.audit:
 		w.fail("a cold replay gets to %s, which the activation in memory did not", place)
 	case !again:
-		r.seen[place] = sighting{o, outcome, w.now, len(r.rows)}
+		r.seen[place] = sighting{r, o, outcome, w.now, len(r.rows)}
 		w.sighted[place] = r.seen[place]
 	}
 }
@@ -51,6 +52,10 @@ func (w *world) checkRow(r *simRun, row replay.Entry) {
 	switch {
 	case row.Status == replay.Reopened, row.Kind == replay.KindBranch && row.Status == replay.Started && r.closed(row.Key):
 		// Polls are being taken back, so what the code has seen of them no longer counts.
+		if w.deployment != nil {
+			began := slices.IndexFunc(r.rows, func(earlier replay.Entry) bool { return earlier.Key == row.Key })
+			maps.DeleteFunc(w.sighted, func(_ string, s sighting) bool { return s.run == r && s.rows > began })
+		}
 		r.seen, r.takenBack = map[string]sighting{}, len(r.rows)
 	case row.Kind == replay.KindFailing && !w.deployed():
 		for _, child := range w.runs {

@@ -22,6 +22,7 @@ type wait struct {
 	waiter    *waiter
 	mailboxes []latch // in the order of their topics, so that two waits cannot deadlock
 	events    []Event
+	tickets   []int64
 
 	unfinished []*Future // the branches among the cases that had not ended at the last look
 	caughtUp   time.Time // none of them can have ended by then
@@ -38,7 +39,7 @@ func (t *wait) settle() {
 	}
 	for look := true; !e.Done(); {
 		if cause := b.scope.cause(); cause != nil {
-			t.end(Write{Row: e.failed(cause)})
+			t.end(Write{Row: e.failed(cause)}, Unwatch{Cancelled: true})
 			return
 		}
 		registered := t.begun() && string(e.Digest) == t.registration()
@@ -65,6 +66,9 @@ func (t *wait) subscribe() {
 		if c.future != nil {
 			c.future.checkOwner(t.b)
 		}
+		if c.ticket != nil && c.ticket.a != t.b.a {
+			t.b.blockRun("the ticket of %s belongs to another run, or an earlier pass of this one: keep tickets in local variables, then retry the run", c.label)
+		}
 	}
 	a := t.b.a
 	t.waiter = t.b.watch()
@@ -81,6 +85,9 @@ func (t *wait) subscribe() {
 		case c.event != nil:
 			a.subscribe(t.waiter, c.event.Topic())
 			t.events = append(t.events, *c.event)
+		case c.ticket != nil:
+			a.subscribe(t.waiter, Topic(KindCallback, c.ticket.seq))
+			t.tickets = append(t.tickets, c.ticket.seq)
 		case c.future != nil:
 			a.subscribe(t.waiter, c.future.topic)
 		}
@@ -94,6 +101,9 @@ func (t *wait) subscribe() {
 func (t *wait) registration() (all string) {
 	if t.timer() >= 0 {
 		all = timerLabel
+	}
+	if len(t.tickets) > 0 {
+		all += fmt.Sprint(t.tickets)
 	}
 	if len(t.events) == 0 {
 		return all
@@ -121,8 +131,8 @@ func (t *wait) begin() {
 		}
 		w.Row.DueAt = t.deadline()
 	}
-	if len(t.events) > 0 {
-		w.Command = Watch{t.events}
+	if len(t.events)+len(t.tickets) > 0 {
+		w.Command = Watch{t.events, t.tickets, w.DueIn}
 	}
 	t.b.commit(t.e, w)
 }
@@ -139,9 +149,10 @@ func (t *wait) labels() []string {
 	return labels
 }
 
-func (t *wait) end(w Write) {
-	if len(t.events) > 0 && t.begun() {
-		w.Command = Unwatch{t.e.Seq}
+func (t *wait) end(w Write, how Unwatch) {
+	if (len(t.events) > 0 && t.begun()) || len(t.tickets) > 0 {
+		how.Seq, how.Tickets = t.e.Seq, t.tickets
+		w.Command = how
 	}
 	t.b.commit(t.e, w)
 }
@@ -149,12 +160,13 @@ func (t *wait) end(w Write) {
 // win ends the wait with a case.
 func (t *wait) win(won candidate) {
 	w := Write{Row: t.e.next(Completed)}
-	if won.index == len(t.cases) {
+	how := Unwatch{TimedOut: won.index == len(t.cases)}
+	if how.TimedOut {
 		won.index = t.timer()
 		if t.timeout != nil || won.index < 0 {
 			w.Row = t.e.failed(t.timedOut())
 			w.Row.ReadyAt = won.At
-			t.end(w)
+			t.end(w, how)
 			return
 		}
 	}
@@ -167,7 +179,7 @@ func (t *wait) win(won candidate) {
 		w.Consume = won.Ref
 	}
 	w.Row.Choice, w.Row.Digest, w.Row.ReadyAt = won.index, []byte(c.label), won.At
-	t.end(w)
+	t.end(w, how)
 }
 
 // checkValue blocks the run on a value that does not decode, before that is consumed.

@@ -77,6 +77,13 @@ func (t *wait) lookAt(c Case) Found {
 	switch {
 	case c.mailbox != nil:
 		return t.nextMessage(c)
+	case c.ticket != nil:
+		found := t.answerTo(c)
+		// Whoever gave an answer was told that it counts, so no timer beats it.
+		if deadline := t.deadline(); !deadline.IsZero() && found.At.After(deadline) {
+			found.At = deadline
+		}
+		return found
 	case c.event != nil:
 		return t.b.look(Subject{Kind: KindEvent, Event: *c.event})
 	}
@@ -90,7 +97,7 @@ func (t *wait) lookAt(c Case) Found {
 }
 
 // nextMessage looks at a mailbox. A value from SQL that does not decode is its sender's slip, and is set aside so that it holds
-// up no other. One from Go shows that the type has changed, and is left to block the run.
+// up no other. One from Go, or one that was sent for another shape, shows that the type has changed, and is left to block the run.
 func (t *wait) nextMessage(c Case) Found {
 	for {
 		found := t.b.look(Subject{Kind: c.mailbox.Kind, Mailbox: *c.mailbox, Shape: c.shape})
@@ -98,7 +105,7 @@ func (t *wait) nextMessage(c Case) Found {
 			return found
 		}
 		_, err := c.decode(found.Value, found.Ref)
-		if err == nil {
+		if err == nil || (found.ShapeHash != "" && found.ShapeHash != c.shape.Hash()) {
 			return found
 		}
 		t.b.a.dry.noteStranded("a queued %s would be set aside, since %v", c.label, err)

@@ -79,7 +79,7 @@ func (r *Runner) work(p *place, fn func()) {
 // StartRun is [runs.Store.Start]. Outside an application's transaction, it may also begin the run in place.
 func (r *Runner) StartRun(ctx context.Context, q pg.Querier, n runs.New) (intake.Accepted, error) {
 	var p *place
-	if q == nil && ctx.Err() == nil && r.started.Load() && n.StartAt.IsZero() {
+	if q == nil && ctx.Err() == nil && r.started.Load() && n.StartAt.IsZero() && !n.Reuse {
 		if h := r.registry.workflows[n.Workflow]; h != nil && !h.limit.Any() && !isLarge(len(n.Input)) && !isLarge(h.results.recent()) {
 			free, ok := r.Jobs.AwaitSlot(ctx, n.Queue, n.Workflow, dispatch.Name{Kind: jobs.KindRun, Tenant: n.Tenant, ID: n.ID})
 			p = r.placeIn(n.Queue, free, ok)

@@ -67,7 +67,14 @@ func (r *Runner) attend(ctx context.Context, token int64) error {
 		return err
 	}
 	testimony, remembered := r.witness.recall(r.Jobs.River.ID(), b)
+	warned := false
 	for some := range slices.Chunk(remembered, writeBackAtOnce) {
+		if testimony.Misses && !warned && b.Verdict != breaks.Recalled {
+			if err := breaks.Warn(ctx, r.DB, token); err != nil {
+				return err
+			}
+			warned = true
+		}
 		misses, err := r.writeBack(ctx, some, b.LostFrom)
 		if err != nil {
 			return err

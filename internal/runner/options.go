@@ -9,6 +9,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/definitions"
 	"github.com/towpath-dev/towpath/internal/store/limits"
@@ -19,7 +20,9 @@ type Options struct {
 	Queue      string
 	Priority   int
 	Headers    map[string]string
+	Labels     map[string]string
 	StartAt    time.Time
+	Reuse      bool
 	RunTimeout time.Duration
 
 	AtOnce    []int // more than one is refused, since to let the last win would silently drop a limit
@@ -43,7 +46,9 @@ type Options struct {
 	Detached           bool
 	Shielded, FailFast bool
 	DuplicateKey       *string
-	Actor, Reason      string
+	// OrStart prepares the run that a message starts if its id has no live one.
+	OrStart       func(id string, inherited map[string]string, maxPayload int) (replay.StartChild, error)
+	Actor, Reason string
 }
 
 // Rate is engine.Rate.

@@ -31,6 +31,9 @@ func prepare[In any](what nouns, name, id string, in In, o Options, maxPayload i
 	if work.Headers, err = o.route(maxPayload); err != nil {
 		return work, err
 	}
+	if work.Labels, err = payload.EncodeLabels(o.Labels); err != nil {
+		return work, err
+	}
 	if work.Input, err = payload.Encode(fmt.Sprintf(what.input, id), in, maxPayload); err != nil {
 		return work, err
 	}
@@ -66,7 +69,9 @@ func PreparePlan[Item any](name, id string, items []Item, o Options, maxPayload 
 // NewRun is PrepareRun for a run that no other run starts. The caller sets its tenant.
 func NewRun[In any](workflow, id string, in In, o Options, maxPayload int) (runs.New, error) {
 	start, err := PrepareRun(workflow, id, in, o, maxPayload)
-	return newRun(start), err
+	n := newRun(start)
+	n.Reuse = o.Reuse
+	return n, err
 }
 
 // NewEffect is the same for an effect.
@@ -84,20 +89,20 @@ func NewPlan[Item any](name, id string, items []Item, o Options, maxPayload int)
 func newRun(c replay.StartChild) runs.New {
 	return runs.New{
 		Key: runs.Key{ID: c.ID}, Workflow: c.Name, Queue: c.Queue, Priority: c.Priority, Input: c.Input, Digest: c.Digest,
-		Headers: c.Headers, StartAt: c.StartAt, Timeout: c.Timeout, Detached: c.Detached, Meaning: c.Meaning,
+		Headers: c.Headers, Labels: c.Labels, StartAt: c.StartAt, Timeout: c.Timeout, Detached: c.Detached, Meaning: c.Meaning,
 	}
 }
 
 func newEffect(w replay.Work) effects.New {
 	return effects.New{
 		Key: effects.Key{ID: w.ID}, Name: w.Name, Queue: w.Queue, Priority: w.Priority, Input: w.Input, Digest: w.Digest,
-		Headers: w.Headers, StartAt: w.StartAt, Meaning: w.Meaning,
+		Headers: w.Headers, Labels: w.Labels, StartAt: w.StartAt, Meaning: w.Meaning,
 	}
 }
 
 func newPlan(c replay.StartPlan) plans.New {
 	return plans.New{
 		Key: plans.Key{ID: c.ID}, Name: c.Name, Queue: c.Queue, Priority: c.Priority, Items: c.Input, Steps: c.Steps, Digest: c.Digest,
-		Headers: c.Headers, StartAt: c.StartAt, Meaning: c.Meaning,
+		Headers: c.Headers, Labels: c.Labels, StartAt: c.StartAt, Meaning: c.Meaning,
 	}
 }

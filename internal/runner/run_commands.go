@@ -68,12 +68,18 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	case replay.StartEffect:
 		n := newEffect(c.Work)
 		n.Tenant, n.RunPK, n.Called = tenant, h.pk, c.Called
+		if n.Labels, err = runs.Inherit(ctx, tx, h.pk, n.Labels); err != nil {
+			return err
+		}
 		enqueued, err := stores.Effects.Enqueue(ctx, tx, n)
 		row.Ref = enqueued.PK
 		return err
 	case replay.StartPlan:
 		n := newPlan(c)
 		n.Tenant, n.RunPK = tenant, h.pk
+		if n.Labels, err = runs.Inherit(ctx, tx, h.pk, n.Labels); err != nil {
+			return err
+		}
 		plan, err := stores.Plans.Start(ctx, tx, n)
 		if err == nil && !plan.Created {
 			return fault.New(fault.Conflict, "call %q cannot have the id %q, which another plan has: choose another", row.Name, c.ID)
@@ -85,6 +91,9 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	case replay.StartChild:
 		n := newRun(c)
 		n.Tenant, n.Parent = tenant, h.pk
+		if n.Labels, err = runs.Inherit(ctx, tx, h.pk, n.Labels); err != nil {
+			return err
+		}
 		child, err := stores.Runs.Start(ctx, tx, n)
 		if err == nil && !child.Created {
 			return fault.New(fault.Conflict, "child %q cannot have the id %q, which another run has: choose another ChildID", row.Name, c.ID)
@@ -136,9 +145,22 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	case replay.Emit:
 		err = stores.Runs.Emit(ctx, tx, runs.NewEvent(tenant, c))
 	case replay.Watch:
-		err = runs.Watch(ctx, tx, h.pk, row.Seq, pg.Pluck(c.Events, h.eventKey))
+		if err = runs.Watch(ctx, tx, h.pk, row.Seq, pg.Pluck(c.Events, h.eventKey)); err == nil {
+			err = runs.WatchTickets(ctx, tx, h.pk, c, row.DueAt)
+		}
 	case replay.Unwatch:
-		err = runs.Unwatch(ctx, tx, h.pk, c.Seq)
+		var answered bool
+		if answered, err = runs.UnwatchTickets(ctx, tx, h.pk, c); answered {
+			return errOutdated
+		} else if err == nil {
+			err = runs.Unwatch(ctx, tx, h.pk, c.Seq)
+		}
+	case replay.DropAnswer:
+		err = runs.DropAnswer(ctx, tx, h.pk, c)
+	case replay.OpenTicket:
+		row.Ref, err = row.Seq, runs.OpenTicket(ctx, tx, h.pk, row, c.Shape)
+	case replay.SetLabels:
+		err = runs.SetLabels(ctx, tx, h.pk, c.Labels)
 	case replay.SetState:
 		err = runs.SetState(ctx, tx, h.pk, c.Name, c.Value)
 	default:

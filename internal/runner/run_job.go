@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/riverqueue/river"
 	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/runs"
@@ -66,6 +68,11 @@ func (r *Runner) workRun(ctx context.Context, job leasedJob) error {
 			_ = r.Runs.NoteUnhandled(ctx, job.Row, unhandledNote("workflow", claimed.Run.Workflow)) // the next delivery tries again
 		}
 		return snooze
+	case claimed.Verdict == runs.Ended:
+		if err := r.Runs.HandOver(ctx, job.Row); !pg.Contended(err) {
+			return err
+		}
+		return river.JobSnooze(linger) // a sender's transaction is open
 	case claimed.Verdict != runs.Owned:
 		return nil
 	}

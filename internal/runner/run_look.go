@@ -51,6 +51,8 @@ func (h lookout) Look(ctx context.Context, at replay.Subject) (found replay.Foun
 		found, err = h.lookAtPlan(ctx, at.Ref)
 	case replay.KindChild:
 		found, err = h.lookAtChild(ctx, at.Ref)
+	case replay.KindCallback:
+		found, err = h.runner.Runs.AnswerTo(ctx, h.pk, at.Ref)
 	case replay.KindEvent:
 		found, err = h.runner.Runs.Event(ctx, runs.EventKey{Event: at.Event, Tenant: h.run.Tenant})
 	default:

@@ -72,7 +72,7 @@ func (c *crowd) comeBack(safe standing) {
 			}
 		}
 	})
-	c.till.breaks = c.till.provider.breaks.Load()
+	c.till.breaks = c.till.provider.breakCount()
 	for _, v := range c.visits {
 		if !safe.served[v.ID] {
 			c.served.Delete(v.ID)

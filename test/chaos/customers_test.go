@@ -60,7 +60,7 @@ type counter struct {
 
 	pool   *pgxpool.Pool
 	client *engine.Engine
-	breaks int64 // how many there had been when it opened; it closes at the next
+	breaks int // how many there had been when it opened; it closes at the next
 }
 
 func (w *world) counterAt(pool *pgxpool.Pool) counter {
@@ -70,7 +70,7 @@ func (w *world) counterAt(pool *pgxpool.Pool) counter {
 // ownCounter serves on the world's own pool.
 func (w *world) ownCounter() counter { return counter{world: w, pool: w.pool, client: w.client} }
 
-func (c counter) closed() bool { return c.provider.breaks.Load() != c.breaks }
+func (c counter) closed() bool { return c.provider.breakCount() != c.breaks }
 
 var (
 	errRollBack = errors.New("roll back")

@@ -66,6 +66,12 @@ func (p *provider) noteBreak(string) {
 	p.breaks = append(p.breaks, time.Now())
 }
 
+func (p *provider) breakCount() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.breaks)
+}
+
 // outage is a way in which the provider fails every call and every look-up for a while.
 type outage string
 

@@ -87,6 +87,7 @@ func beShop(providerURL string) {
 		fulfil.Handle(app.Engine, s.fulfil)
 		ship.Handle(app.Engine, s.ship)
 		audit.Handle(app.Engine, s.audit)
+		reader.Handle(app.Engine, read)
 		plan := labels.Handle(app.Engine, s.buy)
 		if os.Getenv(unattendedVariable) == "true" {
 			plan.Check(s.find)

@@ -37,11 +37,13 @@ const (
 	insufficientPrivilege = "42501"
 )
 
-var fourCalls = []string{
-	`SELECT towpath.start_workflow('order', 'a', '1')`,
-	`SELECT towpath.enqueue_effect('charge', 'a', '1')`,
+var calls = []string{
+	`SELECT towpath.start_workflow('order', 'a', '1', labels => '{"a": "b"}')`,
+	`SELECT towpath.enqueue_effect('charge', 'a', '1', labels => '{"a": "b"}')`,
 	`SELECT towpath.send_signal('a', 's', '1', duplicate_key => 'once')`,
 	`SELECT towpath.emit_event('e', 'k', '1')`,
+	`SELECT towpath.send_or_start('thing', 's', '1', 'order', '1'::text::jsonb, duplicate_key => 'once')`,
+	`SELECT towpath.cancel_run('thing')`,
 }
 
 // firstRelease returns the script that makes the schema of the first release.
@@ -80,15 +82,16 @@ func asRole(t *testing.T, before, after string) (owner, app *testenv.Env) {
 	return owner, env(pgtest.PoolAt(t, url, func(c *pgxpool.Config) { c.ConnConfig.RuntimeParams["role"] = role }))
 }
 
-func TestARoleMayCallTheFourFunctionsAndDoNothingElse(t *testing.T) {
+func TestARoleMayCallTheFunctionsAndDoNothingElse(t *testing.T) {
 	t.Parallel()
 	owner, app := asRole(t, "", functionGrants)
 	for range 2 { // the second time, each finds a duplicate
-		for _, call := range fourCalls {
+		for _, call := range calls {
 			app.Exec(call)
 		}
 	}
 	refused(app, "TP409", `SELECT towpath.start_workflow('order', 'a', '2')`)
+	refused(app, "TP404", `SELECT towpath.answer_callback('guessed', '1')`)
 
 	for _, table := range testenv.Value[[]string](owner, `
 		SELECT array_agg(oid::regclass::text) FROM pg_class WHERE relnamespace = 'towpath'::regnamespace AND relkind IN ('r', 'v')`) {
@@ -104,7 +107,10 @@ func TestARoleMayCallTheFourFunctionsAndDoNothingElse(t *testing.T) {
 		refused(app, insufficientPrivilege, statement)
 	}
 	// The first only moves a sequence that nothing reads. Any other function runs as its caller, and so can do no more than the role can.
-	require.Equal(t, []string{"await_durable", "emit_event_as_owner", "enqueue_effect_as_owner", "send_signal_as_owner", "start_workflow_as_owner"},
+	require.Equal(t, []string{
+		"answer_callback_as_owner", "await_durable", "cancel_run_as_owner", "emit_event_as_owner", "enqueue_effect_as_owner",
+		"send_or_start_as_owner", "send_signal_as_owner", "start_workflow_as_owner",
+	},
 		testenv.Value[[]string](owner, `
 			SELECT array_agg(proname::text ORDER BY proname) FROM pg_proc WHERE pronamespace = 'towpath'::regnamespace AND prosecdef`))
 	require.True(t, testenv.Value[bool](owner, `
@@ -125,7 +131,7 @@ func TestACallersOwnCastNeverRunsAsTheOwner(t *testing.T) {
 		CREATE TYPE pg_temp.parcel AS ENUM ('one');
 		CREATE FUNCTION pg_temp.unwrap(pg_temp.parcel) RETURNS text LANGUAGE sql AS 'SELECT to_json(current_user::text)::text';
 		CREATE CAST (pg_temp.parcel AS text) WITH FUNCTION pg_temp.unwrap(pg_temp.parcel);` +
-		strings.ReplaceAll(strings.Join(fourCalls, ";"), `'1'`, `'one'::pg_temp.parcel`))
+		strings.ReplaceAll(strings.Join(calls, ";"), `'1'`, `'one'::pg_temp.parcel`))
 	require.Equal(t, []string{testenv.Value[string](app, `SELECT current_user::text`)}, testenv.Value[[]string](owner, `
 		SELECT array_agg(DISTINCT input #>> '{}') FROM (
 			SELECT input FROM towpath.run UNION ALL SELECT input FROM towpath.effect
@@ -143,7 +149,7 @@ func TestARoleThatReadsAndInsertsStartsWorkFromSQLAndFromGo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			owner, app := asRole(t, grants.before, grants.after)
-			for _, call := range fourCalls {
+			for _, call := range calls {
 				app.Exec(call)
 			}
 			require.Equal(t, "pending", testenv.Value[string](app, `SELECT status FROM towpath.hold_run('default', 'a')`))
@@ -156,7 +162,7 @@ func TestARoleThatReadsAndInsertsStartsWorkFromSQLAndFromGo(t *testing.T) {
 					engine.NewSignal[int]("s").SendTx(ctx, e, tx, "b", 1), engine.NewEvent[int]("e").EmitTx(ctx, e, tx, "b", 1))
 			}))
 			require.NoError(t, engine.NewSignal[int]("s").Send(ctx, e, "b", 2))
-			require.Equal(t, 3, testenv.Value[int](owner, `SELECT count(*) FROM towpath.signal`))
+			require.Equal(t, 4, testenv.Value[int](owner, `SELECT count(*) FROM towpath.signal`))
 			app.Run("b", engine.RunPending)
 			app.Effect("b", engine.EffectPending)
 		})
@@ -166,7 +172,7 @@ func TestARoleThatReadsAndInsertsStartsWorkFromSQLAndFromGo(t *testing.T) {
 func TestAnApplicationsFunctionStartsWorkForACallerWhoMayNot(t *testing.T) {
 	t.Parallel()
 	_, app := asRole(t, "", `GRANT USAGE ON SCHEMA public TO app;
-		CREATE FUNCTION public.place_order() RETURNS void LANGUAGE sql SECURITY DEFINER AS $$ `+strings.Join(fourCalls, ";")+` $$`)
+		CREATE FUNCTION public.place_order() RETURNS void LANGUAGE sql SECURITY DEFINER AS $$ `+strings.Join(calls, ";")+` $$`)
 	app.Exec(`SELECT public.place_order()`)
 }
 
@@ -182,8 +188,8 @@ func TestAReportingRoleCannotStartWorkOrHoldARun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			owner, app := asRole(t, grants.before, grants.after)
-			owner.Exec(fourCalls[0])
-			for _, call := range fourCalls {
+			owner.Exec(calls[0] + `, towpath.start_workflow('order', 'thing', '1')`)
+			for _, call := range calls {
 				refused(app, insufficientPrivilege, call)
 			}
 			refused(app, insufficientPrivilege, `SELECT towpath.emit_event_as_owner('e', 'k', '1', 'default')`)

@@ -102,6 +102,18 @@ func Testify(ctx context.Context, q pg.Querier, token int64, t Testimony) error 
 		WHERE token = $1`, token, t.Worker, t.Misses, t.Forgets, t.Saw)
 }
 
+// Warn records that a worker misses a commit, before it has written anything back. However slow it then is, the verdict
+// cannot be that nothing was lost. If that has been said already, it is taken back.
+func Warn(ctx context.Context, q pg.Querier, token int64) error {
+	judged := false
+	_, err := pg.One(ctx, q, `UPDATE towpath.break SET lost = true, proven = true, dismissed_at = NULL WHERE token = $1 RETURNING verdict IS NOT NULL`,
+		[]any{token}, &judged)
+	if judged {
+		_, err = Judge(ctx, q, token)
+	}
+	return err
+}
+
 // Judge closes an inquiry and lets calls go on, unless it must still wait for a worker.
 func Judge(ctx context.Context, q pg.Querier, token int64) (v Verdict, err error) {
 	_, err = pg.One(ctx, q, `SELECT coalesce(towpath.judge_inquiry($1), '')`, []any{token}, (*string)(&v))

@@ -20,9 +20,11 @@ func SignalName(workflow, signal string) string { return workflow + "\t" + signa
 // RecordSignal publishes the shape of a signal. With a nil shape, any value fits.
 func RecordSignal(ctx context.Context, q pg.Querier, workflow, signal string, shape *payload.Shape) error {
 	return pg.Exec(ctx, q, `
-		INSERT INTO towpath.definition AS d (kind, name, queue, compensates, input_shape) VALUES ($1, $2, '', false, nullif($3, '')::jsonb)
-		ON CONFLICT (kind, name) DO UPDATE SET input_shape = excluded.input_shape WHERE d.input_shape IS DISTINCT FROM excluded.input_shape`,
-		string(KindSignal), SignalName(workflow, signal), string(shape.JSON()))
+		INSERT INTO towpath.definition AS d (kind, name, queue, compensates, input_shape, shape_hash)
+		VALUES ($1, $2, '', false, nullif($3, '')::jsonb, nullif($4, ''))
+		ON CONFLICT (kind, name) DO UPDATE SET input_shape = excluded.input_shape, shape_hash = excluded.shape_hash
+		WHERE d.input_shape IS DISTINCT FROM excluded.input_shape`,
+		string(KindSignal), SignalName(workflow, signal), string(shape.JSON()), shape.Hash())
 }
 
 // Signal is a signal as a program declares it.

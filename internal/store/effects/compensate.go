@@ -27,9 +27,9 @@ func ToRetry(ctx context.Context, q pg.Querier, key Key, status Status) (pk, com
 
 const compensateSQL = `
 	WITH added AS (
-		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called, compensates,
+		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, labels, run_pk, called, compensates,
 		                            action_id, approved_digest, policy, job_id, created_at, due_at)
-		SELECT tenant, $2, name, queue, priority, input, digest, headers, run_pk, called, pk,
+		SELECT tenant, $2, name, queue, priority, input, digest, headers, labels, run_pk, called, pk,
 		       action_id, approved_digest, '{"no_result": true}', towpath.next_job_id(), towpath.clock(), towpath.clock()
 		FROM towpath.effect WHERE pk = $1
 		RETURNING pk, queue, priority, job_id, due_at)

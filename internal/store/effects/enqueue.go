@@ -21,6 +21,7 @@ type New struct {
 	Digest   []byte
 	Meaning  payload.Meaning
 	Headers  []byte
+	Labels   []byte
 	StartAt  time.Time
 	RunPK    int64
 	Called   bool // the run waits for it
@@ -41,12 +42,12 @@ func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (intake.Accept
 const enqueueSQL = `
 	WITH added AS (
 		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called,
-		                            action_id, approved_digest, job_id, created_at, due_at)
+		                            action_id, approved_digest, job_id, created_at, due_at, labels)
 		SELECT tenant, id, name, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(run_pk, 0), called,
-		       nullif(action_id, ''), nullif(approved, ''), towpath.next_job_id(), now, greatest(start_at, now)
+		       nullif(action_id, ''), nullif(approved, ''), towpath.next_job_id(), now, greatest(start_at, now), nullif(labels, '')::jsonb
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
-		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::text[], $13::bytea[])
-		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at, action_id, approved),
+		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::text[], $13::bytea[], $14::text[])
+		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at, action_id, approved, labels),
 		     towpath.clock() AS now
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -74,6 +75,7 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, intake.Accepted] {
 			pg.Pluck(news, func(n New) *time.Time { return pg.NullTime(n.StartAt) }),
 			pg.Pluck(news, func(n New) string { return n.ActionID }),
 			pg.Pluck(news, func(n New) []byte { return n.ApprovedDigest }),
+			pg.PluckText(news, func(n New) []byte { return n.Labels }),
 		}, results)
 	}
 }

@@ -31,8 +31,10 @@ func keep(ctx context.Context, q pg.Querier, e Effect, v Evidence) (added bool, 
 	added, err = pg.One(ctx, q, `
 		INSERT INTO towpath.evidence (tenant, provider, delivery_id, effect_pk, attempt, event_type, outcome, proof,
 		                              resource_id, verifier, result, occurred_at, failure, disputed)
-		VALUES ($1, $2, $3, $4, nullif($5::integer, 0), $6, $7, $8, $9, $10, nullif($11::text, '')::json, $12,
-		        nullif($13::text, '')::json, $14)
+		SELECT $1::text, $2::text, $3::text, $4::bigint, nullif($5::integer, 0), $6::text, $7::text, $8::text, $9::text, $10::text,
+		       CASE WHEN NOT erased THEN nullif($11::text, '')::json END, $12::timestamptz,
+		       CASE WHEN erased AND $13::text <> '' THEN '{"code": "erased", "message": "the error was erased"}' ELSE nullif($13, '')::json END, $14::boolean
+		FROM (SELECT EXISTS (SELECT FROM towpath.action WHERE effect_pk = $4 AND action = 'erase')) AS effect(erased)
 		ON CONFLICT (tenant, provider, delivery_id) DO NOTHING RETURNING true`,
 		[]any{
 			e.Tenant, v.Provider, v.DeliveryID, e.PK, v.Attempt, v.EventType, string(v.Outcome), fault.Text(v.Proof),

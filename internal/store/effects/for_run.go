@@ -42,7 +42,7 @@ type added struct {
 var addSQL = runs.JointSQL[*addition, added]{
 	Columns: []string{
 		"id text", "effect text", "queue text", "priority smallint", "input text", "input_digest bytea", "headers text", "called boolean",
-		"start_at timestamptz", "token bigint", "effect_epoch bigint", "policy text", "timeout bigint", "unless_cancelled boolean",
+		"start_at timestamptz", "token bigint", "effect_epoch bigint", "policy text", "timeout bigint", "unless_cancelled boolean", "labels text",
 	},
 	Args: func(all []*addition) []any {
 		return []any{
@@ -60,6 +60,7 @@ var addSQL = runs.JointSQL[*addition, added]{
 			policyTexts(all),
 			pg.Pluck(all, func(a *addition) int64 { return a.by.Timeout.Microseconds() }),
 			pg.PluckUnless(all, true, func(a *addition) bool { return a.unlessCancelled }),
+			pg.PluckText(all, func(a *addition) []byte { return a.Labels }),
 		}
 	},
 	Size: func(a *addition) int { return len(a.Input) },
@@ -77,11 +78,11 @@ var addSQL = runs.JointSQL[*addition, added]{
 		FROM fenced, server),
 	added AS (
 		INSERT INTO towpath.effect (pk, tenant, id, name, queue, priority, input, digest, headers, run_pk, called, created_at, epoch,
-		                            status, attempt, token, break_pk, owner, policy, first_sent_at, deadline, job_id, due_at) OVERRIDING SYSTEM VALUE
+		                            status, attempt, token, break_pk, owner, policy, first_sent_at, deadline, job_id, due_at, labels) OVERRIDING SYSTEM VALUE
 		SELECT target, tenant, id, effect, queue, priority, input::json, input_digest, nullif(headers, '')::json, pk, called IS NOT FALSE, now, effect_epoch,
 		       CASE WHEN begun THEN 'running' ELSE 'pending' END, begun::integer, token * begun::integer, last_break * begun::integer,
 		       CASE WHEN begun THEN worker END, CASE WHEN begun THEN policy::json END, CASE WHEN begun THEN now END, CASE WHEN begun THEN deadline END,
-		       CASE WHEN NOT begun THEN towpath.next_job_id() END, CASE WHEN NOT begun THEN due END
+		       CASE WHEN NOT begun THEN towpath.next_job_id() END, CASE WHEN NOT begun THEN due END, ` + runs.InheritedLabelsSQL + `
 		FROM planned WHERE NOT cancelled ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, owner, first_sent_at, deadline, job_id, queue, priority, due_at),
 	began AS (
 		INSERT INTO towpath.attempt (effect_pk, number, worker, started_at, deadline)

@@ -18,6 +18,7 @@ type Filter struct {
 	Flagged       bool // and not acknowledged
 	Doubted       bool // unknown or flagged; it takes the place of Statuses
 	IDPrefix      string
+	Labels        []byte
 	CreatedAfter  time.Time
 	CreatedBefore time.Time
 	Before        int64 // a PK
@@ -33,6 +34,8 @@ var (
 	pageSQL = listSQL(listing.Effects.Page())
 	fewSQL  = listSQL(listing.Effects.Among(`($12::text = '' OR tenant = $1 AND id = $12) AND (NOT $14 OR flagged AND NOT acknowledged)
 		AND ($13::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $13))`))
+	labelledSQL = listSQL(listing.Effects.Labelled(`$12`, `(NOT $14 OR flagged AND NOT acknowledged)
+		AND ($13::text = '' OR run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $13))`))
 )
 
 // List returns the effects that a filter selects.
@@ -44,7 +47,9 @@ func (s *Store) List(ctx context.Context, f Filter) ([]Effect, error) {
 		Tenant: f.Tenant, Name: f.Name, Statuses: f.Statuses, IDPrefix: f.IDPrefix,
 		CreatedAfter: f.CreatedAfter, CreatedBefore: f.CreatedBefore, Before: f.Before, Limit: f.Limit,
 	}, Statuses, f.Payloads)
-	if f.ID != "" || f.RunID != "" || f.Flagged {
+	if f.Labels != nil {
+		statement, args = labelledSQL, append(args, string(f.Labels), f.RunID, f.Flagged)
+	} else if f.ID != "" || f.RunID != "" || f.Flagged {
 		statement, args = fewSQL, append(args, f.ID, f.RunID, f.Flagged)
 	}
 	return queryEffects(ctx, s.db.Reader(), statement, args...)

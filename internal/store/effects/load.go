@@ -52,6 +52,7 @@ func readOnlyColumns(withInput string) []readOnly {
 		{"e.priority", func(e *Effect) any { return &e.Priority }},
 		{"e.digest", func(e *Effect) any { return &e.Digest }},
 		{"e.headers::text", func(e *Effect) any { return &e.Headers }},
+		{"e.labels::text", func(e *Effect) any { return &e.Labels }},
 		{"coalesce(e.run_pk, 0)", func(e *Effect) any { return &e.RunPK }},
 		{"coalesce((SELECT id FROM towpath.run WHERE pk = e.run_pk), '')", func(e *Effect) any { return &e.RunID }},
 		{"e.called", func(e *Effect) any { return &e.Called }},

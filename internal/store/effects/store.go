@@ -53,6 +53,7 @@ type Effect struct {
 	Priority int
 	Digest   []byte
 	Headers  []byte
+	Labels   []byte
 	RunPK    int64
 	RunID    string
 	Called   bool

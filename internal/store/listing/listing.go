@@ -21,6 +21,7 @@ type Filter struct {
 	Name          string
 	Statuses      []string
 	IDPrefix      string
+	Labels        []byte    // JSON
 	CreatedAfter  time.Time // at or after
 	CreatedBefore time.Time
 	Before        int64     // the PK of the row that the page follows
@@ -120,6 +121,30 @@ func (t Table) Among(condition string) string {
 		SELECT pk, {created} AS created FROM (SELECT pk, tenant, `+status+`, {name}, {id}, {created} FROM {table} WHERE `+condition+` OFFSET 0) few
 		WHERE status = ANY ($3::text[]) AND {named} AND {prefixed} AND {in period}`)
 }
+
+// Labelled is Page for the rows that have all the labels in an argument such as $12, and of which a condition holds.
+// It walks the index of the label that the fewest rows have.
+func (t Table) Labelled(labels, condition string) string {
+	status := "status"
+	if t == Effects {
+		status = markerStatusSQL
+	}
+	return t.sql(`, rarest AS MATERIALIZED (
+		SELECT * FROM jsonb_each_text(`+labels+`::text::jsonb) wanted ORDER BY (
+			SELECT count(*) FROM (
+				SELECT FROM towpath.label WHERE tenant = $1 AND key = wanted.key AND value = wanted.value AND kind = '`+t.table+`' LIMIT 2000) some_rows)
+		LIMIT 1)`, `
+		SELECT pk, created_at AS created FROM (
+			SELECT row_pk AS pk, created_at FROM towpath.label
+			WHERE tenant = $1 AND key = (SELECT key FROM rarest) AND value = (SELECT value FROM rarest) AND kind = '`+t.table+`') indexed
+		WHERE {in period} AND (
+			SELECT status = ANY ($3::text[]) AND {named} AND {prefixed} AND labels @> `+labels+`::text::jsonb AND `+condition+`
+			FROM (SELECT `+status+`, tenant, {name}, {id}, labels, `+labelledColumns[t]+` FROM {table} WHERE pk = indexed.pk) found)
+		ORDER BY created_at DESC, pk DESC LIMIT $9`)
+}
+
+// The further columns that a condition of Labelled may test.
+var labelledColumns = map[Table]string{Runs: "parent_pk", Effects: "run_pk, flagged, acknowledged", Plans: "run_pk"}
 
 // EventPage is Page for events, which have no status. Those not yet fanned out are in another index.
 var EventPage = Events.sql(`, groups AS (

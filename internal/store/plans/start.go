@@ -22,15 +22,16 @@ type New struct {
 	Digest   []byte
 	Meaning  payload.Meaning
 	Headers  []byte
+	Labels   []byte
 	StartAt  time.Time
 	RunPK    int64
 }
 
 const startSQL = `
 	WITH added AS (
-		INSERT INTO towpath.plan (tenant, id, name, queue, priority, items, steps, digest, headers, run_pk, job_id, created_at, due_at)
+		INSERT INTO towpath.plan (tenant, id, name, queue, priority, items, steps, digest, headers, run_pk, job_id, created_at, due_at, labels)
 		SELECT $1, $2, $3, $4, $5::smallint, $6::text::json, $7::integer, $8::bytea, nullif($9, '')::json, nullif($10::bigint, 0),
-		       towpath.next_job_id(), now, greatest($11::timestamptz, now)
+		       towpath.next_job_id(), now, greatest($11::timestamptz, now), nullif($12, '')::jsonb
 		FROM towpath.clock() AS now
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -43,6 +44,7 @@ func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted
 	return batch.Single(ctx, request, func(ctx context.Context, requests []intake.Request, results []batch.Result[intake.Accepted]) error {
 		return intake.Table{Name: "plan", NameColumn: "name", InputColumn: "items", Insert: startSQL}.Accept(ctx, q, s.jobs, requests, []any{
 			n.Tenant, n.ID, n.Name, n.Queue, n.Priority, string(n.Items), n.Steps, n.Digest, string(n.Headers), n.RunPK, pg.NullTime(n.StartAt),
+			string(n.Labels),
 		}, results)
 	})
 }

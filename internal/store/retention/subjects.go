@@ -22,12 +22,15 @@ func newSubject(what string, kind jobs.Kind, table, name, at, indexed, expendabl
 			doomed AS MATERIALIZED (
 				SELECT r.pk FROM page, LATERAL (
 					SELECT pk FROM towpath.%[1]s r WHERE pk = page.pk AND (%[4]s AND %[3]s < $1 AND %[5]s) IS TRUE
-					FOR UPDATE SKIP LOCKED) r),
+					FOR UPDATE SKIP LOCKED) r %[7]s),
 			%[6]s
 			SELECT at, pk, (SELECT count(*) FROM doomed) FROM page ORDER BY at DESC, pk DESC LIMIT 1`,
-			table, name, at, indexed, expendable, deletion),
+			table, name, at, indexed, expendable, deletion, onceLocked[table]),
 	}
 }
+
+// onceLocked is for what may have committed between a batch's snapshot and its lock.
+var onceLocked = map[string]string{"run": `WHERE NOT towpath.awaits_successor(r.pk)`}
 
 const doomed = `ANY (ARRAY(SELECT pk FROM doomed))`
 
@@ -112,6 +115,8 @@ var dependents = []struct {
 	{jobs.KindRun, "wake", "run_pk"},
 	{jobs.KindRun, "event_waiter", "run_pk"},
 	{jobs.KindRun, "run_state", "run_pk"},
+	{jobs.KindRun, "callback", "run_pk"},
+	{jobs.KindRun, "callback_answer", "run_pk"},
 	{jobs.KindRun, "action", "run_pk"},
 	{jobs.KindPlan, "plan_result", "plan_pk"},
 	{jobs.KindPlan, "action", "plan_pk"},

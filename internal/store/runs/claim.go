@@ -22,6 +22,8 @@ const (
 	Suspect   Verdict = "suspect"   // it may be what kills workers, so it is claimed only to run alone; only Crashes is set
 	Large     Verdict = "large"     // it is claimed only once there is room for its values; only Workflow and the sizes are set
 
+	Ended Verdict = "ended" // it has left messages for a successor: see HandOver
+
 	unasked Verdict = "unasked" // it must ask for a turn first; only Workflow and Tenant are set
 )
 
@@ -114,7 +116,7 @@ const seedSQL = `CASE WHEN r.seeded_by_time THEN '' ELSE concat(
 var claimSQL = `
 	WITH locked AS (
 		SELECT job.*, run.*, run.workflow = ANY ($6::text[]) AS limited, CASE
-			WHEN run.status NOT IN ('pending', 'waiting', 'blocked') THEN NULL
+			WHEN run.status NOT IN ('pending', 'waiting', 'blocked') THEN CASE WHEN run.status <> 'running' AND ` + leftForSuccessorSQL("job.pk") + ` THEN 'ended' END
 			WHEN run.status = 'blocked' AND NOT run.starved AND (SELECT true FROM towpath.wake WHERE run_pk = job.pk AND topic = 'cancel' LIMIT 1) IS NULL THEN NULL
 			WHEN run.workflow <> ALL ($5::text[]) THEN 'unhandled'
 			WHEN run.crashes >= $8::integer AND job.alone IS NOT TRUE THEN 'suspect'

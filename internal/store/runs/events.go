@@ -101,7 +101,7 @@ func (s *Store) Event(ctx context.Context, key EventKey) (replay.Found, error) {
 }
 
 func (s *Store) readEvents(ctx context.Context, keys []EventKey, results []batch.Result[replay.Found]) error {
-	return s.db.Query(ctx, eventsSQL("pk, payload::text, emitted_at, false"), eventArgs(keys), scanFound(results))
+	return s.db.Query(ctx, eventsSQL("pk, payload::text, emitted_at, false, ''"), eventArgs(keys), scanFound(results))
 }
 
 // Watch registers a wait for events. The waiter must look again once this has

@@ -15,6 +15,7 @@ import (
 )
 
 // A run in a line finishes only with that line's lock, and passes its turn on in the same commit.
+// A message that this statement's snapshot misses has left a mark, or else its wake is still to come.
 var finishSQL = `
 	WITH finished AS (
 		UPDATE towpath.run r
@@ -23,11 +24,12 @@ var finishSQL = `
 		    reopen = nullif(request.reopen, '')::bigint[]
 		FROM ` + pg.Unnest("pk bigint", "epoch bigint", "owner text", "after bigint",
 	"status text", "note text", "output text", "error text", "reopen text", "n integer") + ` request,
-		     ` + fenceSQL("pk, line_pk") + `, towpath.clock() AS now
+		     ` + fenceSQL("pk, line_pk, woken") + `, towpath.clock() AS now
 		WHERE r.pk = ANY (ARRAY[run.pk]) AND CASE WHEN run.line_pk IS NULL THEN true ELSE towpath.try_line(run.line_pk) END
-		RETURNING request.n, r.pk, r.tenant, r.id, r.workflow, r.finished_at, r.parent_pk, r.line_pk)
-	SELECT n, tenant, id, workflow, finished_at,
+		RETURNING request.n, r.pk, r.tenant, r.id, r.workflow, r.finished_at, r.parent_pk, r.line_pk, run.woken)
+	SELECT n, pk, tenant, id, workflow, finished_at,
 	       CASE WHEN parent_pk IS NOT NULL THEN towpath.wake_run(parent_pk, '` + replay.KindChild + `:' || pk) END,
+	       CASE WHEN woken <> '{}' OR ` + leftForSuccessorSQL("finished.pk") + ` THEN towpath.wake_for_successor(pk) END,
 	       (SELECT towpath.advance_lines(array_agg(line_pk), '{}') FROM finished WHERE line_pk IS NOT NULL HAVING count(*) > 0)::text
 	FROM finished`
 
@@ -46,8 +48,8 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 	}, func(row pg.Row) (n int, err error) {
 		var key Key
 		var o Outcome
-		var parentQueue *string
-		if err := row.Scan(&n, &key.Tenant, &key.ID, &o.Workflow, &o.FinishedAt, &parentQueue, &called); err != nil {
+		var parentQueue, ownQueue *string
+		if err := row.Scan(&n, &o.RunPK, &key.Tenant, &key.ID, &o.Workflow, &o.FinishedAt, &parentQueue, &ownQueue, &called); err != nil {
 			return n, err
 		}
 		e := exits[n-1]
@@ -56,8 +58,10 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 		after = append(after, func() {
 			tell(key, o)
 			s.bus.Publish(key.Hint())
-			if parentQueue != nil {
-				s.jobs.Announce(*parentQueue, 0)
+			for _, queue := range []*string{parentQueue, ownQueue} {
+				if queue != nil {
+					s.jobs.Announce(*queue, 0)
+				}
 			}
 		})
 		return n, nil

@@ -20,13 +20,16 @@ type JointSQL[In, Out any] struct {
 	Size    func(In) int
 
 	// With has the statement's middle. It reads once FROM fenced, which has a row for each request whose claim stands: Columns,
-	// the journal row's columns, the run's pk, tenant, run_queue and woken, worker and now. It must define decided, with all of those and two
+	// the journal row's columns, the run's pk, tenant, run_queue, run_labels and woken, worker and now. It must define decided, with all of those and two
 	// more: done, which says whether the change was made, and target, which becomes the journal row's ref.
 	With string
 	// Returns are further columns over decided, and Scan gives their targets.
 	Returns string
 	Scan    func(*Out) []any
 }
+
+// InheritedLabelsSQL is, in a JointSQL with a text column labels, the run's labels with those laid over them.
+const InheritedLabelsSQL = `CASE WHEN labels <> '' THEN coalesce(run_labels, '{}') || labels::jsonb ELSE run_labels END`
 
 // Joined is the result of a joint write. Unless it is Done, nothing was stored.
 type Joined[Out any] struct {
@@ -55,7 +58,7 @@ type jointRequest[In any] struct {
 func NewJoint[In, Out any](db *pg.DB, sql JointSQL[In, Out]) *Joint[In, Out] {
 	fenced := `(
 		SELECT request.*, run.*, now FROM ` + pg.Unnest(slices.Concat(entryArrays, sql.Columns, []string{"n integer"})...) + ` request,
-		` + fenceSQL("tenant, generation, queue AS run_queue, woken, owner AS worker") + `, towpath.clock() AS now OFFSET 0) fenced`
+		` + fenceSQL("tenant, generation, queue AS run_queue, labels AS run_labels, woken, owner AS worker") + `, towpath.clock() AS now OFFSET 0) fenced`
 	j := &Joint[In, Out]{sql: sql, db: db, statement: `
 	WITH ` + strings.Replace(sql.With, "FROM fenced", "FROM "+fenced, 1) + `,
 	recorded AS (` + insertEntriesSQL("target", "decided WHERE done") + `)

@@ -12,6 +12,7 @@ import (
 
 // Outcome is how a run has ended, or that it has not. Status is empty for a run that does not exist.
 type Outcome struct {
+	RunPK      int64
 	Workflow   string
 	Status     Status
 	Output     []byte
@@ -23,6 +24,7 @@ type Outcome struct {
 type outcomeRequest struct {
 	pk  int64
 	key Key
+	pin int64 // the run that had the key, which counts instead if it has been retired
 }
 
 // OutcomeOf returns the outcome of a run that is known by its row.
@@ -30,16 +32,16 @@ func (s *Store) OutcomeOf(ctx context.Context, pk int64) (Outcome, error) {
 	return s.outcomes.Retry(ctx, outcomeRequest{pk: pk})
 }
 
-// Await waits until a run has finished. It outlasts lost connections.
-func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (o Outcome, err error) {
+// Await waits until a run has finished. It outlasts lost connections. It keeps to the run whose row is pin, or with 0 to the first that it finds.
+func (s *Store) Await(ctx context.Context, key Key, pin int64, check func(Outcome) error) (o Outcome, err error) {
 	told, remove := s.waiters.add(key)
 	defer remove()
 	err = s.bus.Await(ctx, key.Hint(), func() (bool, error) {
-		if known := told.Load(); known != nil {
+		if known := told.Load(); known != nil && (pin == 0 || known.RunPK == pin) {
 			o = *known
 			return true, check(o)
 		}
-		switch o, err = s.outcomes.Retry(ctx, outcomeRequest{key: key}); {
+		switch o, err = s.outcomes.Retry(ctx, outcomeRequest{key: key, pin: pin}); {
 		case ctx.Err() != nil && err != nil:
 			return true, ctx.Err()
 		case err != nil:
@@ -47,6 +49,7 @@ func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (
 		case o.Status == "":
 			return true, key.NotFound()
 		}
+		pin = o.RunPK
 		return o.Status.Finished(), check(o)
 	})
 	return o, err
@@ -54,21 +57,25 @@ func (s *Store) Await(ctx context.Context, key Key, check func(Outcome) error) (
 
 func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results []batch.Result[Outcome]) error {
 	return s.db.Query(ctx, `
-		SELECT n, workflow, status, output::text, error::text, finished_at,
+		SELECT n, run.pk, workflow, status, output::text, error::text, finished_at,
 		       CASE WHEN k.pk <> 0 AND status = 'pending' AND turn = 'waiting' THEN towpath.starved(k.pk) ELSE false END
-		FROM unnest($1::bigint[], $2::text[], $3::text[]) WITH ORDINALITY AS k(pk, tenant, id, n), LATERAL (
-			SELECT workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
+		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[]) WITH ORDINALITY AS k(pk, tenant, id, pin, n), LATERAL (
+			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
 			UNION ALL
-			SELECT workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
+			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run
+			WHERE k.pin <> 0 AND pk = k.pin AND (tenant, first_id) IS NOT DISTINCT FROM (k.tenant, k.id)
+			UNION ALL
+			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
 			LIMIT 1) run`,
 		[]any{
 			pg.Pluck(all, func(r outcomeRequest) int64 { return r.pk }),
 			pg.Pluck(all, func(r outcomeRequest) string { return r.key.Tenant }),
 			pg.Pluck(all, func(r outcomeRequest) string { return r.key.ID }),
+			pg.Pluck(all, func(r outcomeRequest) int64 { return r.pin }),
 		}, func(row pg.Row) error {
 			var n int
 			var o Outcome
-			if err := row.Scan(&n, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt), &o.Starved); err != nil {
+			if err := row.Scan(&n, &o.RunPK, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt), &o.Starved); err != nil {
 				return err
 			}
 			results[n-1].Value = o
@@ -107,6 +114,8 @@ type Info struct {
 	PK        int64
 	Queue     string
 	Priority  int
+	Labels    []byte
+	ErasedAt  time.Time
 	Note      string
 	ParentID  string
 	Worker    string
@@ -121,6 +130,7 @@ type Filter struct {
 	Statuses      []string
 	ParentID      string
 	IDPrefix      string
+	Labels        []byte
 	CreatedAfter  time.Time
 	CreatedBefore time.Time
 	Before        int64 // as in listing.Filter
@@ -133,13 +143,15 @@ func listSQL(keys string) string {
 	return `
 	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $11 THEN input::text END, CASE WHEN $11 THEN output::text END,
 	       error::text, headers::text, coalesce(note, ''), coalesce((SELECT id FROM towpath.run p WHERE p.pk = r.parent_pk), ''),
-	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline
+	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline,
+	       labels::text, erased_at
 	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
 }
 
 var (
 	pageSQL     = listSQL(listing.Runs.Page())
 	byIDSQL     = listSQL(listing.Runs.Among(`tenant = $1 AND id = $12`))
+	labelledSQL = listSQL(listing.Runs.Labelled(`$12`, `($13::text = '' OR parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $13))`))
 	childrenSQL = listSQL(listing.Runs.Among(`parent_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $12)`))
 )
 
@@ -152,6 +164,8 @@ func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
 	switch {
 	case f.ID != "":
 		statement, args = byIDSQL, append(args, f.ID)
+	case f.Labels != nil:
+		statement, args = labelledSQL, append(args, string(f.Labels), f.ParentID)
 	case f.ParentID != "":
 		statement, args = childrenSQL, append(args, f.ParentID)
 	}
@@ -159,7 +173,8 @@ func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
 		var i Info
 		err := row.Scan(&i.PK, &i.Tenant, &i.ID, &i.Run.Workflow, (*string)(&i.Status), &i.Queue, &i.Priority, &i.Input, &i.Output,
 			&i.Error, &i.Headers, &i.Note, &i.ParentID, &i.Worker, &i.Generation, &i.JournalFrom, &i.Cancelled,
-			pg.Time(&i.CreatedAt), pg.Time(&i.ScheduledAt), pg.Time(&i.StartedAt), pg.Time(&i.FinishedAt), pg.Time(&i.Deadline))
+			pg.Time(&i.CreatedAt), pg.Time(&i.ScheduledAt), pg.Time(&i.StartedAt), pg.Time(&i.FinishedAt), pg.Time(&i.Deadline),
+			&i.Labels, pg.Time(&i.ErasedAt))
 		infos = append(infos, i)
 		return err
 	})

@@ -48,11 +48,15 @@ const resumeSQL = `
 func (s *Store) Retry(ctx context.Context, tx *pg.Tx, run Locked, by Operator) (reopened []replay.Entry, err error) {
 	if run.Status != Blocked {
 		var seqs []int64
-		if _, err := pg.One(ctx, tx, `SELECT reopen FROM towpath.run WHERE pk = $1`, []any{run.PK}, &seqs); err != nil {
+		var why string
+		if _, err := pg.One(ctx, tx, `
+			SELECT reopen, CASE WHEN erased_at IS NOT NULL THEN 'was erased' WHEN first_id IS NOT NULL THEN 'has given its id to a later run'
+			                    ELSE 'has run its compensations' END
+			FROM towpath.run WHERE pk = $1`, []any{run.PK}, &seqs, &why); err != nil {
 			return nil, err
 		}
 		if seqs == nil {
-			return nil, fault.New(fault.Conflict, "run %q has run its compensations, so it cannot go on: start a new run", run.ID)
+			return nil, fault.New(fault.Conflict, "run %q %s, so it cannot go on: start a new run", run.ID, why)
 		}
 		if reopened, err = scanEntries(ctx, tx, reopenSQL, run.PK, seqs); err != nil {
 			return nil, err

@@ -20,6 +20,9 @@ type Message struct {
 // Send adds a message and a wake, and returns the message's key. A duplicate
 // returns the first one's, even after the run has finished.
 func (s *Store) Send(ctx context.Context, q pg.Querier, m Message) (int64, error) {
+	if m.OrStart != nil {
+		return s.post(ctx, q, m)
+	}
 	if q == nil {
 		return s.sends.Do(ctx, m)
 	}
@@ -112,7 +115,7 @@ func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.
 	return s.db.Query(ctx, `
 		SELECT n, head.* FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
 		LATERAL (
-			SELECT pk, payload::text, sent_at, untyped IS TRUE FROM towpath.signal
+			SELECT pk, payload::text, sent_at, untyped IS TRUE, coalesce(shape_hash, '') FROM towpath.signal
 			WHERE run_pk = m.run_pk AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL
 			ORDER BY pk LIMIT 1) head`,
 		[]any{
@@ -127,7 +130,7 @@ func scanFound(results []batch.Result[replay.Found]) func(pg.Row) error {
 	return func(row pg.Row) error {
 		var n int
 		f := replay.Found{Progress: replay.Succeeded}
-		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At, &f.Untyped); err != nil {
+		if err := row.Scan(&n, &f.Ref, &f.Value, &f.At, &f.Untyped, &f.ShapeHash); err != nil {
 			return err
 		}
 		results[n-1].Value = f
@@ -159,8 +162,11 @@ func (s *Store) AwaitReply(ctx context.Context, m Message, update int64) (value 
 		var status Status
 		var forgotten bool
 		found, err := pg.One(ctx, s.db, `
-			SELECT reply::text, reply_error::text, r.status, coalesce(consumed_at <= r.continued_at, false)
-			FROM towpath.signal s, LATERAL (SELECT tenant, id, status, continued_at FROM towpath.run WHERE pk = s.run_pk LIMIT 1) r
+			SELECT reply::text, reply_error::text,
+			       CASE WHEN starts IS NOT NULL AND consumed_at IS NULL AND EXISTS (SELECT FROM towpath.wake WHERE run_pk = s.run_pk)
+			            THEN 'pending' ELSE r.status END, -- its successor is still to start
+			       coalesce(consumed_at <= r.continued_at, false)
+			FROM towpath.signal s, LATERAL (SELECT tenant, coalesce(first_id, id) AS id, status, continued_at FROM towpath.run WHERE pk = s.run_pk LIMIT 1) r
 			WHERE pk = $1 AND ((r.tenant, r.id, s.name) = ($2, $3, $4) AND (dedupe = $5 OR sha256(convert_to(payload::text, 'UTF8')) = $6)) IS TRUE`,
 			[]any{update, run.Tenant, run.ID, m.Mailbox.Name, m.Dedupe, sum[:]}, &value, &failure, (*string)(&status), &forgotten)
 		switch {

@@ -21,6 +21,8 @@ type New struct {
 	Digest   []byte
 	Meaning  payload.Meaning
 	Headers  []byte
+	Labels   []byte // besides those of its parent
+	Reuse    bool   // a finished run gives the id up
 	StartAt  time.Time
 	Timeout  time.Duration
 	Parent   int64
@@ -32,6 +34,9 @@ func (n *New) size() int { return len(n.Input) + len(n.Headers) }
 // Start adds a run and its job. An id that is taken by the same workflow and
 // input gives that run, and any other gives a conflict.
 func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted, error) {
+	if n.Reuse {
+		return s.reuse(ctx, q, &n)
+	}
 	if q == nil {
 		return s.starts.Do(ctx, &n)
 	}
@@ -40,19 +45,22 @@ func (s *Store) Start(ctx context.Context, q pg.Querier, n New) (intake.Accepted
 
 // StartMany is Start for many runs in q's transaction.
 func (s *Store) StartMany(ctx context.Context, q pg.Querier, news []New) ([]batch.Result[intake.Accepted], error) {
+	if len(news) > 0 && news[0].Reuse {
+		return s.reuseEach(ctx, q, news)
+	}
 	return batch.Chunks(ctx, pg.Pluck(news, func(n New) *New { return &n }), (*New).size, s.startOn(q))
 }
 
 const startSQL = `
 	WITH started AS (
-		INSERT INTO towpath.run (tenant, id, workflow, queue, priority, input, digest, headers, parent_pk, detached,
+		INSERT INTO towpath.run (tenant, id, workflow, queue, priority, input, digest, headers, labels, parent_pk, detached,
 		                         job_id, created_at, scheduled_at, due_at, timeout, deadline)
-		SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(parent, 0),
+		SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(labels, '')::jsonb, nullif(parent, 0),
 		       detached IS TRUE, towpath.next_job_id(), now, coalesce(start_at, now), greatest(start_at, now),
 		       span, greatest(start_at, now) + span
-		FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[], $6::bytea[], $7::text[], $8::text[],
-		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::bigint[])
-		     AS new(id, workflow, queue, priority, input, digest, headers, tenant, parent, detached, start_at, timeout),
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[], $6::bytea[], $7::text[], $8::text[], $9::text[],
+		            $10::bigint[], $11::boolean[], $12::timestamptz[], $13::bigint[])
+		     AS new(id, workflow, queue, priority, input, digest, headers, labels, tenant, parent, detached, start_at, timeout),
 		     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -80,6 +88,7 @@ func newRunArgs(news []*New) []any {
 		pg.Pluck(news, func(n *New) string { return text(n.Input) }),
 		pg.Pluck(news, func(n *New) []byte { return n.Digest }),
 		pg.PluckText(news, func(n *New) []byte { return n.Headers }),
+		pg.PluckText(news, func(n *New) []byte { return n.Labels }),
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 // The result is when the child is due.
 var startChildSQL = JointSQL[*New, time.Time]{
 	Columns: []string{
-		"id text", "workflow text", "queue text", "priority smallint", "input text", "input_digest bytea", "headers text",
+		"id text", "workflow text", "queue text", "priority smallint", "input text", "input_digest bytea", "headers text", "labels text",
 		"detached boolean", "start_at timestamptz", "timeout bigint",
 	},
 	Args: func(news []*New) []any {
@@ -26,9 +26,9 @@ var startChildSQL = JointSQL[*New, time.Time]{
 		       nullif(timeout, 0) * interval '1 microsecond' AS span
 		FROM fenced),
 	started AS (
-		INSERT INTO towpath.run (pk, tenant, id, workflow, queue, priority, input, digest, headers, parent_pk, detached,
+		INSERT INTO towpath.run (pk, tenant, id, workflow, queue, priority, input, digest, headers, labels, parent_pk, detached,
 		                         job_id, created_at, scheduled_at, due_at, timeout, deadline) OVERRIDING SYSTEM VALUE
-		SELECT target, tenant, id, workflow, queue, priority, input::json, input_digest, nullif(headers, '')::json, pk, detached IS TRUE,
+		SELECT target, tenant, id, workflow, queue, priority, input::json, input_digest, nullif(headers, '')::json, ` + InheritedLabelsSQL + `, pk, detached IS TRUE,
 		       job_id, now, coalesce(start_at, now), due, span, due + span
 		FROM planned ON CONFLICT (tenant, id) DO NOTHING RETURNING pk, job_id, queue, priority, due_at),
 	decided AS (SELECT *, target IN (SELECT pk FROM started) IS TRUE AS done FROM planned)`,

@@ -21,11 +21,11 @@ func (s *Store) StartClaimed(ctx context.Context, n New) (*Claimed, error) {
 // The conflict clause alone would let the insert pass a run that retention is deleting just now. The
 // seed would then be read from before that deletion, and be the old run's.
 var startClaimedSQL = `
-	INSERT INTO towpath.run AS r (tenant, id, workflow, queue, priority, input, digest, headers, status, owner, epoch, turn,
+	INSERT INTO towpath.run AS r (tenant, id, workflow, queue, priority, input, digest, headers, labels, status, owner, epoch, turn,
 	                              created_at, scheduled_at, started_at, timeout, deadline)
-	SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, 'running', $10, ` + newEpochSQL + `, NULL,
+	SELECT tenant, id, workflow, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(labels, '')::jsonb, 'running', $11, ` + newEpochSQL + `, NULL,
 	       now, now, now, span, now + span
-	FROM ` + pg.Unnest("id text", "workflow text", "queue text", "priority smallint", "input text", "digest bytea", "headers text",
+	FROM ` + pg.Unnest("id text", "workflow text", "queue text", "priority smallint", "input text", "digest bytea", "headers text", "labels text",
 	"tenant text", "timeout bigint") + ` new,
 	     towpath.clock() AS now, LATERAL (SELECT nullif(timeout, 0) * interval '1 microsecond') AS t(span)
 	WHERE NOT ` + dispatch.PausedSQL("new.queue") + ` AND (SELECT true FROM towpath.run WHERE tenant = new.tenant AND id = new.id) IS NULL

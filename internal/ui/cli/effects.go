@@ -22,7 +22,7 @@ var effectKind = kind[engine.EffectInfo]{
 	list: func(ctx context.Context, e *engine.Engine, s selection, size int, cursor string) ([]engine.EffectInfo, string, error) {
 		return e.ListEffects(ctx, engine.EffectFilter{
 			Effect: s.name, Statuses: convert[engine.EffectStatus](s.statuses), RunID: s.owner, Flagged: s.flagged,
-			IDPrefix: s.idPrefix, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
+			IDPrefix: s.idPrefix, Labels: s.labels, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
 		})
 	},
 	sketch: func(ef engine.EffectInfo) sketch {
@@ -56,7 +56,7 @@ func newEffectsCommand(g *globals) *cobra.Command {
 		o.report = func(cmd *cobra.Command, info *engine.EffectInfo) error { return g.reportEffect(cmd, info, "is now") }
 		commands = append(commands, o.newCommand(g))
 	}
-	commands = append(commands, newEffectsApprovalsCommand(g), newEffectsLiftApprovalCommand(g))
+	commands = append(commands, newEffectsApprovalsCommand(g), newEffectsLiftApprovalCommand(g), effectKind.newEraseCommand(g, (*engine.Engine).EraseEffect))
 	return newGroup("effects", "Inspect, enqueue and repair effects", commands...)
 }
 

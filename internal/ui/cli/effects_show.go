@@ -51,6 +51,7 @@ func writeEffect(w io.Writer, d inspect.EffectDetail) error {
 	t.field("Reference", d.Reference)
 	t.field("Action", d.ActionID)
 	t.field("Queue", d.Queue)
+	t.labels(d.Labels)
 	t.headers(d.Headers)
 	t.field("Created", timeText(d.CreatedAt))
 	t.field("Next attempt", timeText(d.NextAttemptAt))

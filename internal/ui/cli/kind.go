@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
@@ -51,6 +52,7 @@ func convert[To, From ~string](all []From) []To {
 type selection struct {
 	name, idPrefix string
 	statuses       []string
+	labels         engine.Labels
 	since, until   time.Time
 
 	owner   string // the id of a run's parent, or of an effect's run
@@ -74,13 +76,19 @@ func addPeriodFlags(cmd *cobra.Command) func() (since, until time.Time, err erro
 	}
 }
 
+// addLabelFlag gives a command --label, and returns a way to read it.
+func addLabelFlag(cmd *cobra.Command, usage string) func() (engine.Labels, error) {
+	typed := cmd.Flags().StringArray("label", nil, usage+", as NAME=VALUE; may be repeated")
+	return func() (engine.Labels, error) { return payload.ParseLabels(*typed) }
+}
+
 // addFilterFlags gives a command the kind's filters. It returns a way to read them, which also reports whether any was given.
 func (k kind[Info]) addFilterFlags(g *globals, cmd *cobra.Command) func() (selection, bool, error) {
 	var s selection
 	cmd.Flags().StringSliceVar(&s.statuses, "status", nil, "only these, separated by commas: "+strings.Join(k.statuses, ", "))
 	cmd.Flags().StringVar(&s.name, k.nameFlag, "", "only those of this "+k.nameFlag)
 	cmd.Flags().StringVar(&s.idPrefix, "id-prefix", "", "only those whose id begins with this")
-	period := addPeriodFlags(cmd)
+	period, labels := addPeriodFlags(cmd), addLabelFlag(cmd, "only those with this label")
 	flags := []string{k.nameFlag, "id-prefix"}
 	if k.ownFlags != nil {
 		flags = append(flags, k.ownFlags(cmd, &s)...)
@@ -97,8 +105,11 @@ func (k kind[Info]) addFilterFlags(g *globals, cmd *cobra.Command) func() (selec
 				return s, true, err
 			}
 		}
+		if s.labels, err = labels(); err != nil {
+			return s, true, err
+		}
 		s.since, s.until, err = period()
-		given = s.flagged || slices.ContainsFunc(append([]string{"status", "since", "until"}, flags...), cmd.Flags().Changed)
+		given = s.flagged || slices.ContainsFunc(append([]string{"status", "since", "until", "label"}, flags...), cmd.Flags().Changed)
 		return s, given, errors.Join(err, checkNameFlags(cmd, flags...))
 	}
 }

@@ -68,6 +68,12 @@ func (t table) headers(h engine.Headers) {
 	}
 }
 
+func (t table) labels(l engine.Labels) {
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		t.field("Label", name+"="+l[name])
+	}
+}
+
 func (t table) flush() error { return cmp.Or(t.cells.Flush(), t.out.Flush()) }
 
 func timeText(t time.Time) string {

@@ -22,7 +22,7 @@ var planKind = kind[engine.PlanInfo]{
 	list: func(ctx context.Context, e *engine.Engine, s selection, size int, cursor string) ([]engine.PlanInfo, string, error) {
 		return e.ListPlans(ctx, engine.PlanFilter{
 			Plan: s.name, Statuses: convert[checkpoint.Status](s.statuses),
-			IDPrefix: s.idPrefix, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
+			IDPrefix: s.idPrefix, Labels: s.labels, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
 		})
 	},
 	sketch: func(p engine.PlanInfo) sketch { return sketch{p.ID, string(p.Status), p.Status.Final(), p.Error} },
@@ -35,7 +35,7 @@ func newPlansCommand(g *globals) *cobra.Command {
 		})
 	return newGroup("plans", "Inspect, resume and repair plans",
 		list, newPlansShowCommand(g), newPlansResumeCommand(g), newPlansTryNowCommand(g), newPlansStopCommand(g),
-		newPlansResolveCommand(g), newPlansAcknowledgeCommand(g))
+		newPlansResolveCommand(g), newPlansAcknowledgeCommand(g), planKind.newEraseCommand(g, (*engine.Engine).ErasePlan))
 }
 
 func planProgress(p engine.PlanInfo) string { return fmt.Sprintf("%d of %d", p.Done, p.Steps) }
@@ -75,6 +75,7 @@ func writePlan(w io.Writer, d inspect.PlanDetail) error {
 	t.field("Error", errorText(d.Error))
 	t.field("Note", d.Note)
 	t.field("Run", d.RunID)
+	t.labels(d.Labels)
 	t.field("Steps done", planProgress(d.PlanInfo))
 	t.field("Revision", strconv.FormatInt(d.Revision, 10))
 	if d.NextItem != nil {

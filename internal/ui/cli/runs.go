@@ -21,7 +21,7 @@ var runKind = kind[engine.RunInfo]{
 	list: func(ctx context.Context, e *engine.Engine, s selection, size int, cursor string) ([]engine.RunInfo, string, error) {
 		return e.ListRuns(ctx, engine.RunFilter{
 			Workflow: s.name, Statuses: convert[engine.RunStatus](s.statuses), ParentID: s.owner,
-			IDPrefix: s.idPrefix, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
+			IDPrefix: s.idPrefix, Labels: s.labels, CreatedAfter: s.since, CreatedBefore: s.until, Limit: size, Cursor: cursor,
 		})
 	},
 	sketch: func(r engine.RunInfo) sketch {
@@ -46,6 +46,7 @@ func newRunsCommand(g *globals) *cobra.Command {
 	commands := []*cobra.Command{
 		list, newRunsShowCommand(g), newRunsStartCommand(g), newRunsSignalCommand(g), newRunsDiscardCommand(g),
 		newRunsExportCommand(g), newRunsAcknowledgeCommand(g),
+		runKind.newEraseCommand(g, (*engine.Engine).EraseRun),
 	}
 	for _, o := range []operation[engine.RunInfo]{{
 		verb: "cancel", short: "Ask a run to stop, and to run its compensations", apply: (*engine.Engine).CancelRun,

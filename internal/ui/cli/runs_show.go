@@ -62,6 +62,7 @@ func writeRun(w io.Writer, d inspect.RunDetail) error {
 	if d.Generation > 1 {
 		t.field("Generation", strconv.Itoa(d.Generation))
 	}
+	t.labels(d.Labels)
 	t.headers(d.Headers)
 	t.field("Created", timeText(d.CreatedAt))
 	t.field("Started", timeText(d.StartedAt))

@@ -23,6 +23,7 @@ func newRunsStartCommand(g *globals) *cobra.Command {
 	}
 	readWork, wait := addWorkFlags(cmd), addWaitFlags(cmd)
 	typedTimeout := cmd.Flags().String("run-timeout", "", "cancel the run if it takes longer than this (default the one that its workers recorded)")
+	reuse := cmd.Flags().Bool("reuse", false, "start a new run if the id's last has finished, and otherwise leave the live one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var runTimeout *time.Duration
 		if cmd.Flags().Changed("run-timeout") {
@@ -36,7 +37,7 @@ func newRunsStartCommand(g *globals) *cobra.Command {
 			return err
 		}
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			id, created, err := ops.Start(ctx, e, work, runTimeout)
+			id, created, err := ops.Start(ctx, e, work, runTimeout, *reuse)
 			if err != nil {
 				return err
 			}

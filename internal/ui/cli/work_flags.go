@@ -23,6 +23,7 @@ func addWorkFlags(cmd *cobra.Command) func(name string) (ops.Work, error) {
 	startAt := cmd.Flags().String("start-at", "", `not before this time, such as "2030-01-31 09:00 UTC" or 2h (from now)`)
 	headers := cmd.Flags().StringArray("header", nil, "a header, as NAME=VALUE; may be repeated")
 
+	labels := addLabelFlag(cmd, "a label")
 	return func(name string) (_ ops.Work, err error) {
 		given := cmd.Flags().Changed
 		if given("priority") && (w.Priority < 1 || w.Priority > 4) {
@@ -41,7 +42,9 @@ func addWorkFlags(cmd *cobra.Command) func(name string) (ops.Work, error) {
 				return w, errors.New("give each --header as NAME=VALUE")
 			}
 		}
-		if err = errors.Join(err, checkNameFlags(cmd, "id")); err == nil {
+		var badLabel error
+		w.Labels, badLabel = labels()
+		if err = errors.Join(err, badLabel, checkNameFlags(cmd, "id")); err == nil {
 			w.Input, err = input()
 		}
 		return w, err

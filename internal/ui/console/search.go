@@ -11,6 +11,7 @@ import (
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/plans"
@@ -26,6 +27,7 @@ const pageSize = 50
 type filter struct {
 	name, prefix, cursor string
 	statuses             []string
+	labels               engine.Labels
 	since, until         time.Time
 }
 
@@ -81,6 +83,11 @@ func (v *visit) readFilter(names, statuses []string) (f filter, err error) {
 		status, badStatus := cmdline.Choose("the status", typed, statuses...)
 		f.statuses, err = append(f.statuses, status), errors.Join(err, badStatus)
 	}
+	if typed := tidy(v.query.Get("label")); typed != "" {
+		var badLabel error
+		f.labels, badLabel = payload.ParseLabels([]string{typed})
+		err = errors.Join(err, badLabel)
+	}
 	bound := func(name, label string) time.Time {
 		typed := tidy(v.query.Get(name))
 		if typed == "" {
@@ -103,7 +110,7 @@ func (v *visit) readFilter(names, statuses []string) (f filter, err error) {
 func showRuns(v *visit) (any, error) {
 	return search(v, inspect.KindRun, "Workflow", as[string](runs.Statuses), func(f filter) ([]engine.RunInfo, string, error) {
 		return v.engine.ListRuns(v.ctx, engine.RunFilter{
-			Workflow: f.name, Statuses: as[engine.RunStatus](f.statuses), IDPrefix: f.prefix, ParentID: v.query.Get("run"),
+			Workflow: f.name, Statuses: as[engine.RunStatus](f.statuses), IDPrefix: f.prefix, Labels: f.labels, ParentID: v.query.Get("run"),
 			CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
 		})
 	})
@@ -111,7 +118,7 @@ func showRuns(v *visit) (any, error) {
 
 func (v *visit) listEffects(f filter) ([]engine.EffectInfo, string, error) {
 	return v.engine.ListEffects(v.ctx, engine.EffectFilter{
-		Effect: f.name, Statuses: as[engine.EffectStatus](f.statuses), IDPrefix: f.prefix, RunID: v.query.Get("run"),
+		Effect: f.name, Statuses: as[engine.EffectStatus](f.statuses), IDPrefix: f.prefix, Labels: f.labels, RunID: v.query.Get("run"),
 		Flagged: v.query.Get("flagged") != "", CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
 	})
 }
@@ -133,13 +140,13 @@ func showDeadLetters(v *visit) (any, error) {
 func showPlans(v *visit) (any, error) {
 	return search(v, inspect.KindPlan, "Plan", as[string](plans.Statuses), func(f filter) ([]engine.PlanInfo, string, error) {
 		return v.engine.ListPlans(v.ctx, engine.PlanFilter{
-			Plan: f.name, Statuses: as[checkpoint.Status](f.statuses), IDPrefix: f.prefix,
+			Plan: f.name, Statuses: as[checkpoint.Status](f.statuses), IDPrefix: f.prefix, Labels: f.labels,
 			CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
 		})
 	})
 }
 
-// find goes to whatever has an id, or else to the runs whose ids begin with it.
+// find goes to whatever has an id, or else to the runs that have it as a label, or whose ids begin with it.
 func find(v *visit) (any, error) {
 	kinds := []struct {
 		page string
@@ -160,6 +167,13 @@ func find(v *visit) (any, error) {
 			}
 		}
 	}
-	v.redirect(v.Link("runs", "prefix", tidy(v.ID)))
+	by := "prefix"
+	if labels, err := payload.ParseLabels([]string{tidy(v.ID)}); err == nil {
+		begun, _, err := v.engine.ListRuns(v.ctx, engine.RunFilter{IDPrefix: tidy(v.ID), Limit: 1})
+		if err == nil && len(begun) == 0 && len(labels) > 0 {
+			by = "label"
+		}
+	}
+	v.redirect(v.Link("runs", by, tidy(v.ID)))
 	return v.ID, nil
 }

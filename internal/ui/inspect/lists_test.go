@@ -183,3 +183,26 @@ func BenchmarkMillion(b *testing.B) {
 	measure("show-run", func() error { _, err := inspect.Run(ctx, r.Client, "run-30001", 0); return err })
 	measure("show-effect", func() error { _, err := inspect.Effect(ctx, r.Client, "effect-30001"); return err })
 }
+
+// BenchmarkLabels fails if a look-up by label takes over 50 ms on average, among a million runs that each have two labels.
+func BenchmarkLabels(b *testing.B) {
+	r := testenv.New(b)
+	r.Exec(`
+		INSERT INTO towpath.run (tenant, id, workflow, status, queue, priority, input, digest, labels, created_at, scheduled_at, finished_at)
+		SELECT 'default', 'run-' || n, 'order', 'completed', 'workflows', 1, '1', '',
+		       jsonb_build_object('customer', (n % 10000)::text, 'plan', CASE WHEN n % 3 = 0 THEN 'pro' ELSE 'free' END), at, at, at
+		FROM generate_series(1, 1000000) n, LATERAL (SELECT now() - interval '1 s' * (1000000 - n)) made(at)`)
+	r.Exec(`ANALYZE towpath.run, towpath.label`)
+	for name, labels := range map[string]engine.Labels{
+		"one customer": {"customer": "42"}, "a third of all": {"plan": "pro"}, "both": {"customer": "42", "plan": "pro"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				page, _, err := r.Client.ListRuns(b.Context(), engine.RunFilter{Labels: labels})
+				require.NoError(b, err)
+				require.NotEmpty(b, page)
+			}
+			require.Less(b, b.Elapsed()/time.Duration(b.N), 50*time.Millisecond)
+		})
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/reconcile"
@@ -16,6 +17,7 @@ import (
 type PlanDetail struct {
 	engine.PlanInfo
 
+	Labels engine.Labels `json:"labels,omitempty"`
 	// NextItem is that of the step which is unknown, has failed or comes next.
 	NextItem json.RawMessage `json:"next_item,omitempty"`
 	// Remedy is the command that moves a paused or unknown plan on.
@@ -40,7 +42,7 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	if err := json.Unmarshal(p.Items, &items); err != nil {
 		return d, err
 	}
-	d.PlanInfo = *info
+	d.PlanInfo, d.Labels = *info, runner.DecodeHeaders(p.Labels)
 	if d.Done < len(items) {
 		d.NextItem = items[d.Done]
 	}

@@ -117,6 +117,8 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 		}
 	case "sleep":
 		w.Summary = fmt.Sprintf("the end of sleep %q", s.Name)
+	case "callback":
+		w.Summary = fmt.Sprintf("an answer to callback %q", s.Name)
 	case "update":
 		w.Summary = fmt.Sprintf("update %q", s.Name)
 	case "signal":

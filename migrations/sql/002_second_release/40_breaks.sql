@@ -42,6 +42,7 @@ CREATE TABLE towpath.break (
     awaited      text[] NOT NULL, -- those, and any that joined in the lost time
     reported     text[] NOT NULL DEFAULT '{}',
     wait_until   timestamptz NOT NULL,
+    due_back     jsonb NOT NULL DEFAULT '{}', -- by when each of the live ones should have connected again, if it is still there
     verdict      text, -- intact, recalled or doubt; null while the inquiry is open
     dismissed_at timestamptz, -- an operator has said that nothing was lost
     passed_at    timestamptz NOT NULL DEFAULT '-infinity' -- when providers were last asked about what it left unknown
@@ -108,15 +109,18 @@ DECLARE
     leases record;
     alive timestamptz;
 BEGIN
-    SELECT coalesce(array_agg(id), '{}') AS ids, max(renewed_at) AS renewed_at, max(expires_at) AS expires_at INTO leases FROM towpath.lease;
+    SELECT coalesce(array_agg(id), '{}') AS ids, max(renewed_at) AS renewed_at, max(expires_at) AS expires_at,
+           -- One try to connect may hang for a third of a lease.
+           coalesce(jsonb_object_agg(id, now + (expires_at - renewed_at) * 2 / 3) FILTER (WHERE why <> 'restart'), '{}') AS due_back
+    INTO leases FROM towpath.lease;
     SELECT greatest(alive_at, leases.renewed_at) INTO alive FROM towpath.server;
     DELETE FROM towpath.break WHERE verdict = 'intact';
     DELETE FROM towpath.break WHERE verdict IS NULL RETURNING * INTO earlier;
-    INSERT INTO towpath.break (token, cause, alive_at, lost_from, lost_until, kept_until, lost, unproven, proven, unwitnessed, live, awaited, wait_until)
+    INSERT INTO towpath.break (token, cause, alive_at, lost_from, lost_until, kept_until, lost, unproven, proven, unwitnessed, live, awaited, wait_until, due_back)
     VALUES (new_token, CASE WHEN earlier.lost AND NOT is_lost THEN earlier.cause ELSE why END, alive, least(alive, since, earlier.lost_from), now,
             CASE WHEN earlier.pk IS NULL THEN kept ELSE now END, is_lost OR earlier.lost IS TRUE, is_unproven OR earlier.unproven IS TRUE,
             earlier.proven IS TRUE, since IS NOT NULL OR earlier.unwitnessed IS TRUE, coalesce(earlier.live, leases.ids),
-            leases.ids || earlier.awaited, greatest(leases.expires_at, now + interval '30 s'));
+            leases.ids || earlier.awaited, greatest(leases.expires_at, now + interval '30 s'), coalesce(earlier.due_back, '{}') || leases.due_back);
     UPDATE towpath.server
     SET system_id = towpath.system_id(), timeline = towpath.timeline(), table_oid = 'towpath.effect'::regclass,
         synchronous = towpath.commits_wait_for_standby(), alive_at = now;
@@ -200,6 +204,7 @@ BEGIN
     -- After a long outage every lease has run out, so their workers get a moment to come back. It is longer if silence would mean doubt.
     IF b.verdict IS NULL AND silent <> '{}' AND clock_timestamp() < b.wait_until
        AND (clock_timestamp() < b.lost_until + CASE WHEN b.lost OR b.unproven THEN interval '10 s' ELSE interval '3 s' END
+            OR EXISTS (SELECT FROM jsonb_each_text(b.due_back) WHERE key = ANY (silent) AND value::timestamptz > clock_timestamp())
             OR EXISTS (SELECT FROM towpath.lease WHERE id = ANY (silent) AND expires_at > clock_timestamp())) THEN
         RETURN NULL;
     END IF;

@@ -19,20 +19,6 @@ CREATE INDEX marker_by_id ON towpath.effect (tenant, name, left(id, 24) COLLATE 
 CREATE FUNCTION towpath.effect_note(note text, is_marker boolean) RETURNS text LANGUAGE sql IMMUTABLE
 AS $$ SELECT coalesce(note, CASE WHEN is_marker THEN 'retention has deleted its input, result and attempts' END) $$;
 
--- The union lets a test of the status use an index, as coalesce would not. Its own conditions stand outside it, so that
--- a join can too. It calls no function, since its readers may have the right to none.
-CREATE OR REPLACE VIEW towpath.effects AS
-SELECT e.tenant, e.id, e.name AS effect, e.shown_status AS status, e.input, e.output, e.error,
-       coalesce(e.note, CASE WHEN e.input IS NULL THEN 'retention has deleted its input, result and attempts' END) AS note,
-       coalesce(e.queue, 'effects') AS queue, e.priority, e.headers, (SELECT r.id FROM towpath.run r WHERE r.pk = e.run_pk) AS run_id,
-       (SELECT o.id FROM towpath.effect o WHERE o.pk = e.compensates) AS compensates,
-       e.attempt AS attempts, e.reference, e.action_id, e.flagged, e.acknowledged,
-       e.created_at, e.due_at AS next_attempt_at, e.unknown_since, e.finished_at
-FROM (SELECT *, status AS shown_status, status IS NOT NULL AS shown FROM towpath.effect
-      UNION ALL
-      SELECT *, 'succeeded', status IS NULL FROM towpath.effect) e
-WHERE e.shown;
-
 CREATE OR REPLACE VIEW towpath.lapsed_reservation AS
 SELECT l.tenant, l.mandate, l.effect_id, l.amount FROM towpath.ledger_entry l
 WHERE l.state = 'reserved' AND NOT EXISTS (

@@ -8,7 +8,7 @@ CREATE TABLE towpath.expired_tick (
 
 CREATE FUNCTION towpath.note_expired_tick() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO towpath.expired_tick (tenant, run_id) VALUES (OLD.tenant, OLD.id) ON CONFLICT DO NOTHING;
+    INSERT INTO towpath.expired_tick (tenant, run_id) VALUES (OLD.tenant, coalesce(OLD.first_id, OLD.id)) ON CONFLICT DO NOTHING;
     RETURN NULL;
 END $$;
 

@@ -17,8 +17,9 @@ DECLARE
 BEGIN
     SELECT h.pk, CASE WHEN h.finished_at IS NOT NULL THEN h.status WHEN topic = ANY (h.sealed) THEN 'ending' END AS refused_as,
            (SELECT max_payload FROM towpath.definition WHERE kind = 'towpath_run' AND name = workflow),
-           (SELECT input_shape FROM towpath.definition WHERE kind = 'signal' AND name = workflow || chr(9) || to_name)
-    INTO r FROM towpath.hold_run(to_tenant, to_id) h, LATERAL (SELECT workflow FROM towpath.run WHERE pk = h.pk LIMIT 1) w;
+           d.input_shape, d.shape_hash
+    INTO r FROM towpath.hold_run(to_tenant, to_id) h CROSS JOIN LATERAL (SELECT workflow FROM towpath.run WHERE pk = h.pk LIMIT 1) w
+    LEFT JOIN towpath.definition d ON d.kind = 'signal' AND d.name = workflow || chr(9) || to_name;
     IF NOT FOUND THEN
         PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant, '
                                'and that the transaction which started it has committed', towpath.quoted(to_id), towpath.quoted(to_tenant));
@@ -30,8 +31,8 @@ BEGIN
         END IF;
         RETURN false;
     END IF;
-    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at, untyped)
-    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock(), true)
+    INSERT INTO towpath.signal (run_pk, kind, name, key, dedupe, payload, sent_at, untyped, shape_hash)
+    VALUES (r.pk, 'signal', to_name, to_key, once, doc::json, towpath.clock(), true, r.shape_hash)
     ON CONFLICT (run_pk, kind, name, key, dedupe) WHERE dedupe IS NOT NULL DO NOTHING;
     IF NOT FOUND THEN
         RETURN false;
