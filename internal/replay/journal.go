@@ -30,7 +30,8 @@ type branchLog struct {
 	cursor int    // the furthest position that this activation has reached
 	last   int    // the furthest that is recorded
 
-	getting *entry // of the future that the branch is waiting for
+	nextRound *entry // shows that a loop, which the code has come back to after a later entry, went round again
+	getting   *entry // of the future that the branch is waiting for
 
 	// Recorded before this activation reached them, by position.
 	guards, patches, recorded []*entry
@@ -50,6 +51,9 @@ func (l *branchLog) closed() bool {
 // beyond returns the last entry that the run had made in this branch, if the activation has yet to reach it. The failure
 // path of a run that was retried does not count. Nor does an unfinished wait whose place another wait has taken.
 func (l *branchLog) beyond() *entry {
+	if e := l.nextRound; e != nil && !e.visited {
+		return e
+	}
 	for _, e := range slices.Backward(l.recorded) {
 		switch {
 		case e.visited:
@@ -70,6 +74,9 @@ func (e *entry) replaceable() bool { return !e.Done() && e.isWait() && e.Occurre
 // wentOnTo is beyond for a new wait, which may take the place of the one that the run is in, or of its last few steps.
 // It returns an entry that shows more than that: a wait that has ended, a side effect, or a later round of a loop.
 func (l *branchLog) wentOnTo() *entry {
+	if e := l.nextRound; e != nil && !e.visited {
+		return e
+	}
 	for _, e := range slices.Backward(l.recorded) {
 		switch {
 		case e.visited:
@@ -187,10 +194,11 @@ func (j *journal) furthestUnreached() (first *entry) {
 	return first
 }
 
-// passedOver returns the oldest Select or Map that the activation has gone past without reaching, or nil.
+// passedOver returns the oldest Select, Map or later round of a loop that the activation has gone past without reaching, or nil.
 func (j *journal) passedOver() (first *entry) {
 	for _, e := range j.entries {
-		if (e.Kind == KindSelect || e.Kind == KindMap) && !e.visited && !e.excused && e.Done() && e.Position < e.log.cursor && (first == nil || e.first < first.first) {
+		mayBlock := e.Kind == KindSelect || e.Kind == KindMap || e.Occurrence > 0
+		if mayBlock && !e.visited && !e.excused && e.Done() && e.Position < e.log.cursor && (first == nil || e.first < first.first) {
 			first = e
 		}
 	}
@@ -271,6 +279,12 @@ func (j *journal) visit(key Key) *entry {
 		j.guards--
 	}
 	e.visited = true
+	if e.first != 0 && e.Position < e.log.cursor {
+		next := Key{Branch: key.Branch, Name: key.Name, Occurrence: key.Occurrence + 1, Kind: family(key.Kind)}
+		if again := j.entries[next]; again != nil && again.first != 0 && !again.excused {
+			e.log.nextRound = again
+		}
+	}
 	if n := len(e.log.recorded); n > 0 && e.log.recorded[n-1] == e {
 		e.log.recorded = nil
 	}

@@ -24,7 +24,7 @@ type code struct {
 	see func(place string, o *op, outcome string)
 
 	newCalls map[*replay.Branch]string // the last that a deploy has had each branch make
-	jumped   map[*replay.Branch]bool
+	newOps   map[*replay.Branch]*op
 }
 
 var errPlanned = &fault.Error{Code: "planned", Message: "a planned failure"}
@@ -88,13 +88,12 @@ func (c *code) pass(b *replay.Branch, place string, o *op) {
 	case !w.deployed() && o == nil:
 		c.see(place, &op{}, "")
 	case !w.deployed():
-	case c.jumped[b]:
-	case o != nil && o.moved && len(w.deployment.story) > 1 && !w.madeSinceDeploy(place, o):
-		// A run that is found at a moved op has come that far. What a second change puts after it is new, as after a removal.
-		c.jumped[b] = true
-		w.checkNotPassed(c.newCalls[b], place, o)
 	case o != nil && w.madeSinceDeploy(place, o):
-		c.newCalls[b] = place
+		// Where calls have changed places, the journal can show a loop's past only once the code is back in its first round.
+		if d := w.deployment; !d.reordered || len(d.story) == 1 || c.newOps[b] == o {
+			c.newCalls[b] = place
+		}
+		c.newOps[b] = o
 	default:
 		w.checkNotPassed(c.newCalls[b], place, o)
 	}

@@ -20,9 +20,10 @@ import (
 
 // deployment is a change of the program, and what was known just before it.
 type deployment struct {
-	at    time.Duration
-	next  program
-	story []string
+	at        time.Duration
+	next      program
+	story     []string
+	reordered bool
 
 	done      bool
 	passed    map[string]sighting // the places whose outcomes the old code had been given
@@ -89,7 +90,6 @@ func (g *generator) mutate(root *[]*op) string {
 		return "remove " + o.id
 	}
 	insert(o)
-	o.moved = true
 	return "move " + o.id
 }
 
@@ -100,6 +100,7 @@ func newDeployTrial(seed uint64) (program, *deployment) {
 	for range 1 + g.IntN(4)/3 {
 		d.story = append(d.story, g.mutate(&next))
 	}
+	d.reordered = slices.ContainsFunc(d.story, func(change string) bool { return strings.HasPrefix(change, "move") })
 	d.next = program{generations: [][]*op{next}}
 	return p, d
 }

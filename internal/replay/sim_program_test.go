@@ -51,7 +51,6 @@ type op struct {
 	limit    int
 
 	changed  bool // by a deploy
-	moved    bool
 	noResult bool
 	salt     string // changes its input
 }

@@ -366,7 +366,7 @@ func (w *world) activate(r *simRun, audit bool) *host {
 }
 
 func (w *world) config(r *simRun, see func(place string, o *op, outcome string)) replay.Config {
-	return replay.Config{Run: r.Run, Workflow: (&code{w, r, see, map[*replay.Branch]string{}, map[*replay.Branch]bool{}}).workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
+	return replay.Config{Run: r.Run, Workflow: (&code{w, r, see, map[*replay.Branch]string{}, map[*replay.Branch]*op{}}).workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
 }
 
 func (w *world) park(r *simRun) {

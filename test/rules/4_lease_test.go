@@ -240,7 +240,7 @@ func TestRunThatOnlyCrashesIsBlocked(t *testing.T) {
 	claim := h.own("a")
 	crash := func(times int) {
 		for range times {
-			require.NoError(t, h.Runs.Crashed(r.Ctx, claim, "out of memory"))
+			require.NoError(t, h.Runs.Crashed(r.Ctx, claim, runs.Interruption{Action: runs.WorkerLost, How: "out of memory"}))
 			claim = h.deliver("a").Claim
 		}
 	}

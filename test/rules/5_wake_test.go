@@ -220,6 +220,6 @@ func TestCancellationThatAnOwnerCollectedOutlivesIt(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{replay.TopicCancel}, left.Marks)
 	}
-	require.NoError(t, owner.Runs.Crashed(r.Ctx, claim, "killed"))
+	require.NoError(t, owner.Runs.Crashed(r.Ctx, claim, runs.Interruption{Action: runs.WorkerLost, How: "killed"}))
 	require.True(t, r.byHand().deliver("a").Run.Cancelled)
 }

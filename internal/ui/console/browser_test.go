@@ -140,6 +140,7 @@ func TestInChromiumAnOperatorFindsAStuckRunResolvesItsEffectAndSeesItFinish(t *t
 	b.pagesFitAPhone(s)
 	b.refreshKeepsTheFocusAndOpenRows(s)
 	b.refreshLeavesAFormWithTheAttemptThatWasLookedAt(s)
+	b.goingBackFillsInNoOtherForm(s)
 }
 
 func (b *browser) themeIsKept() {
@@ -182,4 +183,22 @@ func (b *browser) refreshLeavesAFormWithTheAttemptThatWasLookedAt(s *shop) {
 	b.sees("#resolve", "about attempt 1, but the last attempt is 2")
 	require.Equal(b.t, "not there", b.eval(`document.querySelector("[name=note]").value`))
 	require.Equal(b.t, 2, s.Effect("twice", engine.EffectUnknown).Attempts)
+}
+
+func (b *browser) goingBackFillsInNoOtherForm(s *shop) {
+	s.charge("next", order{Trouble: "timeout"}, engine.EffectUnknown)
+	const form = `document.querySelector("#resolve").action + " " + document.querySelector("#resolve").dataset.seen`
+	for _, page := range []string{"quarantine", "effect?id=next"} {
+		b.do(chromedp.Navigate(s.address + page))
+		filled := b.eval(form)
+		b.leave(click(`[value="not_applied"]`), fill("evidence", "log"), fill("note", "not there"), click("#resolve button"))
+		s.Idle()
+		b.eval(`void setTimeout(() => history.back())`)
+		s.Until("the browser has gone back", func() bool {
+			_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`performance.getEntriesByType("navigation")[0].type == "back_forward" && document.readyState == "complete" || undefined`))
+			return err == nil
+		})
+		require.NotEqual(b.t, filled, b.eval(form), "the page should have been loaded again, for another attempt")
+		require.Empty(b.t, b.eval(`(document.querySelector("#resolve :checked")?.value ?? "") + document.querySelector("[name=note]").value`))
+	}
 }
