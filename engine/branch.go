@@ -28,6 +28,10 @@ func (f *Future[T]) Get(w *Context) (T, error) {
 	return replay.Get(w.branch(), f.future, f.value)
 }
 
+// Cancel cancels the branch or the child, and does not wait for it. It sees what a cancelled run sees, and the rest of the
+// run goes on. So do the branches and attached children that it has started. Cancelling one that has ended leaves its result as it is.
+func (f *Future[T]) Cancel(w *Context) error { return w.branch().Cancel(f.future) }
+
 // Case is the case of the result being ready, for [Select]. [Future.Get] then returns it at once.
 func (f *Future[T]) Case() Case { return Case{inner: f.future.Case()} }
 

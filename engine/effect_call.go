@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/runner"
 )
@@ -12,7 +15,7 @@ import (
 // An error that matches [ErrUnknown] means that the call may have happened. Another
 // Call is another effect with another idempotency key, so do not make one then.
 //
-// If the run is cancelled, a call not yet sent is dropped, and one under way is
+// If the run or the branch is cancelled, a call not yet sent is dropped, and one under way is
 // awaited. Should that go through, Call returns its result or, with
 // [CompensateOnFailure], returns [ErrCancelled] and has it compensated.
 func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOption) (Out, error) {
@@ -23,6 +26,9 @@ func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOpti
 			"an effect whose outcome is unknown cannot be compensated, so drop one", name)
 	}
 	call := replay.Call{Effect: ef.name, Prepare: ef.preparer(w, in, o), Compensate: o.Compensate}
+	call.Fingerprint = func() []byte {
+		return payload.Fingerprint(w.branch().Fingerprints(), in, ef.name, *cmp.Or(o.EffectID, new("")))
+	}
 	if o.FailIfUnknown != nil {
 		call.FailIfUnknown = new(min(*o.FailIfUnknown, runner.LongestTimeout))
 	}
@@ -37,6 +43,8 @@ func (ef *Effect[In, Out]) Send(w *Context, name string, in In, opts ...EnqueueO
 
 func (ef *Effect[In, Out]) preparer(w *Context, in In, o options) func(id string) (replay.Work, error) {
 	return func(id string) (replay.Work, error) {
-		return runner.PrepareEffect(ef.name, id, in, o, w.branch().MaxPayload())
+		work, err := runner.PrepareEffect(ef.name, *cmp.Or(o.EffectID, &id), in, o, w.branch().MaxPayload())
+		work.Shared = o.EffectID != nil
+		return work, err
 	}
 }

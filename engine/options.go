@@ -28,14 +28,16 @@ type (
 	// MapOption is [FailFast].
 	MapOption interface{ forMap(*options) }
 	// EffectOption is a [Queue], [Priority], [Headers], [Timeout], [Retry], [Strict], [Lenient], [RepeatSafe],
-	// [InputMayChange], [CheckAfter], [AtOnce], [Rate] or [Retention].
+	// [InputMayChange], [Interruptible], [CheckAfter], [AtOnce], [Rate] or [Retention].
 	EffectOption interface{ forEffect(*options) }
 	// EnqueueOption is a [Queue], [Priority], [Headers], [Labels], [FairKey] or [StartAt].
 	EnqueueOption interface{ forEnqueue(*options) }
-	// CallOption is an [EnqueueOption], [CompensateOnFailure] or [FailIfUnknown].
+	// CallOption is an [EnqueueOption], [EffectID], [CompensateOnFailure] or [FailIfUnknown].
 	CallOption interface{ forCall(*options) }
 	// OperatorOption is an [Actor] or [Reason].
 	OperatorOption interface{ forOperator(*options) }
+	// ForkOption is a [CallAgain], an [Actor] or a [Reason].
+	ForkOption interface{ forFork(*options) }
 )
 
 type options = runner.Options
@@ -170,6 +172,15 @@ type inputOption bool
 
 func (i inputOption) forEffect(o *options) { o.InputMayChange = bool(i) }
 
+// Interruptible has a handler's context cancelled, on whichever worker, when the branch or the run that called its effect is
+// cancelled or terminated. What the handler then returns counts as it always does. So return a partial result, since the context's
+// own error leaves the outcome unknown. Without this, a call that is under way is awaited.
+const Interruptible = interruptibleOption(true)
+
+type interruptibleOption bool
+
+func (i interruptibleOption) forEffect(o *options) { o.Interruptible = bool(i) }
+
 // CheckAfter is how far the provider's answers may trail the truth. A Check's
 // "not applied" counts only this long after the attempt ended. The default is 1 min.
 type CheckAfter time.Duration
@@ -189,6 +200,14 @@ type FailIfUnknown time.Duration
 
 func (d FailIfUnknown) forCall(o *options) { o.FailIfUnknown = new(time.Duration(d)) }
 
+// EffectID gives a Call's effect this id, in place of one made from its run's. Runs that call one id with the same
+// effect and input share one call and its outcome; another effect or input gives [ErrConflict].
+//
+// A run that is cancelled, or that compensates, has the effect withdrawn or undone only if no other still wants it.
+type EffectID string
+
+func (id EffectID) forCall(o *options) { o.EffectID = new(string(id)) }
+
 // ChildID gives a child this run id, in place of one made from its parent's.
 type ChildID string
 
@@ -201,7 +220,7 @@ type detachedOption bool
 
 func (d detachedOption) forChild(o *options) { o.Detached = bool(d) }
 
-// Shielded keeps a branch from being cancelled. The run does not end before it does.
+// Shielded keeps a branch from being cancelled, except by its own [Future.Cancel]. The run does not end before it does.
 const Shielded = shieldedOption(true)
 
 type shieldedOption bool
@@ -224,8 +243,10 @@ func (k DuplicateKey) forSend(o *options) { o.DuplicateKey = new(string(k)) }
 type Actor string
 
 func (a Actor) forOperator(o *options) { o.Actor = fault.Text(string(a)) }
+func (a Actor) forFork(o *options)     { a.forOperator(o) }
 
 // Reason is why, for the history.
 type Reason string
 
 func (r Reason) forOperator(o *options) { o.Reason = fault.Text(string(r)) }
+func (r Reason) forFork(o *options)     { r.forOperator(o) }

@@ -47,8 +47,9 @@ type RunInfo struct {
 	Headers    Headers `json:"headers,omitempty"`
 	Labels     Labels  `json:"labels,omitempty"`
 	ParentID   string  `json:"parent_id,omitempty"`
-	Generation int     `json:"generation"`       // from 1; ContinueAsNew adds one
-	Worker     string  `json:"worker,omitempty"` // while it is running
+	ForkedFrom string  `json:"forked_from,omitempty"` // the id of its source, if it is a fork
+	Generation int     `json:"generation"`            // from 1; ContinueAsNew adds one
+	Worker     string  `json:"worker,omitempty"`      // while it is running
 
 	CreatedAt   time.Time `json:"created_at"`
 	ScheduledAt time.Time `json:"scheduled_at"`
@@ -64,7 +65,7 @@ func runInfo(i runs.Info) RunInfo {
 		Queue: i.Queue, Priority: i.Priority, Headers: runner.DecodeHeaders(i.Headers), ParentID: i.ParentID,
 		Generation: i.Generation, Worker: i.Worker,
 		CreatedAt: i.CreatedAt, ScheduledAt: i.ScheduledAt, StartedAt: i.StartedAt, FinishedAt: i.FinishedAt,
-		Labels: runner.DecodeHeaders(i.Labels), ErasedAt: i.ErasedAt,
+		Labels: runner.DecodeHeaders(i.Labels), ErasedAt: i.ErasedAt, ForkedFrom: i.ForkedFrom,
 	}
 }
 

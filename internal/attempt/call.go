@@ -26,6 +26,11 @@ type Call struct {
 	// Key returns the idempotency key. It is a function because many steps never ask for it.
 	Key func() string
 
+	// Streams takes what the attempt writes to its run's streams. It is nil if it has no run that waits for it.
+	Streams interface {
+		Write(ctx context.Context, stream string, value []byte) error
+	}
+
 	reference atomic.Pointer[string]
 }
 

@@ -31,7 +31,7 @@ func ReviveAll(ctx context.Context, s *store.Stores, tx *pg.Tx, reopened []repla
 // Revive gives what a reopened entry waits for another try. For a child, it returns the entries reopened in that.
 func Revive(ctx context.Context, s *store.Stores, tx *pg.Tx, entry replay.Entry) ([]replay.Entry, error) {
 	switch {
-	case entry.Ref == 0:
+	case entry.Ref == 0, entry.Origin != "": // a fork leaves its source's work alone
 	case entry.Kind == replay.KindEffect:
 		return nil, reviveEffect(ctx, s, tx, entry.Ref)
 	case entry.Kind == replay.KindPlan:

@@ -69,3 +69,11 @@ func trim[T any](items []T, usual func(T) bool) []T {
 	}
 	return items
 }
+
+// ArrayText spells an array as Postgres does, and nil as nothing. It is for an argument that has one for each row, since an array of arrays would have to be square.
+func ArrayText[T int32 | int64](values []T) string {
+	if values == nil {
+		return ""
+	}
+	return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(values))
+}

@@ -1,6 +1,10 @@
 package replay
 
-import "time"
+import (
+	"time"
+
+	"github.com/towpath-dev/towpath/internal/payload"
+)
 
 // Act makes a durable call out of a command that takes effect at once, such as a Send. Prepare is called only if that is still to do.
 func (b *Branch) Act(kind, name string, prepare func() (Command, error)) error {
@@ -16,11 +20,18 @@ func (b *Branch) SetState(name string, encode func() ([]byte, error)) error {
 	defer b.unlock()
 	e, err := b.reach(KindState, name)
 	if err == nil && len(b.a.failures) > 0 {
-		b.a.published = append(b.a.published, e)
+		b.a.afterFailure = append(b.a.afterFailure, e)
+	}
+	if err == nil && e.Status == Completed && e.Choice == Unpublished {
+		if value, err := encode(); err == nil {
+			row := e.next(Completed)
+			row.Choice = 0
+			b.commit(e, Write{Row: row, Command: SetState{Name: name, Value: value, IfUnset: true}})
+		}
 	}
 	return b.actOnce(e, err, func() (Command, error) {
 		value, err := encode()
-		return SetState{name, value}, err
+		return SetState{Name: name, Value: value}, err
 	})
 }
 
@@ -30,7 +41,15 @@ func (b *Branch) actOnce(e *entry, unreached error, prepare func() (Command, err
 	}
 	if !e.Done() {
 		c, err := prepare()
-		b.act(e, e.next(Completed), c, err)
+		row := e.next(Completed)
+		row.Origin = ""
+		send, isSend := c.(Send)
+		if isSend && err == nil {
+			row.Digest = []byte(payload.Hash(send.RunID, string(send.Payload)))
+		}
+		if row.Digest == nil || !isSend || !b.reuseSend(e, row, send) {
+			b.act(e, row, c, err)
+		}
 	}
 	return b.failure(e)
 }

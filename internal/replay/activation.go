@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 )
 
 // Config is what an activation starts from.
@@ -36,7 +37,8 @@ type Config struct {
 type Activation struct {
 	Config
 
-	headers map[string]string
+	headers      map[string]string
+	fingerprints payload.Fingerprints
 
 	life   context.Context // ends when the activation does, which unwinds its branches
 	unwind context.CancelFunc
@@ -64,13 +66,14 @@ type Activation struct {
 	cancelled *fault.Error // why the run itself is cancelled
 
 	undo     compensations
-	children map[*Future]struct{} // attached, and not known to have ended or been cancelled
-	adopted  []*entry             // of every attached child that was unfinished in this activation
+	children map[*Future]struct{}   // attached, and not known to have ended or been cancelled
+	futures  map[string]cancellable // by path
+	adopted  []*entry               // of every attached child that was unfinished in this activation
 
 	// What a retry of the run would reopen.
-	failures  map[*fault.Error]*entry // where each error that the code has seen was recorded
-	readers   map[*entry][]*entry     // by branch or child: the branches that got its outcome
-	published []*entry                // of the state that was set once the code had seen an error
+	failures     map[*fault.Error]*entry // where each error that the code has seen was recorded
+	readers      map[*entry][]*entry     // by branch or child: the branches that got its outcome
+	afterFailure []*entry                // of the state that was set, and the futures that were cancelled, once the code had seen an error
 }
 
 // Ending is the way in which an activation ends.
@@ -208,6 +211,11 @@ func (a *Activation) Resume(w Wake) bool {
 			if waiter.caughtUp != nil {
 				waiter.caughtUp()
 			}
+		}
+	}
+	for _, row := range w.Missed {
+		if row.Kind == KindCancel {
+			a.cancelFuture(string(row.Digest))
 		}
 	}
 	if w.Disturbed {

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 )
 
 // Branch is one line of control in a workflow, with a key space of its own. Durable calls are made on it,
@@ -36,6 +37,8 @@ type Branch struct {
 	lost       int        // executions of its next step that may have been cut short
 	receivedAt time.Time  // when the latest value that it was given had been sent
 	lastErr    error      // of the latest durable call
+	lastWork   *entry     // its latest step or side effect
+	begun      *OpenStep  // while the branch is lent to one
 	polls      []lastPoll // the latest durable calls, for as long as they only found mailboxes empty
 }
 
@@ -72,6 +75,8 @@ func (a *Activation) spawn(b *Branch, at time.Time, run func(*Branch)) *thread {
 			} else if !returned && a.exit == nil {
 				_ = a.block("the workflow called runtime.Goexit, as t.Fatal does: return an error instead")
 			}
+			b.abandonOpenStep()
+			b.goroutine = 0
 			a.retire(b.thread)
 		}()
 		b.goroutine = goid.Get()
@@ -149,6 +154,9 @@ var errUnwinding = &fault.Error{Code: "unwinding", Message: "the run is being un
 
 // usable reports whether a durable call may be made on this branch, from here and now.
 func (b *Branch) usable(kind, name string) error {
+	if b.begun != nil && goid.Get() == b.begun.owner {
+		b.abandonOpenStep()
+	}
 	if goid.Get() != b.goroutine {
 		where, fix := "from another goroutine or branch", "start branches with engine.Go or engine.Map, and use the *Context that each is given"
 		if b.inStep {
@@ -191,6 +199,9 @@ func (b *Branch) Run() *Run { return &b.a.Run }
 
 // Headers returns the run's headers, which the caller must not change.
 func (b *Branch) Headers() map[string]string { return b.a.headers }
+
+// Fingerprints returns the activation's.
+func (b *Branch) Fingerprints() *payload.Fingerprints { return &b.a.fingerprints }
 
 // MaxPayload returns the most bytes of JSON in one value.
 func (b *Branch) MaxPayload() int { return b.a.MaxPayload }

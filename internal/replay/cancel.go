@@ -15,6 +15,7 @@ var (
 	errRunCancelled = fault.New(fault.Cancelled, "the run was cancelled")
 	errRunTimedOut  = fault.New(fault.Cancelled, "the run was cancelled, since it reached its RunTimeout")
 	errReturned     = fault.New(fault.Cancelled, "the branch was cancelled, since the workflow function has returned")
+	errCancelled    = fault.New(fault.Cancelled, "the branch or child was cancelled by the workflow")
 	errFailedFast   = fault.From(fmt.Errorf("%w, since another item failed and %w", fault.Cancelled, ErrFailFast))
 )
 
@@ -60,6 +61,60 @@ func (a *Activation) cancelRun(cause *fault.Error) {
 	}
 }
 
+// Cancel cancels a branch or a child, and does not wait for it. It does so even if the caller is cancelled.
+func (b *Branch) Cancel(f *Future) error {
+	if f.entry == nil {
+		return nil // it never began
+	}
+	b.lock()
+	defer b.unlock()
+	e, err := b.reachAs(KindCancel, f.name)
+	if err != nil {
+		return err
+	}
+	f.checkOwner(b)
+	if !e.Done() {
+		w := Write{Row: e.next(Completed)}
+		w.Row.Digest = []byte(branchPath(f.entry.Key))
+		if f.thread == nil && !f.done && !f.entry.borrowed() {
+			w.Command = CancelChildren{Children: []int64{f.entry.Ref}, Detached: true}
+		}
+		b.commit(e, w)
+	}
+	if len(b.a.failures) > 0 {
+		b.a.afterFailure = append(b.a.afterFailure, e)
+	}
+	b.a.cancelFuture(string(e.Digest))
+	return nil
+}
+
+// enlist gives a new future a scope of its own. If the journal has its cancellation, that holds from the start.
+// Otherwise a branch could begin new work before replay had come to the call that cancelled it.
+func (a *Activation) enlist(f *Future, parent context.Context) {
+	path := branchPath(f.entry.Key)
+	f.scope = newScope(parent)
+	if a.futures == nil {
+		a.futures = map[string]cancellable{}
+	}
+	a.futures[path] = cancellable{f.scope, f.topic}
+	if a.journal.cancelled[path] {
+		f.scope.cancel(errCancelled)
+	}
+}
+
+// cancellable is what it takes to cancel a future. It holds none of the future's values.
+type cancellable struct {
+	scope *scope
+	topic string
+}
+
+func (a *Activation) cancelFuture(path string) {
+	if f, begun := a.futures[path]; begun && f.scope.cause() == nil {
+		a.cancelScope(f.scope, errCancelled)
+		a.publish(f.topic)
+	}
+}
+
 // cancelScope cancels running steps' contexts, ends waits, and has children cancelled.
 func (a *Activation) cancelScope(s *scope, cause *fault.Error) {
 	s.cancel(cause)
@@ -87,5 +142,5 @@ func (a *Activation) cancelChildren() {
 	}
 	slices.Sort(refs)
 	helper := &Branch{a: a, path: Topic(KindChild, refs[0])}
-	a.spawn(helper, time.Time{}, func(b *Branch) { b.do(CancelChildren{refs}) })
+	a.spawn(helper, time.Time{}, func(b *Branch) { b.do(CancelChildren{Children: refs}) })
 }

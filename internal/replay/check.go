@@ -188,6 +188,8 @@ func (*readOnly) Now() time.Time                           { return time.Time{} 
 func (*readOnly) News(context.Context) ([]string, error)   { return nil, nil }
 func (*readOnly) Journal(context.Context) ([]Entry, error) { return nil, nil }
 
+func (*readOnly) Precedent(context.Context, Key, string) (Entry, error) { return Entry{}, nil }
+
 func (*readOnly) RunStep(context.Context, StepAttempt) (StepResult, error) {
 	return StepResult{}, errors.New("no step runs while a journal is only being read")
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -18,11 +19,12 @@ func Child[Out any](b *Branch, name string, prepare func(id string) (StartChild,
 	start, err := prepare(b.a.Run.deriveID(e.Key))
 	b.start(e, Started, start, start.Work, err)
 
-	f := &Future{
-		a: b.a, name: name, topic: Topic(KindChild, e.Ref), entry: e, scope: b.scope, done: e.Done(),
-		childID: start.ID, decodes: decodesAs[Out], taking: newLatch(),
-	}
-	if !f.done && !start.Detached {
+	f := &Future{a: b.a, name: name, topic: Topic(KindChild, e.Ref), entry: e, done: e.Done(), childID: start.ID, decodes: decodesAs[Out], taking: newLatch()}
+	b.a.enlist(f, b.scope.ctx)
+	switch {
+	case e.borrowed() && e.Ref != 0:
+		f.childID = cmp.Or(b.look(Subject{Kind: KindChild, Ref: e.Ref}).ID, f.childID)
+	case !f.done && !start.Detached:
 		b.a.adopt(f)
 	}
 	return f
@@ -32,19 +34,28 @@ func Child[Out any](b *Branch, name string, prepare func(id string) (StartChild,
 // If the entry has one already, it checks that the code still asks for the same.
 func (b *Branch) start(e *entry, status Status, c Command, w Work, unprepared error) Attempt {
 	var digest []byte
-	if unprepared == nil {
+	if unprepared == nil && e.Origin != Inherited { // what a fork has inherited is past, whatever its own id does to an input
 		digest = b.checkInput(e, w)
 	}
 	switch {
 	case e.Status == Reopened && e.Ref != 0:
 		// Only now, and not when the run was retried. Otherwise a charge and its fallback would both be sent.
+		var revive Command = Revive{}
+		if e.borrowed() {
+			revive = nil
+		}
 		b.admit(e)
-		b.act(e, e.next(Started), Revive{}, nil)
+		b.act(e, e.next(Started), revive, nil)
 	case !e.Done() && e.Ref == 0:
 		b.admit(e)
 		row := e.next(status)
-		row.Digest, row.StartedAt = digest, b.a.Host.Now()
-		return b.act(e, row, c, unprepared)
+		row.Digest, row.Fingerprint, row.StartedAt, row.Origin = digest, w.Fingerprint, b.a.Host.Now(), ""
+		if unprepared != nil || !b.reuseWork(e, row, w) {
+			return b.act(e, row, c, unprepared)
+		}
+	}
+	if e.borrowed() && !e.Done() {
+		b.do(Follow{e.Kind, e.Ref})
 	}
 	return nil
 }
@@ -75,6 +86,8 @@ func (b *Branch) settleChild(f *Future) {
 	child := b.look(Subject{Kind: KindChild, Ref: e.Ref})
 	row := e.next(Completed)
 	switch {
+	case !child.ended() && e.borrowed() && f.scope.cause() != nil:
+		row = e.failed(f.scope.cause()) // it goes on, for the source
 	case !child.ended():
 		f.starved = ""
 		if child.Starved != "" {

@@ -21,6 +21,8 @@ type Work struct {
 
 	Meaning        payload.Meaning
 	InputMayChange bool // a recorded call stands, whatever its input was
+	Shared         bool // the code chose the id of this effect, so other runs may call it too
+	Fingerprint    []byte
 }
 
 // The commands.
@@ -30,6 +32,8 @@ type (
 		Work
 
 		Called bool
+		// Repeats says that the input is large, and so was an earlier one of the run's, with which it may have much in common.
+		Repeats bool
 	}
 	// SaveSuccess stores the success that an attempt has returned. Its condition is that nobody else has touched the effect.
 	SaveSuccess struct{ Attempt Attempt }
@@ -49,7 +53,15 @@ type (
 	// Revive gives the effect, plan or child of a reopened row another try.
 	Revive struct{}
 	// Compensate stores the effect that undoes another, unless that is there already.
+	// If another run that shares the effect still wants it, the row is stored as completed instead.
 	Compensate struct{ Effect int64 }
+	// LetGo says that the run no longer wants an effect that it shares. Its condition is that another run does.
+	LetGo struct{ Effect int64 }
+	// Follow has a fork woken by an effect, a plan or a child of its source's.
+	Follow struct {
+		Kind string
+		Ref  int64
+	}
 	// GiveUp allows an effect no further attempt.
 	GiveUp struct{ Effect int64 }
 	// AcceptFailure gives an effect up, and notes that its run has acted on its failure. Otherwise an
@@ -66,7 +78,10 @@ type (
 		Reason string
 	}
 	// CancelChildren asks some of the run's children to stop.
-	CancelChildren struct{ Children []int64 }
+	CancelChildren struct {
+		Children []int64
+		Detached bool // those too
+	}
 
 	// Send puts a message in a run's mailbox.
 	Send struct {
@@ -119,7 +134,11 @@ type (
 	SetState struct {
 		Name  string
 		Value []byte
+		// IfUnset leaves a value that is there already.
+		IfUnset bool
 	}
+	// AddChunk writes to the stream that its row is named after.
+	AddChunk struct{ Value []byte }
 )
 
 func (StartEffect) command()    {}
@@ -144,3 +163,6 @@ func (Emit) command()           {}
 func (Watch) command()          {}
 func (Unwatch) command()        {}
 func (SetState) command()       {}
+func (LetGo) command()          {}
+func (Follow) command()         {}
+func (AddChunk) command()       {}

@@ -33,7 +33,13 @@ func (b *Branch) OnFailure(name string, fn func(*Branch) error) {
 	b.lock()
 	defer b.unlock()
 	e, err := b.reach(KindCompensation, name)
-	if b.note(e, err, nil) != nil {
+	// One that follows work which a fork has from its source would undo that work.
+	fill := func(row *Entry) {
+		if b.lastWork != nil && b.lastWork.borrowed() {
+			row.Origin = Reused
+		}
+	}
+	if b.note(e, err, fill) != nil && !e.borrowed() {
 		b.a.register(compensation{entry: e, run: fn})
 	}
 }

@@ -20,6 +20,7 @@ func (b *Branch) main() {
 	} else {
 		b.outside(func() { output, unstorable, err = a.Workflow.Body(b, a.Run.Input) })
 	}
+	b.abandonOpenStep()
 	next, continuing := errors.AsType[*continuation](err)
 	failing := err != nil && !continuing
 	lastErr, polls := b.lastErr, b.polls

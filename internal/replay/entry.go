@@ -37,6 +37,8 @@ const (
 	KindFailing      = "failing"
 	KindUndo         = "undo"
 	KindSeal         = "seal"
+	KindCancel       = "cancel"
+	KindWrite        = "write"
 )
 
 // traits are what replay needs to know about a kind of entry.
@@ -77,6 +79,8 @@ var kinds = map[string]traits{
 	KindGet:      {takesTime: true}, // recorded only if it is cancelled
 	KindSend:     {outward: true},
 	KindEmit:     {outward: true},
+	KindCancel:   {outward: true}, // of a branch or a child
+	KindWrite:    {outward: true}, // to a stream
 	KindReply:    {},
 	KindState:    {},
 	KindLabels:   {},
@@ -135,6 +139,9 @@ type Entry struct {
 	StartedAt time.Time
 	// ReadyAt is when the outcome came about. For a row that leaves it zero, that is when the row is committed.
 	ReadyAt time.Time
+
+	Origin      Origin
+	Fingerprint []byte // of a large input: see [Call]
 }
 
 // Done reports whether the entry holds its outcome.
@@ -160,6 +167,7 @@ type exported struct {
 	Choice   int    `json:"choice,omitempty"`
 	Ref      int64  `json:"ref,omitempty"`
 	Digest   []byte `json:"digest,omitempty"`
+	Origin   Origin `json:"origin,omitempty"`
 }
 
 // ExportReplay returns what an exported history needs of the entry for replay, or nil if it is no row of a journal.
@@ -167,7 +175,7 @@ func (e *Entry) ExportReplay() []byte {
 	if e.Seq == 0 {
 		return nil
 	}
-	data, _ := json.Marshal(exported{e.Position, e.Choice, e.Ref, e.Digest}) // numbers and bytes always encode
+	data, _ := json.Marshal(exported{e.Position, e.Choice, e.Ref, e.Digest, e.Origin}) // numbers and bytes always encode
 	return data
 }
 
@@ -175,6 +183,6 @@ func (e *Entry) ExportReplay() []byte {
 func (e *Entry) ImportReplay(data []byte) error {
 	var f exported
 	err := json.Unmarshal(data, &f)
-	e.Position, e.Choice, e.Ref, e.Digest = f.Position, f.Choice, f.Ref, f.Digest
+	e.Position, e.Choice, e.Ref, e.Digest, e.Origin = f.Position, f.Choice, f.Ref, f.Digest, f.Origin
 	return err
 }

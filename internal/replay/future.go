@@ -40,7 +40,7 @@ func (b *Branch) refused(name string, err error) *Future {
 	return &Future{a: b.a, name: name, done: true, err: err}
 }
 
-// Go runs fn as a branch. A shielded one is never cancelled.
+// Go runs fn as a branch. A shielded one is cancelled only by [Branch.Cancel].
 func (b *Branch) Go(name string, shielded bool, fn func(*Branch) error) *Future {
 	b.lock()
 	defer b.unlock()
@@ -51,12 +51,13 @@ func (b *Branch) Go(name string, shielded bool, fn func(*Branch) error) *Future 
 	if e.first == 0 {
 		b.open(e, 0)
 	}
-	a, path, s := b.a, branchPath(e.Key), b.scope
+	a, path, within := b.a, branchPath(e.Key), b.scope.ctx
 	if shielded {
-		s = newScope(a.life)
+		within = a.life
 	}
-	f := &Future{a: a, name: name, topic: "branch:" + path, entry: e, scope: s}
-	f.thread = a.spawn(a.newBranch(b, path, e, s), b.thread.at, func(b *Branch) {
+	f := &Future{a: a, name: name, topic: "branch:" + path, entry: e}
+	a.enlist(f, within)
+	f.thread = a.spawn(a.newBranch(b, path, e, f.scope), b.thread.at, func(b *Branch) {
 		var err error
 		b.outside(func() { err = fn(b) })
 		b.leave()
@@ -93,6 +94,7 @@ func (b *Branch) leave() {
 		b.blockRun("the workflow recovered from a panic, and made a durable call in the deferred function that did so. " +
 			"Fix the panic, or make the call after that function has returned; then retry the run")
 	}
+	b.abandonOpenStep()
 	b.exitIfUnwinding()
 	b.checkSkipped(nil)
 	if b.path != "" {

@@ -24,6 +24,9 @@ type Host interface {
 	News(ctx context.Context) ([]string, error)
 	// Journal returns the rows of the run's present generation, in order.
 	Journal(ctx context.Context) ([]Entry, error)
+	// Precedent returns the last row that the source of a fork has for a key, which may be of another kind that counts its names with the key's.
+	// The row has no status if there is none, or if the fork may call the given name again.
+	Precedent(ctx context.Context, key Key, name string) (Entry, error)
 }
 
 // Write is one commit.
@@ -95,9 +98,11 @@ type Found struct {
 	ShapeHash string // of such a message: the shape that was published when it was sent, if any
 
 	// Of an effect or a plan.
-	ID      string
-	InDoubt bool // although it has failed, the call may have happened
-	GivenUp bool // it has been told to start no further attempt
+	ID      string // also of a child
+	Shared  bool   // other runs may want it
+	Undone  bool   // it has succeeded, and its compensation has begun
+	InDoubt bool   // although it has failed, the call may have happened
+	GivenUp bool   // it has been told to start no further attempt
 	Attempt int
 	Version int64 // changes whenever the effect does
 

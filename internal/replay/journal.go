@@ -102,10 +102,13 @@ type journal struct {
 	logs    map[string]*branchLog
 	twins   map[string]map[*entry]struct{} // entries with side effects that the activation has yet to reach, by digest
 	owners  map[string]*entry              // by the path of the branch beneath
+
+	cancelled   map[string]bool // the paths of the futures that the code has cancelled
+	largeInputs bool            // a call has had one
 }
 
 func newJournal(from int64, rows []Entry) *journal {
-	j := &journal{seq: from, stored: from, entries: make(map[Key]*entry, len(rows)), logs: map[string]*branchLog{}}
+	j := &journal{seq: from, stored: from, entries: make(map[Key]*entry, len(rows)), logs: map[string]*branchLog{}, cancelled: map[string]bool{}}
 	j.load(rows)
 	return j
 }
@@ -249,8 +252,7 @@ func (j *journal) twin(digest []byte) *entry {
 
 // find returns the entry under a key, which is blank if nothing is recorded.
 func (j *journal) find(key Key) *entry {
-	slot := key
-	slot.Kind = family(key.Kind)
+	slot := key.Slot()
 	e := j.entries[slot]
 	if e == nil {
 		e = &entry{Entry: Entry{Key: key}, log: j.log(key.Branch)}
@@ -306,6 +308,10 @@ func (j *journal) store(e *entry, row *Entry) {
 	}
 	e.Entry = *row
 	j.sealed = j.sealed || row.Kind == KindSeal
+	j.largeInputs = j.largeInputs || row.Fingerprint != nil
+	if row.Kind == KindCancel {
+		j.cancelled[string(row.Digest)] = row.Done()
+	}
 	if row.Attempt-row.Choice == 1 {
 		e.triedSince = row.StartedAt
 	}
@@ -333,11 +339,7 @@ func (j *journal) advance(e *entry) {
 	}
 }
 
-func (j *journal) forget(e *entry) {
-	slot := e.Key
-	slot.Kind = family(slot.Kind)
-	delete(j.entries, slot)
-}
+func (j *journal) forget(e *entry) { delete(j.entries, e.Slot()) }
 
 // place gives a row its seq and, if it is its entry's first, its position. One
 // that newer code inserts among recorded entries shares the position before it.

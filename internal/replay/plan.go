@@ -3,6 +3,7 @@ package replay
 import (
 	"time"
 
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 )
 
@@ -33,13 +34,15 @@ func (b *Branch) awaitPlan(e *entry) {
 	defer b.unwatch(w)
 	for stopping := false; !e.Done(); {
 		cause := b.scope.cause()
-		if cause != nil && !stopping {
+		if cause != nil && !stopping && !e.borrowed() {
 			stopping = true
 			b.do(StopPlan{e.Ref, cause.Message})
 		}
 		found := b.look(Subject{Kind: KindPlan, Ref: e.Ref})
 		row := e.next(Completed)
 		switch {
+		case !found.ended() && cause != nil && e.borrowed():
+			row = e.failed(fault.Doubt(cause)) // it goes on, for the source
 		case !found.ended():
 			b.block(w, time.Time{})
 			continue

@@ -55,6 +55,9 @@ func (b *Branch) visit(kind, name string) (*entry, error) {
 	e := a.journal.visit(Key{Branch: b.path, Name: name, Occurrence: b.counts[which], Kind: kind})
 	b.counts[which]++
 	b.lastErr, b.polls = nil, nil
+	if kinds[kind].hasSideEffect || kind == KindStep {
+		b.lastWork = e
+	}
 	if a.journal.reached(e) {
 		a.publish(topicTwin + string(e.Digest))
 	}
@@ -145,7 +148,7 @@ func (b *Branch) checkPassed(e *entry) {
 // checkInput catches a call whose input is not the recorded one, as in a loop over a Go map. It returns the digest to record.
 func (b *Branch) checkInput(e *entry, w Work) []byte {
 	sum := w.sum(w.Digest)
-	if e.Digest != nil && !bytes.Equal(e.Digest, sum) && !b.meansTheSame(e, w) {
+	if e.Digest != nil && !bytes.Equal(e.Digest, sum) && !b.meansTheSame(&e.Entry, w) {
 		b.blockRun("%s was recorded with another target or input than the code now gives it. Make the workflow deterministic "+
 			"(sort a map's keys, and read clocks and random numbers inside a step), or guard a change with engine.Patched, "+
 			"or declare an effect with engine.InputMayChange; then retry the run", e.describe())
@@ -167,10 +170,18 @@ func (b *Branch) checkInput(e *entry, w Work) []byte {
 }
 
 // sum is what a journal keeps of a call's target and input.
-func (w *Work) sum(digest []byte) []byte { return []byte(payload.Hash(w.Name, string(digest))) }
+func (w *Work) sum(digest []byte) []byte {
+	if w.Shared {
+		return []byte(payload.Hash(w.Name, string(digest), w.ID))
+	}
+	return []byte(payload.Hash(w.Name, string(digest)))
+}
 
 // meansTheSame reports whether a recorded call is the one that the code asks for, though their inputs are spelled differently.
-func (b *Branch) meansTheSame(e *entry, w Work) bool {
+func (b *Branch) meansTheSame(e *Entry, w Work) bool {
+	if unshared := (Work{Name: w.Name}); w.Shared && bytes.Equal(e.Digest, unshared.sum(w.Digest)) {
+		return true // the code has gained an id for a call that was made without one
+	}
 	if !w.InputMayChange && w.Meaning.HadForm(w.Input, func(digest []byte) bool { return bytes.Equal(e.Digest, w.sum(digest)) }) {
 		return true
 	}

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 )
 
 // toReopen lists the journal rows that a retry must undo: the failures that the
 // run's error was made of, the cancellations that its end brought about, the branches
-// around those or that got their outcomes, and the state that was set after them.
+// around those or that got their outcomes, and the state that was set and the futures that were cancelled after them.
 func (a *Activation) toReopen(err, lastErr error) []int64 {
 	seqs := map[int64]struct{}{}
 	from := map[*branchLog]int{} // the first position that is reopened
@@ -42,10 +43,14 @@ func (a *Activation) toReopen(err, lastErr error) []int64 {
 			reopen(child)
 		}
 	}
-	// Otherwise the retry's next Set would be taken for this one, and publish nothing.
-	for _, e := range a.published {
-		if first, found := from[e.log]; found && first < e.Position {
-			reopen(e)
+	// Otherwise the retry's next Set would be taken for this one, and publish nothing; and a future would stay cancelled.
+	for _, e := range a.afterFailure {
+		if first, found := from[e.log]; !found || first >= e.Position {
+			continue
+		}
+		reopen(e)
+		if e.Kind == KindCancel {
+			a.traceCancellation(string(e.Digest), reopen)
 		}
 	}
 	return append([]int64{}, slices.Sorted(maps.Keys(seqs))...)
@@ -55,6 +60,20 @@ func (a *Activation) toReopen(err, lastErr error) []int64 {
 func (a *Activation) cancelledHere(failure *fault.Error) bool {
 	return slices.ContainsFunc([]*fault.Error{errRunCancelled, errRunTimedOut, errReturned},
 		func(cause *fault.Error) bool { return cause.Message == failure.Message })
+}
+
+// traceCancellation finds the entries that failed because the future at a path was cancelled.
+func (a *Activation) traceCancellation(path string, found func(*entry)) {
+	for failure, e := range a.failures {
+		if failure.Message == errCancelled.Message && strings.HasPrefix(branchPath(e.Key)+"/", path+"/") {
+			found(e)
+		}
+	}
+	for _, child := range a.adopted { // its outcome may be recorded, though the code never asked for it
+		if child.Status == Failed && strings.HasPrefix(branchPath(child.Key)+"/", path+"/") {
+			found(child)
+		}
+	}
 }
 
 // trace finds the entries whose errors are in err.

@@ -20,6 +20,7 @@ type Run struct {
 	JournalFrom int64 // this generation's rows have a higher seq
 	Attached    bool  // it is a child, and not a detached one
 	Cancelled   bool
+	ForkedFrom  string // the id of its source, if it is a fork
 	CreatedAt   time.Time
 	ScheduledAt time.Time
 	Deadline    time.Time

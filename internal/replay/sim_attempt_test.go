@@ -62,6 +62,7 @@ func (a *simAttempt) store() {
 	e.Progress, e.At, e.Value = a.success.Progress, a.success.At, a.success.Value
 	e.Version++
 	a.success = replay.Found{}
+	a.w.wakeFollowers(replay.KindEffect, a.ref)
 }
 
 func (a *simAttempt) Release() {

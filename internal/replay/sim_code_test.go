@@ -44,6 +44,8 @@ type started struct {
 	o      *op
 	future *replay.Future
 	value  *string
+
+	inSelect bool
 }
 
 // body returns all that its ops gave.
@@ -73,6 +75,9 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 		}
 	}
 	for _, f := range futures {
+		if !f.inSelect {
+			c.stop(b, f)
+		}
 		if f.o.awaited {
 			value, err := replay.Get(b, f.future, f.value)
 			note(f.o, within+f.o.id+" got", value, err)
@@ -128,7 +133,7 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 			value += one
 		}
 	case opSelect:
-		cases := make([]replay.Case, len(o.body))
+		cases, from := make([]replay.Case, len(o.body)), len(*futures)
 		for i, each := range o.body {
 			if each.kind == opBranch || each.kind == opChild {
 				*futures = append(*futures, c.start(b, within, each))
@@ -138,6 +143,10 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 			}
 		}
 		won, err := b.Select(o.name, cases)
+		for i := from; i < len(*futures); i++ {
+			(*futures)[i].inSelect = true
+			c.stop(b, (*futures)[i])
+		}
 		return "case " + strconv.Itoa(won) + value, err
 	case opBranch, opChild:
 		*futures = append(*futures, c.start(b, within, o))
@@ -170,6 +179,8 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 		b.ClearCompensations()
 	case opSet:
 		return "", b.SetState(o.name, func() ([]byte, error) { return []byte("0"), nil })
+	case opWrite:
+		return "", b.Act(replay.KindWrite, o.name, func() (replay.Command, error) { return replay.AddChunk{Value: []byte(place)}, nil })
 	case opFail:
 		return "", errPlanned
 	}
@@ -191,7 +202,24 @@ func (c *code) step(b *replay.Branch, o *op) (string, error) {
 		_, err := replay.RunStep[struct{}](b, o.name, s)
 		return "", err
 	}
-	return replay.RunStep[string](b, o.name, s)
+	if !o.open {
+		return replay.RunStep[string](b, o.name, s)
+	}
+	var value string
+	step, ctx, err := replay.BeginStep(b, o.name, s, &value)
+	if ctx != nil {
+		err = step.End(s.Run(ctx))
+	}
+	if errors.Is(err, replay.ErrStopping) {
+		b.Now() // which unwinds
+	}
+	return value, err
+}
+
+func (c *code) stop(b *replay.Branch, f started) {
+	if f.o.stopped {
+		_ = b.Cancel(f.future)
+	}
 }
 
 func (c *code) start(b *replay.Branch, within string, o *op) started {
@@ -201,11 +229,11 @@ func (c *code) start(b *replay.Branch, within string, o *op) started {
 		})}
 	}
 	value := new(string)
-	return started{o, b.Go(o.name, o.shielded, func(b *replay.Branch) (err error) {
+	return started{o: o, future: b.Go(o.name, o.shielded, func(b *replay.Branch) (err error) {
 		*value, err = c.body(b, within, o.body)
 		c.pass(b, within+o.id+endOfBranch, nil)
 		return err
-	}), value}
+	}), value: value}
 }
 
 func work(o *op, id, place string) replay.Work {

@@ -22,6 +22,7 @@ type simRun struct {
 	opID        string // of a child
 	generations [][]*op
 	parent      *simRun
+	source      *simRun // of a fork
 
 	rows   []replay.Entry // of this generation, in the order of their commits
 	news   []string
@@ -140,6 +141,7 @@ func (w *world) moveEffect(ref int64, to replay.Progress) {
 		e.Progress, e.At, e.Value, e.Failure = to, w.now, []byte(`"made"`), errPlanned
 		e.Version++
 		e.run.wake(replay.Topic(replay.KindEffect, ref))
+		w.wakeFollowers(replay.KindEffect, ref)
 	}
 }
 
@@ -150,6 +152,7 @@ type host struct {
 	a     *replay.Activation
 	id    int
 	claim int
+	began int // how many rows the journal had then
 	dead  bool
 	// If set, the activation is only meant to come to rest where another did, and any work is a fault.
 	audit bool
@@ -179,7 +182,9 @@ func (h *host) Look(_ context.Context, at replay.Subject) (replay.Found, error) 
 	}
 	switch at.Kind {
 	case replay.KindEffect:
-		return w.effects[at.Ref-1].Found, nil
+		found := w.effects[at.Ref-1].Found
+		found.Undone = w.effects[at.Ref-1].undos > 0
+		return found, nil
 	case replay.KindEvent:
 		return w.events[at.Event], nil
 	case replay.KindChild:
@@ -229,6 +234,7 @@ func (h *host) Commit(_ context.Context, write *replay.Write) error {
 		w.fail("a cold replay of %q records %s %s, which the activation in memory did not", r.ID, row.Kind, row.Name)
 		return errFenced
 	}
+	h.checkCommand(write.Command, *row)
 	write.Outdated = !h.carryOut(write.Command, row)
 	if write.Outdated || row.Status == "" {
 		return nil
@@ -262,6 +268,8 @@ func commandName(c replay.Command) string {
 	switch c := c.(type) {
 	case replay.GiveUp:
 		return " effect " + strconv.FormatInt(c.Effect, 10)
+	case replay.Follow:
+		return " follow " + replay.Topic(c.Kind, c.Ref)
 	case replay.CancelChildren:
 		return " child " + strconv.FormatInt(c.Children[0], 10)
 	}
@@ -273,14 +281,18 @@ func (h *host) carryOut(command replay.Command, row *replay.Entry) bool {
 	w, r := h.w, h.run
 	switch c := command.(type) {
 	case replay.StartEffect:
-		w.checkFirst("effect " + string(c.Input))
+		w.checkFirst(r.own("effect " + string(c.Input)))
 		row.Ref = w.startEffect(r, w.ops[c.Name], string(c.Input))
 	case replay.SaveSuccess:
 		return c.Attempt.(*simAttempt).save() //nolint:forcetypeassert // Commit made it
 	case replay.StartChild:
-		w.checkFirst("child " + c.ID)
-		row.Ref = w.startRun(c.ID, r, [][]*op{w.ops[c.Name].body}).ref
+		w.checkFirst("child " + r.own(c.ID))
+		row.Ref = w.startRun(r.own(c.ID), r, [][]*op{w.ops[c.Name].body}).ref
 		w.runs[row.Ref-1].opID = c.Name
+	case replay.AddChunk:
+		w.checkFirst(r.own("chunk " + string(c.Value)))
+	case replay.Follow:
+		w.followers[replay.Topic(c.Kind, c.Ref)] = r
 	case replay.Compensate:
 		w.effects[c.Effect-1].undos++
 		row.Ref = w.startEffect(r, nil, "")

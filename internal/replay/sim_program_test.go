@@ -29,6 +29,7 @@ const (
 	opUndo    opKind = "on failure"
 	opClear   opKind = "clear"
 	opSet     opKind = "set"
+	opWrite   opKind = "write"
 	opFail    opKind = "fail"
 )
 
@@ -47,6 +48,8 @@ type op struct {
 	shared   bool            // it receives from the mailbox that others do
 	shielded bool
 	failFast bool
+	stopped  bool // a future is cancelled, after its Select or at the end of the body that started it
+	open     bool // a step is made with BeginStep
 	items    int
 	limit    int
 
@@ -71,6 +74,7 @@ type generator struct {
 
 	orderly bool
 	loops   bool
+	agents  bool // it also cancels futures, writes to a stream and has open steps
 	ops     int
 }
 
@@ -103,6 +107,9 @@ func (g *generator) body(depth int, bounded bool) (ops []*op) {
 	if depth > 0 && g.loops {
 		kinds = append(kinds, opLoop, opLoop, opLoop, opLoop)
 	}
+	if g.agents {
+		kinds = append(kinds, opWrite)
+	}
 	if depth == 2 && !g.orderly { // a clearing races the branches that register
 		kinds = append(kinds, opUndo, opClear)
 	}
@@ -119,6 +126,9 @@ func (g *generator) op(kind opKind, depth int, bounded bool) *op {
 	g.ops++
 	bounded = bounded || g.orderly
 	o := &op{id: strconv.Itoa(g.ops), name: strconv.Itoa(g.ops), kind: kind, takes: g.duration(span / 3), fatal: kind == opFail || g.chance(40), awaited: g.orderly || g.chance(60)}
+	if g.agents {
+		o.stopped, o.open = g.chance(50), g.chance(50)
+	}
 	switch kind {
 	case opStep, opEffect:
 		o.takes, o.undone = g.duration(span/20), g.chance(70)

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -41,6 +42,10 @@ type world struct {
 	agenda []appointment // by time
 
 	deployment *deployment // if the program is to change
+
+	forkAt    time.Duration      // 0 is never
+	followers map[string]*simRun // by topic
+	tally     map[string]int
 
 	ops      map[string]*op
 	runs     []*simRun
@@ -104,7 +109,7 @@ func (w *world) fail(format string, args ...any) {
 func (w *world) play(p program, seed uint64) {
 	w.random, w.now = rand.New(rand.NewPCG(seed, 1)), epoch
 	w.ops, w.events, w.made, w.sighted = map[string]*op{}, map[replay.Event]replay.Found{}, map[string]bool{}, map[string]sighting{}
-	w.begun = map[string]bool{}
+	w.begun, w.followers, w.tally = map[string]bool{}, map[string]*simRun{}, map[string]int{}
 	root := w.startRun("", nil, p.generations)
 	for _, ops := range p.generations {
 		w.planArrivals("", "", ops)
@@ -114,6 +119,9 @@ func (w *world) play(p program, seed uint64) {
 	}
 	if p.cancelAt != 0 {
 		w.at(epoch.Add(p.cancelAt), func() { root.wake(replay.TopicCancel) })
+	}
+	if w.forkAt != 0 {
+		w.at(epoch.Add(w.forkAt), func() { w.fork(root) })
 	}
 	if w.deployment != nil {
 		w.at(epoch.Add(w.deployment.at), w.deploy)
@@ -134,8 +142,8 @@ func (w *world) play(p program, seed uint64) {
 		return // some runs are blocked, and others wait for those
 	}
 	// What is left waits for something that never comes.
-	for _, r := range w.runs {
-		if r.exit == nil && w.problem == "" {
+	for i := 0; i < len(w.runs); i++ { // a fork may start more
+		if r := w.runs[i]; r.exit == nil && w.problem == "" {
 			w.checkRest(r)
 			r.wake(replay.TopicCancel)
 			w.runToRest()
@@ -356,7 +364,7 @@ func (w *world) claim(r *simRun) {
 }
 
 func (w *world) activate(r *simRun, audit bool) *host {
-	h := &host{w: w, run: r, id: len(w.hosts), claim: r.claims, audit: audit}
+	h := &host{w: w, run: r, id: len(w.hosts), claim: r.claims, began: len(r.rows), audit: audit}
 	w.hosts = append(w.hosts, h)
 	cfg := w.config(r, func(place string, o *op, outcome string) { w.see(h, place, o, outcome) })
 	cfg.Host, cfg.Yield, cfg.Parked, cfg.Untouched = h, h.yield, r.parked, r.claims == 1 && !audit
@@ -395,6 +403,10 @@ func (w *world) finish(r *simRun, exit *replay.Exit) {
 		r.exit, w.deployment.blocked[r] = exit, string(exit.Error)
 		return
 	}
+	if exit.Ending == replay.RunBlocked && r.source != nil && bytes.Contains(exit.Error, []byte("has undone since")) {
+		r.exit = exit
+		return
+	}
 	switch exit.Ending {
 	case replay.RunReleased:
 	case replay.RunContinued:
@@ -408,6 +420,7 @@ func (w *world) finish(r *simRun, exit *replay.Exit) {
 		w.log("%q ends with %s %s", r.ID, exit.Output, exit.Error)
 		w.checkEnd(r, exit)
 		r.exit, r.endAt = exit, w.now
+		w.wakeFollowers(replay.KindChild, r.ref)
 		if r.parent != nil {
 			r.parent.wake(replay.Topic(replay.KindChild, r.ref))
 		}

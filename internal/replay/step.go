@@ -8,6 +8,9 @@ import (
 	"github.com/towpath-dev/towpath/internal/retry"
 )
 
+// InTx is the digest of the rows of a step that has a transaction.
+const InTx = "tx"
+
 // Step is a step's function, and how it is tried.
 type Step struct {
 	Run      func(context.Context) (output []byte, err error)
@@ -21,6 +24,10 @@ type Step struct {
 func RunStep[T any](b *Branch, name string, s Step) (T, error) {
 	b.lock()
 	defer b.unlock()
+	return runStep[T](b, name, s)
+}
+
+func runStep[T any](b *Branch, name string, s Step) (T, error) {
 	lost := b.lost
 	b.step = &s
 	e, err := b.reach(KindStep, name)
@@ -28,6 +35,9 @@ func RunStep[T any](b *Branch, name string, s Step) (T, error) {
 	if err != nil {
 		var zero T
 		return zero, err
+	}
+	if s.InTx && !e.Done() {
+		b.reuseTxStep(e)
 	}
 	if e.Status == Retrying && b.a.Host.Now().Before(e.DueAt) {
 		lost = 0
@@ -45,6 +55,9 @@ func (b *Branch) attempt(e *entry, s Step, lost int) {
 	row.Attempt, row.StartedAt, row.DueAt = e.Attempt+lost+1, a.Host.Now(), time.Time{}
 	row.Choice = min(e.Choice, e.Attempt) + lost // a retry of the run counts from 0 again
 	spent := row.Attempt - row.Choice
+	if row.Origin = ""; s.InTx {
+		row.Digest = []byte(InTx)
+	}
 
 	a.inSteps++
 	defer func() {
@@ -52,7 +65,7 @@ func (b *Branch) attempt(e *entry, s Step, lost int) {
 			a.inSteps--
 		}
 	}()
-	result := b.runStep(StepAttempt{Step: s, Key: row.Key, Attempt: row.Attempt, Abandon: a.writes.Done()})
+	result := b.callStep(StepAttempt{Step: s, Key: row.Key, Attempt: row.Attempt, Abandon: a.writes.Done()})
 	if result.Err == nil {
 		w := Write{Row: row, Tx: result.Tx}
 		w.Row.Output = result.Output
@@ -89,7 +102,7 @@ func (b *Branch) attempt(e *entry, s Step, lost int) {
 	b.commit(e, w)
 }
 
-func (b *Branch) runStep(s StepAttempt) (result StepResult) {
+func (b *Branch) callStep(s StepAttempt) (result StepResult) {
 	var err error
 	b.inStep = true
 	defer func() { b.inStep = false }()

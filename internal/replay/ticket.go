@@ -13,6 +13,8 @@ type Ticket struct {
 	seq   int64
 	token string
 	shape *payload.Shape
+
+	inherited bool // its token is the source's
 }
 
 // Token returns what an answer must name.
@@ -34,7 +36,7 @@ func (b *Branch) OpenTicket(name string, shape *payload.Shape, newToken func() s
 	if err := b.failure(e); err != nil {
 		return nil, err
 	}
-	return &Ticket{b.a, name, e.Ref, string(e.Digest), shape}, nil
+	return &Ticket{b.a, name, e.Ref, string(e.Digest), shape, e.borrowed()}, nil
 }
 
 // Case is the case of the ticket having been answered.

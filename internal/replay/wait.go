@@ -69,6 +69,9 @@ func (t *wait) subscribe() {
 		if c.ticket != nil && c.ticket.a != t.b.a {
 			t.b.blockRun("the ticket of %s belongs to another run, or an earlier pass of this one: keep tickets in local variables, then retry the run", c.label)
 		}
+		if c.ticket != nil && c.ticket.inherited {
+			t.b.blockRun("the fork waits for %s, whose token answers its source: fork from before that was opened, or from after its answer", c.label)
+		}
 	}
 	a := t.b.a
 	t.waiter = t.b.watch()

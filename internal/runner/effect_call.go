@@ -11,8 +11,10 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 
@@ -36,6 +38,14 @@ func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler
 	if m == nil {
 		m, fn = &memory{Attempt: rememberedEffect(e)}, func(context.Context) ([]byte, error) { return nil, errServerChanged }
 	}
+	if h.interruptible && e.Compensates == 0 {
+		fn = r.interruptible(e, fn)
+	}
+	by := streams.Attempt{Kind: replay.KindEffect, Ref: e.PK, Number: e.Attempt}
+	if e.Called {
+		by.Run = e.RunPK
+	}
+	flush := r.callWriter(job.untilStop, call, by)
 	callCtx, span := r.beginCall(ctx, telemetry.Effect, e.Name, "", call)
 	outcome, late := attempt.Make(callCtx, rules, fn)
 	report := newReport(call, outcome)
@@ -48,14 +58,13 @@ func (r *Runner) callEffect(ctx context.Context, job leasedJob, h *effectHandler
 		r.tellBreaker(ctx, circuit, outcome.Err)
 	}
 
-	if late == nil && offer != nil {
+	if late == nil {
 		r.witness.end(m, report.Outcome(), report.Output, report.Error, report.Reference)
-		if offer(report) {
+		flush()
+		if offer != nil && offer(report) {
 			r.witness.saved(m, e.Now())
 			return e, nil
 		}
-	}
-	if late == nil {
 		return r.saveOutcome(job, e, m, report, nil)
 	}
 	return r.saveOutcome(job, e, m, report, func() effects.Report { return newReport(call, late()) })

@@ -26,11 +26,12 @@ type effectHandler struct {
 	route
 	EffectFuncs
 
-	policy  effects.Policy
-	timeout time.Duration
-	lenient bool
-	lag     time.Duration
-	results resultSizes
+	policy        effects.Policy
+	timeout       time.Duration
+	lenient       bool
+	interruptible bool
+	lag           time.Duration
+	results       resultSizes
 
 	execute  Binder
 	boundary *Boundary // takes the place of the functions, for an adapter's effect
@@ -53,7 +54,7 @@ func (r *Runner) HandleBoundary(name string, o Options, b *Boundary) {
 }
 
 func (r *Runner) registerEffect(name string, o Options, h *effectHandler, err error) {
-	h.lenient, h.lag = o.Lenient, o.CheckAfter
+	h.lenient, h.interruptible, h.lag = o.Lenient, o.Interruptible, o.CheckAfter
 	if o.RepeatSafe != nil {
 		h.policy.RepeatSafe, h.policy.Window = true, *o.RepeatSafe
 	}

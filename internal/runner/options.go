@@ -37,6 +37,8 @@ type Options struct {
 
 	Lenient        bool
 	InputMayChange bool
+	Interruptible  bool
+	EffectID       *string
 	RepeatSafe     *time.Duration
 	CheckAfter     time.Duration
 	Compensate     bool
@@ -49,6 +51,7 @@ type Options struct {
 	// OrStart prepares the run that a message starts if its id has no live one.
 	OrStart       func(id string, inherited map[string]string, maxPayload int) (replay.StartChild, error)
 	Actor, Reason string
+	CallAgain     []string
 }
 
 // Rate is engine.Rate.

@@ -17,9 +17,11 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/lease"
 	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/breaks"
 	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/store/plans"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 	"github.com/towpath-dev/towpath/jobs"
 )
@@ -150,8 +152,10 @@ func (s *PlanFuncs[Item, Result]) run(untilStop, ctx context.Context, w *planWor
 			return recalledResult[Result](recalled, err)
 		}
 		call := attempt.From(ctx)
+		flush := w.runner.callWriter(untilStop, call, streams.Attempt{Run: w.p.RunPK, Kind: replay.KindPlan, Ref: w.p.PK, Item: step.Index, Number: step.Attempt})
 		result, err := s.Execute(ctx, item)
 		remembered := endStep(ctx, w, m, result, err)
+		flush()
 		if err == nil {
 			unsaved.add(context.WithoutCancel(untilStop), func(ctx context.Context) {
 				ctx, cancel := context.WithTimeout(ctx, attempt.ReportTime)

@@ -15,6 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 )
 
 // errOutdated means that a command's condition does not hold.
@@ -26,6 +27,9 @@ func (h *runHost) commitCommand(ctx context.Context, write *runs.Write, w *repla
 	stored := false
 	switch c := w.Command.(type) {
 	case replay.StartEffect:
+		if c.Shared || c.Repeats {
+			break
+		}
 		var added effects.Added
 		added, w.Begun, err = h.addEffect(ctx, write, c, w.UnlessCancelled)
 		clock, stored, w.Outdated = added.Clock, added.Stored, added.Cancelled
@@ -66,14 +70,7 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	stores, tenant := h.runner.Stores, h.activation.Run.Tenant
 	switch c := command.(type) {
 	case replay.StartEffect:
-		n := newEffect(c.Work)
-		n.Tenant, n.RunPK, n.Called = tenant, h.pk, c.Called
-		if n.Labels, err = runs.Inherit(ctx, tx, h.pk, n.Labels); err != nil {
-			return err
-		}
-		enqueued, err := stores.Effects.Enqueue(ctx, tx, n)
-		row.Ref = enqueued.PK
-		return err
+		row.Ref, err = h.startEffect(ctx, tx, c)
 	case replay.StartPlan:
 		n := newPlan(c)
 		n.Tenant, n.RunPK = tenant, h.pk
@@ -101,9 +98,20 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 		row.Ref = child.PK
 		return err
 	case replay.Revive:
-		_, err = ops.Revive(ctx, stores, tx, *row)
+		if _, err = ops.Revive(ctx, stores, tx, *row); err == nil && row.Kind == replay.KindEffect {
+			err = effects.WantAgain(ctx, tx, row.Ref, h.pk)
+		}
 	case replay.Compensate:
-		row.Ref, err = stores.Effects.Compensate(ctx, tx, effects.Selector{PK: c.Effect})
+		err = h.compensate(ctx, tx, c, row)
+	case replay.LetGo:
+		var wanted bool
+		if wanted, _, err = h.letGo(ctx, tx, c.Effect); err == nil && !wanted {
+			err = errOutdated
+		}
+	case replay.Follow:
+		err = runs.Follow(ctx, tx, h.pk, c)
+	case replay.AddChunk:
+		err = streams.Add(ctx, tx, h.pk, h.activation.Run.Generation, row.Key, c.Value)
 	case replay.GiveUp:
 		err = h.changeEffect(ctx, tx, c.Effect, func(_ effects.Effect, now time.Time, s *effects.State) error {
 			s.GiveUp(now)
@@ -130,13 +138,13 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 			_, err = checkpoint.AskToStop(ctx, stores.Plans.Checkpoints(tx, p), p.ID, c.Reason)
 		}
 	case replay.CancelChildren:
-		err = stores.Runs.CancelChildren(ctx, tx, h.pk, c.Children)
+		err = stores.Runs.CancelChildren(ctx, tx, h.pk, c)
 	case replay.Send:
 		row.Ref, err = stores.Runs.Send(ctx, tx, runs.Message{Send: c, Tenant: tenant})
 	case replay.SetAside:
 		err = runs.SetAside(ctx, tx, h.pk, c.Message, c.Why)
 	case replay.Reply:
-		err = stores.Runs.Reply(ctx, tx, h.key(), c.Update, c.Value, c.Failure)
+		err = stores.Runs.Reply(ctx, tx, h.key(), h.pk, c.Update, c.Value, c.Failure)
 	case replay.Seal:
 		var sealed bool
 		if sealed, err = runs.Seal(ctx, tx, h.pk, c.Mailboxes); err == nil && !sealed {
@@ -162,21 +170,9 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	case replay.SetLabels:
 		err = runs.SetLabels(ctx, tx, h.pk, c.Labels)
 	case replay.SetState:
-		err = runs.SetState(ctx, tx, h.pk, c.Name, c.Value)
+		err = runs.SetState(ctx, tx, h.pk, c)
 	default:
 		panic(fmt.Sprintf("the host has no case for the command %T", c))
-	}
-	return err
-}
-
-// changeEffect changes an effect under its lock. If the effect is gone, the run finds that out at its next look.
-func (h *runHost) changeEffect(ctx context.Context, tx *pg.Tx, pk int64, change func(effects.Effect, time.Time, *effects.State) error) error {
-	e, err := effects.Lock(ctx, tx, effects.Selector{PK: pk})
-	if errors.Is(err, fault.NotFound) {
-		return errOutdated
-	}
-	if err == nil {
-		_, err = h.runner.Effects.ApplyIn(ctx, tx, e, func(now time.Time, s *effects.State) error { return change(e, now, s) })
 	}
 	return err
 }

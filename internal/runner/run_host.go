@@ -14,6 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 	"github.com/towpath-dev/towpath/internal/telemetry"
 )
 
@@ -27,6 +28,9 @@ type runHost struct {
 
 	largest atomic.Int64 // bytes in one result of this run
 	results *resultSizes // of its workflow
+
+	pieces     runs.Pieces
+	precedents runs.Precedents
 
 	readUnder atomic.Int64 // the server's token before the first look under this claim
 
@@ -129,23 +133,35 @@ func (h *runHost) Journal(ctx context.Context) ([]replay.Entry, error) {
 	return h.runner.Runs.Journal(ctx, h.pk, h.activation.Run.JournalFrom)
 }
 
+// Precedent implements replay.Host.
+func (h *runHost) Precedent(ctx context.Context, key replay.Key, name string) (replay.Entry, error) {
+	h.readUnder.CompareAndSwap(0, h.runner.witness.currentToken())
+	return h.precedents.Find(ctx, h.runner.DB, h.pk, h.activation.Run.Generation, key, name)
+}
+
 // RunStep implements replay.Host.
 func (h *runHost) RunStep(ctx context.Context, s replay.StepAttempt) (result replay.StepResult, err error) {
+	storing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	writer := h.stepWriter(storing, s)
 	if s.InTx {
-		result, err = h.runInTx(ctx, s)
+		result, err = h.runInTx(ctx, s, writer)
 	} else {
-		result.Output, _, result.Err = h.invokeStep(ctx, s)
+		result.Output, _, result.Err = h.invokeStep(ctx, s, writer)
+	}
+	if err == nil {
+		err = closeStepWriter(storing, stop, writer, s.Abandon, &result)
 	}
 	result.Jitter = rand.Float64()
 	return result, err
 }
 
 // invokeStep calls a step's function. If that outlives its timeout, late delivers its end.
-func (h *runHost) invokeStep(ctx context.Context, s replay.StepAttempt) (output []byte, late <-chan attempt.Result[[]byte], err error) {
+func (h *runHost) invokeStep(ctx context.Context, s replay.StepAttempt, writer *streams.Writer) (output []byte, late <-chan attempt.Result[[]byte], err error) {
 	run, key := &h.activation.Run, s.Key
 	call := &attempt.Call{
 		Info: attempt.Info{Tenant: run.Tenant, RunID: run.ID, Attempt: s.Attempt, Headers: h.activation.Headers()},
-		Key:  func() string { return "tp_" + run.Identify(key) },
+		Key:  func() string { return "tp_" + run.Identify(key) }, Streams: writer,
 	}
 	ctx, span := h.runner.beginCall(ctx, telemetry.Step, run.Workflow, key.Name, call)
 	defer func() { span.End(outcomeOf(err), err) }()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+
 	"github.com/towpath-dev/towpath/internal/attempt"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -157,6 +158,7 @@ func (a *activeRun) resume(ctx context.Context, claimed *runs.Claimed, progresse
 			return false, err
 		}
 		wake.Missed = missed
+		a.pieces.Forget()
 	}
 	a.hold(claimed, wake.Missed, progressed)
 	return a.Resume(wake), nil

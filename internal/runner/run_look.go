@@ -66,7 +66,7 @@ func (h lookout) Look(ctx context.Context, at replay.Subject) (found replay.Foun
 
 func (h lookout) lookAtEffect(ctx context.Context, pk int64) (replay.Found, error) {
 	e, err := h.runner.Effects.Load(ctx, effects.Selector{PK: pk})
-	found := replay.Found{ID: e.ID, At: e.FinishedAt, Attempt: e.Attempt, Version: e.Epoch, GivenUp: e.GivenUp}
+	found := replay.Found{ID: e.ID, At: e.FinishedAt, Attempt: e.Attempt, Version: e.Epoch, GivenUp: e.GivenUp, Shared: e.Watched, Undone: e.Status.Undone()}
 	switch {
 	case e.Status == effects.Unknown:
 		found.Progress, found.At = replay.Quarantined, e.UnknownSince
@@ -109,7 +109,7 @@ func (h lookout) lookAtPlan(ctx context.Context, pk int64) (found replay.Found, 
 
 func (h lookout) lookAtChild(ctx context.Context, pk int64) (replay.Found, error) {
 	child, err := h.runner.Runs.OutcomeOf(ctx, pk)
-	found := replay.Found{At: child.FinishedAt, Value: child.Output, Failure: fault.Decode(child.Error)}
+	found := replay.Found{ID: child.RunID, At: child.FinishedAt, Value: child.Output, Failure: fault.Decode(child.Error)}
 	switch {
 	case child.Status == "":
 		found.Progress = replay.Missing

@@ -14,6 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/retry"
 	"github.com/towpath-dev/towpath/internal/store/runs"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 )
 
 // stepTx is the transaction of one attempt of a TxStep.
@@ -62,7 +63,7 @@ func (e *lostTxError) Error() string {
 const checkDeferredSQL = `SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED; `
 
 // runInTx runs a step's function in a transaction. After a success that is still open, and part of the result.
-func (h *runHost) runInTx(ctx context.Context, s replay.StepAttempt) (result replay.StepResult, _ error) {
+func (h *runHost) runInTx(ctx context.Context, s replay.StepAttempt, writer *streams.Writer) (result replay.StepResult, _ error) {
 	name := s.Key.Name
 	tx, restoreRole, err := h.runner.beginStep(ctx, name)
 	if err != nil {
@@ -77,7 +78,7 @@ func (h *runHost) runInTx(ctx context.Context, s replay.StepAttempt) (result rep
 		}
 		return output, err
 	}
-	output, late, err := h.invokeStep(ctx, s)
+	output, late, err := h.invokeStep(ctx, s, writer)
 	if late != nil {
 		// The function may still be using the connection. Closing its socket is safe, and frees its locks.
 		_ = socket.Close()

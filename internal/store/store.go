@@ -15,6 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/store/schedules"
+	"github.com/towpath-dev/towpath/internal/store/streams"
 )
 
 // Stores are the stores of one schema, and what they work through.
@@ -28,6 +29,7 @@ type Stores struct {
 	Effects   *effects.Store
 	Plans     *plans.Store
 	Limits    *limits.Store
+	Streams   *streams.Store
 	Schedules schedules.Store
 
 	// MaxPayload is the most bytes of JSON in one value.
@@ -43,7 +45,7 @@ func New(db *pg.DB, bus *notify.Bus, jobs *dispatch.Client, log *zap.Logger, max
 	s := &Stores{
 		DB: db, Bus: bus, Jobs: jobs, Log: log, MaxPayload: maxPayload,
 		Runs: runs.NewStore(db, bus, jobs), Effects: effects.NewStore(db, bus, jobs), Plans: plans.NewStore(db, bus, jobs),
-		Limits: limits.NewStore(db, jobs),
+		Limits: limits.NewStore(db, jobs), Streams: streams.NewStore(db, bus),
 	}
 	s.Schedules = schedules.Store{DB: db, Jobs: jobs, Runs: s.Runs, Effects: s.Effects}
 	s.Tables = append(s.Runs.Tables(), s.Effects.Table(), s.Effects.PassTable(), s.Plans.Table())

@@ -26,7 +26,11 @@ type Subscription struct {
 // Subscribe starts receiving a topic's hints. The first subscriber opens the
 // listener's connection, which closes again some seconds after the last has left.
 func (b *Bus) Subscribe(topic string) *Subscription {
-	s := &Subscription{C: make(chan struct{}, 1), bus: b, topic: topic}
+	return b.subscribe(topic, make(chan struct{}, 1))
+}
+
+func (b *Bus) subscribe(topic string, c chan struct{}) *Subscription {
+	s := &Subscription{C: c, bus: b, topic: topic}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.subscribers[topic] == nil {
@@ -54,8 +58,15 @@ func (s *Subscription) Close() {
 // Await calls look until it reports that it is done: at once, after each hint
 // on the topic, and on a poll.
 func (b *Bus) Await(ctx context.Context, topic string, look func() (done bool, err error)) error {
-	s := b.Subscribe(topic)
-	defer s.Close()
+	return b.AwaitAny(ctx, []string{topic}, look)
+}
+
+// AwaitAny is Await for several topics.
+func (b *Bus) AwaitAny(ctx context.Context, topics []string, look func() (done bool, err error)) error {
+	hints := make(chan struct{}, 1)
+	for _, topic := range topics {
+		defer b.subscribe(topic, hints).Close()
+	}
 	for {
 		if done, err := look(); done || err != nil {
 			return err
@@ -70,7 +81,7 @@ func (b *Bus) Await(ctx context.Context, topic string, look func() (done bool, e
 		case <-ctx.Done():
 			poll.Stop()
 			return ctx.Err()
-		case <-s.C:
+		case <-hints:
 			poll.Stop()
 		case <-poll.C:
 		}
@@ -163,11 +174,7 @@ func (b *Bus) receive(conn *pgx.Conn) error {
 			return err
 		}
 		if sender, topics, _ := strings.Cut(n.Payload, " "); sender != b.id {
-			b.mu.Lock()
-			for topic := range strings.FieldsSeq(topics) {
-				b.deliver(topic)
-			}
-			b.mu.Unlock()
+			b.Deliver(strings.Fields(topics))
 		}
 	}
 }

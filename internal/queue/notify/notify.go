@@ -8,6 +8,8 @@ package notify
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -140,19 +142,35 @@ func (b *Bus) takeOutbox() (channels, payloads []string, hints int) {
 		channels = append(channels, string(b.db.Schema)+"."+fetchTopic)
 		payloads = append(payloads, `{"queue":"`+queue+`"}`)
 	}
-	payload, left := []byte(b.id), len(b.topics)
-	for topic := range b.topics {
-		payload = append(append(payload, ' '), topic...)
-		if left--; left == 0 || len(payload) > maxPayload {
-			channels = append(channels, b.channel())
-			payloads = append(payloads, string(payload))
-			payload = payload[:len(b.id)]
-		}
+	channel, news := b.Notification(slices.Collect(maps.Keys(b.topics)))
+	for _, payload := range news {
+		channels, payloads = append(channels, channel), append(payloads, payload)
 	}
 	hints, b.jobs, b.sending = max(b.jobs, len(b.topics)), 0, len(channels) > 0
 	clear(b.queues)
 	clear(b.topics)
 	return channels, payloads, hints
+}
+
+// Notification returns what to NOTIFY so that other processes hear of some topics. A caller that sends it calls Deliver after its commit.
+func (b *Bus) Notification(topics []string) (channel string, payloads []string) {
+	payload := []byte(b.id)
+	for i, topic := range topics {
+		payload = append(append(payload, ' '), topic...)
+		if i == len(topics)-1 || len(payload) > maxPayload {
+			payloads, payload = append(payloads, string(payload)), payload[:len(b.id)]
+		}
+	}
+	return b.channel(), payloads
+}
+
+// Deliver tells the subscribers in this process alone.
+func (b *Bus) Deliver(topics []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, topic := range topics {
+		b.deliver(topic)
+	}
 }
 
 func (b *Bus) channel() string { return string(b.db.Schema) + ".news" }

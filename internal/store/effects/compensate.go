@@ -27,9 +27,9 @@ func ToRetry(ctx context.Context, q pg.Querier, key Key, status Status) (pk, com
 
 const compensateSQL = `
 	WITH added AS (
-		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, labels, run_pk, called, compensates,
+		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, pieces, digest, headers, labels, run_pk, called, compensates,
 		                            action_id, approved_digest, policy, job_id, created_at, due_at)
-		SELECT tenant, $2, name, queue, priority, input, digest, headers, labels, run_pk, called, pk,
+		SELECT tenant, $2, name, queue, priority, input, pieces, digest, headers, labels, run_pk, called, pk,
 		       action_id, approved_digest, '{"no_result": true}', towpath.next_job_id(), towpath.clock(), towpath.clock()
 		FROM towpath.effect WHERE pk = $1
 		RETURNING pk, queue, priority, job_id, due_at)
@@ -60,13 +60,18 @@ func (s *Store) Compensate(ctx context.Context, tx pg.Querier, which Selector) (
 }
 
 // GiveUpAll gives up the effects that a run has called, and the compensations that it has
-// started, if they could yet be sent. A compensation that an operator asked for goes on.
+// started, if they could yet be sent. A compensation that an operator asked for goes on, and so does an effect that another run wants.
 func (s *Store) GiveUpAll(ctx context.Context, tx *pg.Tx, run int64) error {
 	all, err := queryEffects(ctx, tx, lockSQL(`
-		run_pk = $1 AND called AND (finished_at IS NULL OR status = 'dead_letter')
+		pk = ANY (ARRAY(SELECT pk FROM towpath.effect WHERE run_pk = $1 AND called UNION SELECT row_pk FROM towpath.follower WHERE run_pk = $1 AND wants))
+		AND (finished_at IS NULL OR status = 'dead_letter')
 		AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = effect.compensates AND a.action = 'compensate' OFFSET 0)`), run)
 	for _, e := range all {
+		wanted := false
 		if err == nil {
+			wanted, err = LetGo(ctx, tx, e, run)
+		}
+		if err == nil && !wanted {
 			_, err = s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error {
 				s.GiveUp(now)
 				return nil

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/payload"
@@ -24,10 +25,18 @@ type New struct {
 	Labels   []byte
 	StartAt  time.Time
 	RunPK    int64
-	Called   bool // the run waits for it
+	Called   bool    // the run waits for it
+	Pieces   []int32 // if set, its run has stored the input in these
 
 	ActionID       string // from the authorizer, if it has been asked
 	ApprovedDigest []byte
+}
+
+func (n *New) storedInput() string {
+	if n.Pieces != nil {
+		return strconv.Itoa(len(n.Input))
+	}
+	return string(n.Input)
 }
 
 // Enqueue adds an effect and its job; with a nil q, in a commit of its own. An
@@ -42,12 +51,13 @@ func (s *Store) Enqueue(ctx context.Context, q pg.Querier, n New) (intake.Accept
 const enqueueSQL = `
 	WITH added AS (
 		INSERT INTO towpath.effect (tenant, id, name, queue, priority, input, digest, headers, run_pk, called,
-		                            action_id, approved_digest, job_id, created_at, due_at, labels)
+		                            action_id, approved_digest, job_id, created_at, due_at, labels, pieces)
 		SELECT tenant, id, name, queue, priority, input::json, digest, nullif(headers, '')::json, nullif(run_pk, 0), called,
-		       nullif(action_id, ''), nullif(approved, ''), towpath.next_job_id(), now, greatest(start_at, now), nullif(labels, '')::jsonb
+		       nullif(action_id, ''), nullif(approved, ''), towpath.next_job_id(), now, greatest(start_at, now), nullif(labels, '')::jsonb,
+		       nullif(pieces, '')::integer[]
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::smallint[], $6::text[], $7::bytea[], $8::text[],
-		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::text[], $13::bytea[], $14::text[])
-		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at, action_id, approved, labels),
+		            $9::bigint[], $10::boolean[], $11::timestamptz[], $12::text[], $13::bytea[], $14::text[], $15::text[])
+		     AS new(tenant, id, name, queue, priority, input, digest, headers, run_pk, called, start_at, action_id, approved, labels, pieces),
 		     towpath.clock() AS now
 		ON CONFLICT (tenant, id) DO NOTHING
 		RETURNING pk, tenant, id, queue, priority, job_id, due_at, created_at)
@@ -67,7 +77,7 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, intake.Accepted] {
 			pg.Pluck(news, func(n New) string { return n.Name }),
 			pg.Pluck(news, func(n New) string { return n.Queue }),
 			pg.Pluck(news, func(n New) int { return n.Priority }),
-			pg.Pluck(news, func(n New) string { return string(n.Input) }),
+			pg.Pluck(news, func(n New) string { return n.storedInput() }),
 			pg.Pluck(news, func(n New) []byte { return n.Digest }),
 			pg.Pluck(news, func(n New) string { return string(n.Headers) }),
 			pg.Pluck(news, func(n New) int64 { return n.RunPK }),
@@ -76,6 +86,7 @@ func (s *Store) enqueueOn(q pg.Querier) batch.Func[New, intake.Accepted] {
 			pg.Pluck(news, func(n New) string { return n.ActionID }),
 			pg.Pluck(news, func(n New) []byte { return n.ApprovedDigest }),
 			pg.PluckText(news, func(n New) []byte { return n.Labels }),
+			pg.PluckUnless(news, "", func(n New) string { return pg.ArrayText(n.Pieces) }),
 		}, results)
 	}
 }

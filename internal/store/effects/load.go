@@ -9,6 +9,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
 	"github.com/towpath-dev/towpath/internal/store/limits"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -55,12 +56,13 @@ func readOnlyColumns(withInput string) []readOnly {
 		{"e.labels::text", func(e *Effect) any { return &e.Labels }},
 		{"coalesce(e.run_pk, 0)", func(e *Effect) any { return &e.RunPK }},
 		{"coalesce((SELECT id FROM towpath.run WHERE pk = e.run_pk), '')", func(e *Effect) any { return &e.RunID }},
+		{"e.watched IS TRUE", func(e *Effect) any { return &e.Watched }},
 		{"e.called", func(e *Effect) any { return &e.Called }},
 		{"coalesce(e.line_pk, 0)", func(e *Effect) any { return &e.Line }},
 		{"coalesce(e.compensates, 0)", func(e *Effect) any { return &e.Compensates }},
 		{"coalesce((SELECT id FROM towpath.effect WHERE pk = e.compensates), '')", func(e *Effect) any { return &e.OriginalID }},
 		{onlyIf(withInput, "(SELECT output::text FROM towpath.effect WHERE pk = e.compensates)"), func(e *Effect) any { return &e.OriginalOutput }},
-		{onlyIf(withInput, "e.input::text"), func(e *Effect) any { return &e.Input }},
+		{onlyIf(withInput, runs.EffectInputSQL), func(e *Effect) any { return &e.Input }},
 		{"e.input IS NULL", func(e *Effect) any { return &e.Marker }},
 		{limits.BreakerSQL(jobs.KindEffect, "e.tenant", "e.name"), func(e *Effect) any { return &e.BehindBreaker }},
 		{needsAuthorizerSQL("e.name"), func(e *Effect) any { return &e.NeedsAuthorizer }},
@@ -118,7 +120,7 @@ var loadSQL = `
 		UNION ALL
 		SELECT * FROM towpath.effect WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
 		LIMIT 1) e, LATERAL (
-		SELECT CASE WHEN k.under > 0 THEN towpath.read_size(e.input)
+		SELECT CASE WHEN k.under > 0 THEN CASE WHEN e.pieces IS NULL THEN towpath.read_size(e.input) ELSE e.input::text::integer END
 		            + coalesce((SELECT towpath.read_size(output) FROM towpath.effect WHERE pk = e.compensates), 0) END OFFSET 0) AS s(size)`
 
 func (s *Store) load(ctx context.Context, all []Selector, results []batch.Result[Effect]) error {

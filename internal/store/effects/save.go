@@ -183,6 +183,9 @@ func (s *Store) announce(ctx context.Context, q pg.Querier, c *change, now time.
 		s.jobs.AnnounceAfter(ctx, q, c.read.Queue, c.next.DueAt.Sub(now))
 	}
 	s.jobs.AnnounceAfter(ctx, q, runQueue, 0)
+	if c.next.GivenUp && !c.read.GivenUp && c.next.Status == Running {
+		q.After(ctx, func() { s.bus.Publish(c.read.GivenUpHint()) })
+	}
 	if c.newsworthy() {
 		q.After(ctx, func() { s.bus.Publish(c.read.hint()) })
 	}

@@ -61,6 +61,9 @@ func (s Status) Applied() bool {
 	return s == Succeeded || s == Compensating || s == Compensated || s == CompensationFailed
 }
 
+// Undone reports whether the call has been compensated, or is being so.
+func (s Status) Undone() bool { return s == Compensating || s == Compensated }
+
 // wentThrough reports whether the call is known to have gone through, settled or not.
 func (s Status) wentThrough() bool { return s == Settling || s.Applied() }
 

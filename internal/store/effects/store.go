@@ -30,6 +30,9 @@ func (k Key) IdempotencyKey() string { return "tp_" + payload.Hash("effect", k.T
 
 func (k Key) hint() string { return "e" + payload.Hash(k.Tenant, k.ID)[:16] }
 
+// GivenUpHint is the bus topic on which an effect's handler hears that the effect has been given up.
+func (k Key) GivenUpHint() string { return "g" + k.hint() }
+
 // NotFound is the error for an effect that does not exist.
 func (k Key) NotFound() error {
 	return fault.New(fault.NotFound, "effect %q not found in tenant %q: check the id and the tenant, "+
@@ -57,6 +60,7 @@ type Effect struct {
 	RunPK    int64
 	RunID    string
 	Called   bool
+	Watched  bool  // it has followers, or has written to a stream
 	Line     int64 // the one that it last joined
 
 	// A compensation is an effect of its own, with the name and input of the one that it undoes.

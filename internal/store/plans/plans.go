@@ -79,6 +79,7 @@ type Plan struct {
 	Headers  []byte
 	Labels   []byte
 	RunID    string
+	RunPK    int64
 	Note     string
 	Line     int64 // the one that it last joined
 	Turn     limits.Turn
@@ -113,11 +114,11 @@ func Get(ctx context.Context, q pg.Querier, which Selector) (p Plan, err error) 
 	found, err := pg.One(ctx, q, `
 		SELECT pk, tenant, id, name, queue, priority, CASE WHEN $1 THEN items::text END, steps, digest, headers::text, labels::text,
 		       coalesce((SELECT id FROM towpath.run WHERE pk = run_pk), ''), coalesce(note, ''), state::text, epoch,
-		       towpath.clock(), due_at, created_at, finished_at, coalesce(line_pk, 0), coalesce(turn, '')
+		       towpath.clock(), due_at, created_at, finished_at, coalesce(line_pk, 0), coalesce(turn, ''), coalesce(run_pk, 0)
 		FROM towpath.plan WHERE `+where, args,
 		&p.PK, &p.Tenant, &p.ID, &p.Name, &p.Queue, &p.Priority, &p.Items, &steps, &p.Digest, &p.Headers, &p.Labels,
 		&p.RunID, &p.Note, (*[]byte)(&p.Saved.State), &p.Saved.Revision,
-		pg.Time(&p.Saved.Now), pg.Time(&due), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt), &p.Line, (*string)(&p.Turn))
+		pg.Time(&p.Saved.Now), pg.Time(&due), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt), &p.Line, (*string)(&p.Turn), &p.RunPK)
 	if err != nil {
 		return p, err
 	}

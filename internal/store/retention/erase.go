@@ -59,7 +59,14 @@ func Erase(ctx context.Context, tx *pg.Tx, kind jobs.Kind, tenant, id string, by
 	} else if blocked {
 		return true, fault.New(fault.Conflict, "%q cannot be erased yet, since %s", id, obstacle)
 	}
-	return true, pg.Exec(ctx, tx, eraseSQL, runs, effects, plans, by.Actor, by.Reason)
+	pieced, err := pg.Column[int64](ctx, tx, `SELECT DISTINCT run_pk FROM towpath.effect WHERE pk = ANY ($1::bigint[]) AND pieces IS NOT NULL`, effects)
+	if err == nil {
+		err = pg.Exec(ctx, tx, eraseSQL, runs, effects, plans, by.Actor, by.Reason)
+	}
+	if err != nil {
+		return true, err
+	}
+	return true, dropUnusedPieces(ctx, tx, append(pieced, runs...))
 }
 
 // This is a statement of its own, so that it sees what committed while the locks were awaited.
@@ -84,6 +91,11 @@ const obstacleSQL = `
 	SELECT format('plan %s is %s', towpath.quoted(id), CASE WHEN finished_at IS NULL THEN status ELSE 'flagged: look into that, and acknowledge it' END)
 	FROM towpath.plan WHERE pk = ANY ($3::bigint[]) AND (finished_at IS NULL OR ` + audit.PlanFlagged + `)
 	UNION ALL
+	SELECT format('run %s, which is a fork of it or shares its effect, may still need it: end that run and erase it first', towpath.quoted(id))
+	FROM towpath.run WHERE pk <> ALL ($1) AND towpath.run_needs(pk, NULL) AND pk = ANY (ARRAY(
+		SELECT run_pk FROM towpath.fork WHERE source_pk = ANY ($1)
+		UNION SELECT run_pk FROM towpath.follower WHERE kind = 'effect' AND row_pk = ANY ($2)))
+	UNION ALL
 	SELECT format('run %s, which started it, may still need it: erase that run instead', towpath.quoted(id))
 	FROM towpath.run WHERE pk <> ALL ($1) AND pk = ANY (ARRAY(
 		SELECT parent_pk FROM towpath.run WHERE pk = ANY ($1) AND towpath.run_needs(parent_pk, created_at)
@@ -107,13 +119,15 @@ const eraseSQL = `
 	states AS (DELETE FROM towpath.run_state WHERE run_pk = ANY ($1)),
 	tickets AS (DELETE FROM towpath.callback WHERE run_pk = ANY ($1)),
 	answers AS (DELETE FROM towpath.callback_answer WHERE run_pk = ANY ($1)),
+	chunks AS (DELETE FROM towpath.chunk WHERE run_pk = ANY ($1)),
+	streams AS (DELETE FROM towpath.stream WHERE run_pk = ANY ($1)),
 	quotes AS (
 		UPDATE towpath.action SET reason = CASE WHEN action = 'interrupted' THEN '' ELSE regexp_replace(reason, '(^|; )its value was .*', '') END
 		WHERE run_pk = ANY ($1) AND (action = 'interrupted' OR starts_with(action, 'discard '))),
 
 	effects AS (
 		UPDATE towpath.effect
-		SET epoch = epoch + 1, status = CASE status WHEN 'dead_letter' THEN 'cancelled' ELSE status END, input = NULL, headers = NULL, labels = NULL,
+		SET epoch = epoch + 1, status = CASE status WHEN 'dead_letter' THEN 'cancelled' ELSE status END, input = NULL, pieces = NULL, headers = NULL, labels = NULL,
 		    output = CASE WHEN output::text = '{}' THEN output END, error = CASE WHEN status IN ('dead_letter', 'cancelled') THEN ` + erasedError + ` END,
 		    note = 'its input, result and errors were erased', unreadable = false
 		WHERE pk = ANY ($2::bigint[]) RETURNING pk, tenant, id),

@@ -12,7 +12,7 @@ import (
 //
 // The new epoch fences a save that read the payloads. An empty result stays, since Wait can still return it.
 const markerSQL = `
-	epoch = epoch + 1, status = nullif(status, 'succeeded'), input = NULL, headers = NULL, labels = NULL, note = NULL, unreadable = false,
+	epoch = epoch + 1, status = nullif(status, 'succeeded'), input = NULL, pieces = NULL, watched = NULL, headers = NULL, labels = NULL, note = NULL, unreadable = false,
 	output = CASE WHEN pg_column_size(output) < 16 AND output::text = '{}' THEN output END,
 	policy = CASE WHEN policy ->> 'repeat_safe' IS NOT NULL THEN '{"repeat_safe":true}'::json END,
 	run_pk = (SELECT pk FROM towpath.run WHERE pk = e.run_pk), doubt_from = nullif(doubt_from, 0),

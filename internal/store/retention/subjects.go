@@ -30,7 +30,10 @@ func newSubject(what string, kind jobs.Kind, table, name, at, indexed, expendabl
 }
 
 // onceLocked is for what may have committed between a batch's snapshot and its lock.
-var onceLocked = map[string]string{"run": `WHERE NOT towpath.awaits_successor(r.pk)`}
+var onceLocked = map[string]string{
+	"run":    `WHERE NOT towpath.awaits_successor(r.pk) AND NOT towpath.forks_need(r.pk)`,
+	"effect": `WHERE NOT towpath.followers_need('effect', r.pk)`,
+}
 
 const doomed = `ANY (ARRAY(SELECT pk FROM doomed))`
 
@@ -53,6 +56,10 @@ var finishedEffects = newSubject("effects", jobs.KindEffect, "effect", "name", "
 	NOT flagged AND (compensates IS NULL OR status = 'succeeded') AND NOT (called AND towpath.run_needs(run_pk, created_at))
 	AND NOT EXISTS (SELECT FROM towpath.effect u WHERE u.compensates = r.pk AND (u.flagged OR (u.finished_at < $1) IS NOT TRUE))
 	AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = r.pk AND a.taken_at >= $1)`, `
+	followers AS (DELETE FROM towpath.follower WHERE kind = 'effect' AND row_pk = `+doomed+`),
+	pieced AS (
+		INSERT INTO towpath.remains SELECT DISTINCT '`+unusedPieces+`', run_pk FROM towpath.effect WHERE pk = `+doomed+` AND pieces IS NOT NULL
+		ON CONFLICT (kind, row_pk) DO UPDATE SET kind = excluded.kind),
 	emptied AS (UPDATE towpath.effect e SET `+markerSQL+` WHERE pk = `+doomed+`),
 	attempts AS (DELETE FROM towpath.attempt WHERE effect_pk = `+doomed+`),
 	actions AS (DELETE FROM towpath.action WHERE effect_pk = `+doomed+`),
@@ -84,7 +91,7 @@ var oldGenerations = subject{
 		WITH page AS MATERIALIZED (
 			SELECT continued_at AS at, pk, journal_from, (
 				SELECT seq <= journal_from AND recorded_at < $1 FROM towpath.journal WHERE run_pk = r.pk ORDER BY seq LIMIT 1)
-				AND finished_at IS NULL AS stale
+				AND finished_at IS NULL AND NOT towpath.forks_need(pk) AS stale
 			FROM towpath.run r WHERE workflow = $5 AND continued_at IS NOT NULL AND (continued_at, pk) > ($2, $3)
 			ORDER BY continued_at, pk LIMIT $4),
 		first AS MATERIALIZED (SELECT * FROM page WHERE stale ORDER BY at, pk LIMIT 1),
@@ -118,13 +125,19 @@ var dependents = []struct {
 	{jobs.KindRun, "callback", "run_pk"},
 	{jobs.KindRun, "callback_answer", "run_pk"},
 	{jobs.KindRun, "action", "run_pk"},
+	{jobs.KindRun, "chunk", "run_pk"},
+	{jobs.KindRun, "stream", "run_pk"},
+	{jobs.KindRun, "fork", "run_pk"},
 	{jobs.KindPlan, "plan_result", "plan_pk"},
 	{jobs.KindPlan, "action", "plan_pk"},
 }
 
+// unusedPieces is the kind of remains that a run is if effects that had its pieces have become markers.
+const unusedPieces = "pieces"
+
 // clearRemains deletes the other rows of deleted runs and plans.
 func (c cleaner) clearRemains(ctx context.Context) error {
-	for _, kind := range []jobs.Kind{jobs.KindRun, jobs.KindPlan} {
+	for _, kind := range []jobs.Kind{jobs.KindRun, jobs.KindPlan, unusedPieces} {
 		for more := true; more; {
 			err := c.db.Transact(ctx, func(tx *pg.Tx) (err error) {
 				more, err = clearSome(ctx, tx, kind)
@@ -157,12 +170,25 @@ func clearSome(ctx context.Context, tx *pg.Tx, kind jobs.Kind) (more bool, err e
 			return true, err
 		}
 	}
+	if kind == unusedPieces {
+		if err := dropUnusedPieces(ctx, tx, pks); err != nil {
+			return true, err
+		}
+	}
 	if kind == jobs.KindRun {
 		if full, err := unlinkMarkers(ctx, tx, pks); err != nil || full {
 			return true, err
 		}
+		// A run that shared an effect goes on wanting it, or another run could undo what it relied on.
+		if err := pg.Exec(ctx, tx, `DELETE FROM towpath.follower WHERE run_pk = ANY ($1::bigint[]) AND wants IS NOT TRUE`, pks); err != nil {
+			return true, err
+		}
 	}
 	return true, pg.Exec(ctx, tx, `DELETE FROM towpath.remains WHERE kind = $1 AND row_pk = ANY ($2::bigint[])`, string(kind), pks)
+}
+
+func dropUnusedPieces(ctx context.Context, tx *pg.Tx, runs []int64) error {
+	return pg.Exec(ctx, tx, `SELECT towpath.drop_unused_pieces(run) FROM (SELECT unnest($1::bigint[]) AS run ORDER BY 1) runs`, runs)
 }
 
 // A record goes only after its subject has, and an effect's evidence with the last of its records.

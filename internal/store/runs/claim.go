@@ -160,11 +160,11 @@ var claimSQL = `
 		FROM decided d WHERE r.pk = ANY (ARRAY[d.pk]) AND d.verdict = 'owned'
 		RETURNING d.n, d.verdict, r.workflow, d.status = 'waiting' AS parked, d.topics, r.epoch, d.epoch, r.tenant, r.id, r.crashes,
 		          r.input::text, r.headers::text, r.generation, r.journal_from, r.cancelled, coalesce(r.turn <> 'taken', false),
-		          r.parent_pk IS NOT NULL AND NOT r.detached, ` + seedSQL + `,
+		          r.parent_pk IS NOT NULL AND NOT r.detached, ` + seedSQL + `, coalesce(r.forked_from, ''),
 		          r.created_at, r.scheduled_at, r.deadline, CASE WHEN d.job_id <> d.id THEN towpath.drop_job(d.job_id)::text END, 0, 0)
 	SELECT *, towpath.clock() FROM owned
 	UNION ALL
-	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false, '',
+	SELECT n, verdict, coalesce(workflow, ''), false, NULL, 0, 0, coalesce(tenant, ''), '', coalesce(crashes, 0), NULL, NULL, 0, 0, false, false, false, '', '',
 	       NULL, NULL, NULL, NULL, coalesce(input_size, 0), coalesce(largest_result, 0), NULL
 	FROM decided WHERE verdict <> 'owned'`
 
@@ -196,7 +196,7 @@ func (s *Store) claim(ctx context.Context, all []ClaimRequest, results []batch.R
 		var now time.Time
 		r := &c.Run
 		if err := row.Scan(&n, (*string)(&c.Verdict), &r.Workflow, &c.Parked, &c.Topics, &c.Claim.Epoch, &c.LastEpoch, &r.Tenant, &r.ID, &c.Crashes,
-			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached, &r.Seed,
+			&r.Input, &r.Headers, &r.Generation, &r.JournalFrom, &r.Cancelled, &c.OutOfTurn, &r.Attached, &r.Seed, &r.ForkedFrom,
 			pg.Time(&r.CreatedAt), pg.Time(&r.ScheduledAt), pg.Time(&r.Deadline), nil, &c.InputSize, &c.ResultSize, pg.Time(&now)); err != nil {
 			return err
 		}

@@ -2,8 +2,6 @@ package runs
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -43,7 +41,7 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 		pg.PluckUnless(exits, "", func(e *Exit) string { return fault.Text(e.Note) }),
 		pg.PluckText(exits, func(e *Exit) []byte { return e.Output }),
 		pg.PluckText(exits, func(e *Exit) []byte { return e.Error }),
-		pg.PluckUnless(exits, "", func(e *Exit) string { return arrayText(e.Reopen) }),
+		pg.PluckUnless(exits, "", func(e *Exit) string { return pg.ArrayText(e.Reopen) }),
 		pg.Ordinals(len(exits)),
 	}, func(row pg.Row) (n int, err error) {
 		var key Key
@@ -74,12 +72,4 @@ func (s *Store) finish(ctx context.Context, all []*Exit, results []batch.Result[
 	}
 	called.Announce(ctx, s.jobs, s.db)
 	return nil
-}
-
-// arrayText spells an array as Postgres does, and nil as nothing. An array of arrays would have to be square.
-func arrayText(values []int64) string {
-	if values == nil {
-		return ""
-	}
-	return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(values))
 }

@@ -73,17 +73,18 @@ var entryArrays = []string{
 	"pk bigint", "epoch bigint", "owner text", "after bigint",
 	"seq bigint", "branch text", "name text", "occurrence integer", "kind text", "position integer", "status text", "attempt integer",
 	"choice integer", "ref bigint", "digest bytea", "output text", "error text",
-	"started_at timestamptz", "due_at timestamptz", "due_in bigint", "ready_at timestamptz",
+	"started_at timestamptz", "due_at timestamptz", "due_in bigint", "ready_at timestamptz", "origin text", "fingerprint bytea",
 }
 
 // insertEntriesSQL adds rows from a source that has entryArrays, generation, worker and now.
 func insertEntriesSQL(ref, source string) string {
 	return `
 	INSERT INTO towpath.journal AS j (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-	                                  ref, digest, output, error, worker, started_at, recorded_at, ready_at, due_at)
+	                                  ref, digest, output, error, worker, started_at, recorded_at, ready_at,
+	                                  origin, fingerprint, due_at)
 	SELECT pk, seq, generation, coalesce(branch, ''), name, coalesce(occurrence, 0), coalesce(kind, 'step'), position,
 	       coalesce(status, 'completed'), coalesce(attempt, 1), coalesce(choice, 0), nullif(` + ref + `, 0), digest,
-	       nullif(output, '')::json, nullif(error, '')::json, worker, coalesce(started_at, now), now, ready_at,
+	       nullif(output, '')::json, nullif(error, '')::json, worker, coalesce(started_at, now), now, ready_at, nullif(origin, ''), fingerprint,
 	       least(due_at, now + nullif(due_in, -1) * interval '1 microsecond')
 	FROM ` + source
 }
@@ -97,7 +98,7 @@ var appendSQL = insertEntriesSQL("ref", pg.Unnest(slices.Concat(entryArrays, []s
 var appendAndConsumeSQL = `
 	WITH added AS (` + appendSQL + `),
 	taken AS (
-		SELECT pk, run_pk FROM unnest($1::bigint[], $5::bigint[], $23::bigint[]) AS taken(run_pk, seq, pk)
+		SELECT pk, run_pk FROM unnest($1::bigint[], $5::bigint[], $25::bigint[]) AS taken(run_pk, seq, pk)
 		JOIN added USING (run_pk, seq) WHERE pk <> 0),
 	consumed AS (
 		-- After a failover, the signal's key may be that of another run's. The + 0 keeps the planner to the primary key.
@@ -179,17 +180,20 @@ func appendArgs(writes []*Write) []any {
 			return max(w.DueIn.Microseconds(), 0)
 		}),
 		pg.PluckTimes(writes, func(w *Write) time.Time { return w.Entry.ReadyAt }),
+		pg.PluckUnless(writes, "", func(w *Write) string { return string(w.Entry.Origin) }),
+		pg.PluckBytes(writes, func(w *Write) []byte { return w.Entry.Fingerprint }),
 	}
 }
 
 const entryColumns = `seq, branch, name, occurrence, kind, position, status, attempt, choice, coalesce(ref, 0), digest,
-	output::text, error::text, due_at, started_at, coalesce(ready_at, recorded_at)`
+	output::text, error::text, due_at, started_at, coalesce(ready_at, recorded_at), coalesce(origin, ''), fingerprint`
 
 func scanEntries(ctx context.Context, q pg.Querier, statement string, args ...any) (entries []replay.Entry, err error) {
 	err = q.Query(ctx, statement, args, func(row pg.Row) error {
 		var e replay.Entry
 		err := row.Scan(&e.Seq, &e.Branch, &e.Name, &e.Occurrence, &e.Kind, &e.Position, (*string)(&e.Status), &e.Attempt,
-			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&e.ReadyAt))
+			&e.Choice, &e.Ref, &e.Digest, &e.Output, &e.Error, pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&e.ReadyAt),
+			(*string)(&e.Origin), &e.Fingerprint)
 		entries = append(entries, e)
 		return err
 	})

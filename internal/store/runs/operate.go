@@ -34,15 +34,15 @@ func (s *Store) Cancel(ctx context.Context, q pg.Querier, key Key, by Operator) 
 	return nil
 }
 
-// CancelChildren cancels a run's unfinished children that are not detached: those given, or with nil all of them.
-func (s *Store) CancelChildren(ctx context.Context, q pg.Querier, parent int64, only []int64) error {
+// CancelChildren cancels a run's unfinished children: those given, or with nil all of them.
+func (s *Store) CancelChildren(ctx context.Context, q pg.Querier, parent int64, c replay.CancelChildren) error {
 	which, arg := `parent_pk = $1`, any(parent)
-	if only != nil {
-		which, arg = `pk = ANY ($1::bigint[])`, only
+	if c.Children != nil {
+		which, arg = `pk = ANY ($1::bigint[])`, c.Children
 	}
 	return s.announce(ctx, q, `
 		SELECT towpath.wake_run(pk, '`+replay.TopicCancel+`') FROM towpath.run
-		WHERE `+which+` AND NOT detached AND NOT cancelled AND finished_at IS NULL`, arg)
+		WHERE `+which+` AND (NOT detached OR $2::boolean) AND NOT cancelled AND finished_at IS NULL`, arg, c.Detached)
 }
 
 // Locked is a run whose row the transaction holds.
@@ -92,5 +92,5 @@ func (s *Store) Terminate(ctx context.Context, tx *pg.Tx, run Locked, by Operato
 		return err
 	}
 	called.Announce(ctx, s.jobs, tx)
-	return s.CancelChildren(ctx, tx, run.PK, nil)
+	return s.CancelChildren(ctx, tx, run.PK, replay.CancelChildren{})
 }

@@ -13,6 +13,7 @@ import (
 // Outcome is how a run has ended, or that it has not. Status is empty for a run that does not exist.
 type Outcome struct {
 	RunPK      int64
+	RunID      string
 	Workflow   string
 	Status     Status
 	Output     []byte
@@ -57,15 +58,15 @@ func (s *Store) Await(ctx context.Context, key Key, pin int64, check func(Outcom
 
 func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results []batch.Result[Outcome]) error {
 	return s.db.Query(ctx, `
-		SELECT n, run.pk, workflow, status, output::text, error::text, finished_at,
+		SELECT n, run.pk, run.id, workflow, status, output::text, error::text, finished_at,
 		       CASE WHEN k.pk <> 0 AND status = 'pending' AND turn = 'waiting' THEN towpath.starved(k.pk) ELSE false END
 		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[]) WITH ORDINALITY AS k(pk, tenant, id, pin, n), LATERAL (
-			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
+			SELECT pk, id, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk <> 0 AND pk = k.pk
 			UNION ALL
-			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run
+			SELECT pk, id, workflow, status, output, error, finished_at, turn FROM towpath.run
 			WHERE k.pin <> 0 AND pk = k.pin AND (tenant, first_id) IS NOT DISTINCT FROM (k.tenant, k.id)
 			UNION ALL
-			SELECT pk, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
+			SELECT pk, id, workflow, status, output, error, finished_at, turn FROM towpath.run WHERE k.pk = 0 AND tenant = k.tenant AND id = k.id
 			LIMIT 1) run`,
 		[]any{
 			pg.Pluck(all, func(r outcomeRequest) int64 { return r.pk }),
@@ -75,7 +76,7 @@ func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results 
 		}, func(row pg.Row) error {
 			var n int
 			var o Outcome
-			if err := row.Scan(&n, &o.RunPK, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt), &o.Starved); err != nil {
+			if err := row.Scan(&n, &o.RunPK, &o.RunID, &o.Workflow, (*string)(&o.Status), &o.Output, &o.Error, pg.Time(&o.FinishedAt), &o.Starved); err != nil {
 				return err
 			}
 			results[n-1].Value = o
@@ -84,7 +85,7 @@ func (s *Store) readOutcomes(ctx context.Context, all []outcomeRequest, results 
 }
 
 var inputSQL = map[string]string{
-	replay.KindEffect:  `SELECT name, input::text FROM towpath.effect WHERE pk = $1`,
+	replay.KindEffect:  `SELECT name, ` + EffectInputSQL + ` FROM towpath.effect e WHERE pk = $1`,
 	replay.KindEnqueue: `SELECT name, input::text FROM towpath.effect WHERE pk = $1`,
 	replay.KindPlan:    `SELECT name, items::text FROM towpath.plan WHERE pk = $1`,
 	replay.KindChild:   `SELECT workflow, input::text FROM towpath.run WHERE pk = $1`,
@@ -144,7 +145,7 @@ func listSQL(keys string) string {
 	SELECT pk, tenant, id, workflow, status, queue, priority, CASE WHEN $11 THEN input::text END, CASE WHEN $11 THEN output::text END,
 	       error::text, headers::text, coalesce(note, ''), coalesce((SELECT id FROM towpath.run p WHERE p.pk = r.parent_pk), ''),
 	       coalesce(owner, ''), generation, journal_from, cancelled, created_at, scheduled_at, started_at, finished_at, deadline,
-	       labels::text, erased_at
+	       labels::text, erased_at, coalesce(forked_from, '')
 	FROM towpath.run r WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
 }
 
@@ -174,7 +175,7 @@ func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
 		err := row.Scan(&i.PK, &i.Tenant, &i.ID, &i.Run.Workflow, (*string)(&i.Status), &i.Queue, &i.Priority, &i.Input, &i.Output,
 			&i.Error, &i.Headers, &i.Note, &i.ParentID, &i.Worker, &i.Generation, &i.JournalFrom, &i.Cancelled,
 			pg.Time(&i.CreatedAt), pg.Time(&i.ScheduledAt), pg.Time(&i.StartedAt), pg.Time(&i.FinishedAt), pg.Time(&i.Deadline),
-			&i.Labels, pg.Time(&i.ErasedAt))
+			&i.Labels, pg.Time(&i.ErasedAt), &i.ForkedFrom)
 		infos = append(infos, i)
 		return err
 	})
@@ -210,14 +211,14 @@ func (s *Store) History(ctx context.Context, key Key) (rows []HistoryRow, err er
 		SELECT coalesce(h.generation, 0), coalesce(h.seq, 0), coalesce(h.branch, ''), h.name, coalesce(h.occurrence, 0), h.kind,
 		       h.status, coalesce(h.attempt, 0), h.output::text, h.error::text, coalesce(h.worker, ''), coalesce(h.actor, ''),
 		       coalesce(h.note, ''), h.due_at, h.started_at, h.recorded_at, coalesce(j.position, 0), coalesce(j.choice, 0),
-		       coalesce(j.ref, 0), j.digest, coalesce(h.effect_id, ''), coalesce(h.plan_id, ''), coalesce(h.plan_step, 0)
+		       coalesce(j.ref, 0), j.digest, coalesce(h.effect_id, ''), coalesce(h.plan_id, ''), coalesce(h.plan_step, 0), coalesce(j.origin, '')
 		FROM towpath.history h
 		LEFT JOIN towpath.journal j ON j.run_pk = (SELECT pk FROM towpath.run WHERE tenant = $1 AND id = $2) AND j.seq = h.seq
 		WHERE h.tenant = $1 AND h.run_id = $2 ORDER BY h.recorded_at, h.seq`, []any{key.Tenant, key.ID}, func(row pg.Row) error {
 		var h HistoryRow
 		err := row.Scan(&h.Generation, &h.Seq, &h.Branch, &h.Name, &h.Occurrence, &h.Kind, (*string)(&h.Status), &h.Attempt,
 			&h.Output, &h.Error, &h.Worker, &h.Actor, &h.Note, pg.Time(&h.DueAt), pg.Time(&h.StartedAt), pg.Time(&h.RecordedAt),
-			&h.Position, &h.Choice, &h.Ref, &h.Digest, &h.EffectID, &h.PlanID, &h.PlanStep)
+			&h.Position, &h.Choice, &h.Ref, &h.Digest, &h.EffectID, &h.PlanID, &h.PlanStep, (*string)(&h.Origin))
 		rows = append(rows, h)
 		return err
 	})

@@ -26,9 +26,9 @@ func Stopping(ctx context.Context, tx *pg.Tx, run Locked) (bool, error) {
 
 const reopenSQL = `
 	INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, kind, position, status, attempt, choice,
-	                             ref, digest, started_at, recorded_at)
+	                             ref, digest, origin, started_at, recorded_at)
 	SELECT run_pk, (SELECT max(seq) FROM towpath.journal WHERE run_pk = $1) + row_number() OVER (ORDER BY seq), generation,
-	       branch, name, occurrence, kind, position, 'reopened', 0, choice, ref, digest, towpath.clock(), towpath.clock()
+	       branch, name, occurrence, kind, position, 'reopened', 0, choice, ref, digest, origin, towpath.clock(), towpath.clock()
 	FROM towpath.journal WHERE run_pk = $1 AND seq = ANY ($2::bigint[])
 	RETURNING ` + entryColumns
 

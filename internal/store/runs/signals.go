@@ -146,11 +146,12 @@ func SetAside(ctx context.Context, q pg.Querier, run, message int64, why string)
 }
 
 // Reply stores the answer to an update. The first answer stands.
-func (s *Store) Reply(ctx context.Context, q pg.Querier, run Key, update int64, value, failure []byte) error {
+func (s *Store) Reply(ctx context.Context, q pg.Querier, run Key, pk, update int64, value, failure []byte) error {
 	q.After(ctx, func() { s.bus.Publish(run.Hint()) })
 	return pg.Exec(ctx, q, `
 		UPDATE towpath.signal SET reply = nullif($2, '')::json, reply_error = nullif($3, '')::json
-		WHERE pk = $1 AND reply IS NULL AND reply_error IS NULL`, update, text(value), text(failure))
+		WHERE pk = $1 AND reply IS NULL AND reply_error IS NULL
+		  AND run_pk + 0 = $4 -- a fork does not answer for its source; the + 0 keeps the planner to the primary key`, update, text(value), text(failure), pk)
 }
 
 // AwaitReply waits for the answer to an update, or for its run to end or continue as new without one.

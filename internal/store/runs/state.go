@@ -5,13 +5,14 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
 
 // SetState publishes a value of a run.
-func SetState(ctx context.Context, q pg.Querier, run int64, name string, value []byte) error {
+func SetState(ctx context.Context, q pg.Querier, run int64, c replay.SetState) error {
 	return pg.Exec(ctx, q, `
 		INSERT INTO towpath.run_state (run_pk, name, value) VALUES ($1, $2, $3::text::json)
-		ON CONFLICT (run_pk, name) DO UPDATE SET value = excluded.value`, run, name, text(value))
+		ON CONFLICT (run_pk, name) DO UPDATE SET value = excluded.value WHERE NOT $4::boolean`, run, c.Name, text(c.Value), c.IfUnset)
 }
 
 // State reads a value that a run has published.

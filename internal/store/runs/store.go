@@ -4,7 +4,7 @@
 // A run's status moves only as follows, and only in the file named.
 //
 //	from                 to                             in
-//	(new)                pending                        start.go, start_child.go
+//	(new)                pending                        start.go, start_child.go, fork.go
 //	(new)                running                        start_claimed.go
 //	pending, waiting     running                        claim.go
 //	blocked              running: see claimSQL          claim.go

@@ -1,7 +1,7 @@
 CREATE OR REPLACE VIEW towpath.runs AS
 SELECT r.tenant, r.id, r.workflow, r.status, r.input, r.output, r.error, r.note, r.queue, r.priority, r.headers,
        (SELECT p.id FROM towpath.run p WHERE p.pk = r.parent_pk) AS parent_id, r.generation, r.owner AS worker,
-       r.created_at, r.scheduled_at, r.started_at, r.finished_at, r.labels
+       r.created_at, r.scheduled_at, r.started_at, r.finished_at, r.labels, r.forked_from
 FROM towpath.run r;
 
 CREATE VIEW towpath.states AS
@@ -18,7 +18,10 @@ FROM towpath.label l;
 -- A marker stores no status: see 51_markers.sql. The union lets a test of the status use an index, as coalesce would not. Its own conditions stand outside it, so that
 -- a join can too. It calls no function, since its readers may have the right to none.
 CREATE OR REPLACE VIEW towpath.effects AS
-SELECT e.tenant, e.id, e.name AS effect, e.shown_status AS status, e.input, e.output, e.error,
+SELECT e.tenant, e.id, e.name AS effect, e.shown_status AS status, CASE WHEN e.pieces IS NULL THEN e.input ELSE (
+           SELECT string_agg(p.text, '' ORDER BY i, p.number)::json FROM generate_series(1, cardinality(e.pieces), 2) AS i, LATERAL (
+               SELECT number, text FROM towpath.piece WHERE run_pk = e.run_pk AND number BETWEEN e.pieces[i] AND e.pieces[i + 1] OFFSET 0) p) END AS input,
+       e.output, e.error,
        coalesce(e.note, CASE WHEN e.input IS NULL THEN 'retention has deleted its input, result and attempts' END) AS note,
        coalesce(e.queue, 'effects') AS queue, e.priority, e.headers, (SELECT r.id FROM towpath.run r WHERE r.pk = e.run_pk) AS run_id,
        (SELECT o.id FROM towpath.effect o WHERE o.pk = e.compensates) AS compensates,
@@ -32,7 +35,7 @@ WHERE e.shown;
 CREATE OR REPLACE VIEW towpath.history AS
 SELECT r.tenant, r.id AS run_id, h.* FROM towpath.run r CROSS JOIN LATERAL (
     SELECT j.generation, j.seq, j.branch, j.name, j.occurrence, j.kind, j.status, j.attempt, j.output, j.error,
-           j.worker, NULL AS actor, NULL AS note, j.due_at, j.started_at, j.recorded_at,
+           j.worker, NULL AS actor, j.origin AS note, j.due_at, j.started_at, j.recorded_at,
            NULL AS effect_id, NULL AS plan_id, NULL::integer AS plan_step
     FROM towpath.journal j WHERE j.run_pk = r.pk
   UNION ALL

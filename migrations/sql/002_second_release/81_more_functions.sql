@@ -1,4 +1,4 @@
--- The work of cancel_run, send_or_start and answer_callback. 82_privileges.sql has the functions that applications call.
+-- The work of cancel_run, send_or_start, answer_callback and read_stream. 82_privileges.sql has the functions that applications call.
 
 -- Returns false if the run has been cancelled already.
 CREATE FUNCTION towpath.cancel_run_as_caller(run_id text, tenant text, actor text, reason text) RETURNS boolean LANGUAGE plpgsql
@@ -82,4 +82,32 @@ BEGIN
             WHEN 'different' THEN 'another came first' WHEN 'late' THEN 'the run has stopped waiting for it' ELSE 'its run has ended' END);
     END IF;
     RETURN stored.outcome = 'answered';
+END $$;
+
+CREATE TYPE towpath.stream_chunk AS ("offset" bigint, value json, step text, attempt integer, void boolean);
+
+CREATE FUNCTION towpath.read_stream_as_caller(run_id text, stream text, after bigint, tenant text, max_chunks integer)
+RETURNS SETOF towpath.stream_chunk LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    of_id text COLLATE "default" := towpath.checked_name('the run id', run_id);
+    of_tenant text COLLATE "default" := towpath.checked_name('the tenant', tenant);
+    of_name text COLLATE "default" := towpath.checked_name('the name of a stream', stream);
+    r record;
+BEGIN
+    IF (after >= 0 AND max_chunks BETWEEN 1 AND 10000) IS NOT TRUE THEN
+        PERFORM towpath.refuse('TP400', '%s', 'after must be 0 or the last offset that was read, and max_chunks 1 to 10000');
+    END IF;
+    SELECT pk, erased_at, coalesce((SELECT length FROM towpath.stream WHERE run_pk = pk AND name = of_name), 0) AS length INTO r
+    FROM towpath.run WHERE tenant = of_tenant AND id = of_id;
+    IF NOT FOUND THEN
+        PERFORM towpath.refuse('TP404', 'run %s not found in tenant %s: check the id and the tenant', towpath.quoted(of_id), towpath.quoted(of_tenant));
+    ELSIF r.erased_at IS NOT NULL THEN
+        PERFORM towpath.refuse('TP409', 'run %s was erased, and its streams with it', towpath.quoted(of_id));
+    ELSIF after > r.length THEN
+        PERFORM towpath.refuse('TP409', 'stream %s has no offset %s: read it again from 0', towpath.quoted(of_name), after::text);
+    END IF;
+    RETURN QUERY
+    SELECT number, value, CASE WHEN attempt > 0 THEN step ELSE '' END, attempt, value IS NULL FROM towpath.chunk
+    WHERE run_pk = r.pk AND name = of_name AND number > after ORDER BY number LIMIT max_chunks;
 END $$;

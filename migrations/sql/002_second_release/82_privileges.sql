@@ -16,7 +16,7 @@ BEGIN
     FOR given IN
         SELECT heir, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS holder
         FROM (VALUES ('start_workflow', 'start_workflow'), ('enqueue_effect', 'enqueue_effect'), ('start_workflow', 'send_or_start'),
-                     ('send_signal', 'cancel_run'), ('send_signal', 'answer_callback')) AS pair(released, heir),
+                     ('send_signal', 'cancel_run'), ('send_signal', 'answer_callback'), ('send_signal', 'read_stream')) AS pair(released, heir),
              pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
         WHERE oid = ('towpath.' || released)::regproc AND grantee <> proowner
     LOOP
@@ -143,6 +143,24 @@ BEGIN
     RETURN towpath.answer_callback_as_caller(token, value::text);
 END $$;
 
+CREATE FUNCTION towpath.read_stream_as_owner(
+    run_id text, stream text, after bigint, tenant text, max_chunks integer)
+RETURNS SETOF towpath.stream_chunk LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM towpath.read_stream_as_caller(run_id, stream, after, tenant, max_chunks);
+END $$;
+
+CREATE FUNCTION towpath.read_stream(
+    run_id text, stream text, after bigint DEFAULT 0, tenant text DEFAULT 'default', max_chunks integer DEFAULT 1000)
+RETURNS SETOF towpath.stream_chunk LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_function_privilege('towpath.read_stream_as_owner'::regproc, 'EXECUTE') THEN
+        RETURN QUERY SELECT * FROM towpath.read_stream_as_owner(run_id, stream, after, tenant, max_chunks);
+    ELSE
+        RETURN QUERY SELECT * FROM towpath.read_stream_as_caller(run_id, stream, after, tenant, max_chunks);
+    END IF;
+END $$;
+
 ALTER FUNCTION towpath.send_signal RENAME TO send_signal_as_caller;
 
 CREATE FUNCTION towpath.send_signal_as_owner(
@@ -184,7 +202,7 @@ BEGIN
 END $$;
 
 GRANT EXECUTE ON FUNCTION towpath.start_workflow, towpath.enqueue_effect, towpath.send_signal, towpath.emit_event,
-    towpath.cancel_run, towpath.answer_callback TO PUBLIC;
+    towpath.cancel_run, towpath.answer_callback, towpath.read_stream TO PUBLIC;
 
 -- A new function goes to PUBLIC, and to whoever default privileges name. Nobody must gain these that way.
 DO $$
@@ -197,7 +215,8 @@ BEGIN
         WHERE grantee <> proowner AND oid = ANY (ARRAY[
             'towpath.start_workflow_as_owner', 'towpath.enqueue_effect_as_owner',
             'towpath.send_signal_as_owner', 'towpath.emit_event_as_owner',
-            'towpath.send_or_start_as_owner', 'towpath.cancel_run_as_owner', 'towpath.answer_callback_as_owner']::regproc[])
+            'towpath.send_or_start_as_owner', 'towpath.cancel_run_as_owner', 'towpath.answer_callback_as_owner',
+            'towpath.read_stream_as_owner']::regproc[])
     LOOP
         EXECUTE format('REVOKE ALL ON FUNCTION %s FROM %s', given.name, given.holder);
     END LOOP;
@@ -227,7 +246,8 @@ BEGIN
         SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM pg_class, aclexplode(relacl)
         WHERE oid = 'towpath.effect'::regclass AND privilege_type = 'SELECT' AND grantee <> relowner
     LOOP
-        EXECUTE 'GRANT SELECT ON towpath.breaker, towpath.server, towpath.server_start, towpath.break, towpath.lost_attempt, towpath.used_run_id TO ' || reader;
+        EXECUTE 'GRANT SELECT ON towpath.breaker, towpath.server, towpath.server_start, towpath.break, towpath.lost_attempt, towpath.used_run_id, '
+                'towpath.follower, towpath.fork, towpath.piece, towpath.stream, towpath.chunk TO ' || reader;
     END LOOP;
 END $$;
 
