@@ -9,6 +9,7 @@ GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
 test:
 	go test -race -vet=off -count=1 -parallel 6 -timeout 14m ./...
+	go test -C examples/agent -race -vet=off -count=1
 
 # The same tests, with workers that do nothing in place.
 test-jobs:
@@ -23,14 +24,14 @@ lint:
 	@"$(GOLANGCI_LINT)" version --short 2>/dev/null | grep -qxF $(GOLANGCI_LINT_VERSION) || \
 		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 	GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
-	cd bench && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
-	cd api && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...
+	for module in bench api examples/agent; do (cd $$module && GOFLAGS="$(GOFLAGS) -race" "$(GOLANGCI_LINT)" run ./...) || exit; done
 
 # Checks the examples' workflows. The tool reads every dependency, which would be slow if it were built with -race.
 # The go command does get -race, so that it shares compiled packages with the tests.
 vet-workflows:
 	go build -o bin/towpathvet ./cmd/towpathvet
 	go vet -race -vettool="$(CURDIR)/bin/towpathvet" ./examples/...
+	go vet -C examples/agent -race -vettool="$(CURDIR)/bin/towpathvet" .
 
 # Rewrites api/towpath.txt, unless the change to the API is incompatible.
 api:
@@ -59,6 +60,7 @@ chaos:
 	$(CHAOS) -run CommitBoundary -parallel 3 -stride 1
 	$(CHAOS) -run OrdersSurviveFaults -orders 10000 -faults 500 -seeds $(SEEDS)
 	$(CHAOS) -run OrStart -letters 10000
+	$(CHAOS) -run Chats -chats 400
 
 # Failovers and restores: every combination on each Postgres, with no setting changed, and then a long round of chaos.
 # Those tests mostly wait for a lease or for CheckAfter.

@@ -64,10 +64,11 @@ func (r *Registry) Install(ctx context.Context, in Installation) error {
 	if f := in.faults(d); len(f) > 0 {
 		return f.of(fmt.Sprintf("installation %.80q", in.ID))
 	}
-	err = r.change(ctx, fault.New(fault.Conflict, "installation %q is another adapter's: use another id", in.ID), `
+	taken := fault.New(fault.Conflict, "installation %q is another adapter's: use another id", in.ID)
+	err = r.changeOnRecord(ctx, ofInstallation(tenant, in.ID, "set", encode(in)), taken, `
 		INSERT INTO towpath.installation AS i (tenant, id, adapter, version, digest, terms) VALUES ($1, $2, $3, $4, $5, $6::text::json)
 		ON CONFLICT (tenant, id) DO UPDATE SET version = excluded.version, digest = excluded.digest, terms = excluded.terms
-		WHERE i.adapter = excluded.adapter RETURNING true`, tenant, in.ID, in.Adapter, d.Version, st.digest, string(encode(in)))
+		WHERE i.adapter = excluded.adapter RETURNING true`, in.Adapter, d.Version, st.digest, string(encode(in)))
 	if err == nil {
 		r.nudge(ctx, tenant, d.Effects)
 	}
@@ -112,9 +113,10 @@ func (r *Registry) turn(ctx context.Context, tenant, id string, actor engine.Act
 	if err := payload.CheckName("the actor", string(actor)); err != nil {
 		return err
 	}
-	return r.change(ctx, noInstallation(tenant, id), `
+	action := map[bool]string{true: "enable", false: "disable"}[on]
+	return r.By(actor, engine.Reason(r.by.Reason)).changeOnRecord(ctx, ofInstallation(tenant, id, action, nil), noInstallation(tenant, id), `
 		UPDATE towpath.installation SET enabled = $3, switched_by = $4, switched_at = towpath.clock()
-		WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id, on, string(actor))
+		WHERE tenant = $1 AND id = $2 RETURNING true`, on, string(actor))
 }
 
 // Uninstall removes an installation. Its effects that have not been sent become dead letters.
@@ -123,7 +125,8 @@ func (r *Registry) Uninstall(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return r.change(ctx, noInstallation(tenant, id), `DELETE FROM towpath.installation WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id)
+	return r.changeOnRecord(ctx, ofInstallation(tenant, id, "remove", nil), noInstallation(tenant, id),
+		`DELETE FROM towpath.installation WHERE tenant = $1 AND id = $2 RETURNING true`)
 }
 
 func noInstallation(tenant, id string) error {

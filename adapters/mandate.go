@@ -48,10 +48,11 @@ func (r *Registry) SetMandate(ctx context.Context, m Mandate) error {
 	if err := f.of(fmt.Sprintf("mandate %q", m.ID)); err != nil {
 		return err
 	}
-	return r.change(ctx, fault.New(fault.Conflict, "mandate %q is for another currency: use another id", m.ID), `
+	taken := fault.New(fault.Conflict, "mandate %q is for another currency: use another id", m.ID)
+	return r.changeOnRecord(ctx, ofMandate(tenant, m.ID, "set", encode(m)), taken, `
 		INSERT INTO towpath.mandate AS m (tenant, id, currency, ceiling, expires_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (tenant, id) DO UPDATE SET ceiling = excluded.ceiling, expires_at = excluded.expires_at
-		WHERE m.currency = excluded.currency RETURNING true`, tenant, m.ID, strings.ToLower(m.Currency), m.Limit, pg.NullTime(m.ExpiresAt))
+		WHERE m.currency = excluded.currency RETURNING true`, strings.ToLower(m.Currency), m.Limit, pg.NullTime(m.ExpiresAt))
 }
 
 // RevokeMandate ends a mandate for good. Calls under it are held. Those that went through are still settled and refunded.
@@ -60,7 +61,8 @@ func (r *Registry) RevokeMandate(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return r.change(ctx, noMandate(tenant, id), `UPDATE towpath.mandate SET revoked = true WHERE tenant = $1 AND id = $2 RETURNING true`, tenant, id)
+	return r.changeOnRecord(ctx, ofMandate(tenant, id, "revoke", nil), noMandate(tenant, id),
+		`UPDATE towpath.mandate SET revoked = true WHERE tenant = $1 AND id = $2 RETURNING true`)
 }
 
 // ListMandates returns the tenant's mandates, by id.

@@ -16,6 +16,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 )
 
 // Config holds the host's callbacks. The zero value works.
@@ -47,6 +48,8 @@ type Adapter struct {
 type Registry struct {
 	engine *engine.Engine
 	*shared
+
+	by audit.Operator
 }
 
 // shared is what a registry has in common with its tenant views.
@@ -69,11 +72,11 @@ func New(e *engine.Engine, cfg Config) *Registry {
 		cfg.Ledger = postgresLedger(stores.DB)
 	}
 	cfg.CertificateLife = cmp.Or(cfg.CertificateLife, 7*24*time.Hour)
-	return &Registry{e, &shared{stores: stores, runner: runner.Of(e), cfg: cfg}}
+	return &Registry{e, &shared{stores: stores, runner: runner.Of(e), cfg: cfg}, audit.Operator{}}
 }
 
 // Tenant returns a view for one tenant's installations, mandates and health. It cannot change adapters.
-func (r *Registry) Tenant(id string) *Registry { return &Registry{r.engine.Tenant(id), r.shared} }
+func (r *Registry) Tenant(id string) *Registry { return &Registry{r.engine.Tenant(id), r.shared, r.by} }
 
 // enter begins a call about something of a tenant's.
 func (r *Registry) enter(ctx context.Context, what, id string) (tenant string, err error) {

@@ -50,7 +50,7 @@ var parts = []part{
 	{"children", race(manyChildren)}, {"trips", (*bench).trips}, {"kill", (*bench).kill}, {"idle", (*bench).idle}, {"workers", (*bench).workers},
 	{"memory", (*bench).memory}, {"disk", (*bench).disk}, {"connections", (*bench).connections}, {"snapshot", (*bench).oldSnapshot},
 	{"outages", (*bench).outages}, {"neighbours", (*bench).neighbours}, {"held", (*bench).heldEffects},
-	{"asleep", (*bench).sleepers}, {"steady", (*bench).steadyLoad},
+	{"agents", (*bench).agents}, {"asleep", (*bench).sleepers}, {"steady", (*bench).steadyLoad},
 }
 
 func main() {

@@ -83,6 +83,7 @@ func (t *towpath) handle(step func(int) (int, error)) {
 	})
 	addEffect.Handle(t.engine, func(_ context.Context, n int) (int, error) { return addOne(n) })
 	largeWorkflow.Handle(t.engine, runLarge)
+	handleAgents(t.engine)
 }
 
 func (t *towpath) start(ctx context.Context, id string, in task) (func() (answer, error), error) {

@@ -3,12 +3,14 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,11 +30,15 @@ const (
 // Handler serves the stream as server-sent events. Each message is a [Chunk] as JSON, with its offset as the event's id. So
 // a browser's EventSource reconnects by itself, and misses and repeats nothing. The parameter "after" gives a first offset.
 // Once the run has ended and all is sent, an event named "end" follows, on which the page should close its EventSource.
+// When the server shuts down, the connection is closed with no such event, and the browser goes on at another.
 //
 // Pick is where the host decides who may read what. It returns the run's tenant, or "" for the engine's, and its id.
 // If it returns an error the answer is 403, or 404 for [ErrNotFound], and the error's text is not sent.
 func (s *Stream[T]) Handler(e *Engine, pick func(*http.Request) (tenant, runID string, err error)) http.Handler {
+	var servers shutdowns
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r, release := servers.cut(r)
+		defer release()
 		if r.Method != http.MethodGet {
 			w.Header().Set("Allow", http.MethodGet)
 			http.Error(w, "a stream is read with GET", http.StatusMethodNotAllowed)
@@ -63,6 +69,26 @@ func (s *Stream[T]) Handler(e *Engine, pick func(*http.Request) (tenant, runID s
 			e.stores().Log.Warn("a stream's reader was cut off", zap.String("run", runID), zap.String("stream", s.name), zap.Error(err))
 		}
 	})
+}
+
+// shutdowns has a context for each server, which ends when that shuts down. It would otherwise wait for every reader's run to end.
+type shutdowns struct{ byServer sync.Map }
+
+func (s *shutdowns) cut(r *http.Request) (_ *http.Request, release func()) {
+	server, known := r.Context().Value(http.ServerContextKey).(*http.Server)
+	if !known {
+		return r, func() {}
+	}
+	serving, shutDown := context.WithCancel(context.Background())
+	if first, seen := s.byServer.LoadOrStore(server, serving); seen {
+		shutDown()
+		serving, _ = first.(context.Context) //nolint:fatcontext // no other type is stored
+	} else {
+		server.RegisterOnShutdown(shutDown)
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	stop := context.AfterFunc(serving, cancel)
+	return r.WithContext(ctx), func() { stop(); cancel() }
 }
 
 func refusalStatus(err error) int {

@@ -65,7 +65,7 @@ func (a *App) installAdapters(ctx context.Context) error {
 func (a *App) install(ctx context.Context, tenant string, in adapters.Installation) error {
 	// What settings have turned on is ready only while some worker's settings still list it.
 	runner.Of(a.Engine).Announce(definitions.KindInstallation, definitions.InstallationName(tenant, in.ID))
-	registry := a.Adapters.Tenant(tenant)
+	registry := a.Adapters.Tenant(tenant).By(configActor, "")
 	if err := registry.Install(ctx, in); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/definitions"
@@ -22,6 +23,16 @@ func CheckResult(ctx context.Context, v store.Viewer, id string, result json.Raw
 		return err
 	}
 	return definitions.CheckResult(ctx, store.Of(v).DB.Reader(), jobs.KindEffect, name, result)
+}
+
+// CheckNoResult refuses a success with no result, if the effects of a name are known to have one.
+func CheckNoResult(ctx context.Context, v store.Viewer, name string) error {
+	shapes, err := definitions.ShapesOf(ctx, store.Of(v).DB, jobs.KindEffect, name)
+	if example := shapes.ResultExample(); err == nil && example != "" {
+		err = fault.New(fault.Invalid, "a success must carry the effect's result, or its caller would get an empty one. It should look like %.500s",
+			payload.Canonical([]byte(example)))
+	}
+	return err
 }
 
 // CheckStepResult is CheckResult for a step of the plan with an id.

@@ -50,8 +50,11 @@ func (db *DB) transact(ctx context.Context, settings string, fn func(*Tx) error)
 		return err
 	}
 	defer tx.Rollback()
-	tx.settings = settings
-	if err := fn(tx); err != nil {
+	rehearsing := Rehearsing(ctx)
+	if tx.settings = settings; rehearsing {
+		tx.settings += `, ` + impatient
+	}
+	if err := fn(tx); err != nil || rehearsing {
 		return err
 	}
 	return tx.Commit(ctx)

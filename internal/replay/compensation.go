@@ -83,10 +83,15 @@ func (b *Branch) compensate(marker *entry) (ran bool, problems []string) {
 	}
 	for _, c := range due {
 		if err := b.runCompensation(c); err != nil {
-			problems = append(problems, fmt.Sprintf("compensation %q failed: %s", c.entry.Name, fault.From(err).Message))
+			problems = append(problems, CompensationFailed(c.entry.Name, err))
 		}
 	}
 	return true, problems
+}
+
+// CompensationFailed is how a run's note tells of one. Stored notes are searched for this text.
+func CompensationFailed(name string, err error) string {
+	return fmt.Sprintf("compensation %q failed: %s", name, fault.From(err).Message)
 }
 
 // runCompensation lends this goroutine to a branch that is not cancelled.

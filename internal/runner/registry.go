@@ -65,6 +65,13 @@ func (r *registry) problems() error {
 	return errors.Join(r.errs...)
 }
 
+// HandlesEffect reports whether this process has an effect's handler.
+func (r *Runner) HandlesEffect(name string) bool {
+	r.registry.mu.Lock()
+	defer r.registry.mu.Unlock()
+	return r.registry.effects[name] != nil
+}
+
 func (r *registry) workflowNames() []string { return slices.Collect(maps.Keys(r.workflows)) }
 
 // HandleJobs registers a plain River worker.

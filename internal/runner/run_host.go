@@ -31,6 +31,7 @@ type runHost struct {
 
 	pieces     runs.Pieces
 	precedents runs.Precedents
+	underWay   underWay
 
 	readUnder atomic.Int64 // the server's token before the first look under this claim
 
@@ -143,6 +144,7 @@ func (h *runHost) Precedent(ctx context.Context, key replay.Key, name string) (r
 func (h *runHost) RunStep(ctx context.Context, s replay.StepAttempt) (result replay.StepResult, err error) {
 	storing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	defer h.beginStep(&s)()
 	writer := h.stepWriter(storing, s)
 	if s.InTx {
 		result, err = h.runInTx(ctx, s, writer)

@@ -59,6 +59,7 @@ func (a *activeRun) supervise(ctx context.Context, marked <-chan struct{}) (kept
 				continue
 			case <-poll.C:
 				poll.Reset(nextPoll())
+				a.tellOfLongSteps(ctx)
 			case <-marked:
 			case <-timer.C:
 			}

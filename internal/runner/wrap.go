@@ -37,6 +37,3 @@ func (r *Runner) WrapEffects(wrap func(name string, input []byte, call Call) Cal
 		h.boundary = &outer
 	}
 }
-
-// HandlesEffect reports whether an effect has a handler in this process.
-func (r *Runner) HandlesEffect(name string) bool { return r.registry.effects[name] != nil }

@@ -15,12 +15,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 )
 
 var letterCount = flag.Int("letters", 320, "how many values are sent with OrStart in a round")
@@ -78,19 +76,10 @@ func (c counter) mail(l letter, luck *rand.Rand) error {
 func TestValuesSentWithOrStartAreReceivedOnceAndInOrder(t *testing.T) {
 	t.Parallel()
 	forSeeds(t, func(t *testing.T, seed uint64) {
-		w, server := newWorldOnOwnServer(t, seed)
-		s := &saboteur{world: w, rand: rand.New(rand.NewPCG(seed, 1)), server: server, struck: map[string]int{}}
-		for i := range 3 {
-			s.proxies = append(s.proxies, pgtest.NewProxy(t, w.url))
-			if i < 2 {
-				s.seats = append(s.seats, w.fill(&seat{url: s.proxies[i].URL(), jobsOnly: i == 0}))
-				s.seats[i].awaitWorker()
-			}
-		}
-		till := w.counterAt(pgtest.PoolAt(t, s.proxies[2].URL(), func(c *pgxpool.Config) { c.MaxConns = senders }))
+		s, till := newSabotagedCounter(t, seed)
+		w := s.world
 		var sending sync.WaitGroup
 		t.Cleanup(sending.Wait)
-		t.Cleanup(s.lasting.Wait)
 		var sent atomic.Int64
 		each := *letterCount / senders
 		for sender := range senders {

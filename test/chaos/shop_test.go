@@ -88,6 +88,8 @@ func beShop(providerURL string) {
 		ship.Handle(app.Engine, s.ship)
 		audit.Handle(app.Engine, s.audit)
 		reader.Handle(app.Engine, read)
+		talk.Handle(app.Engine, converse)
+		say.Handle(app.Engine, func(ctx context.Context, _ []string) (string, error) { return babble(ctx) })
 		plan := labels.Handle(app.Engine, s.buy)
 		if os.Getenv(unattendedVariable) == "true" {
 			plan.Check(s.find)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ type world struct {
 	patience    time.Duration // how long nothing may finish before the world is stuck
 	unattended  bool          // no person is on call
 	background  sync.WaitGroup
+	voids       atomic.Int64 // that readers of streams have seen
 
 	mu       sync.Mutex
 	promises promises

@@ -37,10 +37,17 @@ type Sandbox struct {
 }
 
 // Main is an example's main function. It exits with 1 if the example returns an error.
-func Main(example func(context.Context, *Sandbox) error) {
+func Main(example func(context.Context, *Sandbox) error) { mainWith(Run, example) }
+
+// MainUntilStopped is [Main] for an example that a person uses for as long as they like.
+func MainUntilStopped(example func(context.Context, *Sandbox) error) { mainWith(run, example) }
+
+type example = func(context.Context, *Sandbox) error
+
+func mainWith(run func(context.Context, example) error, example example) {
 	// With SIGPIPE among them, piping the output into head cleans up too.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := Run(ctx, example)
+	err := run(ctx, example)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "The example failed:", err)
@@ -49,9 +56,13 @@ func Main(example func(context.Context, *Sandbox) error) {
 }
 
 // Run runs an example in a Sandbox, and then removes that.
-func Run(ctx context.Context, example func(context.Context, *Sandbox) error) (err error) {
+func Run(ctx context.Context, example func(context.Context, *Sandbox) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, errors.New("gave up after three minutes"))
 	defer cancel()
+	return run(ctx, example)
+}
+
+func run(ctx context.Context, example example) (err error) {
 	url, stop, err := localpg.Ensure(ctx)
 	if err != nil {
 		return err
@@ -65,7 +76,9 @@ func Run(ctx context.Context, example func(context.Context, *Sandbox) error) (er
 	if s.Engine, err = engine.New(s.Pool, engine.Config{Schema: s.Schema}); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Engine.Stop(ctx), s.drop(context.WithoutCancel(ctx))) }()
+	defer func() {
+		err = errors.Join(err, s.Engine.Stop(context.WithoutCancel(ctx)), s.drop(context.WithoutCancel(ctx)))
+	}()
 	if err := migrations.Apply(ctx, s.Pool, migrations.Config{Schema: s.Schema}); err != nil {
 		return err
 	}
@@ -79,6 +92,7 @@ func (s *Sandbox) play(ctx context.Context, example func(context.Context, *Sandb
 		s.abort(nil)
 		s.workers.Wait()
 		for _, server := range s.servers {
+			server.CloseClientConnections()
 			server.Close()
 		}
 	}()

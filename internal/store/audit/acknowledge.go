@@ -9,14 +9,27 @@ import (
 
 // Acknowledging a run or a plan changes nothing on its row. The audit record is the whole of it.
 
-// RunAcknowledged is a condition on a row of towpath.run: a person has dealt with the way that it last ended.
-const RunAcknowledged = `EXISTS (
+// RunDealtWith is a condition on a row of towpath.run that ended with compensations that failed: they have all succeeded since, or a person has acknowledged them.
+const RunDealtWith = `(` + runAcknowledged + ` OR ` + runMended + `)`
+
+const runAcknowledged = `EXISTS (
 	SELECT FROM towpath.action a WHERE a.run_pk = run.pk AND a.action = 'acknowledge' AND a.taken_at >= run.finished_at OFFSET 0)`
+
+// FailedUndos selects the compensations of effects that a row of towpath.run has recorded as failed, and whether each has succeeded since.
+const FailedUndos = `
+	SELECT j.name, j.error, (SELECT coalesce(status, 'succeeded') = 'succeeded' FROM towpath.effect WHERE pk = j.ref) IS TRUE AS mended
+	FROM towpath.journal j WHERE j.run_pk = run.pk AND j.seq > run.journal_from AND j.kind = 'undo' AND j.status = 'failed'`
+
+// The note names each compensation that failed, also those that were functions, and so cannot be retried.
+const runMended = `(
+	SELECT bool_and(mended) AND count(*) FILTER (WHERE strpos(run.note, 'compensation ' || towpath.quoted(name) || ' failed: ') > 0)
+	                            >= (SELECT greatest(count(*), 1) FROM regexp_matches(run.note, 'compensation "', 'g'))
+	FROM (` + FailedUndos + `) undos) IS TRUE`
 
 // A finished run has a note only if a compensation failed.
 const acknowledgeRunSQL = `
 	WITH target AS (
-		SELECT pk, ` + RunAcknowledged + ` AS done FROM towpath.run WHERE pk = $1 AND note IS NOT NULL AND finished_at IS NOT NULL),
+		SELECT pk, ` + runAcknowledged + ` AS done FROM towpath.run WHERE pk = $1 AND note IS NOT NULL AND finished_at IS NOT NULL),
 	noted AS (` + InsertRunAction + ` SELECT pk, 'acknowledge', $2, $3 FROM target WHERE NOT done)
 	SELECT FROM target`
 

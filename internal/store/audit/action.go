@@ -36,10 +36,23 @@ func RecordPlanAction(ctx context.Context, tx pg.Querier, pk int64, action strin
 	return pg.Exec(ctx, tx, insertPlanAction+` VALUES ($1, $2, $3, $4)`, pk, action, fault.Text(by.Actor), fault.Text(by.Reason))
 }
 
-// RecordQueueAction records who paused or resumed a queue.
-func RecordQueueAction(ctx context.Context, tx pg.Querier, queue string, paused bool, by Operator) error {
-	return pg.Exec(ctx, tx, `INSERT INTO towpath.queue_action (queue, paused, actor, reason) VALUES ($1, $2, $3, $4)`,
-		queue, paused, fault.Text(by.Actor), fault.Text(by.Reason))
+// RecordQueueAction records who paused or resumed a queue. Again marks a pause of one that was paused already.
+func RecordQueueAction(ctx context.Context, tx pg.Querier, queue string, paused, again bool, by Operator) error {
+	return pg.Exec(ctx, tx, `INSERT INTO towpath.queue_action (queue, paused, again, actor, reason) VALUES ($1, $2, $3, $4, $5)`,
+		queue, paused, again, fault.Text(by.Actor), fault.Text(by.Reason))
+}
+
+// AdapterAction is a change to an installation or a mandate.
+type AdapterAction struct {
+	Tenant, Kind, ID, Action string
+	Terms                    []byte // JSON, or nil
+}
+
+// RecordAdapterAction records who made it.
+func RecordAdapterAction(ctx context.Context, tx pg.Querier, a AdapterAction, by Operator) error {
+	return pg.Exec(ctx, tx, `
+		INSERT INTO towpath.adapter_action (tenant, kind, id, action, terms, actor, reason) VALUES ($1, $2, $3, $4, nullif($5, '')::json, $6, $7)`,
+		a.Tenant, a.Kind, a.ID, a.Action, string(a.Terms), fault.Text(by.Actor), fault.Text(by.Reason))
 }
 
 // RecordApprovalLift records who let the effects of a name be sent without approval.

@@ -78,10 +78,38 @@ func CheckResult(ctx context.Context, q pg.Querier, kind jobs.Kind, name string,
 	if err != nil {
 		return err
 	}
-	if s := shapes.Result; s != nil && s.Properties == nil && s.Values == nil && slices.Contains(s.Type, "object") {
-		return nil // it returns nothing, so whatever is given is dropped
+	if shapes.returnsNothing() {
+		return nil // whatever is given is dropped
 	}
 	return misfit("the result", shapes.Result, shapes.Result.CheckResult(value))
+}
+
+func (s Shapes) returnsNothing() bool {
+	return s.Result != nil && s.Result.Properties == nil && s.Result.Values == nil && slices.Contains(s.Result.Type, "object")
+}
+
+// ResultExample returns an example of the result, or "" if there is none or no worker has said.
+func (s Shapes) ResultExample() string {
+	if s.Result == nil || s.returnsNothing() {
+		return ""
+	}
+	return s.Result.Example()
+}
+
+// SignalsOf returns the signals that a workflow's runs are known to wait for, by name.
+func SignalsOf(ctx context.Context, q pg.Querier, workflow string) (all []Signal, err error) {
+	err = q.Query(ctx, `
+		SELECT split_part(name, chr(9), 2), input_shape::text FROM towpath.definition WHERE kind = $1 AND starts_with(name, $2) ORDER BY name`,
+		[]any{string(KindSignal), SignalName(workflow, "")}, func(row pg.Row) (err error) {
+			var s Signal
+			var shape []byte
+			if err = row.Scan(&s.Name, &shape); err == nil {
+				s.Shape, err = payload.ReadShape(shape)
+			}
+			all = append(all, s)
+			return err
+		})
+	return all, err
 }
 
 func misfit(what string, shape *payload.Shape, problem error) error {

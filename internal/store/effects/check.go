@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,19 @@ type Answer struct {
 	Output, Reference string
 	Failure           string // see Finding
 	Err               error  // why the provider could not be asked, if that is why there is no outcome
+}
+
+// Undecided says why an answer has settled nothing. Refusal is why it was not accepted, if it was not.
+func (a Answer) Undecided(refusal error) string {
+	switch {
+	case refusal != nil:
+		return fault.Text(fmt.Sprintf("the provider said %s, but %.500v", a.Outcome, refusal))
+	case a.Err != nil:
+		return fault.Text(fmt.Sprintf("%.500v", a.Err))
+	case a.Outcome != "":
+		return fmt.Sprintf("the provider said %s, which is about another attempt or contradicts other evidence", a.Outcome)
+	}
+	return "the provider could not say yet"
 }
 
 // CheckNext checks whatever in a share has gone longest unchecked, and reports whether there was any.
@@ -102,7 +116,7 @@ func (s *Store) WorkPass(ctx context.Context, job dispatch.Job, draining <-chan 
 var claimCheckSQL = `
 	WITH claimed AS (
 		UPDATE towpath.effect
-		SET checked_at = towpath.clock(), check_owner = $6, check_until = towpath.clock() + $7::bigint * interval '1 microsecond'
+		SET checked_at = towpath.clock(), check_answer = NULL, check_owner = $6, check_until = towpath.clock() + $7::bigint * interval '1 microsecond'
 		WHERE pk = (
 			SELECT pk FROM towpath.effect
 			WHERE ($1 = '' OR tenant = $1) AND ($2::bigint = 0 OR pk = $2) AND status = 'unknown' AND name = $3
@@ -154,15 +168,15 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 		Proof: res.Proof, ResourceID: answer.Reference, Verifier: worker, Result: []byte(answer.Output), OccurredAt: askedAt,
 		Failure: answer.Failure,
 	}
-	err = s.endCheck(ctx, sh, e, askedAt, res)
+	err = s.endCheck(ctx, sh, e, askedAt, res, answer.Undecided(nil))
 	if _, refused := errors.AsType[*fault.Error](err); refused { // asked too early, or a success with no result
-		err = s.endCheck(ctx, sh, e, askedAt, NewResolution{})
+		err = s.endCheck(ctx, sh, e, askedAt, NewResolution{}, answer.Undecided(err))
 	}
 	return true, err
 }
 
 // endCheck applies an answer, if there is one, counts it and gives the effect's lease back.
-func (s *Store) endCheck(ctx context.Context, sh Share, asked Effect, askedAt time.Time, res NewResolution) error {
+func (s *Store) endCheck(ctx context.Context, sh Share, asked Effect, askedAt time.Time, res NewResolution, ifUndecided string) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		counted := res.Outcome
 		if res.Outcome != "" {
@@ -181,7 +195,10 @@ func (s *Store) endCheck(ctx context.Context, sh Share, asked Effect, askedAt ti
 				counted = ""
 			}
 		}
-		if err := pg.Exec(ctx, tx, `UPDATE towpath.effect SET check_owner = NULL, check_until = NULL WHERE pk = $1 AND checked_at = $2`, asked.PK, askedAt); err != nil {
+		err := pg.Exec(ctx, tx, `
+			UPDATE towpath.effect SET check_owner = NULL, check_until = NULL, check_answer = CASE WHEN $3 AND status = 'unknown' THEN $4::text END
+			WHERE pk = $1 AND checked_at = $2`, asked.PK, askedAt, counted == "", ifUndecided)
+		if err != nil {
 			return err
 		}
 		return sh.Count(ctx, tx, counted)

@@ -38,6 +38,7 @@ const CheckablePlanSQL = `status = 'unknown' AND EXISTS (
 type Scope struct {
 	Tenant string
 	PK     int64 // of an effect
+	OfPlan bool  // PK is a plan's
 }
 
 // Pass is a reconciliation pass that has been asked for. It has one share for each subject.
@@ -63,10 +64,10 @@ var requestSQL = `
 	WITH waiting AS (
 		SELECT p.*, ` + servedSQL + ` AS served FROM (
 			SELECT name, compensates IS NOT NULL AS compensations, false AS plans, count(*) AS found FROM towpath.effect
-			WHERE status = 'unknown' AND ($1 = '' OR tenant = $1) AND ($2::bigint = 0 OR pk = $2) GROUP BY 1, 2
+			WHERE status = 'unknown' AND ($1 = '' OR tenant = $1) AND ($2::bigint = 0 OR pk = $2) AND NOT $4::boolean GROUP BY 1, 2
 			UNION ALL
 			SELECT name, false, true, count(*) FROM towpath.plan
-			WHERE ` + CheckablePlanSQL + ` AND ($1 = '' OR tenant = $1) AND $2 = 0 GROUP BY 1) p),
+			WHERE ` + CheckablePlanSQL + ` AND ($1 = '' OR tenant = $1) AND ($2 = 0 OR $4 AND pk = $2) GROUP BY 1) p),
 	forgotten AS (
 		DELETE FROM towpath.pass WHERE pk = ANY (ARRAY(
 			SELECT pk FROM towpath.pass WHERE due_at IS NULL AND created_at < (SELECT towpath.clock()) - interval '1 day'
@@ -83,7 +84,7 @@ var requestSQL = `
 // RequestPass adds a pass and its jobs. It covers the effects and plans that are unknown
 // now, and that a live worker can check.
 func (s *Store) RequestPass(ctx context.Context, tx *pg.Tx, scope Scope) (p Pass, err error) {
-	err = tx.Query(ctx, requestSQL, []any{scope.Tenant, scope.PK, jobs.QueueMaintenance}, func(row pg.Row) error {
+	err = tx.Query(ctx, requestSQL, []any{scope.Tenant, scope.PK, jobs.QueueMaintenance, scope.OfPlan}, func(row pg.Row) error {
 		var share int64
 		var unserved int
 		err := row.Scan(&share, &unserved, nil)

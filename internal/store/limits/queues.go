@@ -19,7 +19,7 @@ type Queue struct {
 	Due, Running  int
 }
 
-const lastActionSQL = `(SELECT DISTINCT ON (queue) * FROM towpath.queue_action ORDER BY queue, pk DESC)`
+const lastActionSQL = `(SELECT DISTINCT ON (queue) * FROM towpath.queue_action WHERE NOT again ORDER BY queue, pk DESC)`
 
 // River's row decides, since its own tools can pause and resume too. Then nobody is named.
 const queuesSQL = `
@@ -33,7 +33,7 @@ const queuesSQL = `
 			UNION ALL SELECT queue, true FROM towpath.plan WHERE status = 'running') AS work(queue, running)
 		GROUP BY queue),
 	known AS (
-		SELECT name FROM towpath.river_queue UNION SELECT name FROM counted UNION SELECT queue FROM towpath.definition
+		SELECT name FROM towpath.river_queue UNION SELECT name FROM counted UNION SELECT queue FROM towpath.definition WHERE queue <> ''
 		UNION SELECT queue FROM towpath.river_job WHERE state IN ('available', 'scheduled', 'retryable', 'running')
 		UNION SELECT queue FROM towpath.queue_action UNION SELECT unnest($1::text[]))
 	SELECT name, is_paused, CASE WHEN ours THEN a.actor ELSE '' END, CASE WHEN ours THEN a.reason ELSE '' END,
@@ -56,6 +56,30 @@ func (s *Store) Queues(ctx context.Context) (all []Queue, err error) {
 	return all, err
 }
 
+// Pause is that of a queue which was paused already.
+type Pause struct {
+	audit.Operator
+
+	At time.Time
+}
+
+// LaterPauses returns, by queue, the last ten of those since it was paused, oldest first.
+func (s *Store) LaterPauses(ctx context.Context) (map[string][]Pause, error) {
+	all := map[string][]Pause{}
+	return all, s.db.Reader().Query(ctx, `
+		SELECT name, actor, reason, taken_at FROM towpath.river_queue q, LATERAL (
+			SELECT * FROM towpath.queue_action
+			WHERE queue = q.name AND pk > (SELECT coalesce(max(pk), 0) FROM towpath.queue_action WHERE queue = q.name AND NOT again)
+			ORDER BY pk DESC LIMIT 10) a
+		WHERE paused_at IS NOT NULL ORDER BY pk`, nil, func(row pg.Row) error {
+		var queue string
+		var p Pause
+		err := row.Scan(&queue, &p.Actor, &p.Reason, pg.Time(&p.At))
+		all[queue] = append(all[queue], p)
+		return err
+	})
+}
+
 // River can pause only a queue that has a row. This also locks the row, and keeps River from deleting it for a day.
 const openSQL = `
 	INSERT INTO towpath.river_queue (name, updated_at, paused_at)
@@ -64,7 +88,7 @@ const openSQL = `
 	ON CONFLICT (name) DO UPDATE SET updated_at = excluded.updated_at
 	RETURNING paused_at IS NOT NULL`
 
-// SetPaused pauses or resumes a queue. If it is so already, the record of who made it so stands.
+// SetPaused pauses or resumes a queue. If it is so already, the record of who made it so stands, and a pause is recorded beside that.
 func (s *Store) SetPaused(ctx context.Context, queue string, paused bool, by audit.Operator) error {
 	all, err := s.Queues(ctx)
 	if err != nil {
@@ -83,8 +107,8 @@ func (s *Store) SetPaused(ctx context.Context, queue string, paused bool, by aud
 		if _, err := pg.One(ctx, tx, openSQL, []any{[]string{queue}}, &was); err != nil {
 			return err
 		}
-		if was != paused {
-			if err := audit.RecordQueueAction(ctx, tx, queue, paused, by); err != nil {
+		if was || paused {
+			if err := audit.RecordQueueAction(ctx, tx, queue, paused, was == paused, by); err != nil {
 				return err
 			}
 		}

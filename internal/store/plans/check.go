@@ -33,11 +33,11 @@ func (s *Store) CheckWith(checker Checker) effects.CheckNext {
 const claimCheckSQL = `
 	UPDATE towpath.plan
 	SET checked_at = towpath.clock(), unknown_at = coalesce(unknown_at, towpath.clock()),
-	    check_owner = $4, check_until = towpath.clock() + $5::bigint * interval '1 microsecond'
+	    check_answer = NULL, check_owner = $4, check_until = towpath.clock() + $5::bigint * interval '1 microsecond'
 	WHERE pk = (
 		SELECT pk FROM towpath.plan
 		WHERE ($1 = '' OR tenant = $1) AND status = 'unknown' AND name = $2 AND greatest(checked_at, unknown_at, created_at) <= $3
-		  AND tenant <> ALL ($6::text[])
+		  AND tenant <> ALL ($6::text[]) AND ($7::bigint = 0 OR pk = $7)
 		  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
 		ORDER BY greatest(checked_at, unknown_at, created_at) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 	RETURNING pk, checked_at, greatest(unknown_at, lost_step_lands_by)`
@@ -50,7 +50,7 @@ func (s *Store) checkNext(ctx context.Context, sh effects.Share, checker Checker
 	var askedAt, unknownAt time.Time
 	err = s.db.Transact(ctx, func(tx *pg.Tx) (err error) {
 		var pk int64
-		args := []any{sh.Tenant, sh.Name, sh.Since, s.jobs.River.ID(), (checker.Timeout + effects.CheckMargin).Microseconds(), sh.Resting()}
+		args := []any{sh.Tenant, sh.Name, sh.Since, s.jobs.River.ID(), (checker.Timeout + effects.CheckMargin).Microseconds(), sh.Resting(), sh.PK}
 		found, err = pg.One(ctx, tx, claimCheckSQL, args, &pk, &askedAt, &unknownAt)
 		if err == nil && found {
 			p, err = Get(ctx, tx, Selector{PK: pk, Items: true})
@@ -70,24 +70,27 @@ func (s *Store) checkNext(ctx context.Context, sh effects.Share, checker Checker
 	// The call may still have been on its way, or not yet have shown at the provider.
 	tooEarly := askedAt.Before(unknownAt.Add(checker.Lag)) || askedAt.Before(p.Info.Deadline.Add(checker.Lag))
 	if answer.Outcome == effects.OutcomeNotApplied && tooEarly {
-		answer = effects.Answer{}
+		err = fault.New(fault.Pending, "it was asked too early to rule the call out")
+	} else {
+		err = s.endCheck(ctx, sh, p, askedAt, answer, answer.Undecided(nil))
 	}
-	err = s.endCheck(ctx, sh, p, askedAt, answer)
 	if _, refused := errors.AsType[*fault.Error](err); refused {
-		err = s.endCheck(ctx, sh, p, askedAt, effects.Answer{})
+		err = s.endCheck(ctx, sh, p, askedAt, effects.Answer{}, answer.Undecided(err))
 	}
 	return true, err
 }
 
 // endCheck applies an answer, if there is one, counts it and gives the plan's lease back.
-func (s *Store) endCheck(ctx context.Context, sh effects.Share, asked Plan, askedAt time.Time, answer effects.Answer) error {
+func (s *Store) endCheck(ctx context.Context, sh effects.Share, asked Plan, askedAt time.Time, answer effects.Answer, ifUndecided string) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		if answer.Outcome != "" {
 			if err := s.admitAnswer(ctx, tx, asked, answer); err != nil {
 				return err
 			}
 		}
-		err := pg.Exec(ctx, tx, `UPDATE towpath.plan SET check_owner = NULL, check_until = NULL WHERE pk = $1 AND checked_at = $2`, asked.PK, askedAt)
+		err := pg.Exec(ctx, tx, `
+			UPDATE towpath.plan SET check_owner = NULL, check_until = NULL, check_answer = CASE WHEN $3 AND status = 'unknown' THEN $4::text END
+			WHERE pk = $1 AND checked_at = $2`, asked.PK, askedAt, answer.Outcome == "", ifUndecided)
 		if err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ const obstacleSQL = `
 	FROM towpath.run WHERE pk = ANY ($1) AND towpath.awaits_successor(pk)
 	UNION ALL
 	SELECT format('run %s has a compensation that failed: put that right, and acknowledge it', towpath.quoted(id))
-	FROM towpath.run WHERE pk = ANY ($1) AND note IS NOT NULL AND NOT ` + audit.RunAcknowledged + `
+	FROM towpath.run WHERE pk = ANY ($1) AND note IS NOT NULL AND NOT ` + audit.RunDealtWith + `
 	UNION ALL
 	SELECT format('effect %s %s', towpath.quoted(id), CASE
 		WHEN flagged AND NOT acknowledged THEN 'is flagged: look into that, and acknowledge it'
@@ -110,8 +110,8 @@ const eraseSQL = `
 	WITH runs AS (
 		UPDATE towpath.run
 		SET input = 'null', output = NULL, error = CASE WHEN error IS NOT NULL THEN ` + erasedError + ` END, note = NULL, headers = NULL, labels = NULL,
-		    reopen = NULL, sealed = NULL, erased_at = towpath.clock()
-		WHERE pk = ANY ($1::bigint[]) AND erased_at IS NULL RETURNING pk),
+		    reopen = NULL, sealed = NULL, steps_under_way = NULL, erased_at = towpath.clock()
+		WHERE pk = ANY ($1::bigint[]) AND erased_at IS NULL RETURNING pk, tenant, id),
 	journals AS (DELETE FROM towpath.journal WHERE run_pk = ANY ($1)),
 	signals AS (DELETE FROM towpath.signal WHERE run_pk = ANY ($1)),
 	wakes AS (DELETE FROM towpath.wake WHERE run_pk = ANY ($1)),
@@ -129,14 +129,14 @@ const eraseSQL = `
 		UPDATE towpath.effect
 		SET epoch = epoch + 1, status = CASE status WHEN 'dead_letter' THEN 'cancelled' ELSE status END, input = NULL, pieces = NULL, headers = NULL, labels = NULL,
 		    output = CASE WHEN output::text = '{}' THEN output END, error = CASE WHEN status IN ('dead_letter', 'cancelled') THEN ` + erasedError + ` END,
-		    note = 'its input, result and errors were erased', unreadable = false
+		    note = 'its input, result and errors were erased', unreadable = false, check_answer = NULL
 		WHERE pk = ANY ($2::bigint[]) RETURNING pk, tenant, id),
 	attempts AS (UPDATE towpath.attempt SET error = NULL WHERE effect_pk = ANY ($2)),
 	evidence AS (UPDATE towpath.evidence SET result = NULL, failure = CASE WHEN failure IS NOT NULL THEN ` + erasedError + ` END WHERE effect_pk = ANY ($2)),
 
 	plans AS (
 		UPDATE towpath.plan
-		SET items = '[]', headers = NULL, labels = NULL, note = 'its items, results and errors were erased', erased_at = towpath.clock(),
+		SET items = '[]', headers = NULL, labels = NULL, note = 'its items, results and errors were erased', check_answer = NULL, erased_at = towpath.clock(),
 		    state = (replace(state::text, E'\\u0000', E'\\u0020')::jsonb - '{reason,note,stopping,proposed,error}'::text[]
 		             || CASE WHEN status = 'failed' THEN jsonb_build_object('error', ` + erasedError + `) ELSE '{}' END)::json
 		WHERE pk = ANY ($3::bigint[]) AND erased_at IS NULL RETURNING pk, tenant, id),
@@ -146,6 +146,10 @@ const eraseSQL = `
 		UPDATE towpath.lost_attempt l SET output = NULL, error = NULL
 		FROM (SELECT tenant, id, true FROM effects UNION ALL SELECT tenant, id, false FROM plans) erased(tenant, id, is_effect)
 		WHERE (l.tenant, l.id) = (erased.tenant, erased.id) AND (step < 0) = is_effect),
+	batches AS (
+		UPDATE towpath.batch_row SET result = NULL, why = 'it was erased', verdict = CASE WHEN verdict IN ('', 'selected') THEN 'skipped' ELSE verdict END
+		WHERE (kind, tenant, id) IN (
+			SELECT 'run', tenant, id FROM runs UNION ALL SELECT 'effect', tenant, id FROM effects UNION ALL SELECT 'plan', tenant, id FROM plans)),
 	jobs AS (
 		DELETE FROM towpath.river_job WHERE state = 'discarded' AND cardinality($2 || $3) > 0 AND CASE kind
 			WHEN 'towpath_effect' THEN (args ->> 'id')::bigint = ANY ($2) WHEN 'towpath_plan' THEN (args ->> 'id')::bigint = ANY ($3) END)

@@ -17,7 +17,7 @@ const markerSQL = `
 	policy = CASE WHEN policy ->> 'repeat_safe' IS NOT NULL THEN '{"repeat_safe":true}'::json END,
 	run_pk = (SELECT pk FROM towpath.run WHERE pk = e.run_pk), doubt_from = nullif(doubt_from, 0),
 	queue = nullif(queue, '` + jobs.QueueEffects + `'), line_pk = NULL, job_id = NULL, revived_after = NULL, break_pk = NULL,
-	first_sent_at = NULL, checked_at = NULL, check_owner = NULL, check_until = NULL,
+	first_sent_at = NULL, checked_at = NULL, check_owner = NULL, check_until = NULL, check_answer = NULL,
 	token = CASE WHEN ` + endedLately + ` THEN token END,
 	deadline = CASE WHEN ` + endedLately + ` THEN deadline END,
 	reported_at = CASE WHEN ` + endedLately + ` THEN reported_at END,

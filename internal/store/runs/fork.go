@@ -1,7 +1,9 @@
 package runs
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strconv"
 
@@ -59,6 +61,21 @@ func CheckFork(ctx context.Context, q pg.Querier, source Key, cut int64) (s Fork
 		err = fault.New(fault.Conflict, "run %q had begun its compensations by row %d: fork from row %d or earlier", source.ID, cut, *failingAt)
 	}
 	return s, err
+}
+
+// LastCut returns the latest row at which CheckFork lets a run be forked, or 0 if there is none.
+func LastCut(ctx context.Context, q pg.Querier, source Key) (int64, error) {
+	var erased bool
+	var last, undoneAt int64
+	var failingAt *int64
+	_, err := pg.One(ctx, q, forkSourceSQL, []any{source.Tenant, source.ID, int64(math.MaxInt64)}, nil, nil, &erased, nil, &last, &failingAt, nil, &undoneAt)
+	if failingAt != nil {
+		last = *failingAt
+	}
+	if erased {
+		return 0, err
+	}
+	return min(last, cmp.Or(undoneAt, last)), err
 }
 
 // A wait or a step that was under way at the cut begins again, so its rows are left out.

@@ -179,7 +179,10 @@ func (s *Store) List(ctx context.Context, f Filter) (infos []Info, err error) {
 		infos = append(infos, i)
 		return err
 	})
-	return infos, err
+	if err != nil {
+		return nil, err
+	}
+	return infos, s.noteMended(ctx, infos)
 }
 
 // Get returns one run, with its payloads.

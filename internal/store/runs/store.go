@@ -93,6 +93,7 @@ type Store struct {
 	events    *batch.Batcher[EventKey, replay.Found]
 	outcomes  *batch.Batcher[outcomeRequest, Outcome]
 	turns     *batch.Batcher[turnRequest, struct{}]
+	underWay  *batch.Batcher[underWayNote, bool]
 
 	claimedStarts *batch.Batcher[*New, *Claimed]
 	children      *Joint[*New, time.Time]
@@ -124,6 +125,7 @@ func NewStore(db *pg.DB, bus *notify.Bus, client *dispatch.Client) *Store {
 	s.events = batch.New(s.readEvents, nil)
 	s.outcomes = batch.New(s.readOutcomes, nil)
 	s.turns = batch.New(s.askTurns, nil)
+	s.underWay = batch.New(s.noteUnderWay, nil)
 	client.Handle(jobs.KindEvent, s.fanOut)
 	return s
 }

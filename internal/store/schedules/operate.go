@@ -41,7 +41,10 @@ func (s Store) with(ctx context.Context, key Key, fn func(*locked) error) error 
 // SetPaused pauses a schedule, holding the ticks that wait, or resumes it.
 func (s Store) SetPaused(ctx context.Context, key Key, paused bool, by runs.Operator) error {
 	return s.with(ctx, key, func(l *locked) error {
-		if l.paused == paused {
+		switch {
+		case l.paused && paused:
+			return l.recordAction(ctx, "pause", "it was paused already", by) // whoever resumes it should know of both
+		case l.paused == paused:
 			return nil
 		}
 		// Ticks that came due before now belong to the state that it had then, even if no worker was up.

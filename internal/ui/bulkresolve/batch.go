@@ -50,33 +50,23 @@ type Batch struct {
 
 // Preview finds each row's effect, and says what can be told without changing anything.
 func (b *Batch) Preview(ctx context.Context, progress func(done int)) ([]Result, error) {
-	results, err := b.match(ctx)
+	results, err := b.Match(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return results, b.eachSelected(results, progress, func(row Row, r *Result) error {
-		_, err := b.examine(ctx, row, r)
-		return err
-	})
+	return results, b.eachSelected(ctx, results, progress, b.Check)
 }
 
 // Apply resolves the rows that Preview selected, each in a transaction of its own, and updates their results.
 // It stops only for trouble that the next row would meet too.
 func (b *Batch) Apply(ctx context.Context, results []Result, progress func(done int)) error {
-	return b.eachSelected(results, progress, func(row Row, r *Result) error { return b.apply(ctx, row, r) })
+	return b.eachSelected(ctx, results, progress, b.Resolve)
 }
 
-func (b *Batch) eachSelected(results []Result, progress func(done int), visit func(Row, *Result) error) error {
+func (b *Batch) eachSelected(ctx context.Context, results []Result, progress func(done int), visit func(context.Context, Row, *Result) error) error {
 	for i := range results {
 		if r := &results[i]; r.Verdict == Selected {
-			err := visit(b.Rows[i], r)
-			_, refused := errors.AsType[*engine.Error](err)
-			switch {
-			case errors.Is(err, engine.ErrNotFound):
-				r.Verdict, r.Why = Unmatched, "no effect of the tenant has this id"
-			case refused:
-				r.Verdict, r.Why = Refused, err.Error()
-			case err != nil:
+			if err := visit(ctx, b.Rows[i], r); err != nil {
 				return fmt.Errorf("stopped at %q; it is safe to run this again: %w", r.ID, err)
 			}
 		}
@@ -85,8 +75,32 @@ func (b *Batch) eachSelected(results []Result, progress func(done int), visit fu
 	return nil
 }
 
-// match gives each row its effect's id, and refuses rows that disagree with each other.
-func (b *Batch) match(ctx context.Context) ([]Result, error) {
+// Check is Preview for one row that Match has selected.
+func (b *Batch) Check(ctx context.Context, row Row, r *Result) error {
+	_, err := b.examine(ctx, row, r)
+	return r.take(err)
+}
+
+// Resolve is Apply for one row.
+func (b *Batch) Resolve(ctx context.Context, row Row, r *Result) error {
+	return r.take(b.apply(ctx, row, r))
+}
+
+// take makes a refusal the row's verdict, and returns any other error.
+func (r *Result) take(err error) error {
+	switch _, refused := errors.AsType[*engine.Error](err); {
+	case errors.Is(err, engine.ErrNotFound):
+		r.Verdict, r.Why = Unmatched, "no effect of the tenant has this id"
+	case refused:
+		r.Verdict, r.Why = Refused, err.Error()
+	default:
+		return err
+	}
+	return nil
+}
+
+// Match gives each row its effect's id, and refuses rows that disagree with each other.
+func (b *Batch) Match(ctx context.Context) ([]Result, error) {
 	var keys []string
 	for _, row := range b.Rows {
 		if row.Key != "" {

@@ -32,6 +32,9 @@ func (b *Batch) examine(ctx context.Context, row Row, r *Result) (e effect, err 
 	if r.Verdict != Selected {
 		return e, nil
 	}
+	if row.Outcome == reconcile.Succeeded && row.Result == nil && e.Status == engine.EffectUnknown && e.Compensates == "" {
+		return e, ops.CheckNoResult(ctx, b.Engine, e.Effect)
+	}
 	return e, ops.CheckResult(ctx, b.Engine, r.ID, row.Result)
 }
 

@@ -18,7 +18,7 @@ import (
 func newAdaptersCommand(g *globals) *cobra.Command {
 	return newGroup("adapters", "Inspect adapters, their certificates and their health",
 		newAdaptersListCommand(g), newAdaptersShowCommand(g), newAdaptersHealthCommand(g), newAdaptersCertifyCommand(g),
-		newAdaptersWithdrawCommand(g),
+		newAdaptersWithdrawCommand(g), newAdaptersChangesCommand(g),
 		newAdapterOperation(g, "reinstate", "Undo a withdrawal", (*adapters.Registry).Reinstate),
 		newAdapterOperation(g, "remove", "Forget an adapter that no worker has any more", (*adapters.Registry).Remove))
 }

@@ -55,6 +55,11 @@ func TestAnOperatorTakesAnAdapterFromRegisteredToReady(t *testing.T) {
 	o.ok(acme("mandates", "set", "q1", "--currency", "usd", "--limit", "500", "--expires", "90d")...)
 	require.Regexp(t, `(?s)Status +ready.*up to 100 usd.* by ops`, o.ok(acme("installations", "enable", "pay", "--secrets-dir", dir, "--actor", "ops")...))
 	require.Regexp(t, `q1 +valid +usd +500 +0 +0`, o.ok(acme("mandates", "list")...))
+	o.ok(acme("mandates", "set", "q1", "--currency", "usd", "--limit", "500", "--actor", "nobody")...)
+	o.ok(acme("mandates", "set", "q1", "--currency", "usd", "--limit", "550", "--actor", "eli", "--reason", "a sale")...)
+	require.Regexp(t, `^AT .*\n.* mandate +q1 +set +eli +a sale .*"limit":550.*\n.* installation +pay +enable +ops .*\n.* mandate +q1 +set .*\n.* installation +pay +set .*\n$`,
+		o.ok(acme("adapters", "changes")...))
+	require.Equal(t, "[]\n", o.ok("adapters", "changes", "--json"))
 	expiry := func(flags ...string) time.Time {
 		set := acme("mandates", "set", "q1", "--currency", "usd", "--limit", "600", "--json")
 		return decode[adapters.MandateInfo](t, o.ok(append(set, flags...)...)).ExpiresAt

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +48,9 @@ func writeEffect(w io.Writer, d inspect.EffectDetail) error {
 	t.field("Note", d.Note)
 	t.field("Run", d.RunID)
 	t.field("Compensates", d.Compensates)
+	if c := d.Compensation; c != nil {
+		t.field("Compensation", strings.TrimSuffix(c.ID+", which is "+c.Status+": "+errorText(c.Error), ": "))
+	}
 	t.field("Idempotency key", d.IdempotencyKey)
 	t.field("Reference", d.Reference)
 	t.field("Action", d.ActionID)
@@ -56,6 +60,7 @@ func writeEffect(w io.Writer, d inspect.EffectDetail) error {
 	t.field("Created", timeText(d.CreatedAt))
 	t.field("Next attempt", timeText(d.NextAttemptAt))
 	t.field("Unknown since", timeText(d.UnknownSince))
+	t.field("Last asked", d.LastCheck.String())
 	t.field("Finished", timeText(d.FinishedAt))
 	t.payload("Input", d.Input)
 	t.payload("Output", d.Output)

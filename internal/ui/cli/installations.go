@@ -14,31 +14,13 @@ import (
 
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
 
 func newInstallationsCommand(g *globals) *cobra.Command {
 	return newGroup("installations", "Say what a tenant may do with an adapter",
 		newInstallationsListCommand(g), newInstallationCommand(g, "show ID", "Show an installation, and why it is not ready", nil),
 		newInstallationsSetCommand(g), newInstallationsEnableCommand(g), newInstallationsDisableCommand(g), newInstallationsRemoveCommand(g))
-}
-
-// leftToWorkers stands for a host that this command cannot ask. Workers ask it at each use.
-type leftToWorkers struct{ adapters.LocalSecrets }
-
-func (leftToWorkers) Check(context.Context, string, string) error { return nil }
-
-// unasked returns a registry that takes the host's word on secrets for granted, and on mandates that the default ledger lacks.
-func unasked(e *engine.Engine) *adapters.Registry {
-	own := adapters.New(e, adapters.Config{})
-	return adapters.New(e, adapters.Config{Secrets: leftToWorkers{}, Ledger: &adapters.Ledger{
-		Check: func(ctx context.Context, _, id, _ string) error {
-			all, err := own.ListMandates(ctx)
-			if i := slices.IndexFunc(all, func(m adapters.MandateInfo) bool { return m.ID == id }); i >= 0 && mandateState(all[i]) != "valid" {
-				return fmt.Errorf("mandate %q is %s", id, mandateState(all[i]))
-			}
-			return err
-		},
-	}})
 }
 
 func readiness(p adapters.InstallationInfo) string {
@@ -51,7 +33,7 @@ func readiness(p adapters.InstallationInfo) string {
 func newInstallationsListCommand(g *globals) *cobra.Command {
 	return &cobra.Command{Use: "list", Short: "List the tenant's installations", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-			all, err := unasked(e).ListInstallations(ctx)
+			all, err := inspect.Unasked(e).ListInstallations(ctx)
 			if err != nil {
 				return err
 			}
@@ -71,7 +53,7 @@ func newInstallationCommand(g *globals, use, short string, act func(ctx context.
 					return err
 				}
 			}
-			p, err := unasked(e).GetInstallation(ctx, args[0])
+			p, err := inspect.Unasked(e).GetInstallation(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -107,11 +89,13 @@ func (g *globals) printInstallation(cmd *cobra.Command, p adapters.InstallationI
 
 func newInstallationsSetCommand(g *globals) *cobra.Command {
 	var in adapters.Installation
+	var by func() (byWhom, error)
 	cmd := newInstallationCommand(g, "set ID", "Make an installation, which is off, or replace one's terms",
 		func(ctx context.Context, e *engine.Engine, id string) error {
 			in.ID, in.Adapter = id, cmp.Or(in.Adapter, id)
-			return unasked(e).Install(ctx, in)
+			return onRecord(inspect.Unasked(e), by, func(r *adapters.Registry) error { return r.Install(ctx, in) })
 		})
+	by = addByWhomFlags(cmd)
 	cmd.Example = "  towpath installations set stripe --tenant acme --secret key=stripe_key --mandate q1 --currency usd --max-amount 50000"
 	set := cmd.Flags()
 	set.StringVar(&in.Adapter, "adapter", "", "the adapter's id (default the installation's)")
@@ -141,7 +125,7 @@ func newInstallationsEnableCommand(g *globals) *cobra.Command {
 	var leave bool
 	cmd := newInstallationCommand(g, "enable ID", "Check an installation and turn it on", func(ctx context.Context, e *engine.Engine, id string) error {
 		if leave {
-			return unasked(e).Enable(ctx, id, engine.Actor(actor()))
+			return inspect.Unasked(e).Enable(ctx, id, engine.Actor(actor()))
 		}
 		err := adapters.New(e, adapters.Config{Secrets: local}).Enable(ctx, id, engine.Actor(actor()))
 		if errors.Is(err, engine.ErrConflict) {
@@ -159,22 +143,22 @@ func newInstallationsDisableCommand(g *globals) *cobra.Command {
 	var actor func() string
 	cmd := newInstallationCommand(g, "disable ID", "Turn an installation off, so that its effects are held",
 		func(ctx context.Context, e *engine.Engine, id string) error {
-			return unasked(e).Disable(ctx, id, engine.Actor(actor()))
+			return inspect.Unasked(e).Disable(ctx, id, engine.Actor(actor()))
 		})
 	actor = addActorFlag(cmd)
 	return cmd
 }
 
 func newInstallationsRemoveCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
-		Use: "remove ID", Short: "Remove an installation, so that its unsent effects become dead letters", Args: oneID("the installation's id"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
-				if err := unasked(e).Uninstall(ctx, args[0]); err != nil {
-					return err
-				}
-				return g.reportDone(cmd, args[0], "Installation %q is removed.")
-			})
-		},
+	cmd := &cobra.Command{Use: "remove ID", Short: "Remove an installation, so that its unsent effects become dead letters", Args: oneID("the installation's id")}
+	by := addByWhomFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
+			if err := onRecord(inspect.Unasked(e), by, func(r *adapters.Registry) error { return r.Uninstall(ctx, args[0]) }); err != nil {
+				return err
+			}
+			return g.reportDone(cmd, args[0], "Installation %q is removed.")
+		})
 	}
+	return cmd
 }

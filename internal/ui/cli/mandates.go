@@ -14,6 +14,7 @@ import (
 	"github.com/towpath-dev/towpath/adapters"
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
 
 func newMandatesCommand(g *globals) *cobra.Command {
@@ -37,23 +38,18 @@ func (a *amount) Set(text string) error {
 	return nil
 }
 
-func mandateState(m adapters.MandateInfo) string {
-	switch {
-	case m.Revoked:
-		return "revoked"
-	case m.Expired:
-		return "expired"
-	}
-	return "valid"
-}
-
 // newMandateCommand returns a command that acts on a mandate and shows it, or with no act shows them all.
 func newMandateCommand(g *globals, use, short string, act func(*adapters.Registry, context.Context, string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: oneID("the mandate's id"), RunE: func(cmd *cobra.Command, args []string) error {
+	cmd := &cobra.Command{Use: use, Short: short, Args: oneID("the mandate's id")}
+	var by func() (byWhom, error)
+	if act != nil {
+		by = addByWhomFlags(cmd)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return g.withEngine(cmd, func(ctx context.Context, e *engine.Engine) error {
 			r := adapters.New(e, adapters.Config{})
 			if act != nil {
-				if err := act(r, ctx, args[0]); err != nil {
+				if err := onRecord(r, by, func(r *adapters.Registry) error { return act(r, ctx, args[0]) }); err != nil {
 					return err
 				}
 			}
@@ -67,10 +63,11 @@ func newMandateCommand(g *globals, use, short string, act func(*adapters.Registr
 				}
 			}
 			return printAll(g, cmd, all, []string{"ID", "STATUS", "CURRENCY", "LIMIT", "SPENT", "RESERVED", "EXPIRES"}, func(m adapters.MandateInfo) []string {
-				return []string{m.ID, mandateState(m), m.Currency, fmt.Sprint(m.Limit), fmt.Sprint(m.Spent), fmt.Sprint(m.Reserved), timeText(m.ExpiresAt)}
+				return []string{m.ID, inspect.MandateState(m), m.Currency, fmt.Sprint(m.Limit), fmt.Sprint(m.Spent), fmt.Sprint(m.Reserved), timeText(m.ExpiresAt)}
 			})
 		})
-	}}
+	}
+	return cmd
 }
 
 func newMandatesSetCommand(g *globals) *cobra.Command {

@@ -70,7 +70,14 @@ func writePlan(w io.Writer, d inspect.PlanDetail) error {
 	t.field("ID", d.ID)
 	t.field("Tenant", d.Tenant)
 	t.field("Plan", d.Plan)
+	if d.Flagged {
+		d.Status += " (flagged)"
+	}
 	t.field("Status", string(d.Status))
+	if d.Stopping != nil {
+		t.field("Asked to stop", cmp.Or(*d.Stopping, "yes"))
+	}
+	t.field("Last asked", d.LastCheck.String())
 	t.field("Reason", d.Reason)
 	t.field("Error", errorText(d.Error))
 	t.field("Note", d.Note)

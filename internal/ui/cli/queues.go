@@ -12,6 +12,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/queue/dispatch"
+	"github.com/towpath-dev/towpath/internal/store"
 )
 
 func newQueuesCommand(g *globals) *cobra.Command {
@@ -45,7 +46,7 @@ func newQueuesListCommand(g *globals) *cobra.Command {
 				case g.json:
 					return writeJSON(cmd.OutOrStdout(), all)
 				}
-				return printQueues(cmd, all...)
+				return printQueues(ctx, cmd, e, all)
 			})
 		},
 	}
@@ -79,13 +80,17 @@ func newQueueOperation(g *globals, name, short string, operate func(*engine.Engi
 			if g.json && len(all) == 1 {
 				return writeJSON(cmd.OutOrStdout(), all[0])
 			}
-			return printQueues(cmd, all...)
+			return printQueues(ctx, cmd, e, all)
 		})
 	}
 	return cmd
 }
 
-func printQueues(cmd *cobra.Command, queues ...engine.QueueInfo) error {
+func printQueues(ctx context.Context, cmd *cobra.Command, e *engine.Engine, queues []engine.QueueInfo) error {
+	later, err := store.Of(e).Limits.LaterPauses(ctx)
+	if err != nil {
+		return err
+	}
 	t := newTable(cmd.OutOrStdout())
 	t.row("QUEUE", "STATUS", "DUE", "RUNNING", "CHANGED", "ACTOR", "REASON")
 	for _, q := range queues {
@@ -94,6 +99,9 @@ func printQueues(cmd *cobra.Command, queues ...engine.QueueInfo) error {
 			status = "paused"
 		}
 		t.row(q.Name, status, strconv.Itoa(q.Due), strconv.Itoa(q.Running), timeText(q.ChangedAt), q.Actor, q.Reason)
+		for _, p := range later[q.Name] {
+			t.row(q.Name, "paused too", "", "", timeText(p.At), p.Actor, p.Reason)
+		}
 	}
 	return t.flush()
 }

@@ -45,7 +45,7 @@ func newRunsCommand(g *globals) *cobra.Command {
 		})
 	commands := []*cobra.Command{
 		list, newRunsShowCommand(g), newRunsStartCommand(g), newRunsSignalCommand(g), newRunsDiscardCommand(g),
-		newRunsExportCommand(g), newRunsAcknowledgeCommand(g),
+		newRunsTailCommand(g), newRunsForkCommand(g), newRunsExportCommand(g), newRunsAcknowledgeCommand(g),
 		runKind.newEraseCommand(g, (*engine.Engine).EraseRun),
 	}
 	for _, o := range []operation[engine.RunInfo]{{

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
@@ -57,6 +58,7 @@ func writeRun(w io.Writer, d inspect.RunDetail) error {
 	t.field("Status", string(d.Status))
 	t.field("Note", d.Note)
 	t.field("Parent", d.ParentID)
+	t.field("Forked from", d.ForkedFrom)
 	t.field("Worker", d.Worker)
 	t.field("Queue", d.Queue)
 	if d.Generation > 1 {
@@ -74,6 +76,12 @@ func writeRun(w io.Writer, d inspect.RunDetail) error {
 			t.line("  " + strings.ReplaceAll(line, "\t", "    "))
 		}
 		t.payload("Error details", d.Error.Details)
+	}
+	if len(d.Failures) > 0 {
+		t.section("What failed")
+	}
+	for _, f := range d.Failures {
+		t.row(f.Entry, f.Status, f.Command("show"))
 	}
 	writeWaits(t, d)
 	t.payload("Input", d.Input)
@@ -125,10 +133,12 @@ func writeTimeline(t table, d inspect.RunDetail) {
 	if d.EarlierSpans > 0 {
 		t.line(fmt.Sprintf("(after %d earlier entries: raise --limit to see them)", d.EarlierSpans))
 	}
-	t.row("STARTED", "TOOK", "KIND", "NAME", "STATUS", "ATTEMPTS", "RESULT")
+	t.row("SEQ", "STARTED", "TOOK", "KIND", "NAME", "STATUS", "ATTEMPTS", "RESULT")
 	for _, s := range d.Timeline {
 		name, status, took := strings.TrimPrefix(s.Branch+"/"+s.Name, "/"), s.Status, ""
-		if s.Occurrence > 0 {
+		if s.Kind == replay.KindFailing {
+			name = s.Label()
+		} else if s.Occurrence > 0 {
 			name += "#" + strconv.Itoa(s.Occurrence)
 		}
 		if !s.EndedAt.IsZero() {
@@ -136,6 +146,6 @@ func writeTimeline(t table, d inspect.RunDetail) {
 		} else if s.Ref != nil {
 			status = s.Ref.Status
 		}
-		t.row(timeText(s.StartedAt), took, s.Kind, name, status, attemptText(len(s.Attempts)), brief(cmp.Or(errorText(s.Error), s.Preview)))
+		t.row(strings.TrimPrefix(strconv.FormatInt(s.Seq, 10), "0"), timeText(s.StartedAt), took, s.Kind, name, status, attemptText(len(s.Attempts)), brief(cmp.Or(errorText(s.Error), s.Preview)))
 	}
 }

@@ -1,14 +1,11 @@
 package console
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +15,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/textfile"
+	"github.com/towpath-dev/towpath/internal/store/sentforms"
 )
 
 // action is something that a form does.
@@ -26,10 +23,14 @@ type action struct {
 	Label string
 	Help  string // what follows from it, shown before it is confirmed
 	Tone  string // of its button: primary, danger or none
-	// do returns what to tell the operator.
+	// do returns what to tell the operator. That is in the past tense, so that it stays true. The page's data has just been read.
 	do func(v *visit, by operator) (notice string, err error)
+	// exact means that it is refused once its subject has changed in any way. Otherwise that need only be the same one.
+	exact bool
 	// leaves means that the page is shown afterwards without the action's id.
 	leaves bool
+	// previews means that it only leads to a preview. It needs no name, and the page's data is not read for it.
+	previews bool
 }
 
 type operator struct{ actor, reason string }
@@ -38,11 +39,19 @@ func (o operator) options() []engine.OperatorOption {
 	return []engine.OperatorOption{engine.Actor(o.actor), engine.Reason(o.reason)}
 }
 
-// onID is the action of a function that needs no more than the id.
-func onID(notice string, apply func(*engine.Engine, context.Context, string, ...engine.OperatorOption) error) func(*visit, operator) (string, error) {
+// operation is a method of the engine that needs no more than an id.
+type operation func(*engine.Engine, context.Context, string, ...engine.OperatorOption) error
+
+func onID(notice string, apply operation) func(*visit, operator) (string, error) {
 	return func(v *visit, by operator) (string, error) {
 		return notice, apply(v.engine, v.ctx, v.ID, by.options()...)
 	}
+}
+
+// dataOf returns what an action's page has read.
+func dataOf[View any](v *visit) View {
+	view, _ := v.Data.(View) // an action is only on a page with its type
+	return view
 }
 
 // acknowledging insists on a reason, which is all that an acknowledgement leaves behind.
@@ -59,33 +68,68 @@ const maxReason = 4 << 10
 
 var errReadOnly = &fault.Error{Code: "read_only", Message: "this console is read-only, so nothing was done"}
 
-// act does what a form asks and redirects, or else leaves a Refusal for the page to show.
-func (v *visit) act() {
-	if v.ReadOnly {
-		v.fail(errReadOnly)
-		return
+// act does what a form asks and redirects, or else leaves a Refusal for the page to show. Call done once that has been drawn.
+func (v *visit) act() (done func()) {
+	var err error = errReadOnly
+	if !v.ReadOnly {
+		err = v.readAction()
 	}
-	// Percent-encoding triples a payload, and indentation adds to it.
-	if err := v.readForm(4*int64(store.Of(v.all).MaxPayload) + 64<<10); err != nil {
+	// An action runs to its end even if the browser has gone, and its time counts from when the form has arrived.
+	v.ctx, done = context.WithTimeout(context.WithoutCancel(v.r.Context()), patience)
+	if err != nil {
 		v.fail(err)
-		return
+		return done
 	}
-	a, known := v.page.actions[v.field("do")]
-	if !known {
-		v.fail(fault.New(fault.Invalid, "this page has no action %.40q", v.field("do")))
-		return
+	a, do := v.page.actions[v.field("do")], v.actOnce
+	if a.previews {
+		do = v.preview
 	}
-	by, err := v.operator()
-	var notice string
+	if v.Refusal = do(a); statusOf(v.Refusal) == http.StatusServiceUnavailable {
+		v.fail(v.Refusal)
+	}
+	return done
+}
+
+// preview may be asked for again, as after going back to tick another box.
+func (v *visit) preview(a action) error {
+	_, err := a.do(v, operator{})
 	if err == nil {
-		notice, err = a.do(v, by)
+		v.redirect(v.next)
 	}
-	if v.Refusal = err; statusOf(err) == http.StatusServiceUnavailable {
-		v.Refusal = fmt.Errorf("this may or may not have been done, so look before you try again: %w", err)
-		v.log.Error("an action failed", zap.String("page", v.Name), zap.String("action", v.field("do")), zap.Error(err))
+	return err
+}
+
+func (v *visit) actOnce(a action) error {
+	forms, once := store.Of(v.all).DB.Reader(), v.field("once")
+	if err := checkOnce(once); err != nil {
+		return err
+	}
+	outcome, taken, err := sentforms.Outcome(v.ctx, forms, once)
+	var by operator
+	if err == nil && !taken {
+		by, err = v.prepare(a)
+	}
+	if err == nil && !taken {
+		var first bool
+		first, err = sentforms.Take(v.ctx, forms, once)
+		taken = !first
+	}
+	switch {
+	case statusOf(err) == http.StatusServiceUnavailable:
+		return fmt.Errorf("nothing was done: %w", err)
+	case err != nil:
+		return err
+	case taken:
+		return v.sentAgain(outcome)
+	}
+
+	notice, err := a.do(v, by)
+	if statusOf(err) == http.StatusServiceUnavailable {
+		return fmt.Errorf("this may or may not have been done: %w", err)
 	}
 	if err != nil {
-		return
+		_ = sentforms.Release(v.ctx, forms, once) // the page gives the form a new id in any case
+		return err
 	}
 	v.log.Info("an operator acted", zap.String("page", v.Name), zap.String("action", v.field("do")),
 		zap.String("tenant", v.Tenant), zap.String("id", v.ID), zap.String("actor", by.actor))
@@ -95,8 +139,38 @@ func (v *visit) act() {
 	if a.leaves {
 		v.query.Del("id")
 	}
-	v.setCookie(noticeCookie, notice, time.Minute)
-	v.redirect(v.Self())
+	next := cmp.Or(v.next, v.Self())
+	_ = sentforms.Done(v.ctx, forms, once, next) // without it, the form still cannot be acted on again
+	v.leave(next, notice)
+	return nil
+}
+
+// prepare reads the page as it is now, and refuses a form that was opened on something else.
+func (v *visit) prepare(a action) (by operator, err error) {
+	if by, err = v.operator(); err == nil {
+		err = v.read()
+	}
+	if err != nil {
+		return by, err
+	}
+	if now := v.subjectOf(v.ID); now.seenBy(a) != v.field("seen") {
+		return by, fault.New(fault.Conflict, "nothing was done, since this has changed. The form was opened on %.600s, and there is now %s. Look at it again",
+			cmp.Or(v.field("was"), "something else"), cmp.Or(now.String(), "something else"))
+	}
+	return by, nil
+}
+
+// sentAgain waits a little for the first sending to end, as after a double click.
+func (v *visit) sentAgain(outcome string) (err error) {
+	for tries := 0; outcome == "" && tries < 10 && err == nil; tries++ {
+		time.Sleep(200 * time.Millisecond)
+		outcome, _, err = sentforms.Outcome(v.ctx, store.Of(v.all).DB.Reader(), v.field("once"))
+	}
+	if outcome == "" {
+		return fault.New(fault.Conflict, "this form was sent before, and may have been acted on. Look at the page, and send it again only if it is still needed")
+	}
+	v.leave(outcome, "This form had been sent already, so nothing was done again.")
+	return nil
 }
 
 func (v *visit) operator() (by operator, err error) {
@@ -109,101 +183,19 @@ func (v *visit) operator() (by operator, err error) {
 	return by, err
 }
 
+// leave redirects, with a notice that only that page of this console shows.
+func (v *visit) leave(to, notice string) {
+	if notice != "" {
+		v.setCookie(noticeCookie, v.r.Host+" "+payload.Hash(to)+"\n"+notice, time.Minute)
+	}
+	v.redirect(to)
+}
+
 // takeNotice leaves the notice alone for a live refresh, which may be another tab's.
 func (v *visit) takeNotice() {
-	if notice := v.cookie(noticeCookie); notice != "" && v.r.Header.Get("Towpath-Refresh") == "" {
+	page, notice, _ := strings.Cut(v.cookie(noticeCookie), "\n")
+	if page == v.r.Host+" "+payload.Hash(v.Self()) && v.r.Header.Get("Towpath-Refresh") == "" {
 		v.Notice = notice
 		v.setCookie(noticeCookie, "", -time.Second)
 	}
 }
-
-func (v *visit) readForm(limit int64) error {
-	_ = http.NewResponseController(v.w).SetReadDeadline(time.Now().Add(2 * patience)) // a host's wrapper may not offer it
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
-	err := v.r.ParseForm()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return fault.New(fault.TooLarge, "the form is over the limit of %d bytes", limit)
-	}
-	if err != nil {
-		return fault.New(fault.Invalid, "the form cannot be read: %v", err)
-	}
-	return nil
-}
-
-// tidy drops what typing and pasting add to text.
-func tidy(text string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))
-}
-
-func (v *visit) field(name string) string { return tidy(v.r.PostForm.Get(name)) }
-
-// seen reads a hidden field that says what the operator was looking at.
-func (v *visit) seen(name string, least int) (int, error) {
-	n, err := strconv.Atoi(v.field(name))
-	if err != nil || n < least {
-		return 0, fault.New(fault.Invalid, "the form does not say which %s you looked at: reload the page", name)
-	}
-	return n, nil
-}
-
-// jsonField returns a field as compact JSON, or nil if it is blank.
-func (v *visit) jsonField(name string) (json.RawMessage, error) {
-	if v.field(name) == "" {
-		return nil, nil
-	}
-	text, err := textfile.Decode([]byte(v.r.PostForm.Get(name)))
-	if err != nil {
-		return nil, fault.New(fault.Invalid, "the %s: %v", name, err)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		if strings.Contains(syntax.Error(), "exceeded max depth") {
-			return nil, payload.Check("the "+name, text, len(text))
-		}
-		line, column := textfile.Place(text, int(syntax.Offset)-1)
-		return nil, fault.New(fault.Invalid, `the %s is not JSON: line %d, column %d: %v. Write a value such as {"id": 1} or "text", with straight quotes`,
-			name, line, column, syntax)
-	}
-	var compact bytes.Buffer
-	err = json.Compact(&compact, text)
-	return compact.Bytes(), err
-}
-
-// form is an action as a page offers it.
-type form struct {
-	action
-
-	Page    *visit
-	Do, URL string
-	Key     string // unique on the page
-	Refusal error  // if it has just been sent
-}
-
-// Offer returns the form of an action on the page's subject, or nil. One that was just refused
-// is shown even if it no longer applies, so that what was typed is not lost.
-func (v *visit) Offer(do string, applies bool) *form { return v.OfferOn(v.ID, do, applies) }
-
-// OfferOn is Offer for one of several subjects.
-func (v *visit) OfferOn(id, do string, applies bool) *form {
-	f := &form{action: v.page.actions[do], Page: v, Do: do, URL: v.With("id", id), Key: do}
-	if v.Name == "queues" || v.Name == "breakers" {
-		f.Key += "-" + id
-	}
-	if id == v.ID && do == v.field("do") {
-		f.Refusal = v.Refusal
-	}
-	if v.ReadOnly || (!applies && f.Refusal == nil) {
-		return nil
-	}
-	return f
-}
-
-// Typed returns a field as it was sent, or else its first value.
-func (f *form) Typed(name string, first any) string {
-	if f.Refusal != nil {
-		return f.Page.r.PostForm.Get(name)
-	}
-	return fmt.Sprint(first)
-}
-
-// Value is Typed, for a field's value.
-func (f *form) Value(name string, first any) template.HTML { return exact(f.Typed(name, first)) }

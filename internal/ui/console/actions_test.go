@@ -31,7 +31,7 @@ func TestActionsOnRunsAreRecordedWithTheirActor(t *testing.T) {
 
 	page := u.open("run", "id", "signal")
 	page.submit("Send signal", "value", "1").is(http.StatusBadRequest).says("Give your name")
-	page.submit("Send signal", "actor", "dana", "signal", " ").is(http.StatusBadRequest).says("signal's name is empty", "give the signal's value")
+	page.submit("Send signal", "actor", "dana", "signal", " ", "value", "").is(http.StatusBadRequest).says("signal's name is empty", "give the signal's value")
 	refused := page.submit("Send signal", "actor", "dana", "value", "\n{\r\n  'a': </textarea>", "reason", "by\u202ehand").is(http.StatusBadRequest).says("line 3, column 3")
 	_, fields := refused.form("Send signal")
 	require.Equal(t, []string{"\n{\n  'a': </textarea>", "by\u202ehand", "dana"}, []string{fields.Get("value"), fields.Get("reason"), fields.Get("actor")})
@@ -75,13 +75,14 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 		return page.submit("Resolve", append(more, "outcome", outcome, "evidence", "ticket 7", "note", "looked", "actor", "dana")...)
 	}
 
-	page := u.open("quarantine")
+	page := u.open("quarantine", "id", "found")
 	resolve(page, "").is(http.StatusBadRequest).says("Choose what became of the call")
-	resolve(page, "succeeded").is(http.StatusBadRequest).says("must carry the effect's result")
+	resolve(page, "succeeded", "result", "").is(http.StatusBadRequest).says("must carry the effect's result")
+	resolve(page, "succeeded").is(http.StatusBadRequest).says("still the example")
 	resolve(page, "not_applied", "result", "{}").is(http.StatusBadRequest).says("only with a success")
 	resolve(page, "not_applied", "attempt", "").is(http.StatusBadRequest).says("which attempt you looked at")
 	refused := resolve(page, "succeeded", "result", `{“id”: 1}`, "reference", "ch_9").is(http.StatusBadRequest).says("line 1, column 2")
-	refused.submit("Resolve", "result", `{"id": "ch_9"}`).is(http.StatusOK).says("Effect found is now succeeded", "unsure unknown")
+	refused.submit("Resolve", "result", `{"id": "ch_9"}`).is(http.StatusOK).says("Attempt 1 of effect found was resolved as succeeded", "lost unknown")
 	records, err := reconcile.New(s.Client, reconcile.Config{}).Records(s.Ctx, "found")
 	require.NoError(t, err)
 	require.Equal(t, []reconcile.Record{{
@@ -90,10 +91,12 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 	}}, records)
 
 	// A form that was opened on attempt 1 cannot release attempt 2, however often it is sent.
-	page = u.open("effect", "id", "absent")
+	page, other := u.open("effect", "id", "absent"), u.open("effect", "id", "absent")
 	resolve(page, "not_applied").is(http.StatusOK)
 	s.Until("attempt 2 is unknown", func() bool { return s.Effect("absent", engine.EffectUnknown).Attempts == 2 })
-	resolve(resolve(page, "not_applied").is(http.StatusConflict), "not_applied").is(http.StatusConflict).says("the last attempt is 2")
+	resolve(page, "not_applied").is(http.StatusOK).says("had been sent already")
+	resolve(resolve(other, "not_applied").is(http.StatusConflict), "not_applied").is(http.StatusConflict).says("there is now effect absent, unknown after attempt 2")
+	require.Equal(t, 2, s.Effect("absent", engine.EffectUnknown).Attempts)
 
 	page = resolve(u.open("effect", "id", "unsure"), "dead_letter").is(http.StatusOK).says("given up with its outcome unknown").lacks("Cancel effect")
 	resolve(page, "not_applied").is(http.StatusOK).do("Cancel effect", "reason", "paid by hand").says("cancel dana paid by hand")
@@ -105,19 +108,20 @@ func TestActionsOnEffectsAndPlans(t *testing.T) {
 	u.open("effect", "id", "retried").do("Compensate").says("compensate dana")
 	s.Effect("retried", engine.EffectCompensated)
 
-	u.open("quarantine").do("Ask providers now").says("The pass has")
+	u.open("quarantine").do("Ask providers now").says("Ask the providers", "from all that was unknown")
 	require.JSONEq(t, `{"id": "ch_found"}`, string(s.Effect("asked", engine.EffectSucceeded).Output))
 
 	page = u.open("plan", "id", "poor")
-	page.submit("Resume", "revision", "1").is(http.StatusConflict).says("look at it again")
+	other = u.open("plan", "id", "poor")
 	page.do("Resume").says("resume dana funding")
 	s.planIs("poor", checkpoint.Completed)
+	other.submit("Resume", "actor", "dana").is(http.StatusConflict).says("Look at it again")
 	page.submit("Stop", "actor", "dana").is(http.StatusConflict).says("already completed")
 	u.open("plan", "id", "unwanted").do("Stop", "reason", "the customer left").says("stop dana the customer left")
 	s.planIs("unwanted", checkpoint.Stopped)
 	page = u.open("plan", "id", "lost")
 	resolve(page, "succeeded", "result", `"b"`, "step", "0").is(http.StatusConflict)
-	resolve(page, "succeeded", "result", `"b"`).is(http.StatusOK).says("1 of step 1 dana console")
+	resolve(page, "succeeded", "result", `"b"`).is(http.StatusOK).says("attempt 1 of step 1 · dana console")
 	s.planIs("lost", checkpoint.Completed)
 }
 
@@ -152,7 +156,7 @@ func TestActionsOnSchedulesAndQueues(t *testing.T) {
 	s.Until("its last run has ended", func() bool {
 		return !testenv.Value[bool](s.Env, `SELECT EXISTS (SELECT FROM towpath.runs WHERE finished_at IS NULL)`)
 	})
-	u.open("schedule", "id", "often").do("Trigger now").says("A tick was added, as run often@", "trigger dana").
+	u.open("schedule", "id", "often").do("Trigger now").says("A tick was added, for run often@", "trigger dana").
 		do("Resume").says("often active", "resume dana")
 
 	u.open("queues").do("Pause", "reason", "the bank is down").says("effects paused", "by dana: the bank is down", "workflows active").

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -17,6 +18,26 @@ type breakerRow struct {
 // Forced reports whether there is nothing left for an operator to open.
 func (r breakerRow) Forced() bool {
 	return slices.ContainsFunc(r.Holding, func(b engine.BreakerInfo) bool { return b.State == engine.BreakerForced && b.Key == "" })
+}
+
+type breakersView []breakerRow
+
+func (all breakersView) subjectOf(name string) subject {
+	s := subject{Noun: "the breaker of", ID: name, State: "closed"}
+	for _, r := range all {
+		if r.Name != name {
+			continue
+		}
+		s.offers = map[string]bool{"close": len(r.Holding) > 0, "open": !r.Forced()}
+		for _, b := range r.Holding {
+			s.State = "open"
+			// One that opens and closes by itself would leave no time to send a form.
+			if b.State == engine.BreakerForced {
+				s.version += fmt.Sprint(b.Key, b.Actor, b.Reason, b.OpenedAt)
+			}
+		}
+	}
+	return s
 }
 
 func showBreakers(v *visit) (any, error) {
@@ -37,7 +58,7 @@ func showBreakers(v *visit) (any, error) {
 	for _, b := range holding {
 		byName[b.Name] = append(byName[b.Name], b)
 	}
-	var rows []breakerRow
+	var rows breakersView
 	for name, holding := range byName {
 		rows = append(rows, breakerRow{name, holding})
 	}
@@ -53,7 +74,7 @@ var breakerActions = map[string]action{
 		},
 	},
 	"close": {
-		Label: "Close", Tone: "primary", Help: "The calls that it holds go now, for every key. If they keep failing, it opens again.", leaves: true,
+		Label: "Close", Tone: "primary", Help: "The calls that it holds go now, for every key. If they keep failing, it opens again.", leaves: true, exact: true,
 		do: func(v *visit, by operator) (string, error) {
 			return "The breaker of " + v.ID + " was closed.", v.engine.CloseBreaker(v.ctx, v.ID, "", by.options()...)
 		},

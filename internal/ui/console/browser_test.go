@@ -2,26 +2,22 @@ package console_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
-	"github.com/towpath-dev/towpath/internal/ui/console"
 )
 
 // browser is a real Chromium. Its test fails on any script error, policy violation or warning.
@@ -33,11 +29,14 @@ type browser struct {
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
 	opts := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(pgtest.Program(t, "chromium")),
-		chromedp.WindowSize(1440, 900), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
+		chromedp.WindowSize(1280, 900), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		// Even for pages that say no-store, as browsers have begun to do.
+		chromedp.Flag("enable-features", "NetworkServiceInProcess,BackForwardCache,CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change"),
+		chromedp.Flag("disable-features", "Translate,BackForwardCacheMemoryControls"))
 	if os.Geteuid() == 0 {
 		opts = append(opts, chromedp.NoSandbox)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*testenv.Patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 10*time.Minute)
 	ctx, stopProcess := chromedp.NewExecAllocator(ctx, opts...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	messages := chromedp.Console(ctx)
@@ -63,7 +62,7 @@ func newBrowser(t *testing.T) *browser {
 	return &browser{t, ctx}
 }
 
-var refusal = regexp.MustCompile(`status of (401|409)`)
+var refusal = regexp.MustCompile(`status of (400|401|409|503)|ERR_EMPTY_RESPONSE`)
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
@@ -84,13 +83,77 @@ func (b *browser) eval(expression string) string {
 	return value
 }
 
-// sees waits until an element shows a text.
-func (b *browser) sees(selector, text string) {
+// until waits for an expression to hold, on whichever page is there by then.
+func (b *browser) until(expression string) {
 	b.t.Helper()
-	shown := fmt.Sprintf(`document.querySelector(%s)?.innerText`, strconv.Quote(selector))
-	for began := time.Now(); !strings.Contains(b.eval(shown), text); time.Sleep(30 * time.Millisecond) {
-		require.Less(b.t, time.Since(began), testenv.Patience, "%s never showed %q, but: %s", selector, text, b.eval(shown))
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); err == nil && holds {
+			return
+		}
+		if time.Since(began) > testenv.Patience {
+			b.t.Fatalf("this never held: %s\nThe page at %s shows: %.3000s", expression, b.eval("location"), b.eval("document.body.innerText"))
+		}
 	}
+}
+
+func element(selector string) string {
+	return "document.querySelector(" + strconv.Quote(selector) + ")"
+}
+
+// sees waits until an element shows some texts.
+func (b *browser) sees(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until(element(selector) + `?.innerText.replace(/\s+/g, " ").includes(` + strconv.Quote(text) + ")")
+	}
+}
+
+func (b *browser) lacks(selector string) {
+	b.t.Helper()
+	require.Equal(b.t, "null", b.eval(element(selector)), selector)
+}
+
+func (b *browser) value(selector string) string { return b.eval(element(selector) + ".value") }
+
+// going runs a script that leads to another page, and waits until that has loaded or has come out of the cache.
+func (b *browser) going(script string) {
+	b.t.Helper()
+	mark := strconv.Quote(rand.Text())
+	b.eval(`window.left = ` + mark + `, void setTimeout(() => { ` + script + ` })`)
+	b.until(`window.left !== ` + mark + ` && document.readyState == "complete"`)
+}
+
+func (b *browser) open(address string) {
+	b.t.Helper()
+	b.going(`location.assign(` + strconv.Quote(address) + `)`)
+}
+
+func (b *browser) press(selector string) {
+	b.t.Helper()
+	b.until(element(selector))
+	b.going(element(selector) + ".click()")
+}
+
+// set fills in a form, from pairs of a name and a value. A box or a radio button is clicked.
+func (b *browser) set(form string, pairs ...string) {
+	b.t.Helper()
+	b.until(element(form))
+	b.eval(element(form) + `.closest("details")?.setAttribute("open", "")`)
+	for pair := range slices.Chunk(pairs, 2) {
+		b.eval(fmt.Sprintf(`((fields, value) => {
+			if (["radio", "checkbox"].includes(fields[0].type)) return fields.find((f) => value == "any" || f.value == value).click();
+			fields[0].value = value;
+			fields[0].dispatchEvent(new Event("input", { bubbles: true }));
+		})([...%s.elements].filter((f) => f.name == %q), %q)`, element(form), pair[0], pair[1]))
+	}
+}
+
+// send fills in a form and sends it, as dana.
+func (b *browser) send(form string, pairs ...string) {
+	b.t.Helper()
+	b.set(form, pairs...)
+	b.eval(`(` + element(form+" input[name=actor]:not([type=hidden])") + ` ?? {}).value = "dana"`)
+	b.press(form + " .confirm button")
 }
 
 // refresh has the page refresh itself, as it does on coming back into view, in case its timer has only just fired.
@@ -102,103 +165,4 @@ func click(selector string) chromedp.Action[chromedp.Void] {
 
 func fill(name, text string) chromedp.Action[chromedp.Void] {
 	return chromedp.SendKeys(chromedp.CSS("form.card [name="+name+"]"), text)
-}
-
-func TestInChromiumAnOperatorFindsAStuckRunResolvesItsEffectAndSeesItFinish(t *testing.T) {
-	t.Parallel()
-	b, s := newBrowser(t), newShop(t)
-	const id = "order/42 ?%<b>"
-	s.order(id, "timeout")
-	s.order("another", "late")
-	b.do(chromedp.Navigate(serve(t, newConsole(t, s.Client, console.Config{Token: token}))))
-	b.leave(fill("actor", "dana"), fill("token", token+kb.Enter))
-	b.sees("#findings", "1 unknown effect")
-	b.sees("#findings", "Reconciliation is off")
-
-	// By keyboard, to the second of the waiting runs.
-	b.leave(chromedp.KeyEvent("gr"))
-	b.leave(click(`.chip[href*="waiting"]`))
-	b.leave(chromedp.KeyEvent("jj" + kb.Enter))
-	b.sees("h1", id)
-	b.sees("#waits", "may or may not have happened")
-
-	// The workers stay off the run until its page is open again, so only the live refresh can show it finish.
-	require.NoError(t, s.Client.PauseQueue(s.Ctx, "workflows"))
-	b.leave(click("#waits .primary"))
-	b.sees("#attempts", "no answer from the bank")
-	b.leave(click(`[value="succeeded"]`), fill("result", `{"id": "ch_77"}`), fill("evidence", "ticket 7"), fill("note", "found under its key"),
-		click("#resolve button"))
-	b.sees("#resolutions", "dana")
-	b.leave(click("#its-run"))
-	require.NoError(t, s.Client.ResumeQueue(s.Ctx, "workflows"))
-	b.sees("#status", "completed")
-	b.sees("#payload-Output", "ch_77")
-	require.JSONEq(t, `"ch_77"`, string(s.Run(id, engine.RunCompleted).Output))
-
-	// These share the browser, which is slow to start.
-	b.themeIsKept()
-	b.pagesFitAPhone(s)
-	b.refreshKeepsTheFocusAndOpenRows(s)
-	b.refreshLeavesAFormWithTheAttemptThatWasLookedAt(s)
-	b.goingBackFillsInNoOtherForm(s)
-}
-
-func (b *browser) themeIsKept() {
-	const ground = `getComputedStyle(document.body).backgroundColor`
-	before := b.eval(ground)
-	b.do(chromedp.KeyEvent("m"), chromedp.Reload())
-	require.NotEqual(b.t, before, b.eval(ground))
-}
-
-func (b *browser) pagesFitAPhone(s *shop) {
-	b.do(chromedp.EmulateViewport(375, 700))
-	for _, page := range []string{"", "runs", "run?id=another", "effect?id=" + url.QueryEscape(s.EffectOf("another", engine.EffectSucceeded).ID), "queues"} {
-		b.do(chromedp.Navigate(s.address + page))
-		require.Equal(b.t, "true", b.eval(`document.documentElement.scrollWidth <= 375`), page)
-	}
-	b.do(chromedp.EmulateReset())
-}
-
-func (b *browser) refreshKeepsTheFocusAndOpenRows(s *shop) {
-	b.do(chromedp.Navigate(s.address+"run?id=another"), chromedp.KeyEvent("jj"+kb.Enter))
-	require.NoError(b.t, shipped.For("box").Send(s.Ctx, s.Client, "another", 7))
-	s.Run("another", engine.RunCompleted)
-	b.refresh()
-	b.sees("#status", "completed")
-	b.sees("#lanes [open] > :focus", "invoice")
-}
-
-func (b *browser) refreshLeavesAFormWithTheAttemptThatWasLookedAt(s *shop) {
-	s.charge("twice", order{Trouble: "timeout"}, engine.EffectUnknown)
-	b.do(chromedp.Navigate(s.address+"quarantine"), click(`[value="not_applied"]`), fill("actor", "dana"), fill("evidence", "log"), fill("note", "not th"))
-	s.user().open("effect", "id", "twice").do("Resolve", "outcome", "not_applied", "evidence", "log", "note", "somebody else was quicker")
-	s.Until("the second attempt is unknown", func() bool {
-		ef, err := s.Client.GetEffect(s.Ctx, "twice")
-		return err == nil && ef.Attempts == 2 && ef.Status == engine.EffectUnknown
-	})
-	b.refresh()
-	b.sees("#resolutions", "somebody else was quicker")
-	b.sees("#resolve", "This has changed since you opened the page")
-	b.leave(chromedp.KeyEvent("ere" + kb.Enter))
-	b.sees("#resolve", "about attempt 1, but the last attempt is 2")
-	require.Equal(b.t, "not there", b.eval(`document.querySelector("[name=note]").value`))
-	require.Equal(b.t, 2, s.Effect("twice", engine.EffectUnknown).Attempts)
-}
-
-func (b *browser) goingBackFillsInNoOtherForm(s *shop) {
-	s.charge("next", order{Trouble: "timeout"}, engine.EffectUnknown)
-	const form = `document.querySelector("#resolve").action + " " + document.querySelector("#resolve").dataset.seen`
-	for _, page := range []string{"quarantine", "effect?id=next"} {
-		b.do(chromedp.Navigate(s.address + page))
-		filled := b.eval(form)
-		b.leave(click(`[value="not_applied"]`), fill("evidence", "log"), fill("note", "not there"), click("#resolve button"))
-		s.Idle()
-		b.eval(`void setTimeout(() => history.back())`)
-		s.Until("the browser has gone back", func() bool {
-			_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`performance.getEntriesByType("navigation")[0].type == "back_forward" && document.readyState == "complete" || undefined`))
-			return err == nil
-		})
-		require.NotEqual(b.t, filled, b.eval(form), "the page should have been loaded again, for another attempt")
-		require.Empty(b.t, b.eval(`(document.querySelector("#resolve :checked")?.value ?? "") + document.querySelector("[name=note]").value`))
-	}
 }

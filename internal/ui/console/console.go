@@ -4,6 +4,7 @@
 // Every page lies directly under the mount point, every link is relative, and ids
 // travel in the query. So the handler need not know its prefix, and no id can be
 // mistaken for a path. A form posts to its own page, which shows it again if it is refused.
+// Each is acted on once, and only while its subject is as the page showed it: see form.go.
 package console
 
 import (
@@ -42,6 +43,7 @@ type console struct {
 	adapters  *adapters.Registry
 	log       *zap.Logger
 	templates map[string]*template.Template
+	search    inspect.Query            // with no text
 	clock     atomic.Pointer[pg.Clock] // the database's, as of the last page
 }
 
@@ -60,7 +62,7 @@ func New(e *engine.Engine, registry *adapters.Registry, cfg Config) (http.Handle
 		}
 	}
 	cfg.Token = strings.TrimSpace(cfg.Token)
-	c := &console{Config: cfg, all: e, adapters: registry, log: store.Of(e).Log.Named("console")}
+	c := &console{Config: cfg, all: e, adapters: registry, log: store.Of(e).Log.Named("console"), search: searchLimits}
 	c.clock.Store(new(pg.ClockAt(time.Now(), time.Now())))
 	return c, c.parseTemplates()
 }
@@ -81,7 +83,11 @@ var pages = map[string]page{
 	"effects":      {title: "Effects", show: showEffects},
 	"effect":       {title: "Effect", section: "effects", show: showEffect, actions: effectActions},
 	"quarantine":   {title: "Quarantine", show: showQuarantine, actions: quarantineActions},
-	"dead-letters": {title: "Dead letters", show: showDeadLetters},
+	"dead-letters": {title: "Dead letters", show: showDeadLetters, actions: retryActions(inspect.DeadLetters)},
+	"blocked":      {title: "Blocked runs", show: showBlocked, actions: retryActions(inspect.BlockedRuns)},
+	"batch":        {title: "Batch", show: showBatch, actions: batchActions},
+	"fork":         {title: "Fork", section: "runs", show: showFork, actions: forkActions},
+	"search":       {title: "Search", show: showSearch},
 	"plans":        {title: "Plans", show: showPlans},
 	"plan":         {title: "Plan", section: "plans", show: showPlan, actions: planActions},
 	"schedules":    {title: "Schedules", show: showSchedules},
@@ -106,6 +112,7 @@ type visit struct {
 	page     page
 	engine   *engine.Engine // the tenant's view
 	answered bool
+	next     string // where an action leads, if not to its own page
 
 	Name    string // of the page
 	Tenant  string
@@ -115,6 +122,8 @@ type visit struct {
 	Breaks  []inspect.Finding // for the banner; they count only this tenant's work
 	Notice  string            // what the last action did
 	Refusal error             // why this one was not done
+	Unsent  *unsent           // a form that could not be taken, on a page that does not have it
+	Hurry   bool              // the page changes by the second
 	Data    any
 }
 
@@ -151,25 +160,36 @@ func (v *visit) serve() {
 		return
 	}
 	if v.r.Method == http.MethodPost {
-		if v.act(); v.answered {
+		done := v.act()
+		defer done()
+		if v.answered {
 			return
 		}
 	}
-	var err error
-	if v.Inbox, err = inspect.CountInbox(v.ctx, v.engine); err == nil {
-		v.clock.Store(new(pg.ClockAt(v.Inbox.ReadAt, time.Now())))
-		v.Breaks, err = inspect.BreakFindings(v.ctx, v.engine)
-	}
-	if err == nil {
-		v.Data, err = v.page.show(v)
-	}
+	err := v.read()
 	switch {
 	case err != nil:
 		v.fail(err)
 	case !v.answered:
 		v.takeNotice()
-		v.render(v.Name, statusOf(v.Refusal))
+		problem := v.Refusal
+		if list, ok := v.Data.(interface{ problem() error }); ok {
+			problem = cmp.Or(problem, list.problem())
+		}
+		v.render(v.Name, statusOf(problem))
 	}
+}
+
+// read gathers all that the page shows.
+func (v *visit) read() (err error) {
+	if v.Inbox, err = inspect.CountInbox(v.ctx, v.engine); err != nil {
+		return err
+	}
+	v.clock.Store(new(pg.ClockAt(v.Inbox.ReadAt, time.Now())))
+	if v.Breaks, err = inspect.BreakFindings(v.ctx, v.engine); err == nil {
+		v.Data, err = v.page.show(v)
+	}
+	return err
 }
 
 // redirect leaves the address relative, which http.Redirect would not.

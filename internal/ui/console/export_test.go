@@ -1,6 +1,9 @@
 package console
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // Actions returns each page's actions.
 func Actions() map[string][]string {
@@ -17,4 +20,19 @@ func Actions() map[string][]string {
 // Session returns the cookie's text for a sign-in at a given time.
 func Session(token, name string, at time.Time) string {
 	return (&console{Config: Config{Token: token}}).newSession(name, at)
+}
+
+// SessionCookie returns the name of a console's session cookie.
+func SessionCookie(token string) string {
+	return (&console{Config: Config{Token: token}}).sessionCookie()
+}
+
+// Once returns an id for a form.
+var Once = newOnce
+
+// Impatient has a console's searches stop after their first stride.
+func Impatient(handler http.Handler, stride int) http.Handler {
+	c, _ := handler.(*console)
+	c.search.Patience, c.search.Stride = 0, stride
+	return c
 }

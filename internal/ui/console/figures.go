@@ -55,6 +55,23 @@ func span(d time.Duration) string {
 	return two(day, time.Hour, "d", "h")
 }
 
+// period spells a duration that somebody has set, and so leaves nothing out.
+func period(d time.Duration) string {
+	var parts []string
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if d >= unit.size {
+			parts, d = append(parts, strconv.Itoa(int(d/unit.size))+unit.name), d%unit.size
+		}
+	}
+	if d > 0 || parts == nil {
+		parts = append(parts, d.String())
+	}
+	return strings.Join(parts, " ")
+}
+
 // stamp spells a time as the towpath command does, in UTC.
 func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 

@@ -73,10 +73,15 @@ type screen struct {
 
 func (u *user) send(method string, to *url.URL, form url.Values) *screen {
 	u.t.Helper()
-	req, err := http.NewRequestWithContext(u.t.Context(), method, to.String(), strings.NewReader(form.Encode()))
+	return u.request(method, to, "application/x-www-form-urlencoded", strings.NewReader(form.Encode()))
+}
+
+func (u *user) request(method string, to *url.URL, contentType string, content io.Reader) *screen {
+	u.t.Helper()
+	req, err := http.NewRequestWithContext(u.t.Context(), method, to.String(), content)
 	require.NoError(u.t, err)
 	if method == http.MethodPost {
-		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		req.Header.Set("Content-Type", contentType)
 		req.Header.Set("Origin", "http://"+to.Host)
 	}
 	resp, err := u.client.Do(req)
@@ -198,14 +203,17 @@ func (s *screen) follow(text string) *screen {
 func (s *screen) form(button string) (*html.Node, url.Values) {
 	for _, form := range s.having("action") {
 		fields, found := url.Values{}, false
-		for n := range form.Descendants() {
+		outside := slices.DeleteFunc(s.having("form"), func(n *html.Node) bool { return attr(n, "form") != attr(form, "id") })
+		for _, n := range slices.AppendSeq(outside, form.Descendants()) {
 			_, checked := attribute(n, "checked")
 			switch {
-			case n.Data == "button":
-				found = textOf(n) == button
+			case n.Data == "button" && textOf(n) == button:
+				if found = true; attr(n, "name") != "" {
+					fields.Add(attr(n, "name"), attr(n, "value"))
+				}
 			case n.Data == "textarea":
 				fields.Add(attr(n, "name"), textOf(n))
-			case n.Data == "input" && (checked || attr(n, "type") != "radio"):
+			case n.Data == "input" && (checked || !slices.Contains([]string{"radio", "checkbox"}, attr(n, "type"))):
 				fields.Add(attr(n, "name"), attr(n, "value"))
 			}
 		}
@@ -216,13 +224,23 @@ func (s *screen) form(button string) (*html.Node, url.Values) {
 	return nil, nil
 }
 
+// choices returns the values of a page's fields of one name.
+func (s *screen) choices(name string) (all []string) {
+	for _, n := range s.having("name") {
+		if attr(n, "name") == name {
+			all = append(all, attr(n, "value"))
+		}
+	}
+	return all
+}
+
 // submit fills in some fields of a form, and sends it.
 func (s *screen) submit(button string, pairs ...string) *screen {
 	s.user.t.Helper()
 	form, fields := s.form(button)
 	require.NotNil(s.user.t, form, "%s offers no %q", s.url, button)
 	for name, value := range values(pairs) {
-		require.True(s.user.t, fields.Has(name) || name == "outcome", "the form has no field %q", name)
+		require.True(s.user.t, fields.Has(name) || s.choices(name) != nil, "the form has no field %q", name)
 		fields[name] = value
 	}
 	to := s.resolve(attr(form, "action"))

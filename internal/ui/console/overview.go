@@ -9,6 +9,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/limits"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
 	"github.com/towpath-dev/towpath/scheduler"
 )
@@ -19,9 +20,33 @@ type overview struct {
 	Passed         []inspect.Finding
 	Reconciliation *scheduler.Reconciliation
 
+	Breaks   []inspect.Break // the latest
+	Breakers []limits.Breaker
+	Backlogs []inspect.TenantBacklog
+
 	Periods []string
 	Period  string
 	Charts  []chart
+}
+
+func (o overview) subjectOf(string) subject {
+	return subject{offers: map[string]bool{"reconcile": !o.Reconciliation.Enabled}}
+}
+
+// readSystem reads the first few of each.
+func (o *overview) readSystem(v *visit) error {
+	const few = 8
+	recovery, err := inspect.ReadRecovery(v.ctx, v.all, inspect.CountLimit)
+	if err != nil {
+		return err
+	}
+	breakers, err := store.Of(v.all).Limits.Breakers(v.ctx, "")
+	if err != nil {
+		return err
+	}
+	o.Breaks, o.Breakers = recovery.Breaks[:min(len(recovery.Breaks), few)], breakers[:min(len(breakers), few)]
+	o.Backlogs, err = inspect.TenantBacklogs(v.ctx, v.all, few)
+	return err
 }
 
 type finding struct {
@@ -37,15 +62,15 @@ var places = map[string]struct {
 	page  string
 	query []any
 }{
-	"blocked_runs":         {"runs", []any{"status", "blocked"}},
+	"blocked_runs":         {page: "blocked"},
 	"unknown_effects":      {page: "quarantine"},
 	"held_effects":         {"effects", []any{"status", "held"}},
 	"failed_compensations": {"dead-letters", []any{"status", "compensation_failed"}},
-	"unknown_plans":        {"plans", []any{"status", "unknown"}},
+	"unknown_plans":        {page: "quarantine"},
 	"paused_plans":         {"plans", []any{"status", "paused"}},
 	"dead_letters":         {"dead-letters", []any{"status", "dead_letter"}},
-	"flagged_effects":      {"effects", []any{"flagged", "1"}},
-	"flagged_plans":        {page: "plans"},
+	"flagged_effects":      {page: "quarantine"},
+	"flagged_plans":        {page: "quarantine"},
 	"workers":              {page: "workers"},
 	"handlers":             {page: "workers"},
 	"circuit_breakers":     {page: "breakers"},
@@ -61,13 +86,14 @@ func showOverview(v *visit) (any, error) {
 	}
 	// On a large database the charts take as long as the checks.
 	var a inspect.Activity
-	var chartsErr error
+	var chartsErr, systemErr error
 	var charts sync.WaitGroup
 	now := v.now()
 	charts.Go(func() { a, chartsErr = inspect.RecentActivity(v.ctx, v.all, now, period) })
+	charts.Go(func() { systemErr = o.readSystem(v) })
 	findings, err := inspect.Doctor(v.ctx, v.all, inspect.Thresholds{})
 	charts.Wait()
-	if err = cmp.Or(err, chartsErr); err != nil {
+	if err = cmp.Or(err, chartsErr, systemErr); err != nil {
 		return nil, err
 	}
 	for _, f := range findings {
@@ -97,10 +123,7 @@ func (v *visit) linksOf(f inspect.Finding) (links []findingLink) {
 	if !known {
 		return nil
 	}
-	label := "Open " + place.page
-	if place.page == "dead-letters" {
-		label = "Open dead letters"
-	}
+	label := "Open " + cmp.Or(map[string]string{"dead-letters": "dead letters", "blocked": "blocked runs"}[place.page], place.page)
 	if len(f.Examples) == 0 || place.page == "workers" {
 		return []findingLink{{label, v.Link(place.page)}}
 	}

@@ -59,7 +59,7 @@ func TestPages(t *testing.T) {
 		page := newUser(t, s.address).open("").says("1 blocked run", "Deploy a fix", "1 unknown effect", "1 paused plan", "Reconciliation is off",
 			"1 did not complete", "Effects succeeded2 ", "Backlog")
 		require.Less(t, strings.Index(page.text(), "1 unknown effect"), strings.Index(page.text(), "1 paused plan"))
-		require.Equal(t, []string{"buggy"}, page.follow("Open runs").rows())
+		require.Equal(t, []string{"buggy"}, page.follow("Open blocked runs").rows())
 		page.follow("24h").says("in 1d, by 24m")
 	})
 	t.Run("a run says what it waits for, and draws what it did", func(t *testing.T) {
@@ -77,7 +77,7 @@ func TestPages(t *testing.T) {
 	t.Run("the quarantine shows evidence, and no payload", func(t *testing.T) {
 		u := newUser(t, s.address)
 		page := u.open("quarantine").says("Reconciliation is off", "the bank's event 1", "Evidence contradicts").lacks("a private")
-		require.Len(t, page.rows(), 2)
+		require.Len(t, page.rows(), 3)
 		page.follow("Open with its payloads").says("a private name", "a private result")
 	})
 	t.Run("the other lists", func(t *testing.T) {
@@ -86,12 +86,12 @@ func TestPages(t *testing.T) {
 		require.Equal(t, []string{"second"}, u.open("effects", "flagged", "1").rows())
 		u.open("plans").says("1 of 2", "funding").follow("lost").says("Resolve attempt 1 of step 1", `"timeout"`)
 		u.open("schedules").says("30 2 1 1 * Europe/Paris").follow("nightly").says("02:30:00 CET", "None has been skipped")
-		u.open("queues").says("workflows active")
-		u.open("workers").says("invoice.issue order.fulfil", "card.charge", "calls.transcribe")
+		require.Len(t, u.open("queues").says("workflows active").choices("do"), 3)
+		u.open("workers").says("errand.run invoice.issue order.fulfil", "card.charge", "calls.transcribe")
 	})
 	t.Run("an id leads to its page", func(t *testing.T) {
 		u := newUser(t, s.address)
-		for id, page := range map[string]string{"fine": "run", "second": "effect", "poor": "plan", "nightly": "schedule", "fi": "runs"} {
+		for id, page := range map[string]string{"fine": "run", "second": "effect", "poor": "plan", "nightly": "schedule", "fi": "search"} {
 			require.Equal(t, mount+page, u.open("find", "id", " "+id+" ").url.Path)
 		}
 		u.try("run", "id", "absent").is(http.StatusNotFound).says(`"absent" not found`)
@@ -130,7 +130,7 @@ func TestAnEmptySchemaSaysHowToBeginAndAdaptersAppear(t *testing.T) {
 	host.Vault.Put("crm", "a planted secret")
 	host.Vault.Put("receipts", "another planted secret")
 	host.TurnOn(adapters.Installation{Adapter: "http.crm", Secrets: map[string]string{httpadapter.SlotSigning: "crm"}})
-	handler, err := console.New(r.Client, host.Registry, console.Config{})
+	handler, err := console.New(host.Engine, host.Registry, console.Config{})
 	require.NoError(t, err)
 	u = newUser(t, serve(t, handler))
 	u.open("").says("Nothing needs you")
@@ -157,13 +157,13 @@ func TestSearchingAndUsersText(t *testing.T) {
 	t.Run("filters and pages", func(t *testing.T) {
 		s.Exec(`SELECT towpath.start_workflow('order.fulfil', 'bulk-' || n, '{}', start_at => now() + interval '1 h') FROM generate_series(1, 60) n`)
 		runs := newUser(t, s.address).open("runs")
-		page := runs.submit("Search", "prefix", " bulk- ", "name", "Order.Fulfil", "since", "2 hours ago").is(http.StatusOK).follow("pending")
+		page := runs.submit("Search", "prefix", " bulk- ", "name", "Order.Fulfil", "since", "2 hours ago").is(http.StatusOK).submit("pending")
 		next := page.follow("Next page").lacks("Next page")
 		require.Equal(t, "bulk-60", page.rows()[0])
 		require.Len(t, append(page.rows(), next.rows()...), 60)
 		require.Equal(t, "bulk-1", next.rows()[9])
 		require.Equal(t, page.rows(), next.follow("First page").rows())
-		require.Equal(t, []string{"first"}, runs.follow("completed").submit("Search", "name", "order.fulfil").rows())
+		require.Equal(t, []string{"first"}, runs.submit("completed").submit("Search", "name", "order.fulfil").rows())
 		runs.submit("Search", "until", "31 Jan 2001").says("Nothing matches")
 
 		refused := runs.submit("Search", "since", "03/04/2030", "prefix", "kept").is(http.StatusBadRequest).says("ambiguous: write 2030-04-03 or 2030-03-04")

@@ -3,7 +3,6 @@ package console
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -28,7 +28,7 @@ var files embed.FS
 // A page's template defines "main". Those in templates/shared are known to all.
 func (c *console) parseTemplates() error {
 	shared, err := template.New("").Funcs(template.FuncMap{
-		"link": link, "asset": assetAddress, "nonce": rand.Text, "exact": exact, "json": showJSON, "remedy": remedy, "sentence": sentence,
+		"link": link, "asset": assetAddress, "once": newOnce, "period": period, "compact": compact, "exact": exact, "json": showJSON, "remedy": remedy, "sentence": sentence,
 		"tone": tone, "number": number, "capped": capped, "span": span, "stamp": stamp, "brief": brief, "counted": inspect.Counted,
 		"ago": c.ago, "when": c.when, "list": func(items ...any) []any { return items },
 	}).ParseFS(files, "templates/shared/*.html")
@@ -70,7 +70,7 @@ func statusOf(err error) int {
 		is     error
 		status int
 	}{
-		{errWrongToken, http.StatusUnauthorized}, {errReadOnly, http.StatusForbidden}, {fault.Invalid, http.StatusBadRequest},
+		{errWrongToken, http.StatusUnauthorized}, {errReadOnly, http.StatusForbidden}, {errDoubt, http.StatusBadRequest}, {fault.Invalid, http.StatusBadRequest},
 		{fault.TooLarge, http.StatusRequestEntityTooLarge}, {fault.NotFound, http.StatusNotFound}, {fault.Conflict, http.StatusConflict},
 	} {
 		if errors.Is(err, kind.is) {
@@ -84,7 +84,10 @@ func statusOf(err error) int {
 func (v *visit) fail(err error) {
 	status := statusOf(err)
 	if status == http.StatusServiceUnavailable && v.r.Context().Err() == nil {
-		v.log.Error("a page could not be read", zap.String("page", v.Name), zap.Error(err))
+		v.log.Error("a page could not be served", zap.String("page", v.Name), zap.String("action", v.field("do")), zap.Error(err))
+	}
+	if v.r.Method == http.MethodPost && !v.ReadOnly {
+		v.Unsent = newUnsent(v.Self(), v.r.PostForm)
 	}
 	if v.Refusal != nil && v.Refusal.Error() != err.Error() {
 		err = errors.Join(v.Refusal, err)
@@ -117,6 +120,9 @@ func (v *visit) With(name string, value any) string {
 
 // Asked returns a parameter as it was given.
 func (v *visit) Asked(name string) string { return v.query.Get(name) }
+
+// Now returns the database's time when the page was read.
+func (v *visit) Now() string { return v.Inbox.ReadAt.UTC().Format(time.RFC3339Nano) }
 
 // Sent returns a field of the form that was posted.
 func (v *visit) Sent(name string) string { return v.field(name) }

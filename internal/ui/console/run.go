@@ -1,15 +1,12 @@
 package console
 
 import (
-	"cmp"
-	"errors"
-	"slices"
-	"strings"
+	"context"
+	"fmt"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/ops"
-	"github.com/towpath-dev/towpath/internal/payload"
+	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
 )
 
@@ -23,10 +20,16 @@ type runView struct {
 
 	Drawing  timeline
 	CanWiden bool
-	// It ended with a compensation that failed, and nobody has acknowledged that.
-	Uncompensated bool
-	// The first mailbox that the run waits on, to fill in the form.
-	Signal, SignalKey string
+	LastCut  int64 // the latest row from which it can be forked
+	NoRetry  error // why a failed run cannot be retried
+	Signals  []signalChoice
+	Streams  []streamView
+
+	offers map[string]bool
+}
+
+func (r runView) subjectOf(string) subject {
+	return subject{"run", r.ID, string(r.Status), r.CreatedAt.String(), fmt.Sprint(r.Status, len(r.Actions)), r.offers}
 }
 
 func showRun(v *visit) (any, error) {
@@ -38,30 +41,50 @@ func showRun(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := runView{RunDetail: d, Drawing: drawTimeline(d), CanWiden: spans == fewSpans}
-	view.Uncompensated = d.Note != "" && !d.FinishedAt.IsZero() &&
-		!slices.ContainsFunc(d.Actions, func(a inspect.Action) bool { return a.Action == "acknowledge" && !a.At.Before(d.FinishedAt) })
-	if i := slices.IndexFunc(d.WaitingFor, func(w inspect.Wait) bool { return w.Kind == "signal" }); i >= 0 {
-		view.Signal = d.WaitingFor[i].Name
-		if box, keyed := strings.CutSuffix(view.Signal, "]"); keyed && strings.Contains(box, "[") {
-			view.Signal, view.SignalKey, _ = strings.Cut(box, "[")
-		}
+	view, key := runView{RunDetail: d, Drawing: drawTimeline(d), CanWiden: spans == fewSpans}, runs.Key{Tenant: v.Tenant, ID: v.ID}
+	live, stuck := d.FinishedAt.IsZero(), d.Status == engine.RunBlocked || d.Status == engine.RunFailed
+	if stuck {
+		view.NoRetry = v.refusal(func(ctx context.Context) error { return v.engine.RetryRun(ctx, v.ID) })
 	}
+	view.offers = map[string]bool{
+		"retry": stuck && view.NoRetry == nil, "try-now": d.BackingOff() && v.can((*engine.Engine).TryRunNow, v.ID),
+		"discard": d.BlockedByMail() && v.can(discard, v.ID), "acknowledge": d.Uncompensated,
+		"signal": live, "cancel": live && !d.Cancelling, "terminate": live,
+	}
+	if view.Signals, err = v.signalChoices(d); err != nil {
+		return nil, err
+	}
+	if view.Streams, err = v.readStreams(key); err != nil {
+		return nil, err
+	}
+	v.Hurry = live && view.Streams != nil
 	if more := len(d.WaitingFor) - maxWaits; more > 0 {
 		view.WaitingFor, view.MoreWaits = d.WaitingFor[:maxWaits], d.MoreWaits+more
 	}
-	return view, nil
+	if !v.ReadOnly {
+		view.LastCut, err = runs.LastCut(v.ctx, store.Of(v.all).DB, key)
+	}
+	return view, err
+}
+
+func discard(e *engine.Engine, ctx context.Context, id string, opts ...engine.OperatorOption) error { //nolint:revive // it is an operation
+	_, err := e.DiscardSignal(ctx, id, opts...)
+	return err
 }
 
 var runActions = map[string]action{
 	"signal": {Label: "Send signal", Help: "The run receives it once, when it waits for it.", do: signal},
 	"try-now": {
 		Label: "Try now", Help: "Each step that is backing off makes its next attempt without waiting out the pause.",
-		do: onID("The next attempt is due.", (*engine.Engine).TryRunNow),
+		do: onID("The pause was ended.", (*engine.Engine).TryRunNow),
 	},
 	"retry": {
 		Label: "Retry", Tone: "primary", Help: "What failed is tried afresh. All that had finished is replayed, and not done again.",
-		do: onID("The run is being retried.", (*engine.Engine).RetryRun),
+		do: onID("A retry was asked for.", (*engine.Engine).RetryRun), exact: true,
+	},
+	"discard": {
+		Label: "Discard signal", Tone: "danger", do: onID("The signal was discarded.", discard), exact: true,
+		Help: "The signal or update that the run cannot read is dropped, and its value goes on record. Then retry the run.",
 	},
 	"cancel": {
 		Label: "Cancel run", Help: "The run is asked to stop, and then runs its compensations.",
@@ -73,26 +96,6 @@ var runActions = map[string]action{
 	},
 	"acknowledge": {
 		Label: "Acknowledge", Help: "You have undone what its failed compensations did not. The overview stops asking for that.",
-		do: acknowledging(func(v *visit, by operator) (string, error) {
-			return "The run was acknowledged.", v.engine.AcknowledgeRun(v.ctx, v.ID, engine.Actor(by.actor), engine.Reason(by.reason))
-		}),
+		do: acknowledging(onID("The run was acknowledged.", (*engine.Engine).AcknowledgeRun)), exact: true,
 	},
-}
-
-func signal(v *visit, by operator) (string, error) {
-	// Each form has its own duplicate key, so sending one twice sends one signal.
-	m := ops.Message{RunID: v.ID, Signal: v.field("signal"), Key: v.field("key"), DuplicateKey: v.field("once"), Actor: by.actor, Reason: by.reason}
-	var err error
-	if m.Value, err = v.jsonField("value"); m.Value == nil && err == nil {
-		err = fault.New(fault.Invalid, "give the signal's value as JSON, such as {}")
-	}
-	if err := errors.Join(payload.CheckName("the signal's name", m.Signal), payload.CheckName("the key", cmp.Or(m.Key, "none")),
-		payload.CheckName("the form's own key", m.DuplicateKey), payload.CheckName("the run id", m.RunID), err); err != nil {
-		return "", err
-	}
-	sent, err := ops.Signal(v.ctx, v.engine, m)
-	if !sent {
-		return "This form had been sent already, so its signal was not sent again.", err
-	}
-	return "The signal was sent.", err
 }

@@ -40,7 +40,8 @@ func TestSafety(t *testing.T) {
 	t.Parallel()
 	r := testenv.New(t)
 	local, guarded := newConsole(t, r.Client, console.Config{}), newConsole(t, r.Client, console.Config{Token: token + "\n"})
-	const pause, queue = "do=pause&actor=mallory", "queues?id=effects"
+	const queue = "queues?id=effects"
+	pause := "do=pause&actor=mallory&once=" + console.Once()
 	ownPage := header("Sec-Fetch-Site", "same-origin")
 	changes := func() string {
 		return testenv.Value[string](r, `WITH taken AS (DELETE FROM towpath.queue_action RETURNING actor) SELECT coalesce(string_agg(actor, ' '), '') FROM taken`)
@@ -102,7 +103,7 @@ func TestSafety(t *testing.T) {
 		page.submit("Sign in", "token", token).is(http.StatusBadRequest).says("Give your name").lacks(token)
 		page = page.submit("Sign in", "actor", "Dana Ü", "token", token[1:]).is(http.StatusUnauthorized).says("not the console's token").lacks(token[1:])
 		page = page.submit("Sign in", "token", " "+token+" ").is(http.StatusOK).says("Queues", "acme", "Dana Ü")
-		u.send(http.MethodPost, u.address("queues", "id", "effects"), values([]string{"do", "pause", "actor", "mallory"})).is(http.StatusOK)
+		u.send(http.MethodPost, u.address("queues", "id", "effects"), values([]string{"do", "pause", "actor", "mallory", "once", console.Once()})).is(http.StatusOK)
 		require.Equal(t, "Dana Ü", changes())
 		require.Empty(t, u.client.Jar.Cookies(u.address("/elsewhere")))
 		page.submit("Sign out").is(http.StatusUnauthorized)
@@ -112,12 +113,12 @@ func TestSafety(t *testing.T) {
 			answer := ask(t, guarded, http.MethodPost, "sign-in", values([]string{"actor", "a", "token", token, "next", next}).Encode(),
 				ownPage, header("Origin", "https://ops.example"), host("ops.example"), peer("192.0.2.7:50000"))
 			require.Equal(t, "./", answer.Header().Get("Location"))
-			require.Regexp(t, `^towpath_session=.*; HttpOnly; Secure; SameSite=Lax$`, answer.Header().Get("Set-Cookie"))
+			require.Regexp(t, `^towpath_session_.{8}=.*; HttpOnly; Secure; SameSite=Lax$`, answer.Header().Get("Set-Cookie"))
 		}
 	})
 	t.Run("a session is good for 12 hours, under its token and name", func(t *testing.T) {
 		status := func(session string) int {
-			return ask(t, guarded, http.MethodGet, "queues", "", header("Cookie", "towpath_session="+base64.RawURLEncoding.EncodeToString([]byte(session)))).Code
+			return ask(t, guarded, http.MethodGet, "queues", "", header("Cookie", console.SessionCookie(token)+"="+base64.RawURLEncoding.EncodeToString([]byte(session)))).Code
 		}
 		require.Equal(t, http.StatusOK, status(console.Session(token, "dana", time.Now().Add(-11*time.Hour))))
 		require.Equal(t, http.StatusUnauthorized, status(console.Session(token, "dana", time.Now().Add(-13*time.Hour))))
@@ -150,7 +151,7 @@ func TestSafety(t *testing.T) {
 	t.Run("it can be mounted at the root or behind StripPrefix", func(t *testing.T) {
 		for path, handler := range map[string]http.Handler{"/": local, "/a/b": http.StripPrefix("/a/b", local), "/c/": http.StripPrefix("/c/", local)} {
 			server := httptest.NewServer(handler)
-			page := newUser(t, server.URL).open(path).follow("Queues").do("Pause").says("is paused").do("Resume")
+			page := newUser(t, server.URL).open(path).follow("Queues").do("Pause").says("was paused").do("Resume")
 			require.Equal(t, strings.TrimSuffix(path, "/")+"/queues", page.url.Path)
 			server.Close()
 		}

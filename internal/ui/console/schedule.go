@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,22 @@ type scheduleView struct {
 	*scheduler.Info
 	*scheduler.History
 
-	Coming []time.Time
+	Coming    []time.Time
+	NoTrigger error // why a tick cannot be added now
+}
+
+func (s scheduleView) subjectOf(string) subject {
+	own := subject{Noun: "schedule", ID: s.ID, State: "active", offers: map[string]bool{"resume": s.Paused, "pause": !s.Paused, "trigger": s.NoTrigger == nil}}
+	if s.Paused {
+		own.State = "paused"
+	}
+	// Of its actions, only a pause or a resumption makes a form stale.
+	for _, a := range s.Actions {
+		if a.Action == "pause" || a.Action == "resume" {
+			own.version = a.At.String()
+		}
+	}
+	return own
 }
 
 func showSchedule(v *visit) (any, error) {
@@ -38,6 +54,10 @@ func showSchedule(v *visit) (any, error) {
 	}
 	view.Skips, view.Actions = latest(view.Skips), latest(view.Actions)
 	slices.Reverse(view.Skips)
+	view.NoTrigger = v.refusal(func(ctx context.Context) error {
+		_, err := scheduler.Trigger(ctx, v.engine, v.ID)
+		return err
+	})
 	view.Coming, err = scheduler.Preview(view.Spec, v.now(), 5)
 	return view, err
 }
@@ -46,11 +66,11 @@ var scheduleActions = map[string]action{
 	"pause": {
 		Label: "Pause", Help: "Ticks that fall in the pause are skipped. Runs that have started go on.",
 		do: func(v *visit, by operator) (string, error) {
-			return "The schedule is paused.", scheduler.Pause(v.ctx, v.engine, v.ID, by.options()...)
+			return "The schedule was paused.", scheduler.Pause(v.ctx, v.engine, v.ID, by.options()...)
 		},
 	},
 	"resume": {
-		Label: "Resume", Tone: "primary", Help: "It ticks again from now. The ticks that fell in the pause are not run.",
+		Label: "Resume", Tone: "primary", Help: "It ticks again from now. The ticks that fell in the pause are not run.", exact: true,
 		do: func(v *visit, by operator) (string, error) {
 			return "The schedule was resumed.", scheduler.Resume(v.ctx, v.engine, v.ID, by.options()...)
 		},
@@ -59,7 +79,7 @@ var scheduleActions = map[string]action{
 		Label: "Trigger now", Help: "This adds a tick now, even in a pause. The overlap policy applies to it.",
 		do: func(v *visit, by operator) (string, error) {
 			tick, err := scheduler.Trigger(v.ctx, v.engine, v.ID, by.options()...)
-			return "A tick was added, as run " + tick.RunID + ": " + string(tick.State) + ".", err
+			return "A tick was added, for run " + tick.RunID + ".", err
 		},
 	},
 }

@@ -1,152 +1,18 @@
 package console
 
 import (
-	"errors"
-	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/towpath-dev/towpath/checkpoint"
-	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/fault"
-	"github.com/towpath-dev/towpath/internal/payload"
-	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/store/effects"
-	"github.com/towpath-dev/towpath/internal/store/plans"
-	"github.com/towpath-dev/towpath/internal/store/runs"
-	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
-const pageSize = 50
+var searchLimits = inspect.Query{Patience: 700 * time.Millisecond, Stride: 50_000}
 
-// filter is what the lists of runs, effects and plans can all select by.
-type filter struct {
-	name, prefix, cursor string
-	statuses             []string
-	labels               engine.Labels
-	since, until         time.Time
-}
-
-// results is a page of a list, and the state of its filters.
-type results[Row any] struct {
-	Rows     []Row
-	Next     string
-	Filtered bool
-
-	NameLabel string
-	Names     []string
-	Chips     []chip
-}
-
-// chip turns one status on or off.
-type chip struct {
-	Status, URL string
-	On          bool
-}
-
-func as[To, From ~string](all []From) []To { return pg.Pluck(all, func(s From) To { return To(s) }) }
-
-// search leaves a filter that is not valid as a Refusal, so that the page shows it beside what was typed.
-func search[Row any](v *visit, kind inspect.Kind, nameLabel string, statuses []string, fetch func(filter) ([]Row, string, error)) (any, error) {
-	names, err := inspect.Names(v.ctx, v.engine, kind)
-	if err != nil {
-		return nil, err
-	}
-	r := results[Row]{NameLabel: nameLabel, Names: names}
-	f, err := v.readFilter(names, statuses)
-	if err == nil {
-		r.Rows, r.Next, err = fetch(f)
-	}
-	if statusOf(err) == http.StatusServiceUnavailable {
-		return nil, err
-	}
-	v.Refusal, r.Filtered = err, v.Self() != v.Link(v.Name)
-	for _, status := range statuses {
-		query, on := maps.Clone(v.query), slices.Contains(f.statuses, status)
-		query["status"] = slices.DeleteFunc(slices.Clone(statuses), func(s string) bool { return slices.Contains(f.statuses, s) == (s == status) })
-		query.Del("cursor")
-		r.Chips = append(r.Chips, chip{status, address(v.Name, v.Tenant, query), on})
-	}
-	return r, nil
-}
-
-func (v *visit) readFilter(names, statuses []string) (f filter, err error) {
-	f = filter{name: tidy(v.query.Get("name")), prefix: tidy(v.query.Get("prefix")), cursor: v.query.Get("cursor")}
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, f.name) }); i >= 0 && !slices.Contains(names, f.name) {
-		f.name = names[i]
-	}
-	for _, typed := range v.query["status"] {
-		status, badStatus := cmdline.Choose("the status", typed, statuses...)
-		f.statuses, err = append(f.statuses, status), errors.Join(err, badStatus)
-	}
-	if typed := tidy(v.query.Get("label")); typed != "" {
-		var badLabel error
-		f.labels, badLabel = payload.ParseLabels([]string{typed})
-		err = errors.Join(err, badLabel)
-	}
-	bound := func(name, label string) time.Time {
-		typed := tidy(v.query.Get(name))
-		if typed == "" {
-			return time.Time{}
-		}
-		t, badTime := cmdline.PastTime(label, typed, v.now())
-		err = errors.Join(err, badTime)
-		return t
-	}
-	f.since, f.until = bound("since", "“Created since”"), bound("until", "“Created before”")
-	if err == nil && !f.until.IsZero() && !f.since.Before(f.until) {
-		err = errors.New("“Created since” must be earlier than “Created before”")
-	}
-	if err != nil {
-		return f, fault.New(fault.Invalid, "%v", err)
-	}
-	return f, nil
-}
-
-func showRuns(v *visit) (any, error) {
-	return search(v, inspect.KindRun, "Workflow", as[string](runs.Statuses), func(f filter) ([]engine.RunInfo, string, error) {
-		return v.engine.ListRuns(v.ctx, engine.RunFilter{
-			Workflow: f.name, Statuses: as[engine.RunStatus](f.statuses), IDPrefix: f.prefix, Labels: f.labels, ParentID: v.query.Get("run"),
-			CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
-		})
-	})
-}
-
-func (v *visit) listEffects(f filter) ([]engine.EffectInfo, string, error) {
-	return v.engine.ListEffects(v.ctx, engine.EffectFilter{
-		Effect: f.name, Statuses: as[engine.EffectStatus](f.statuses), IDPrefix: f.prefix, Labels: f.labels, RunID: v.query.Get("run"),
-		Flagged: v.query.Get("flagged") != "", CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
-	})
-}
-
-func showEffects(v *visit) (any, error) {
-	return search(v, inspect.KindEffect, "Effect", as[string](effects.Statuses), v.listEffects)
-}
-
-func showDeadLetters(v *visit) (any, error) {
-	dead := as[string]([]engine.EffectStatus{engine.EffectDeadLetter, engine.EffectCompensationFailed})
-	return search(v, inspect.KindEffect, "Effect", dead, func(f filter) ([]engine.EffectInfo, string, error) {
-		if len(f.statuses) == 0 {
-			f.statuses = dead
-		}
-		return v.listEffects(f)
-	})
-}
-
-func showPlans(v *visit) (any, error) {
-	return search(v, inspect.KindPlan, "Plan", as[string](plans.Statuses), func(f filter) ([]engine.PlanInfo, string, error) {
-		return v.engine.ListPlans(v.ctx, engine.PlanFilter{
-			Plan: f.name, Statuses: as[checkpoint.Status](f.statuses), IDPrefix: f.prefix, Labels: f.labels,
-			CreatedAfter: f.since, CreatedBefore: f.until, Limit: pageSize, Cursor: f.cursor,
-		})
-	})
-}
-
-// find goes to whatever has an id, or else to the runs that have it as a label, or whose ids begin with it.
+// find goes to whatever the tenant has under an id, or else searches for it.
 func find(v *visit) (any, error) {
 	kinds := []struct {
 		page string
@@ -167,13 +33,32 @@ func find(v *visit) (any, error) {
 			}
 		}
 	}
-	by := "prefix"
-	if labels, err := payload.ParseLabels([]string{tidy(v.ID)}); err == nil {
-		begun, _, err := v.engine.ListRuns(v.ctx, engine.RunFilter{IDPrefix: tidy(v.ID), Limit: 1})
-		if err == nil && len(begun) == 0 && len(labels) > 0 {
-			by = "label"
-		}
-	}
-	v.redirect(v.Link("runs", by, tidy(v.ID)))
+	v.redirect(v.Link("search", "q", tidy(v.ID)))
 	return v.ID, nil
+}
+
+type searchView struct {
+	inspect.Found
+
+	Text    string
+	Problem error
+	Partial bool
+}
+
+func (s searchView) problem() error { return s.Problem }
+
+func showSearch(v *visit) (any, error) {
+	q := v.search
+	view := searchView{Text: tidy(v.query.Get("q"))}
+	if q.Text = view.Text; q.Text == "" {
+		return view, nil
+	}
+	if kind := v.query.Get("kind"); kind != "" {
+		q.After = &inspect.Ref{Kind: inspect.Kind(kind), Tenant: fault.Text(v.query.Get("after-tenant")), ID: fault.Text(v.query.Get("after"))}
+	}
+	if view.Found, view.Problem = inspect.Search(v.ctx, v.all, q); statusOf(view.Problem) == http.StatusServiceUnavailable {
+		return nil, view.Problem
+	}
+	view.Partial = q.After != nil || slices.ContainsFunc(view.Scans, func(s inspect.Scan) bool { return s.Last != nil })
+	return view, nil
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -26,11 +27,12 @@ import (
 const (
 	minToken, maxToken = 16, 1024
 	sessionLife        = 12 * time.Hour
-	maxSignIn          = 16 << 10
+	// A form that comes with no session is carried through the sign-in, if it is no larger than this.
+	maxCarried = 256 << 10
+	maxSignIn  = 3*maxCarried + 16<<10
 
-	sessionCookie = "towpath_session"
-	nameCookie    = "towpath_name" // only fills in a form
-	noticeCookie  = "towpath_notice"
+	nameCookie   = "towpath_name" // only fills in a form
+	noticeCookie = "towpath_notice"
 )
 
 // CheckToken refuses a token that could be guessed, or could not be typed. Space around it does not count.
@@ -70,16 +72,23 @@ func (v *visit) admitBySession() {
 	if valid {
 		signedOut, err := signouts.Has(v.ctx, store.Of(v.all).DB, s.id)
 		if err != nil {
+			if v.r.Method == http.MethodPost {
+				_ = v.readAction() // only to show it again
+			}
 			v.fail(fmt.Errorf("your session could not be checked, so nothing was done: %w", err))
 			return
 		}
 		valid = !signedOut
 	}
 	if !valid {
+		view := signInView{Next: v.Self()}
 		if v.r.Method == http.MethodPost {
 			v.Refusal = errors.New("you are not signed in, so nothing was done")
+			if v.readForm(maxCarried) == nil && newUnsent(view.Next, v.r.PostForm) != nil {
+				view.Carried = v.r.PostForm.Encode()
+			}
 		}
-		v.Data = address(v.Name, v.Tenant, v.query)
+		v.Data = view
 		v.render("sign-in", http.StatusUnauthorized)
 		return
 	}
@@ -91,7 +100,7 @@ func (v *visit) admitBySession() {
 
 // signOut deletes the cookie even if the database is down, since whoever asked may now leave the browser to others.
 func (v *visit) signOut() {
-	v.setCookie(sessionCookie, "", -time.Second)
+	v.setCookie(v.sessionCookie(), "", -time.Second)
 	if s, valid := v.readSession(time.Now()); valid {
 		if err := signouts.Add(v.ctx, store.Of(v.all).DB, s.id, s.expires); err != nil {
 			v.fail(fmt.Errorf("this browser is signed out, but a copy of its cookie would still work until it expires or the token is changed: %w", err))
@@ -115,15 +124,31 @@ func (v *visit) signIn() {
 	}
 	next := ownAddress(v.field("next"))
 	if v.Refusal != nil {
-		v.Data = next
+		v.Data = signInView{next, v.field("carried")}
 		v.render("sign-in", statusOf(v.Refusal))
 		return
 	}
 	v.log.Info("signed in", zap.String("actor", name), zap.String("from", v.r.RemoteAddr))
-	v.setCookie(sessionCookie, v.newSession(name, time.Now()), sessionLife)
+	v.setCookie(v.sessionCookie(), v.newSession(name, time.Now()), sessionLife)
 	v.rememberName(name)
-	v.redirect(next)
+	carried, _ := url.ParseQuery(v.field("carried"))
+	if v.Unsent = newUnsent(next, carried); v.Unsent == nil {
+		v.redirect(next)
+		return
+	}
+	_, query, _ := strings.Cut(next, "?")
+	v.query, _ = url.ParseQuery(query)
+	v.Who, v.Tenant = name, cmp.Or(v.query.Get("tenant"), store.DefaultTenant)
+	v.render("unsent", http.StatusOK)
 }
+
+type signInView struct {
+	Next    string
+	Carried string // the fields of a form that was sent to it
+}
+
+// Browsers keep cookies by host and not by port, so consoles with different tokens need different names.
+func (c *console) sessionCookie() string { return "towpath_session_" + c.signature("cookie")[:8] }
 
 // ownAddress rebuilds an address from its parts, so that it can only be one of the console's.
 func ownAddress(given string) string {
@@ -156,7 +181,7 @@ func (c *console) signature(claim string) string {
 
 // readSession checks the cookie's signature and expiry, but not whether it was signed out.
 func (v *visit) readSession(now time.Time) (s session, valid bool) {
-	signature, claim, _ := strings.Cut(v.cookie(sessionCookie), " ")
+	signature, claim, _ := strings.Cut(v.cookie(v.sessionCookie()), " ")
 	parts := strings.SplitN(claim, " ", 3)
 	if !hmac.Equal([]byte(signature), []byte(v.signature(claim))) || len(parts) != 3 {
 		return s, false

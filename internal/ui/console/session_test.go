@@ -61,5 +61,5 @@ func TestNobodyIsAdmittedOrToldOfASignOutWhileSignOutsCannotBeReached(t *testing
 	answer := ask(t, worker, http.MethodPost, "sign-out", "", session)
 	require.Equal(t, http.StatusServiceUnavailable, answer.Code)
 	require.Contains(t, answer.Body.String(), "a copy of its cookie would still work")
-	require.Contains(t, answer.Header().Get("Set-Cookie"), "towpath_session=; Max-Age=0")
+	require.Contains(t, answer.Header().Get("Set-Cookie"), console.SessionCookie(token)+"=; Max-Age=0")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 type order struct {
 	Customer string `json:"customer"`
 	Total    int64  `json:"total"`
-	// Trouble is what goes wrong with it: timeout, decline, busy, bug or late.
+	// Trouble is what goes wrong with it: timeout, decline, busy, bug, late, or refund, whose order fails and whose refund is declined.
 	Trouble string `json:"trouble,omitempty"`
 }
 
@@ -32,6 +33,9 @@ var (
 	invoice    = engine.NewWorkflow[int64, string]("invoice.issue")
 	charge     = engine.NewEffect[order, payment]("card.charge", engine.Strict)
 	shipped    = engine.NewSignal[int64]("shipped")
+	errand     = engine.NewWorkflow[string, string]("errand.run")
+	returned   = engine.NewSignal[payment]("returned")
+	words      = engine.NewStream[string]("words")
 	transcribe = engine.NewPlan[string, string]("calls.transcribe", engine.Strict)
 )
 
@@ -40,19 +44,34 @@ type shop struct {
 	*testenv.Env
 
 	mended  atomic.Bool
-	address string // of a console with no token
+	held    chan struct{} // whatever is "slow" waits for a value from it
+	address string        // of a console with no token
 }
 
 func newShop(t *testing.T) *shop {
 	t.Helper()
-	s := &shop{Env: testenv.New(t)}
+	s := &shop{Env: testenv.New(t), held: make(chan struct{}, 100)}
 	s.Worker(func(e *engine.Engine) {
 		fulfil.Handle(e, s.fulfil)
+		errand.Handle(e, s.errand)
 		invoice.Handle(e, func(_ *engine.Context, total int64) (string, error) { return fmt.Sprint("invoice for ", total), nil })
 		charge.Handle(e, func(_ context.Context, o order) (payment, error) { return payment{"ch_1"}, s.fail(o.Trouble) }).
-			Compensate(func(context.Context, order, payment) error { return nil }).
-			Check(func(_ context.Context, o order) (payment, error) { return payment{"ch_found"}, s.fail(o.Trouble) })
-		transcribe.Handle(e, func(_ context.Context, item string) (string, error) { return item, s.fail(item) }).
+			Compensate(func(_ context.Context, o order, _ payment) error {
+				return s.fail(map[string]string{"refund": "decline"}[o.Trouble])
+			}).
+			Check(func(ctx context.Context, o order) (payment, error) {
+				if s.wait(ctx, o.Customer); o.Customer == "slow" && o.Total%2 == 0 {
+					return payment{"ch_found"}, nil
+				}
+				return payment{"ch_found"}, s.fail(o.Trouble)
+			})
+		transcribe.Handle(e, func(ctx context.Context, item string) (string, error) {
+			s.wait(ctx, item)
+			return item, s.fail(item)
+		}).
+			Check(func(_ context.Context, item string) (string, error) {
+				return item, errors.New("the bank is busy")
+			}).
 			Gate(func(_ context.Context, next string, _ []string) (checkpoint.Decision, error) {
 				if next == "costly" && !s.mended.Load() {
 					return checkpoint.Pause("funding"), nil
@@ -62,6 +81,53 @@ func newShop(t *testing.T) *shop {
 	})
 	s.address = serve(t, newConsole(t, s.Client, console.Config{}))
 	return s
+}
+
+func (s *shop) wait(ctx context.Context, pace string) {
+	if pace == "slow" {
+		select {
+		case <-s.held:
+		case <-ctx.Done():
+		case <-s.T.Context().Done():
+		}
+	}
+}
+
+// errand does what its input names.
+func (s *shop) errand(w *engine.Context, what string) (_ string, err error) {
+	switch what {
+	case "slow":
+		err = engine.Do(w, "pack the boxes", func(ctx context.Context) error {
+			if engine.Info(ctx).Attempt == 1 {
+				return errors.Join(words.Write(ctx, "a false start"), errors.New("no tape"))
+			}
+			err := errors.Join(words.Write(ctx, "<b>one, "), words.Write(ctx, "two"))
+			s.wait(ctx, what)
+			return errors.Join(err, words.Write(ctx, ", three"))
+		}, testenv.QuickRetry)
+	case "select":
+		var back payment
+		_, err = engine.Select(w, "news", returned.Case(&back), shipped.For("box").Case(new(int64)), engine.After(time.Hour))
+		what = back.ID
+	case "many":
+		items := slices.Repeat([]string{"fine"}, 50)
+		items[37] = "broken"
+		_, err = engine.Map(w, "parts", items, 50, func(w *engine.Context, item string) (string, error) { return errand.Child(w, "item", item).Get(w) })
+	case "broken":
+		err = engine.Do(w, "fit", func(context.Context) error { return errors.New("it does not fit") }, engine.Retry{Attempts: 3, Initial: time.Millisecond})
+	case "refund":
+		if _, err = charge.Call(w, "charge", order{Trouble: what}, engine.CompensateOnFailure); err == nil {
+			err = errors.New("out of stock")
+		}
+	}
+	return what, err
+}
+
+func (s *shop) start(id, what string, status engine.RunStatus) {
+	s.T.Helper()
+	_, err := errand.Start(s.Ctx, s.Client, id, what)
+	require.NoError(s.T, err)
+	s.Run(id, status)
 }
 
 func (s *shop) fail(trouble string) error {

@@ -54,6 +54,9 @@ func brief(text string) string {
 	return text
 }
 
+// compact puts indented JSON on one line.
+func compact(indented string) string { return strings.Join(strings.Fields(indented), " ") }
+
 // sentence gives a message its capital, unless it begins with a name.
 func sentence(message any) string {
 	text := fmt.Sprint(message)
@@ -85,13 +88,13 @@ func remedy(advice string) template.HTML {
 // tone returns the colour of a status or an outcome.
 func tone(status any) string {
 	switch fmt.Sprint(status) {
-	case "completed", "succeeded", "active", "ready", "ok", "passed", "closed":
+	case "completed", "succeeded", "active", "ready", "ok", "passed", "closed", "done", "valid":
 		return "good"
-	case "failed", "blocked", "dead_letter", "compensation_failed", "terminated", "problem", "inactive", "flagged", "not ready":
+	case "failed", "blocked", "dead_letter", "compensation_failed", "terminated", "problem", "inactive", "flagged", "not ready", "refused", "unmatched", "revoked", "expired":
 		return "bad"
-	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale", "open", "forced", "recovering":
+	case "unknown", "held", "paused", "retrying", "warning", "expiring", "stale", "open", "forced", "recovering", "undecided", "doubt", "unseen":
 		return "warn"
-	case "running", "settling", "compensating", "started", "reopened":
+	case "running", "settling", "compensating", "started", "reopened", "selected", "checking", "applying":
 		return "busy"
 	case "waiting", "timed out":
 		return "wait"

@@ -25,6 +25,7 @@ type timeline struct {
 type lane struct {
 	inspect.Span
 
+	Title string
 	Key   string // the same in every reading, so that a refresh keeps the row open
 	Depth int    // of its branch
 	State string // its own status, or that of the work that it points to
@@ -57,8 +58,8 @@ func drawTimeline(d inspect.RunDetail) (t timeline) {
 		return cmp.Or(a.EndedAt, a.StartedAt)
 	}
 	for _, s := range d.Timeline {
-		l := lane{Span: s, State: stateOf(s, !d.FinishedAt.IsZero()), Depth: min(strings.Count(s.Branch, "/"), maxDepth)}
-		l.Key = fmt.Sprintf("span-%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %d", s.Branch, s.Name, s.Occurrence)))
+		l := lane{Span: s, Title: s.Label(), State: stateOf(s, !d.FinishedAt.IsZero()), Depth: min(strings.Count(s.Branch, "/"), maxDepth)}
+		l.Key = fmt.Sprintf("span-%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %d %s", s.Branch, s.Name, s.Occurrence, s.Kind)))
 		l.Took = cmp.Or(s.EndedAt, end).Sub(s.StartedAt)
 		l.EarlierTries = max(len(s.Attempts)-maxTries, 0)
 		l.Tries = s.Attempts[l.EarlierTries:]

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -49,6 +50,17 @@ func (d *doctor) backlog(ctx context.Context) (findings []Finding, err error) {
 		}
 		if b.Paused || b.Oldest > d.BacklogAge {
 			findings = append(findings, f)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	paused, err := pg.Column[string](ctx, d.q, `SELECT name FROM towpath.river_queue WHERE paused_at IS NOT NULL ORDER BY name`)
+	for _, queue := range paused {
+		if !slices.ContainsFunc(backlogs, func(b Backlog) bool { return b.Queue == queue }) {
+			findings = append(findings, Finding{
+				Check: "backlog", Level: Warning, Summary: fmt.Sprintf("queue %q is paused", queue), Remedy: "towpath queues resume " + ShellWord(queue),
+			})
 		}
 	}
 	return orOK(findings, "backlog", fmt.Sprintf("no job has been due for over %s", d.BacklogAge)), err

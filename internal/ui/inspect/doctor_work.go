@@ -31,6 +31,9 @@ func inStatus(check string, level Level, kind Kind, status, noun, advice string)
 const unacknowledged = `NOT (acknowledged AND status = 'dead_letter') AND (status <> 'compensation_failed' OR NOT EXISTS (
 	SELECT FROM towpath.effect u WHERE u.compensates = effect.pk AND u.acknowledged OFFSET 0))`
 
+// A compensation that is a dead letter is counted as the failed compensation of the effect that it undoes.
+const notACompensation = `compensates IS NULL`
+
 func (s stuck) and(condition string) stuck {
 	s.where += " AND " + condition
 	return s
@@ -53,7 +56,7 @@ var stuckChecks = []stuck{
 	inStatus("paused_plans", Warning, KindPlan, "paused", "paused plan",
 		"Deal with the reason that `towpath plans show ID` gives, then use `towpath plans resume`."),
 	inStatus("dead_letters", Warning, KindEffect, "dead_letter", "dead letter",
-		"Fix the cause and use `towpath effects retry`, or dismiss them with `towpath effects cancel`.").and(unacknowledged),
+		"Fix the cause and use `towpath effects retry`, or dismiss them with `towpath effects cancel`.").and(unacknowledged).and(notACompensation),
 	{
 		"flagged_effects", Warning, KindEffect, "flagged effect",
 		"Evidence contradicts their status: compare `towpath effects show ID` with the provider's records, put that right, " +
@@ -70,7 +73,7 @@ var stuckChecks = []stuck{
 		"uncompensated_runs", Warning, KindRun, "partly compensated run",
 		"The note in `towpath runs show ID` names the compensations that failed. Check that their work has been undone since, " +
 			"then use `towpath runs acknowledge`.",
-		"note IS NOT NULL AND finished_at IS NOT NULL AND NOT " + audit.RunAcknowledged, "tenant, pk",
+		"note IS NOT NULL AND finished_at IS NOT NULL AND NOT " + audit.RunDealtWith, "tenant, pk",
 	},
 }
 

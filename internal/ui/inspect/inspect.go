@@ -85,6 +85,25 @@ func collect[T any](ctx context.Context, q pg.Querier, statement string, args []
 	return all, err
 }
 
+// StatusOf returns the status of a run, an effect or a plan.
+func StatusOf(ctx context.Context, e *engine.Engine, kind Kind, id string) (status string, err error) {
+	err = readRow(ctx, e, kind, id, `coalesce(status, 'succeeded')`, &status)
+	return status, err
+}
+
+// readRow reads some columns of a run, an effect or a plan.
+func readRow(ctx context.Context, e *engine.Engine, kind Kind, id, columns string, dest ...any) error {
+	tenant, err := store.Enter(ctx, e, nil)
+	if err != nil {
+		return err
+	}
+	found, err := pg.One(ctx, store.Of(e).DB, `SELECT `+columns+` FROM towpath.`+string(kind)+` WHERE tenant = $1 AND id = $2`, []any{tenant, id}, dest...)
+	if err == nil && !found {
+		err = fault.New(fault.NotFound, "%s %q not found in tenant %q", kind, id, tenant)
+	}
+	return err
+}
+
 // CursorAfter returns the cursor with which a list goes on after the row that has an id.
 func CursorAfter(ctx context.Context, e *engine.Engine, kind Kind, id string) (string, error) {
 	return cursor(ctx, e, string(kind)+" "+strconv.Quote(id), `SELECT pk FROM towpath.`+string(kind)+` WHERE tenant = $1 AND id = $2`, id)

@@ -9,6 +9,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
+	"github.com/towpath-dev/towpath/internal/store/audit"
 	"github.com/towpath-dev/towpath/internal/store/plans"
 	"github.com/towpath-dev/towpath/reconcile"
 )
@@ -18,6 +19,11 @@ type PlanDetail struct {
 	engine.PlanInfo
 
 	Labels engine.Labels `json:"labels,omitempty"`
+	// Stopping is the reason for which an unfinished plan has been asked to stop.
+	Stopping *string `json:"stopping,omitempty"`
+	// Flagged means that a step succeeded after it had been resolved otherwise, and that nobody has acknowledged that.
+	Flagged   bool  `json:"flagged,omitempty"`
+	LastCheck Check `json:"last_check,omitzero"`
 	// NextItem is that of the step which is unknown, has failed or comes next.
 	NextItem json.RawMessage `json:"next_item,omitempty"`
 	// Remedy is the command that moves a paused or unknown plan on.
@@ -45,6 +51,18 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	d.PlanInfo, d.Labels = *info, runner.DecodeHeaders(p.Labels)
 	if d.Done < len(items) {
 		d.NextItem = items[d.Done]
+	}
+	var state struct {
+		Stopping *string `json:"stopping"`
+	}
+	if err := json.Unmarshal(p.Saved.State, &state); err == nil && !d.Status.Final() {
+		d.Stopping = state.Stopping
+	}
+	if d.LastCheck, err = LastCheck(ctx, e, KindPlan, id); err != nil {
+		return d, err
+	}
+	if err := readRow(ctx, e, KindPlan, id, `(`+audit.PlanFlagged+`) IS TRUE`, &d.Flagged); err != nil {
+		return d, err
 	}
 	switch ref := (Ref{Kind: KindPlan, Tenant: d.Tenant, ID: id}); d.Status {
 	case checkpoint.Paused:

@@ -7,8 +7,6 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/store"
-	"github.com/towpath-dev/towpath/internal/store/listing"
 )
 
 // Each table has a unique index that begins with the tenant, so this hops from one tenant to the next.
@@ -26,34 +24,23 @@ func Tenants(ctx context.Context, e *engine.Engine, after string, limit int) ([]
 	return pg.Column[string](ctx, reader(e), tenantsSQL, after, limit)
 }
 
-// Inbox counts a tenant's effects that wait for a person, each up to CountLimit.
-type Inbox struct {
-	Unknown     int
-	Flagged     int       // and neither unknown nor acknowledged
-	DeadLetters int       // and failed compensations
-	ReadAt      time.Time // by the database's clock
+// TenantBacklog is a tenant's jobs that are due, and that no worker has taken.
+type TenantBacklog struct {
+	Tenant string
+	Jobs   int
+	Oldest time.Duration
+	Queues []string
 }
 
-// Quarantined returns how many are unknown or flagged.
-func (in Inbox) Quarantined() int { return in.Unknown + in.Flagged }
+const tenantBacklogSQL = queuesWithJobs + `
+	SELECT tenant, count(*), (extract(epoch FROM now() - min(due_at)) * 1e9)::bigint, array_agg(DISTINCT q.name)
+	FROM queues q, generate_series(1, 4) AS level, LATERAL (
+		SELECT args ->> 'tenant' AS tenant, towpath.job_due(scheduled_at, metadata) AS due_at FROM towpath.river_job
+		WHERE state = 'available' AND queue = q.name AND priority = level AND scheduled_at <= now() ORDER BY scheduled_at LIMIT $1) due
+	WHERE tenant IS NOT NULL GROUP BY tenant ORDER BY 2 DESC, 1 LIMIT $2`
 
-const inboxSQL = `
-	SELECT (SELECT count(*) FROM (
-	            SELECT FROM towpath.effect WHERE status = 'unknown' AND tenant = $1 AND ` + listing.Listed + ` ORDER BY name LIMIT $2) e),
-	       (SELECT count(*) FROM (
-	            SELECT FROM (SELECT tenant, status FROM towpath.effect WHERE flagged AND NOT acknowledged ORDER BY pk OFFSET 0) few
-	            WHERE tenant = $1 AND status <> 'unknown' LIMIT $2) e),
-	       (SELECT count(*) FROM (
-	            SELECT FROM towpath.effect WHERE status IN ('dead_letter', 'compensation_failed') AND tenant = $1 AND ` + listing.Listed + `
-	              AND ` + unacknowledged + `
-	            ORDER BY status, tenant, name LIMIT $2) e),
-	       towpath.clock()`
-
-// CountInbox returns the tenant's Inbox.
-func CountInbox(ctx context.Context, e *engine.Engine) (in Inbox, err error) {
-	tenant, err := store.Enter(ctx, e, nil)
-	if err == nil {
-		_, err = pg.One(ctx, reader(e), inboxSQL, []any{tenant, CountLimit}, &in.Unknown, &in.Flagged, &in.DeadLetters, pg.Time(&in.ReadAt))
-	}
-	return in, err
+// TenantBacklogs returns the largest, among the first BacklogLimit jobs of each queue and priority.
+func TenantBacklogs(ctx context.Context, e *engine.Engine, limit int) ([]TenantBacklog, error) {
+	return collect(ctx, reader(e), tenantBacklogSQL, []any{BacklogLimit, limit},
+		func(b *TenantBacklog) []any { return []any{&b.Tenant, &b.Jobs, (*int64)(&b.Oldest), &b.Queues} })
 }

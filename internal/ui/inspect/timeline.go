@@ -1,8 +1,12 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
@@ -11,11 +15,14 @@ import (
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/effects"
+	"github.com/towpath-dev/towpath/internal/store/runs"
 )
 
 // Span is one entry of a run's journal, from its first row to its last: a step, a wait, a call or a branch.
-// A step has none until its first attempt has ended.
+// A step has one once it has ended, or has been running for a second or two.
 type Span struct {
+	// Seq is that of its first row, and so where a fork is cut to do it anew. A step that has no row yet has none.
+	Seq        int64  `json:"seq,omitempty"`
 	Kind       string `json:"kind"` // as in the history view
 	Name       string `json:"name"`
 	Branch     string `json:"branch,omitempty"`
@@ -31,27 +38,57 @@ type Span struct {
 	Ref      *Ref             `json:"ref,omitempty"`      // its effect, child or plan, as that stands now
 	Attempts []engine.Attempt `json:"attempts,omitempty"` // of a step or an effect
 
-	seq, ref int64
-	target   target
+	last, ref int64 // last is the seq of its last row
+	earlier   int   // attempts that a step made before its run was retried
+	target    target
 }
 
 // target is what a wait says of a span's effect, child or plan.
 type target struct {
 	Ref
 
-	pk       int64
-	attempts int
-	note     string
-	dueAt    time.Time
-	inLine   bool // under a limit
-	queue    string
-	paused   bool // its queue is
+	pk         int64
+	attempts   int
+	note       string
+	dueAt      time.Time
+	inLine     bool // under a limit
+	unreadable bool
+	queue      string
+	paused     bool // its queue is
 }
 
 // The kinds of entry that point to other work.
 var refKinds = map[string]Kind{"effect": KindEffect, "enqueue": KindEffect, "undo": KindEffect, "child": KindRun, "plan": KindPlan}
 
 func (s *Span) open() bool { return s.EndedAt.IsZero() }
+
+// What the entries that Towpath itself names stand for.
+var ownEntries = map[string]string{
+	replay.KindFailing: "compensations begin", replay.KindSeal: "mailboxes are closed", replay.KindClear: "compensations are cleared",
+}
+
+var itemIndex = regexp.MustCompile(`#\d+(\[\d+\])`)
+
+// Label tells the span from others of its name: it has the index of each Map item that it lies in, and its occurrence.
+func (s *Span) Label() string {
+	label := cmp.Or(ownEntries[s.Kind], s.Name)
+	if s.Occurrence > 0 {
+		label += " #" + strconv.Itoa(s.Occurrence)
+	}
+	var indexes string
+	for _, found := range itemIndex.FindAllStringSubmatch(s.Branch, -1) {
+		indexes += found[1]
+	}
+	return strings.TrimSpace(indexes + " " + label)
+}
+
+// Running returns the attempt of a step that is under way, or nil.
+func (s *Span) Running() *engine.Attempt {
+	if n := len(s.Attempts); s.Kind == replay.KindStep && n > 0 && s.Attempts[n-1].Outcome == "running" {
+		return &s.Attempts[n-1]
+	}
+	return nil
+}
 
 // readTimeline fills in the latest spans, and returns all that are open.
 func (r *runReader) readTimeline(ctx context.Context, maxSpans int) (open []*Span, err error) {
@@ -97,26 +134,64 @@ func (r *runReader) readSpans(ctx context.Context, latest int) (all []*Span, tot
 			pg.Time(&e.DueAt), pg.Time(&e.StartedAt), pg.Time(&recordedAt), &total)
 		s := byKey[e.Key]
 		if s == nil {
-			s = &Span{Kind: e.Kind, Name: e.Name, Branch: e.Branch, Occurrence: e.Occurrence, StartedAt: e.StartedAt}
+			s = &Span{Kind: e.Kind, Name: e.Name, Branch: e.Branch, Occurrence: e.Occurrence, StartedAt: e.StartedAt, Seq: e.Seq}
 			byKey[e.Key], all = s, append(all, s)
 		}
 		s.add(e, worker, recordedAt)
 		return err
 	})
+	if err == nil && len(r.underWay) > 0 {
+		var begun []*Span
+		begun, err = r.addUnderWay(ctx, byKey)
+		all, total = append(all, begun...), total+len(begun)
+	}
 	slices.SortStableFunc(all, func(a, b *Span) int { return a.StartedAt.Compare(b.StartedAt) })
 	return all, total, err
 }
 
+// addUnderWay gives steps the attempts that they are making, and returns the spans of those that had none.
+func (r *runReader) addUnderWay(ctx context.Context, byKey map[replay.Key]*Span) (added []*Span, err error) {
+	ended := map[runs.StepUnderWay]bool{}
+	after := slices.Min(pg.Pluck(r.underWay, func(u runs.StepUnderWay) int64 { return u.AfterSeq }))
+	err = reader(r.e).Query(ctx, `
+		SELECT branch, name, occurrence, max(seq) FROM towpath.journal WHERE run_pk = $1 AND seq > $2 AND kind = 'step' AND name = ANY ($3::text[]) GROUP BY 1, 2, 3`,
+		[]any{r.pk, after, pg.Pluck(r.underWay, func(u runs.StepUnderWay) string { return u.Name })}, func(row pg.Row) error {
+			var e replay.Entry
+			err := row.Scan(&e.Branch, &e.Name, &e.Occurrence, &e.Seq)
+			for _, u := range r.underWay {
+				ended[u] = ended[u] || (u.Branch == e.Branch && u.Name == e.Name && u.Occurrence == e.Occurrence && e.Seq > u.AfterSeq)
+			}
+			return err
+		})
+	for _, u := range r.underWay {
+		if ended[u] {
+			continue
+		}
+		s := byKey[replay.Key{Kind: replay.KindStep, Branch: u.Branch, Name: u.Name, Occurrence: u.Occurrence}]
+		if s == nil {
+			s = &Span{Kind: replay.KindStep, Branch: u.Branch, Name: u.Name, Occurrence: u.Occurrence, StartedAt: u.Since}
+			added = append(added, s)
+		}
+		s.Status, s.DueAt = string(replay.Started), time.Time{}
+		s.Attempts = append(s.Attempts, engine.Attempt{Number: s.earlier + u.Attempt, Worker: r.Worker, StartedAt: u.Since, Outcome: "running"})
+	}
+	return added, err
+}
+
 func (s *Span) add(e replay.Entry, worker string, recordedAt time.Time) {
-	s.seq, s.ref, s.Status, s.Error, s.DueAt, s.EndedAt = e.Seq, e.Ref, string(e.Status), fault.Decode(e.Error), e.DueAt, time.Time{}
+	if n := len(s.Attempts); e.Status == replay.Reopened && n > 0 {
+		s.earlier = s.Attempts[n-1].Number
+	}
+	number := s.earlier + e.Attempt
+	s.last, s.ref, s.Status, s.Error, s.DueAt, s.EndedAt = e.Seq, e.Ref, string(e.Status), fault.Decode(e.Error), e.DueAt, time.Time{}
 	if e.Done() {
 		s.DueAt, s.EndedAt = time.Time{}, recordedAt
 	}
 	// A step that is cancelled in its backoff gets a row, but made no attempt.
-	if n := len(s.Attempts); e.Kind != "step" || e.Attempt == 0 || (n > 0 && s.Attempts[n-1].Number == e.Attempt && s.Attempts[n-1].StartedAt.Equal(e.StartedAt)) {
+	if n := len(s.Attempts); e.Kind != "step" || e.Attempt == 0 || (n > 0 && s.Attempts[n-1].Number == number && s.Attempts[n-1].StartedAt.Equal(e.StartedAt)) {
 		return
 	}
-	attempt := engine.Attempt{Number: e.Attempt, Worker: worker, StartedAt: e.StartedAt, EndedAt: recordedAt, Outcome: "failed", Error: s.Error}
+	attempt := engine.Attempt{Number: number, Worker: worker, StartedAt: e.StartedAt, EndedAt: recordedAt, Outcome: "failed", Error: s.Error}
 	if e.Status == replay.Completed {
 		attempt.Outcome = "succeeded"
 	}
@@ -126,11 +201,11 @@ func (s *Span) add(e replay.Entry, worker string, recordedAt time.Time) {
 const targetsSQL = `
 	SELECT *, EXISTS (SELECT FROM towpath.river_queue q WHERE q.name = t.queue AND paused_at IS NOT NULL) FROM (
 	SELECT 'effect', pk, id, name, coalesce(status, 'succeeded'), attempt, coalesce(towpath.effect_note(note, input IS NULL), ''),
-	       due_at, turn IS NOT NULL, coalesce(queue, 'effects') AS queue FROM towpath.effect WHERE pk = ANY ($1::bigint[])
+	       due_at, turn IS NOT NULL, unreadable, coalesce(queue, 'effects') AS queue FROM towpath.effect WHERE pk = ANY ($1::bigint[])
 	UNION ALL
-	SELECT 'run', pk, id, workflow, status, 0, coalesce(note, ''), due_at, false, queue FROM towpath.run WHERE pk = ANY ($2::bigint[])
+	SELECT 'run', pk, id, workflow, status, 0, coalesce(note, ''), due_at, false, false, queue FROM towpath.run WHERE pk = ANY ($2::bigint[])
 	UNION ALL
-	SELECT 'plan', pk, id, name, status, 0, coalesce(note, ''), due_at, false, queue FROM towpath.plan WHERE pk = ANY ($3::bigint[])) t`
+	SELECT 'plan', pk, id, name, status, 0, coalesce(note, ''), due_at, false, false, queue FROM towpath.plan WHERE pk = ANY ($3::bigint[])) t`
 
 func (r *runReader) readTargets(ctx context.Context, spans []*Span) error {
 	type key struct {
@@ -143,7 +218,7 @@ func (r *runReader) readTargets(ctx context.Context, spans []*Span) error {
 	}
 	targets, err := collect(ctx, reader(r.e), targetsSQL, []any{pks[KindEffect], pks[KindRun], pks[KindPlan]}, func(t *target) []any {
 		t.Tenant = r.Tenant
-		return []any{(*string)(&t.Kind), &t.pk, &t.ID, &t.Name, &t.Status, &t.attempts, &t.note, pg.Time(&t.dueAt), &t.inLine, &t.queue, &t.paused}
+		return []any{(*string)(&t.Kind), &t.pk, &t.ID, &t.Name, &t.Status, &t.attempts, &t.note, pg.Time(&t.dueAt), &t.inLine, &t.unreadable, &t.queue, &t.paused}
 	})
 	for _, t := range targets {
 		byKey[key{t.Kind, t.pk}] = t
@@ -161,7 +236,7 @@ func (r *runReader) readResults(ctx context.Context, spans []*Span) error {
 	bySeq := map[int64]*Span{}
 	var effectPKs []int64
 	for _, s := range spans {
-		if bySeq[s.seq] = s; s.target.Kind == KindEffect {
+		if bySeq[s.last] = s; s.target.Kind == KindEffect {
 			effectPKs = append(effectPKs, s.ref)
 		}
 	}
@@ -175,8 +250,8 @@ func (r *runReader) readResults(ctx context.Context, spans []*Span) error {
 		}
 	}
 	return reader(r.e).Query(ctx, `
-		SELECT seq, left(output::text, 201) FROM unnest($2::bigint[]) AS n, `+journalRow+` WHERE output IS NOT NULL`,
-		[]any{r.pk, pg.Pluck(spans, func(s *Span) int64 { return s.seq })}, func(row pg.Row) error {
+		SELECT seq, left(output::text, 201) FROM unnest($2::bigint[]) AS n, `+journalRow+` WHERE output IS NOT NULL AND status <> 'started'`,
+		[]any{r.pk, pg.Pluck(spans, func(s *Span) int64 { return s.last })}, func(row pg.Row) error {
 			var seq int64
 			var preview string
 			if err := row.Scan(&seq, &preview); err != nil {

@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/replay"
 	"github.com/towpath-dev/towpath/internal/store/effects"
@@ -25,6 +28,8 @@ type Wait struct {
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"` // when it ends or is tried again by itself
 	Ref     *Ref      `json:"ref,omitempty"`
+	// Cases are those of a select, up to 50.
+	Cases []string `json:"cases,omitempty"`
 	// NeedsPerson means that time and the application cannot be counted on to end it.
 	NeedsPerson bool   `json:"needs_person,omitempty"`
 	Remedy      string `json:"remedy,omitempty"`
@@ -50,26 +55,63 @@ func (r *runReader) readWaits(ctx context.Context, open []*Span) error {
 		events[seq] = append(events[seq], key)
 		return err
 	})
+	cases, casesErr := r.readCases(ctx, open)
 	if w := r.ownWait(workers); w.Kind != "" {
 		r.WaitingFor = append(r.WaitingFor, w)
 	}
 	for _, s := range open {
-		w := Wait{Kind: s.Kind, Name: s.Name, Since: s.StartedAt, Until: s.DueAt, Ref: s.Ref}
+		w := Wait{Kind: s.Kind, Name: s.Name, Since: s.StartedAt, Until: s.DueAt, Ref: s.Ref, Cases: cases[s.last]}
 		if s.Ref != nil {
 			w.describeWork(s.target, workers)
 		} else {
-			w.describeEntry(r.ref(), s, events[s.seq])
+			w.describeEntry(r.ref(), s, events[s.last])
 		}
 		if w.Summary != "" && s.Status != string(replay.Reopened) {
 			r.WaitingFor = append(r.WaitingFor, w)
 		}
+	}
+	if r.Status == engine.RunRunning && len(r.WaitingFor) == 0 {
+		r.WaitingFor = append(r.WaitingFor, Wait{Kind: "worker", Summary: fmt.Sprintf("worker %s, which is running its code", r.Worker), Since: r.lastActive()})
 	}
 	rank := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(r.WaitingFor, func(a, b Wait) int { return rank[a.NeedsPerson] - rank[b.NeedsPerson] })
 	if len(r.WaitingFor) > maxWaits {
 		r.WaitingFor, r.MoreWaits = r.WaitingFor[:maxWaits], len(r.WaitingFor)-maxWaits
 	}
-	return err
+	return cmp.Or(err, casesErr)
+}
+
+// readCases returns the cases of the selects among some spans, by the seq of their last rows.
+func (r *runReader) readCases(ctx context.Context, open []*Span) (map[int64][]string, error) {
+	var seqs []int64
+	for _, s := range open {
+		if s.Kind == replay.KindSelect && len(seqs) < maxWaits {
+			seqs = append(seqs, s.last)
+		}
+	}
+	cases := map[int64][]string{}
+	if seqs == nil {
+		return cases, nil
+	}
+	return cases, reader(r.e).Query(ctx, `SELECT seq, output::text FROM unnest($2::bigint[]) AS n, `+journalRow+` WHERE output IS NOT NULL`,
+		[]any{r.pk, seqs}, func(row pg.Row) (err error) {
+			var seq int64
+			var labels []byte
+			if err = row.Scan(&seq, &labels); err == nil {
+				cases[seq], err = payload.Decode[[]string](labels)
+			}
+			return err
+		})
+}
+
+func (r *runReader) lastActive() time.Time {
+	last := r.StartedAt
+	for _, s := range r.Timeline {
+		if s.EndedAt.After(last) {
+			last = s.EndedAt
+		}
+	}
+	return last
 }
 
 // ownWait is what the run as a whole waits for, or the zero Wait.
@@ -78,6 +120,11 @@ func (r *runReader) ownWait(workers []Worker) Wait {
 	switch {
 	case r.Status == engine.RunRunning:
 		return Wait{}
+	case r.BlockedByMail():
+		return Wait{
+			Kind: "repair", Summary: "a signal or an update that it cannot read to be dealt with", NeedsPerson: true,
+			Remedy: "Deploy code that reads it, or use `" + r.ref().Command("discard") + "`. Then: " + r.ref().Command("retry"),
+		}
 	case r.Status == engine.RunBlocked:
 		return Wait{
 			Kind: "repair", Summary: "its code to be repaired", NeedsPerson: true,
@@ -111,7 +158,9 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 	}
 	switch s.Kind {
 	case "step":
-		if s.Error != nil {
+		if a := s.Running(); a != nil {
+			w.Summary, w.Since = fmt.Sprintf("step %q, whose attempt %d is running on worker %s", s.Label(), a.Number, a.Worker), a.StartedAt
+		} else if s.Error != nil {
 			w.Summary = fmt.Sprintf("another attempt of step %q, which failed with: %s", s.Name, s.Error.Message)
 			w.Remedy = run.Command("try-now")
 		}
@@ -122,19 +171,20 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 	case "update":
 		w.Summary = fmt.Sprintf("update %q", s.Name)
 	case "signal":
-		// The journal holds the mailbox as name[key].
-		name, key, keyed := strings.Cut(strings.TrimSuffix(s.Name, "]"), "[")
-		w.Summary, w.Remedy = fmt.Sprintf("signal %q", s.Name), run.Command("signal", ShellWord(s.Name), "--value JSON")
-		if keyed && strings.HasSuffix(s.Name, "]") {
-			w.Remedy = run.Command("signal", ShellWord(name), "--key", ShellWord(key), "--value JSON")
-		}
+		w.Summary, w.Remedy = fmt.Sprintf("signal %q", s.Name), mailboxOf(s.Name).command(run)
 	case "event":
 		if w.Summary = fmt.Sprintf("event %q", s.Name); len(events) > 0 {
 			w.Remedy = emit(events[0])
 		}
 	case "select":
-		// Of its cases, only the events and the earliest time are stored.
-		if w.Summary = fmt.Sprintf("any case of select %q", s.Name); len(events) > 0 {
+		w.Summary = fmt.Sprintf("any case of select %q", s.Name)
+		if boxes := w.mailboxes(); len(boxes) > 0 {
+			w.Remedy = boxes[0].command(run)
+		}
+		switch {
+		case len(w.Cases) > 0:
+			w.Summary += ": " + strings.Join(w.Cases, ", ")
+		case len(events) > 0: // the first release stored no cases
 			w.Summary += ", such as event " + strings.Join(pg.Pluck(events, func(k replay.Event) string { return strconv.Quote(k.Label()) }), " or ")
 		}
 	}
@@ -149,6 +199,9 @@ func (w *Wait) describeWork(t target, workers []Worker) {
 	state := "is " + t.Status
 	w.Until, w.Remedy = time.Time{}, t.Command("show")
 	switch {
+	case t.unreadable:
+		state, w.NeedsPerson = "has a result that the code cannot read", true
+		w.Remedy = "Correct it, then retry the run: " + t.Command("resolve", "--as succeeded --result JSON --evidence REF --note TEXT")
 	case t.Kind == KindEffect && effects.Status(t.Status).Final(), t.Kind != KindEffect && slices.Contains(ended, t.Status):
 		return
 	case t.Kind == KindEffect && t.Status == "unknown":
@@ -172,4 +225,9 @@ var ended = []string{"completed", "failed", "cancelled", "terminated", "stopped"
 // BackingOff reports whether the run is waiting for another attempt of a step.
 func (r RunDetail) BackingOff() bool {
 	return r.Status == engine.RunWaiting && slices.ContainsFunc(r.WaitingFor, func(w Wait) bool { return w.Kind == replay.KindStep })
+}
+
+// BlockedByMail reports whether the run is blocked by a signal or an update that does not decode.
+func (r RunDetail) BlockedByMail() bool {
+	return r.Status == engine.RunBlocked && r.Error != nil && bytes.Contains(r.Error.Details, []byte(`"unreadable"`))
 }

@@ -63,12 +63,14 @@ type Backlog struct {
 // BacklogLimit is how far into a backlog anything here looks.
 const BacklogLimit = 10_000
 
-const backlogSQL = `
+const queuesWithJobs = `
 	WITH RECURSIVE queues AS (
 		SELECT '' AS name
 		UNION ALL
 		SELECT next.queue FROM queues q, LATERAL (
-			SELECT queue FROM towpath.river_job WHERE state = 'available' AND queue > q.name ORDER BY queue LIMIT 1) next)
+			SELECT queue FROM towpath.river_job WHERE state = 'available' AND queue > q.name ORDER BY queue LIMIT 1) next)`
+
+const backlogSQL = queuesWithJobs + `
 	SELECT q.name, least(count(*), $1), (extract(epoch FROM now() - min(due_at)) * 1e9)::bigint,
 	       EXISTS (SELECT FROM towpath.river_queue WHERE name = q.name AND paused_at IS NOT NULL)
 	FROM queues q, generate_series(1, 4) AS level, LATERAL (

@@ -39,7 +39,7 @@
 	document.addEventListener("keydown", (event) => {
 		if (!byId("page") || event.ctrlKey || event.metaKey || event.altKey) return;
 		if (event.key === "Escape") return leave();
-		if (event.target.matches("input, textarea")) return;
+		if (event.target.matches("input:not([type=checkbox]), textarea, select")) return;
 		const wasGoing = going;
 		going = event.key === "g";
 		if (wasGoing) {
@@ -52,9 +52,18 @@
 
 	document.addEventListener("click", (event) => {
 		if (event.target.closest("#theme")) switchTheme();
+		const choice = event.target.closest("[data-signal]");
+		for (const name of choice ? ["signal", "key", "value"] : []) choice.form.elements[name].value = choice.dataset[name];
+	});
+	// A file's own time is when its records were taken, unless the operator says otherwise.
+	document.addEventListener("change", ({ target }) => {
+		const taken = target.files?.[0] && target.form.elements.taken;
+		if (!taken || (taken.value && taken.value !== taken.dataset.filled)) return;
+		taken.value = taken.dataset.filled = new Date(target.files[0].lastModified).toISOString();
 	});
 	document.addEventListener("toggle", (event) => {
-		if (event.target.matches(".action[open]")) event.target.querySelector("input:not([type=hidden]), button").focus();
+		// A form that was refused is open from the start, and its fields may not have been parsed yet.
+		if (event.target.matches(".action[open]")) event.target.querySelector("input:not([type=hidden]), .confirm button")?.focus();
 	}, true);
 
 	// A double click must not send a form twice.
@@ -63,5 +72,19 @@
 		else if (event.target.method === "post") event.target.setAttribute("aria-busy", "true");
 		setTimeout(() => event.target.removeAttribute("aria-busy"), 5000);
 	});
-	addEventListener("DOMContentLoaded", () => document.querySelector("form .notice.bad")?.scrollIntoView({ block: "center" }));
+
+	// Each row of the quarantine is a page of its own, so the places in its list and on the page are carried over.
+	const list = () => document.querySelector(".inbox #list");
+	addEventListener("pagehide", () => sessionStorage.setItem("towpath-place", list() ? JSON.stringify([list().scrollTop, scrollY]) : ""));
+	function keepPlace() {
+		const [inList, onPage] = JSON.parse(sessionStorage.getItem("towpath-place") || "[0, 0]");
+		const row = list().querySelector(".item[aria-current]");
+		list().scrollTop = inList;
+		if (row) list().scrollTop = Math.min(Math.max(inList, row.offsetTop + row.offsetHeight - list().clientHeight), row.offsetTop);
+		if (!byId("notice")) scrollTo(0, onPage);
+	}
+	addEventListener("DOMContentLoaded", () => {
+		if (list()) keepPlace();
+		document.querySelector("form .notice.bad")?.scrollIntoView({ block: "center" });
+	});
 })();

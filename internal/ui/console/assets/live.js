@@ -1,14 +1,15 @@
 // The live refresh. It fetches the page again and changes only what differs, so the
-// focus, open rows and scroll positions stay. It leaves alone a form that is in use, and
-// one that names what the operator has looked at (data-seen): that is only marked as stale.
+// focus, open rows and scroll positions stay. It leaves alone a form that is in use or in
+// plain sight, and only marks that as stale once its subject has changed (data-seen).
 "use strict";
 (() => {
 	const page = document.getElementById("page");
 	const button = document.getElementById("live");
 	if (!page) return;
+	if (!page.dataset.refresh) return button.remove();
 
-	const interval = 3000;
-	const kept = "[data-keep], [data-seen], form:focus-within, .action[open] > form";
+	const interval = () => (page.hasAttribute("data-hurry") ? 700 : 3000);
+	const kept = "[data-keep], form.card, form:focus-within, .action[open] > form";
 	const holdsKept = (node) => node instanceof Element && (node.matches(kept) || node.querySelector(kept));
 	// A field whose name is "id" hides its form's property of that name.
 	const idOf = (node) => (node instanceof Element && node.getAttribute("id")) || "";
@@ -57,6 +58,8 @@
 		button.lastElementChild.textContent = text;
 	}
 
+	const dropNotice = () => document.getElementById("notice")?.remove();
+
 	let paused = sessionStorage.getItem("towpath-paused") === "yes";
 	let busy = false;
 	const showState = () => (paused ? show("Paused", "plain") : show("Live", "good"));
@@ -71,8 +74,9 @@
 			showState();
 			if (paused || getSelection().toString()) return; // somebody is about to copy it
 			for (const form of page.querySelectorAll("[data-seen]")) {
-				if (doc.getElementById(idOf(form))?.dataset.seen !== form.dataset.seen) form.classList.add("stale");
+				if (doc.getElementById(idOf(form))?.dataset.seen !== form.dataset.seen) form.setAttribute("data-stale", "");
 			}
+			if (doc.getElementById("page").dataset.standing !== page.dataset.standing || performance.now() > 30000) dropNotice();
 			morph(page, doc.getElementById("page"));
 		} catch {
 			show("Not updating", "bad");
@@ -89,11 +93,17 @@
 	});
 	document.addEventListener("input", (event) => event.target.form?.setAttribute("data-keep", ""));
 	document.addEventListener("visibilitychange", refresh);
+	// Back may bring a page out of the browser's memory, just as it was left.
+	addEventListener("pageshow", (event) => {
+		if (!event.persisted) return;
+		dropNotice();
+		refresh();
+	});
 	showState();
 	// A page that is slow to read asks less often, to spare the database.
 	setTimeout(async function again() {
 		const began = performance.now();
 		await refresh();
-		setTimeout(again, Math.min(Math.max(interval, 10 * (performance.now() - began)), 60000));
-	}, interval);
+		setTimeout(again, Math.min(Math.max(interval(), 10 * (performance.now() - began)), 60000));
+	}, interval());
 })();
