@@ -271,4 +271,13 @@ func TestServerSentEventsGoOnAfterTheLastEventAndSayWhenTheyEnd(t *testing.T) {
 	require.Equal(t, []string{
 		"retry: 500", "", "id: 2", `data: {"offset":2,"value":"two\n\nevent: end"}`, "", "id: 3", `data: {"offset":3,"value":"three"}`, "", "event: end", "data: {}", "",
 	}, lines)
+
+	// A server that shuts down does not wait for a run's end, and its readers do not take that for one.
+	f.park("endless")
+	cut := get("run=endless", "")
+	defer cut.Body.Close()
+	require.NoError(t, server.Config.Shutdown(f.Ctx))
+	body, err := io.ReadAll(cut.Body)
+	require.NoError(t, err)
+	require.NotContains(t, string(body), "\nevent: end")
 }

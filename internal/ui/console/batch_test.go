@@ -139,7 +139,7 @@ func TestBatches(t *testing.T) {
 	page.upload("id,outcome\nlater-1,not applied", "").is(http.StatusBadRequest).says("when the records were taken")
 	page.upload("id,outcome\nlater-1,not applied", "2099-01-01").is(http.StatusBadRequest).says("still to come")
 	u.until(page.upload("id,outcome,fee\nlater-1,not applied,1\n<i>,succeeded\na-1,not applied", "1h"), "nothing to confirm").
-		says("2 refused", "1 unmatched", "ignoring its columns fee", "after the file was written", "has had 2 attempts").follow("1 unmatched").says("<i>").lacks("<i>")
+		says("1 refused", "1 unmatched", "1 skipped", "ignoring its columns fee", "after the file was written").follow("1 unmatched").says("<i>").lacks("<i>")
 
 	// A batch whose process has gone away is taken up by another.
 	preview = u.until(u.open("quarantine").submit("Resolve together…", "item", "effect:a-3", "outcome", "succeeded", "result", `{"id": "ch_3"}`), ready)

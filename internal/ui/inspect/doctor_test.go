@@ -53,6 +53,8 @@ func TestTheDoctorFindsStuckWorkInItsTenant(t *testing.T) {
 	start(r, "panic")
 	start(r, "unrefunded")
 	r.Exec(`SELECT towpath.enqueue_effect('charge', 'u' || n, '"unknown"') FROM generate_series(1, 7) n`)
+	r.Exec(`SELECT towpath.enqueue_effect('charge', 'declined', '"decline"')`)
+	r.Effect("declined", engine.EffectDeadLetter)
 	r.Run("panic", engine.RunBlocked)
 	r.Run("unrefunded", engine.RunFailed)
 	for n := range 7 {
@@ -105,7 +107,7 @@ func TestARefundThatWentThroughAfterAllCanBeAcknowledged(t *testing.T) {
 		}
 		return slices.Sorted(maps.Keys(troubles(r, r.Client, inspect.Thresholds{}))), in.DeadLetters, stuck
 	}
-	require.Equal(t, "[dead_letters failed_compensations flagged_effects uncompensated_runs] 2 3", fmt.Sprint(needs()))
+	require.Equal(t, "[failed_compensations flagged_effects uncompensated_runs] 1 3", fmt.Sprint(needs()))
 	require.NoError(t, r.Client.AcknowledgeEffect(r.Ctx, refund))
 	require.Equal(t, "[uncompensated_runs] 0 0", fmt.Sprint(needs()))
 

@@ -65,7 +65,7 @@ func TestARunSaysWhatItIsWaitingFor(t *testing.T) {
 		}, `signal "go[k]"`, false, false},
 		"select": {func(w *engine.Context) error {
 			return ignore(engine.Select(w, "race", engine.NewEvent[int]("price").Case("sku", nil), engine.After(time.Hour)))
-		}, `select "race", such as event "price[sku]"`, false, true},
+		}, `select "race": event "price[sku]", timer`, false, true},
 		"step": {func(w *engine.Context) error {
 			return engine.Do(w, "fetch", func(context.Context) error { return errors.New("busy") }, engine.Retry{Initial: time.Hour, Max: time.Hour})
 		}, `another attempt of step "fetch", which failed with: busy`, false, true},
