@@ -25,7 +25,7 @@ func (ef *Effect[In, Out]) Call(w *Context, name string, in In, opts ...CallOpti
 		return zero, fault.New(fault.Invalid, "call %q has both CompensateOnFailure and FailIfUnknown: "+
 			"an effect whose outcome is unknown cannot be compensated, so drop one", name)
 	}
-	call := replay.Call{Effect: ef.name, Prepare: ef.preparer(w, in, o), Compensate: o.Compensate}
+	call := replay.Call{Effect: ef.name, Prepare: ef.preparer(w, in, o), Compensate: o.Compensate, Interruptible: o.Interruptible}
 	call.Fingerprint = func() []byte {
 		return payload.Fingerprint(w.branch().Fingerprints(), in, ef.name, *cmp.Or(o.EffectID, new("")))
 	}
@@ -44,7 +44,7 @@ func (ef *Effect[In, Out]) Send(w *Context, name string, in In, opts ...EnqueueO
 func (ef *Effect[In, Out]) preparer(w *Context, in In, o options) func(id string) (replay.Work, error) {
 	return func(id string) (replay.Work, error) {
 		work, err := runner.PrepareEffect(ef.name, *cmp.Or(o.EffectID, &id), in, o, w.branch().MaxPayload())
-		work.Shared = o.EffectID != nil
+		work.Shared, work.Interruptible = o.EffectID != nil, o.Interruptible
 		return work, err
 	}
 }

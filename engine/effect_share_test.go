@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -76,6 +77,38 @@ func TestOnlyTheLastRunThatWantsASharedEffectWithdrawsIt(t *testing.T) {
 	require.NoError(t, f.Client.TerminateRun(f.Ctx, "c"))
 	f.Effect("invoice-42", engine.EffectCancelled)
 	require.Zero(t, provider.Waiting())
+
+	// It was never sent, so a later run can still have it made.
+	require.NoError(t, f.Client.ResumeQueue(f.Ctx, "effects"))
+	f.start("d")
+	provider.Next().Succeed("paid")
+	f.send("d", "")
+	f.requireResult("d", "paid")
+}
+
+func TestASharedEffectThatStreamsOutlastsTheRunThatMadeIt(t *testing.T) {
+	f := newFlow(t)
+	ask, goOn := engine.NewEffect[string, string]("ask"), make(chan struct{})
+	f.Worker(func(e *engine.Engine) {
+		ask.Handle(e, func(ctx context.Context, _ string) (_ string, err error) {
+			err = tokens.Write(ctx, "first")
+			<-goOn
+			for i := 0; i < 25_000 && err == nil; i++ { // more than it buffers
+				err = tokens.Write(ctx, "more")
+			}
+			return "all", err
+		})
+		f.handlers(func(w *engine.Context, _ string) (string, error) {
+			return ask.Call(w, "ask", "", engine.EffectID("shared"))
+		})(e)
+	})
+	f.start("a")
+	f.untilWritten("a", 1)
+	f.start("b")
+	f.untilCalling("b")
+	require.NoError(t, f.Client.TerminateRun(f.Ctx, "a"))
+	close(goOn)
+	f.requireResult("b", "all")
 }
 
 func TestOnlyTheLastRunThatWantsASharedEffectUndoesIt(t *testing.T) {

@@ -30,6 +30,7 @@ const (
 // Handler serves the stream as server-sent events. Each message is a [Chunk] as JSON, with its offset as the event's id. So
 // a browser's EventSource reconnects by itself, and misses and repeats nothing. The parameter "after" gives a first offset.
 // Once the run has ended and all is sent, an event named "end" follows, on which the page should close its EventSource.
+// If the run's id is used again, a reconnection is refused with 409, and the later run's ids have a suffix.
 // When the server shuts down, the connection is closed with no such event, and the browser goes on at another.
 //
 // Pick is where the host decides who may read what. It returns the run's tenant, or "" for the engine's, and its id.
@@ -105,7 +106,8 @@ func refusalStatus(err error) int {
 
 func (s *Stream[T]) openRequest(r *http.Request, e *Engine, tenant, runID string) (*streams.Reader, error) {
 	last := strings.TrimSpace(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"), "0"))
-	after, err := strconv.ParseInt(last, 10, 64)
+	offset, mark, marked := strings.Cut(last, "@")
+	after, err := strconv.ParseInt(offset, 10, 64)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the offset is %.40q: use 0, or the id of the last event", last)
 	}
@@ -116,12 +118,20 @@ func (s *Stream[T]) openRequest(r *http.Request, e *Engine, tenant, runID string
 	case tenant != "" && tenant != own && store.OneTenant(e):
 		return nil, fault.New(fault.NotFound, "run %.255q not found: this handler serves another tenant", runID)
 	}
-	return s.open(r.Context(), e.Tenant(cmp.Or(tenant, own)), runID, after)
+	reader, err := s.open(r.Context(), e.Tenant(cmp.Or(tenant, own)), runID, after)
+	if err == nil && mark != reader.Mark && (marked || (reader.Successor && r.Header.Get("Last-Event-ID") != "")) {
+		err = fault.New(fault.Conflict, "the id %q has passed to another run since that event: read its stream from 0", runID)
+	}
+	return reader, err
 }
 
 func sendEvents(w http.ResponseWriter, r *http.Request, reader *streams.Reader) error {
 	control, events := http.NewResponseController(w), bytes.NewBufferString("retry: 500\n\n")
 	var sent time.Time
+	var mark string
+	if reader.Successor {
+		mark = "@" + reader.Mark
+	}
 	send := func() error {
 		sent = time.Now()
 		_ = control.SetWriteDeadline(sent.Add(keepAliveEvery + sendTimeout)) // a host's wrapper may not offer it
@@ -139,7 +149,7 @@ func sendEvents(w http.ResponseWriter, r *http.Request, reader *streams.Reader) 
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(events, "id: %d\ndata: %s\n\n", chunk.Offset, data)
+			fmt.Fprintf(events, "id: %d%s\ndata: %s\n\n", chunk.Offset, mark, data)
 		}
 		if events.Len() == 0 && time.Since(sent) < keepAliveEvery {
 			continue

@@ -272,6 +272,14 @@ func TestServerSentEventsGoOnAfterTheLastEventAndSayWhenTheyEnd(t *testing.T) {
 		"retry: 500", "", "id: 2", `data: {"offset":2,"value":"two\n\nevent: end"}`, "", "id: 3", `data: {"offset":3,"value":"three"}`, "", "event: end", "data: {}", "",
 	}, lines)
 
+	// Another run under the id does not take up where a reader of the first has left off.
+	_, err := flowWorkflow.Start(f.Ctx, f.Client, "r", "again", engine.Reuse)
+	require.NoError(t, err)
+	f.untilWritten("r", 2)
+	moved := get("run=r", "1")
+	require.NoError(t, moved.Body.Close())
+	require.Equal(t, http.StatusConflict, moved.StatusCode)
+
 	// A server that shuts down does not wait for a run's end, and its readers do not take that for one.
 	f.park("endless")
 	cut := get("run=endless", "")

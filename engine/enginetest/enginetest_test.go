@@ -285,3 +285,24 @@ func TestAnEffectWithNoHandlerFailsTheTestByName(t *testing.T) {
 	require.Panics(t, env.Settle)
 	require.Contains(t, inner.message, `nothing handles "charge"`)
 }
+
+func TestStreamsAndForksWorkWithTimeSkipped(t *testing.T) {
+	t.Parallel()
+	days := engine.NewStream[string]("days")
+	env := enginetest.Start(t, func(env *enginetest.Env) {
+		order.Handle(env.Engine, func(w *engine.Context, _ int) (string, error) {
+			return w.RunID(), errors.Join(days.WriteFrom(w, "one"), engine.Sleep(w, "night", 24*time.Hour), days.WriteFrom(w, w.RunID()))
+		})
+	})
+	source := begin(t, env)
+	env.Settle()
+	require.NoError(t, env.Engine.ForkRun(t.Context(), source.ID(), "fork", 2))
+	_, err := enginetest.Wait(env, order.Attach(env.Engine, "fork"))
+	require.NoError(t, err)
+	var read []string
+	for chunk, err := range days.Read(t.Context(), env.Engine, "fork", 0) {
+		require.NoError(t, err)
+		read = append(read, chunk.Value)
+	}
+	require.Equal(t, []string{"one", "fork"}, read)
+}

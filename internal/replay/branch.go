@@ -37,6 +37,7 @@ type Branch struct {
 	lost       int        // executions of its next step that may have been cut short
 	receivedAt time.Time  // when the latest value that it was given had been sent
 	lastErr    error      // of the latest durable call
+	undoing    bool       // it is a compensation's, or lies beneath one
 	lastWork   *entry     // its latest step or side effect
 	begun      *OpenStep  // while the branch is lent to one
 	polls      []lastPoll // the latest durable calls, for as long as they only found mailboxes empty
@@ -50,6 +51,7 @@ func (a *Activation) newBranch(parent *Branch, path string, owner *entry, s *sco
 	replaying := a.Parked
 	b.lost = a.Interruptions
 	if parent != nil {
+		b.undoing = parent.undoing
 		b.patches, b.lost, replaying = maps.Clone(parent.patches), parent.lost, parent.silent.Load()
 	}
 	b.silent.Store(replaying || b.log.ahead())

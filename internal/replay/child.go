@@ -95,6 +95,9 @@ func (b *Branch) settleChild(f *Future) {
 			f.starved = fmt.Sprintf("the run waits for %s, which can never begin: %s", e.describe(), child.Starved)
 		}
 		return
+	case child.Progress == Missing && b.copyOutcome(e):
+		f.resolve(true)
+		return
 	case child.Progress == Missing:
 		row = e.failed(fault.New(fault.NotFound, "child run %q no longer exists", f.childID))
 	case child.Progress == Succeeded:

@@ -22,6 +22,7 @@ type Work struct {
 	Meaning        payload.Meaning
 	InputMayChange bool // a recorded call stands, whatever its input was
 	Shared         bool // the code chose the id of this effect, so other runs may call it too
+	Interruptible  bool
 	Fingerprint    []byte
 }
 

@@ -21,6 +21,8 @@ type compensation struct {
 	run   func(*Branch) error
 	// always marks the refund of a call that went through although the code was told that it was cancelled.
 	always bool
+	// handler marks a function of the code's, of which nobody can tell what it undoes.
+	handler bool
 }
 
 func (a *Activation) register(c compensation) {
@@ -33,14 +35,14 @@ func (b *Branch) OnFailure(name string, fn func(*Branch) error) {
 	b.lock()
 	defer b.unlock()
 	e, err := b.reach(KindCompensation, name)
-	// One that follows work which a fork has from its source would undo that work.
+	// One that follows work which a fork has from its source counts as the source's too.
 	fill := func(row *Entry) {
 		if b.lastWork != nil && b.lastWork.borrowed() {
 			row.Origin = Reused
 		}
 	}
-	if b.note(e, err, fill) != nil && !e.borrowed() {
-		b.a.register(compensation{entry: e, run: fn})
+	if b.note(e, err, fill) != nil {
+		b.a.register(compensation{entry: e, run: fn, handler: true})
 	}
 }
 
@@ -70,7 +72,7 @@ func (u *compensations) due(failing bool) []compensation {
 // failing, which is when it has a marker. It returns what went wrong in them.
 func (b *Branch) compensate(marker *entry) (ran bool, problems []string) {
 	a, failing := b.a, marker != nil
-	due, begun := a.undo.due(failing), failing && marker.Done()
+	due, begun := a.spareTheSource(a.undo.due(failing)), failing && marker.Done()
 	// Work is undone from the inside out. A child waits even with nothing of its own to undo, since its parent may have.
 	if !begun && (len(due) > 0 || (a.Run.Attached && (failing || a.cancelled != nil))) {
 		b.awaitChildren()
@@ -98,6 +100,7 @@ func CompensationFailed(name string, err error) string {
 func (b *Branch) runCompensation(c compensation) (err error) {
 	s := newScope(b.a.life)
 	own := b.a.newBranch(b, branchPath(c.entry.Key), c.entry, s)
+	own.undoing = true
 	own.thread, own.goroutine, b.goroutine = b.thread, b.goroutine, 0
 	own.outside(func() { err = c.run(own) })
 	own.leave()

@@ -27,7 +27,8 @@ type Call struct {
 	// Fingerprint, if set, stands for the target and the input, and is far cheaper than Prepare. Without it, replaying
 	// a conversation in which each call is given all the turns before would take time in the square of its length.
 	Fingerprint   func() []byte
-	Compensate    bool           // undo it if the run fails
+	Compensate    bool // undo it if the run fails
+	Interruptible bool
 	FailIfUnknown *time.Duration // stop waiting once it has been unknown for this long
 }
 
@@ -142,6 +143,7 @@ func (b *Branch) awaitEffect(e *entry, c Call, decodes func(output []byte) error
 			giveUpAt = found.At.Add(*c.FailIfUnknown)
 		}
 		switch cause := b.scope.cause(); {
+		case (found.Progress == Missing || (found.Progress == Succeeded && len(found.Value) == 0)) && b.copyOutcome(e):
 		case found.Progress == Missing:
 			b.blockRun("the effect of %s no longer exists, so its outcome cannot be known", e.describe())
 		case found.Progress == Succeeded && len(found.Value) == 0:
@@ -150,6 +152,9 @@ func (b *Branch) awaitEffect(e *entry, c Call, decodes func(output []byte) error
 			if err := decodes(found.Value); err != nil {
 				b.do(MarkUnreadable{e.Ref, found.Value})
 				b.blockRun("the result of effect %q: %v; %v, then retry the run", found.ID, err, ErrCorrectable)
+			}
+			if e.Origin == Reused {
+				b.refuseIfCutShort(e, Work{Name: c.Effect, Interruptible: c.Interruptible}, found)
 			}
 			b.acceptSuccess(e, found, c.Compensate && !e.borrowed())
 		case found.Progress == Withdrawn && cause != nil:

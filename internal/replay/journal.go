@@ -105,6 +105,7 @@ type journal struct {
 
 	cancelled   map[string]bool // the paths of the futures that the code has cancelled
 	largeInputs bool            // a call has had one
+	work        forkWork
 }
 
 func newJournal(from int64, rows []Entry) *journal {
@@ -309,6 +310,7 @@ func (j *journal) store(e *entry, row *Entry) {
 	e.Entry = *row
 	j.sealed = j.sealed || row.Kind == KindSeal
 	j.largeInputs = j.largeInputs || row.Fingerprint != nil
+	j.work.note(row)
 	if row.Kind == KindCancel {
 		j.cancelled[string(row.Digest)] = row.Done()
 	}

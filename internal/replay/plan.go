@@ -46,6 +46,8 @@ func (b *Branch) awaitPlan(e *entry) {
 		case !found.ended():
 			b.block(w, time.Time{})
 			continue
+		case found.Progress == Missing && b.copyOutcome(e):
+			continue
 		case found.Progress == Missing:
 			b.blockRun("the plan of %s no longer exists, so its outcome cannot be known", e.describe())
 		case found.Progress == Withdrawn && cause != nil:

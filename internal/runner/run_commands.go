@@ -170,7 +170,7 @@ func (h *runHost) carryOut(ctx context.Context, tx *pg.Tx, command replay.Comman
 	case replay.SetLabels:
 		err = runs.SetLabels(ctx, tx, h.pk, c.Labels)
 	case replay.SetState:
-		err = runs.SetState(ctx, tx, h.pk, c)
+		err = runs.SetState(ctx, tx, h.pk, h.activation.Run.Generation, c)
 	default:
 		panic(fmt.Sprintf("the host has no case for the command %T", c))
 	}

@@ -106,6 +106,10 @@ func (h *runHost) Commit(ctx context.Context, w *replay.Write) (err error) {
 		clock, err = tx.commit(ctx, write)
 	case w.Command != nil:
 		clock, err = h.commitCommand(ctx, write, w)
+	case w.Row.Origin != "" && w.Row.Status == replay.Completed:
+		clock, err = h.runner.Runs.Transact(ctx, write, func(ctx context.Context, tx *pg.Tx, row *replay.Entry) error {
+			return runs.CopyChunks(ctx, tx, h.pk, h.activation.Run.Generation, row.Key)
+		})
 	default:
 		clock, err = h.runner.Runs.Append(ctx, write)
 	}

@@ -67,7 +67,7 @@ func (r *Runner) callWriter(untilStop context.Context, call *attempt.Call, by st
 		defer cancel()
 		if err := w.Close(ctx); err != nil && !errors.Is(err, streams.ErrStale) {
 			r.Log.Warn("an attempt's chunks could not all be stored, so they are withdrawn", zap.String("tenant", call.Tenant),
-				zap.String("run", call.RunID), zap.Error(errors.Join(err, w.Withdraw(ctx))))
+				zap.String("run", call.RunID), zap.Error(err))
 		}
 	}
 }

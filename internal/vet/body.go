@@ -151,9 +151,32 @@ func (s *bodyScan) addOrder(cur inspector.Cursor, t trap, o order) {
 }
 
 func (s *bodyScan) add(cur inspector.Cursor, t trap) {
-	if pos := cur.Node().Pos(); !s.isSilenced(pos) && !s.isOnlyLogged(cur, t) {
+	if pos := cur.Node().Pos(); !s.isSilenced(pos) && !s.isOnlyLogged(cur, t) && !s.isInBegunStep(cur) {
 		s.found = append(s.found, finding{t, pos})
 	}
+}
+
+// isInBegunStep reports whether a node lies between a call of BeginStep and its function's last Complete or Fail, and so is that step's work.
+func (s *bodyScan) isInBegunStep(cur inspector.Cursor) (begun bool) {
+	at := cur.Node().Pos()
+	for fn := range cur.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
+		for c := range fn.Preorder((*ast.CallExpr)(nil)) {
+			call, _ := c.Node().(*ast.CallExpr)
+			callee := s.callee(call)
+			if callee == nil {
+				continue
+			}
+			switch name := shortName(callee.Origin()); {
+			case name == "engine.BeginStep" && call.End() <= at:
+				begun = true
+			case name != "engine.BegunStep.Complete" && name != "engine.BegunStep.Fail":
+			case begun && call.End() > at:
+				return true
+			}
+		}
+		break
+	}
+	return false
 }
 
 // isOnlyLogged reports whether the trap is a value that goes straight into a log line.

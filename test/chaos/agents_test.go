@@ -146,7 +146,7 @@ func (c counter) checkStream(id string, read []engine.Chunk[string], turns []tur
 			for _, text := range stands[step] {
 				got += text
 			}
-			if got != "" || name == "think" || !(withdrawn[step] || strings.HasSuffix(id, "-fork")) {
+			if got != "" || name == "think" || (!withdrawn[step] && !strings.HasSuffix(id, "-fork")) {
 				assert.Equal(c.t, want, got, "%s of %s", step, id)
 			}
 		}

@@ -23,6 +23,7 @@ type Row struct {
 	Outcome  string
 	Result   string // JSON
 	Status   string
+	Retries  int
 	Verdict  string
 	Why      string
 }
@@ -66,11 +67,11 @@ type Page struct {
 // Rows returns some of a batch's rows, in order.
 func Rows(ctx context.Context, q pg.Querier, batch string, p Page) (all []Row, err error) {
 	err = q.Query(ctx, `
-		SELECT number, kind, id, given::text, coalesce(CASE WHEN $5 THEN result END, ''), status, verdict, why, outcome FROM towpath.batch_row
+		SELECT number, kind, id, given::text, coalesce(CASE WHEN $5 THEN result END, ''), status, verdict, why, outcome, retries FROM towpath.batch_row
 		WHERE batch = $1 AND verdict = $2 AND number > $3 ORDER BY number LIMIT $4`, []any{batch, fault.Text(p.Verdict), p.After, p.Size, p.Results}, func(row pg.Row) error {
 		var r Row
 		var given []byte
-		if err := row.Scan(&r.Number, &r.Kind, &r.ID, &given, &r.Result, &r.Status, &r.Verdict, &r.Why, &r.Outcome); err != nil {
+		if err := row.Scan(&r.Number, &r.Kind, &r.ID, &given, &r.Result, &r.Status, &r.Verdict, &r.Why, &r.Outcome, &r.Retries); err != nil {
 			return err
 		}
 		err := json.Unmarshal(given, &r.Given)
@@ -83,14 +84,14 @@ func Rows(ctx context.Context, q pg.Querier, batch string, p Page) (all []Row, e
 // Save stores the verdicts of rows that still have the one that they were read with.
 func Save(ctx context.Context, q pg.Querier, batch, was string, rows []Row) error {
 	return pg.Exec(ctx, q, `
-		UPDATE towpath.batch_row b SET status = r.status, verdict = r.verdict, why = r.why, result = CASE WHEN r.verdict = 'selected' THEN b.result END
-		FROM unnest($3::integer[], $4::text[], $5::text[], $6::text[]) AS r(number, status, verdict, why)
+		UPDATE towpath.batch_row b SET status = r.status, retries = r.retries, verdict = r.verdict, why = r.why, result = CASE WHEN r.verdict = 'selected' THEN b.result END
+		FROM unnest($3::integer[], $4::text[], $5::text[], $6::text[], $7::integer[]) AS r(number, status, verdict, why, retries)
 		WHERE b.batch = $1 AND b.number = ANY (ARRAY[r.number]) AND b.number = ANY ($3) AND b.verdict = $2 AND r.verdict <> $2`,
 		batch, was, pg.Pluck(rows, func(r Row) int { return r.Number }), texts(rows, func(r Row) string { return r.Status }),
-		texts(rows, func(r Row) string { return r.Verdict }), texts(rows, func(r Row) string { return r.Why }))
+		texts(rows, func(r Row) string { return r.Verdict }), texts(rows, func(r Row) string { return r.Why }), pg.Pluck(rows, func(r Row) int { return r.Retries }))
 }
 
-// Tally is how many rows of a batch have one verdict and one outcome.
+// Tally is how many rows of a batch have one verdict and one outcome. A row whose subject is not unknown counts under the outcome "other".
 type Tally struct {
 	Verdict, Outcome string
 	Rows             int
@@ -98,7 +99,8 @@ type Tally struct {
 
 // Count returns the tallies of a batch.
 func Count(ctx context.Context, q pg.Querier, batch string) (all []Tally, err error) {
-	err = q.Query(ctx, `SELECT verdict, outcome, count(*) FROM towpath.batch_row WHERE batch = $1 GROUP BY 1, 2 ORDER BY 1, 2`, []any{batch}, func(row pg.Row) error {
+	err = q.Query(ctx, `
+		SELECT verdict, CASE WHEN status = 'unknown' OR outcome = '' THEN outcome ELSE 'other' END, count(*) FROM towpath.batch_row WHERE batch = $1 GROUP BY 1, 2 ORDER BY 1, 2`, []any{batch}, func(row pg.Row) error {
 		var t Tally
 		err := row.Scan(&t.Verdict, &t.Outcome, &t.Rows)
 		all = append(all, t)

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"context"
+	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/pg"
@@ -23,12 +24,31 @@ func (s *Store) Share(ctx context.Context, tx *pg.Tx, n New) (int64, error) {
 	if e.Status.Undone() {
 		return 0, fault.New(fault.Conflict, "effect %q was made, and has been undone since: to make it anew, use another EffectID", e.ID)
 	}
+	if err := s.reviveIfLetGo(ctx, tx, e); err != nil {
+		return 0, err
+	}
 	return e.PK, pg.Exec(ctx, tx, `
 		WITH marked AS (UPDATE towpath.effect SET watched = true WHERE pk = $1)
 		INSERT INTO towpath.follower (kind, row_pk, run_pk, wants)
 		SELECT 'effect', $1, who, true FROM unnest(ARRAY[$2::bigint, 0]) AS who
 		WHERE who <> 0 OR NOT ($3::boolean OR EXISTS (SELECT FROM towpath.follower WHERE kind = 'effect' AND row_pk = $1 AND wants IS NOT NULL))
 		ON CONFLICT (kind, row_pk, run_pk) DO UPDATE SET wants = true`, e.PK, n.RunPK, enqueued.Created)
+}
+
+// reviveIfLetGo gives an effect back its attempts if it was withdrawn, unsent, only because no run wanted it any more.
+func (s *Store) reviveIfLetGo(ctx context.Context, tx *pg.Tx, e Effect) error {
+	if e.Status != Cancelled || !e.Called || e.Marker || e.Flagged || e.DoubtFrom != 0 {
+		return nil
+	}
+	byOperator, err := pg.One(ctx, tx, `SELECT FROM towpath.action WHERE effect_pk = $1 AND action = 'cancel' LIMIT 1`, []any{e.PK})
+	if err != nil || byOperator {
+		return err
+	}
+	if err := pg.Exec(ctx, tx, `UPDATE towpath.follower SET wants = false WHERE kind = 'effect' AND row_pk = $1 AND wants`, e.PK); err != nil {
+		return err
+	}
+	_, err = s.ApplyIn(ctx, tx, e, func(now time.Time, s *State) error { return s.Reopen(now) })
+	return err
 }
 
 // LetGo has a run stop wanting an effect that tx has locked, unless it is the last that does. It reports whether another still wants it.

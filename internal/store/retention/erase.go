@@ -91,10 +91,12 @@ const obstacleSQL = `
 	SELECT format('plan %s is %s', towpath.quoted(id), CASE WHEN finished_at IS NULL THEN status ELSE 'flagged: look into that, and acknowledge it' END)
 	FROM towpath.plan WHERE pk = ANY ($3::bigint[]) AND (finished_at IS NULL OR ` + audit.PlanFlagged + `)
 	UNION ALL
-	SELECT format('run %s, which is a fork of it or shares its effect, may still need it: end that run and erase it first', towpath.quoted(id))
+	SELECT format('run %s, which is a fork of it, has a copy of its journal: end that run and erase it first', towpath.quoted(id))
+	FROM towpath.run WHERE pk <> ALL ($1) AND erased_at IS NULL AND pk = ANY (ARRAY(SELECT run_pk FROM towpath.fork WHERE source_pk = ANY ($1)))
+	UNION ALL
+	SELECT format('run %s, which shares its effect, may still need it: end that run and erase it first', towpath.quoted(id))
 	FROM towpath.run WHERE pk <> ALL ($1) AND towpath.run_needs(pk, NULL) AND pk = ANY (ARRAY(
-		SELECT run_pk FROM towpath.fork WHERE source_pk = ANY ($1)
-		UNION SELECT run_pk FROM towpath.follower WHERE kind = 'effect' AND row_pk = ANY ($2)))
+		SELECT run_pk FROM towpath.follower WHERE kind = 'effect' AND row_pk = ANY ($2)))
 	UNION ALL
 	SELECT format('run %s, which started it, may still need it: erase that run instead', towpath.quoted(id))
 	FROM towpath.run WHERE pk <> ALL ($1) AND pk = ANY (ARRAY(

@@ -28,22 +28,31 @@ const forkSourceSQL = `
 	SELECT pk, journal_from, erased_at IS NOT NULL, EXISTS (SELECT FROM towpath.journal WHERE run_pk = r.pk AND seq = $3),
 	       coalesce((SELECT max(seq) FROM towpath.journal WHERE run_pk = r.pk), 0),
 	       (SELECT min(seq) FROM towpath.journal WHERE run_pk = r.pk AND seq > journal_from AND seq < $3 AND kind = 'failing'),
-	       coalesce(undone.name, ''), coalesce(undone.seq, 0)
+	       coalesce(undone.name, ''), coalesce(undone.seq, 0), coalesce(handled.seq, 0)
 	FROM towpath.run r LEFT JOIN LATERAL (
 		SELECT e.name, j.seq FROM towpath.journal j, LATERAL (SELECT name, status FROM towpath.effect WHERE pk = j.ref LIMIT 1) e
 		WHERE j.run_pk = r.pk AND j.seq > journal_from AND j.seq < $3 AND j.kind IN ('effect', 'enqueue') AND e.status IN ('compensating', 'compensated')
 		  AND NOT EXISTS (SELECT FROM towpath.journal k WHERE k.run_pk = r.pk AND k.seq > j.seq AND k.seq < $3 AND k.kind = 'effect' AND k.ref = j.ref AND k.status = 'failed')
 		  AND j.status <> 'failed'
 		ORDER BY j.seq LIMIT 1) undone ON true
+	LEFT JOIN LATERAL (
+		-- If it has called handlers: the first side effect that they may have undone, or the step before the first of them.
+		SELECT least(min(seq) FILTER (WHERE kind IN ('effect', 'enqueue', 'plan', 'child', 'send') OR digest = '` + replay.InTx + `'),
+		             max(seq) FILTER (WHERE kind = 'step' AND seq < handler), min(handler)) AS seq
+		FROM (SELECT seq, kind, digest, min(seq) FILTER (WHERE kind = 'compensation') OVER () AS handler FROM towpath.journal
+		      WHERE r.status <> 'completed' AND run_pk = r.pk AND seq > (
+		          SELECT coalesce(max(seq) FILTER (WHERE kind = 'clear'), r.journal_from) FROM towpath.journal
+		          WHERE run_pk = r.pk AND seq > r.journal_from HAVING bool_or(kind = 'failing'))) since
+		WHERE handler IS NOT NULL) handled ON true
 	WHERE tenant = $1 AND id = $2`
 
 // CheckFork says why a run cannot be forked at a cut, if it cannot. It changes nothing.
 func CheckFork(ctx context.Context, q pg.Querier, source Key, cut int64) (s ForkSource, _ error) {
 	var erased, exists bool
-	var last, undoneAt int64
+	var last, undoneAt, handledAt int64
 	var failingAt *int64
 	var undone string
-	found, err := pg.One(ctx, q, forkSourceSQL, []any{source.Tenant, source.ID, cut}, &s.PK, &s.JournalFrom, &erased, &exists, &last, &failingAt, &undone, &undoneAt)
+	found, err := pg.One(ctx, q, forkSourceSQL, []any{source.Tenant, source.ID, cut}, &s.PK, &s.JournalFrom, &erased, &exists, &last, &failingAt, &undone, &undoneAt, &handledAt)
 	switch {
 	case err != nil:
 	case !found:
@@ -57,6 +66,9 @@ func CheckFork(ctx context.Context, q pg.Querier, source Key, cut int64) (s Fork
 	case undone != "":
 		err = fault.New(fault.Conflict, "run %q has undone its call of %q since, and a fork from here would go on as if that still stood: "+
 			"fork from row %d or earlier, and let it be called again", source.ID, undone, undoneAt)
+	case handledAt != 0 && cut > handledAt:
+		err = fault.New(fault.Conflict, "run %q has called its OnFailure handlers since, and a fork from here would go on as if what they have undone "+
+			"still stood: fork from row %d or earlier, and let that be called again", source.ID, handledAt)
 	case failingAt != nil:
 		err = fault.New(fault.Conflict, "run %q had begun its compensations by row %d: fork from row %d or earlier", source.ID, cut, *failingAt)
 	}
@@ -66,21 +78,22 @@ func CheckFork(ctx context.Context, q pg.Querier, source Key, cut int64) (s Fork
 // LastCut returns the latest row at which CheckFork lets a run be forked, or 0 if there is none.
 func LastCut(ctx context.Context, q pg.Querier, source Key) (int64, error) {
 	var erased bool
-	var last, undoneAt int64
+	var last, undoneAt, handledAt int64
 	var failingAt *int64
-	_, err := pg.One(ctx, q, forkSourceSQL, []any{source.Tenant, source.ID, int64(math.MaxInt64)}, nil, nil, &erased, nil, &last, &failingAt, nil, &undoneAt)
+	_, err := pg.One(ctx, q, forkSourceSQL, []any{source.Tenant, source.ID, int64(math.MaxInt64)}, nil, nil, &erased, nil, &last, &failingAt, nil, &undoneAt, &handledAt)
 	if failingAt != nil {
 		last = *failingAt
 	}
 	if erased {
 		return 0, err
 	}
-	return min(last, cmp.Or(undoneAt, last)), err
+	return min(last, cmp.Or(undoneAt, last), cmp.Or(handledAt, last)), err
 }
 
 // A wait or a step that was under way at the cut begins again, so its rows are left out.
 //
-// The journal has no values of state. One that the source has not set since is copied, and for any other replay makes the last Set again.
+// The journal has no values of state. One that the source has not set since is copied. For any other, replay makes the last Set
+// again or, if that lies in an earlier generation, the value that was carried into this one is copied.
 // The streams get what the inherited calls wrote in the attempts that succeeded.
 var forkSQL = `
 	WITH added AS (
@@ -93,11 +106,13 @@ var forkSQL = `
 	linked AS (INSERT INTO towpath.fork SELECT pk, $1, $3, $4::text[] FROM added),
 	noted AS (` + audit.InsertRunAction + ` SELECT pk, 'fork', $5, $6 FROM added),
 	changed AS MATERIALIZED (
-		SELECT name, max(seq) FILTER (WHERE seq < $3) AS last_set FROM towpath.journal
+		SELECT name, max(seq) FILTER (WHERE seq < $3 AND seq > (SELECT journal_from FROM added)) AS last_set FROM towpath.journal
 		WHERE run_pk = $1 AND kind = 'state' AND status = 'completed' GROUP BY name
 		HAVING max(seq) >= $3 OR NOT EXISTS (SELECT FROM towpath.run_state s WHERE s.run_pk = $1 AND s.name = journal.name)),
 	states AS (
-		INSERT INTO towpath.run_state SELECT pk, name, value FROM added, towpath.run_state WHERE run_pk = $1 AND name NOT IN (SELECT name FROM changed)),
+		INSERT INTO towpath.run_state (run_pk, name, value, generation, carried)
+		SELECT pk, name, CASE WHEN c.name IS NULL THEN value ELSE carried END, generation, carried FROM added, towpath.run_state LEFT JOIN changed c USING (name)
+		WHERE run_pk = $1 AND (c.name IS NULL OR (last_set IS NULL AND journal_from > 0 AND carried IS NOT NULL))),
 	copied AS (
 		INSERT INTO towpath.journal (run_pk, seq, generation, branch, name, occurrence, position, kind, status, attempt, choice, ref, digest, output, error,
 		                             worker, due_at, started_at, recorded_at, ready_at, fingerprint, origin)

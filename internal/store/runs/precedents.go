@@ -20,6 +20,8 @@ type source struct {
 	pk      int64
 	seqs    map[replay.Key]int64 // of the last row of each call
 	settled int64                // no row up to this one can still appear
+
+	cleared, handler, failing int64 // its last rows of ClearCompensations and OnFailure, and the one at which its compensations began
 }
 
 // Find returns the last row that the nearest source has for a key, or one with no status.
@@ -68,7 +70,7 @@ func (p *Precedents) readSources(ctx context.Context, db *pg.DB, fork int64) err
 // The rows of a run's branches can commit out of order, but only while it is running.
 const sourceCallsSQL = `
 	SELECT seq, branch, name, occurrence, kind, (SELECT status <> 'running' FROM towpath.run WHERE pk = $1) IS NOT FALSE
-	FROM towpath.journal WHERE run_pk = $1 AND seq > $2 AND generation = $3 AND kind IN ('effect', 'enqueue', 'plan', 'child', 'send', 'step')
+	FROM towpath.journal WHERE run_pk = $1 AND seq > $2 AND generation = $3 AND kind IN ('effect', 'enqueue', 'plan', 'child', 'send', 'step', 'clear', 'compensation', 'failing')
 	ORDER BY seq`
 
 func (s *source) find(ctx context.Context, db *pg.DB, generation int, slot replay.Key) (replay.Entry, error) {
@@ -82,6 +84,14 @@ func (s *source) find(ctx context.Context, db *pg.DB, generation int, slot repla
 		var key replay.Key
 		var resting bool
 		err := row.Scan(&seq, &key.Branch, &key.Name, &key.Occurrence, &key.Kind, &resting)
+		switch key.Kind {
+		case replay.KindClear:
+			s.cleared = seq
+		case replay.KindCompensation:
+			s.handler = seq
+		case replay.KindFailing:
+			s.failing = seq
+		}
 		if s.seqs[key.Slot()] = seq; resting {
 			settled = seq
 		}
@@ -102,6 +112,9 @@ func (s *source) row(ctx context.Context, db *pg.DB, slot replay.Key) (was repla
 	rows, err := scanEntries(ctx, db, `SELECT `+entryColumns+` FROM towpath.journal WHERE run_pk = $1 AND seq = $2`, s.pk, seq)
 	if len(rows) > 0 {
 		was = rows[0]
+	}
+	if s.handler > s.cleared && s.failing > seq && seq > s.cleared {
+		was.Origin = replay.MaybeUndone
 	}
 	return was, err
 }

@@ -9,10 +9,12 @@ import (
 )
 
 // SetState publishes a value of a run.
-func SetState(ctx context.Context, q pg.Querier, run int64, c replay.SetState) error {
+func SetState(ctx context.Context, q pg.Querier, run int64, generation int, c replay.SetState) error {
 	return pg.Exec(ctx, q, `
-		INSERT INTO towpath.run_state (run_pk, name, value) VALUES ($1, $2, $3::text::json)
-		ON CONFLICT (run_pk, name) DO UPDATE SET value = excluded.value WHERE NOT $4::boolean`, run, c.Name, text(c.Value), c.IfUnset)
+		INSERT INTO towpath.run_state AS s (run_pk, name, value, generation) VALUES ($1, $2, $3::text::json, $5)
+		ON CONFLICT (run_pk, name) DO UPDATE
+		SET value = excluded.value, generation = excluded.generation, carried = CASE WHEN coalesce(s.generation, 1) = excluded.generation THEN s.carried ELSE s.value END
+		WHERE NOT $4::boolean`, run, c.Name, text(c.Value), c.IfUnset, generation)
 }
 
 // State reads a value that a run has published.

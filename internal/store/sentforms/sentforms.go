@@ -11,18 +11,24 @@ import (
 const KeptDays = 7
 
 // Take records that a form has been sent, and reports whether it is the first time. It forgets the forms that are too old.
-func Take(ctx context.Context, q pg.Querier, id string) (first bool, err error) {
+func Take(ctx context.Context, q pg.Querier, id, digest string) (first bool, err error) {
 	return pg.One(ctx, q, `
 		WITH forgotten AS (
 			DELETE FROM towpath.sent_form WHERE id = ANY (ARRAY(
 				SELECT id FROM towpath.sent_form WHERE sent_at < now() - ($2::integer + 1) * interval '1 day' LIMIT 100 FOR UPDATE SKIP LOCKED)))
-		INSERT INTO towpath.sent_form (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING true`, []any{id, KeptDays}, nil)
+		INSERT INTO towpath.sent_form (id, digest) VALUES ($1, $3) ON CONFLICT DO NOTHING RETURNING true`, []any{id, KeptDays, digest}, nil)
 }
 
-// Outcome returns where a form has led, if it has been taken. That is empty while it is not known to have been done.
-func Outcome(ctx context.Context, q pg.Querier, id string) (outcome string, taken bool, err error) {
-	taken, err = pg.One(ctx, q, `SELECT coalesce(outcome, '') FROM towpath.sent_form WHERE id = $1`, []any{id}, &outcome)
-	return outcome, taken, err
+// Sent is a form that has been taken.
+type Sent struct {
+	Digest  string
+	Outcome string // where it has led; empty while it is not known to have been done
+}
+
+// Get reports whether a form has been taken.
+func Get(ctx context.Context, q pg.Querier, id string) (s Sent, taken bool, err error) {
+	taken, err = pg.One(ctx, q, `SELECT digest, coalesce(outcome, '') FROM towpath.sent_form WHERE id = $1`, []any{id}, &s.Digest, &s.Outcome)
+	return s, taken, err
 }
 
 // Done records where a form has led.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/pg/batch"
+	"github.com/towpath-dev/towpath/internal/replay"
 )
 
 var (
@@ -38,7 +39,7 @@ const openSQL = `
 		FROM request r, LATERAL (SELECT epoch, status, finished_at FROM towpath.run WHERE pk = r.run_pk FOR NO KEY UPDATE) run),
 	effects AS (UPDATE towpath.effect SET watched = true WHERE pk = ANY (ARRAY(SELECT ref FROM decided WHERE live AND kind = 'effect'))),
 	plans AS (UPDATE towpath.plan SET watched = true WHERE pk = ANY (ARRAY(SELECT ref FROM decided WHERE live AND kind = 'plan')))
-	SELECT n, towpath.open_writer(ROW(token, run_pk, stream, step, attempt, kind, ref, item, 0)::towpath.stream_writer)::text
+	SELECT n, towpath.open_writer(ROW(token, run_pk, stream, step, attempt, kind, ref, item, 0, false)::towpath.stream_writer)::text
 	FROM decided WHERE live AND step IS NOT NULL`
 
 func (s *Store) open(ctx context.Context, all []opening, results []batch.Result[struct{}]) error {
@@ -74,6 +75,7 @@ type appending struct {
 	after      int64
 	values     [][]byte
 	bytes      int
+	last       bool // no more will follow
 }
 
 // A request that was stored by a try whose answer was lost finds more written than it expects, and adds nothing.
@@ -82,7 +84,7 @@ type appending struct {
 // writers, and spares readers the wait for a second one.
 const appendSQL = `
 	WITH locked AS MATERIALIZED (
-		SELECT r.*, w.*, s.* FROM unnest($1::bigint[], $2::bigint[], $3::integer[], $4::bigint[]) WITH ORDINALITY AS r(token, after, count, size, n),
+		SELECT r.*, w.*, s.* FROM unnest($1::bigint[], $2::bigint[], $3::integer[], $4::bigint[], $12::boolean[]) WITH ORDINALITY AS r(token, after, count, size, last, n),
 		LATERAL (SELECT run_pk, name, step, attempt, written FROM towpath.stream_writer WHERE token = r.token FOR UPDATE) w,
 		LATERAL (SELECT length, bytes FROM towpath.stream WHERE run_pk = w.run_pk AND name = w.name FOR UPDATE) s),
 	placed AS MATERIALIZED (
@@ -90,7 +92,7 @@ const appendSQL = `
 			SELECT *, length + sum(count) OVER stream AS ends, bytes + sum(size) OVER stream AS grown FROM locked
 			WHERE written = after WINDOW stream AS (PARTITION BY run_pk, name ORDER BY n)) p
 		WHERE ends <= $8::bigint AND grown <= $9::bigint),
-	counted AS (UPDATE towpath.stream_writer w SET written = p.after + p.count FROM placed p WHERE w.token = ANY (ARRAY[p.token])),
+	counted AS (UPDATE towpath.stream_writer w SET written = p.after + p.count, whole = p.last FROM placed p WHERE w.token = ANY (ARRAY[p.token])),
 	lengthened AS (
 		UPDATE towpath.stream s SET length = p.ends, bytes = p.grown
 		FROM (SELECT run_pk, name, max(ends) AS ends, max(grown) AS grown FROM placed GROUP BY 1, 2) p
@@ -120,6 +122,7 @@ func (s *Store) append(ctx context.Context, all []appending, results []batch.Res
 		pg.Pluck(all, func(a appending) int { return len(a.values) }),
 		pg.Pluck(all, func(a appending) int { return a.bytes }),
 		requests, places, values, MaxChunks, MaxBytes, channel, payloads,
+		pg.Pluck(all, func(a appending) bool { return a.last }),
 	}, func(row pg.Row) error {
 		var n int
 		var stored, lost bool
@@ -143,4 +146,18 @@ func (s *Store) withdraw(ctx context.Context, tokens []int64) error {
 	return s.db.Transact(ctx, func(tx *pg.Tx) error {
 		return pg.Exec(ctx, tx, `SELECT towpath.close_writer(token, false) FROM unnest($1::bigint[]) AS token`, tokens)
 	})
+}
+
+// goesOnForOthers reports whether an attempt is still under way although its run has ended, since another run waits for its effect.
+func (s *Store) goesOnForOthers(ctx context.Context, a *Attempt) (goesOn bool, err error) {
+	if a.Kind != replay.KindEffect {
+		return false, nil
+	}
+	err = pg.Retry(ctx, func() (err error) {
+		goesOn, err = pg.One(ctx, s.db, `
+			SELECT FROM towpath.effect WHERE pk = $1 AND status = 'running' AND attempt = $2
+			  AND EXISTS (SELECT FROM towpath.follower WHERE kind = 'effect' AND row_pk = $1 AND run_pk <> $3)`, []any{a.Ref, a.Number, a.Run})
+		return err
+	})
+	return goesOn, err
 }

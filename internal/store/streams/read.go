@@ -45,6 +45,10 @@ type page struct {
 type Reader struct {
 	store *Store
 	next  pageRequest
+
+	// Mark tells the run from the others that have had its id. Successor means that there has been one.
+	Mark      string
+	Successor bool
 }
 
 // Open checks that a stream can be read after an offset.
@@ -52,12 +56,13 @@ func (s *Store) Open(ctx context.Context, key runs.Key, stream string, after int
 	if after < 0 {
 		return nil, fault.New(fault.Invalid, "the offset is %d: use 0, or the last that was read", after)
 	}
-	r := &Reader{s, pageRequest{key: key, stream: stream, after: after}}
+	r := &Reader{store: s, next: pageRequest{key: key, stream: stream, after: after}}
 	var p page
 	err := pg.Retry(ctx, func() (err error) {
 		p.found, err = pg.One(ctx, s.db, `
-			SELECT pk, erased_at IS NOT NULL, coalesce((SELECT length FROM towpath.stream WHERE run_pk = pk AND name = $3), 0)
-			FROM towpath.run WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID, stream}, &r.next.run, &p.erased, &p.length)
+			SELECT pk, erased_at IS NOT NULL, coalesce((SELECT length FROM towpath.stream WHERE run_pk = pk AND name = $3), 0),
+			       to_hex((extract(epoch FROM created_at) * 1e6)::bigint), EXISTS (SELECT FROM towpath.run o WHERE o.tenant = $1 AND o.first_id = $2)
+			FROM towpath.run WHERE tenant = $1 AND id = $2`, []any{key.Tenant, key.ID, stream}, &r.next.run, &p.erased, &p.length, &r.Mark, &r.Successor)
 		return err
 	})
 	if err != nil {

@@ -49,6 +49,8 @@ type Writer struct {
 	room    chan struct{} // closed when what is pending has been taken
 	hurry   chan struct{} // closed by Close
 	closed  bool
+	ended   bool // what is left has been taken, and marked as the last
+	unread  bool // its run has ended, so its chunks are dropped; only the goroutine that stores has this
 	err     error
 }
 
@@ -112,12 +114,17 @@ func (w *Writer) keepStoring() {
 		}
 		var err error
 		for _, a := range w.take() {
-			if err == nil {
+			if err == nil && !w.unread {
 				err = w.store.add(w.ctx, &w.attempt, a)
 			}
 		}
+		if errors.Is(err, ErrStale) {
+			if w.unread, _ = w.store.goesOnForOthers(w.ctx, &w.attempt); w.unread {
+				err = nil
+			}
+		}
 		w.mu.Lock()
-		if w.err, more = err, err == nil && w.chunks > 0; !more {
+		if w.err, more = err, err == nil && (w.chunks > 0 || w.closed != w.ended); !more {
 			close(w.storing)
 			w.storing = nil
 			w.makeRoom()
@@ -132,14 +139,16 @@ type pending struct {
 
 	name   string
 	values [][]byte
+	last   bool
 }
 
 func (w *Writer) take() (all []pending) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.ended = w.closed
 	for name, b := range w.streams {
-		if len(b.values) > 0 {
-			all, b.values = append(all, pending{b, name, b.values}), nil
+		if len(b.values) > 0 || w.ended {
+			all, b.values = append(all, pending{b, name, b.values, w.ended}), nil
 		}
 	}
 	w.makeRoom()
@@ -158,7 +167,7 @@ func (s *Store) add(ctx context.Context, by *Attempt, p pending) error {
 			return explain(err, p.name)
 		}
 	}
-	a := appending{token: p.token, run: by.Run, after: p.written, values: p.values}
+	a := appending{token: p.token, run: by.Run, after: p.written, values: p.values, last: p.last}
 	for _, value := range p.values {
 		a.bytes += len(value)
 	}
@@ -184,11 +193,15 @@ func (w *Writer) Used() bool {
 	return w.streams != nil
 }
 
-// Close takes no more chunks, and returns once all that it took is stored, or cannot be.
+// Close takes no more chunks, and returns once all that it took is stored, or cannot be. Unless it was, the end of the attempt withdraws it.
 func (w *Writer) Close(ctx context.Context) error {
 	w.mu.Lock()
 	if !w.closed && w.streams != nil {
 		close(w.hurry)
+		if w.storing == nil && w.err == nil {
+			w.storing = make(chan struct{})
+			go w.keepStoring()
+		}
 	}
 	w.closed = true
 	storing := w.storing

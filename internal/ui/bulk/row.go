@@ -83,18 +83,28 @@ func (r *runner) resolveEffect(ctx context.Context, row *batches.Row) error {
 	}
 	err := visit(ctx, given, &result)
 	row.Status, row.Verdict, row.Why = string(result.Status), string(result.Verdict), result.Why
+	if row.Verdict == batches.Selected && result.Status != engine.EffectUnknown {
+		row.Why = "it is not unknown, so if this contradicts what is known of it, it is only flagged"
+	}
 	return err
 }
 
 // act does what the batch is for to a row's subject, unless that has left the status in which it was selected.
 func (r *runner) act(ctx context.Context, row *batches.Row) error {
 	kind, by := inspect.Kind(row.Kind), ops.Operator{Actor: r.Actor, Reason: r.Note}
-	status, err := inspect.StatusOf(ctx, r.e, kind, row.ID)
+	status, retries, err := inspect.StatusOf(ctx, r.e, kind, row.ID)
 	if err != nil {
 		return err
 	}
 	if status != row.Status {
 		row.Verdict, row.Why = Skipped, "it is now "+status
+		return nil
+	}
+	if r.Phase == batches.Checking {
+		row.Retries = retries
+	}
+	if r.Verb == Retry && retries != row.Retries {
+		row.Verdict, row.Why = Skipped, "it has been retried since the preview"
 		return nil
 	}
 	switch row.Verdict = Done; {

@@ -55,6 +55,8 @@ func (b *Batch) judge(row Row, e effect) (Verdict, string) {
 	case success && e.wentThrough() && row.Result == nil && (row.Reference == "" || row.Reference == e.Reference),
 		!success && e.agreesWith(row) && e.Status != engine.EffectDeadLetter:
 		return Skipped, "it is " + string(e.Status)
+	case row.Outcome == reconcile.DeadLetter && e.wentThrough():
+		return Refused, fmt.Sprintf("it is %s, not unknown, so there is nothing to resolve", e.Status)
 	case row.Attempt != 0 && row.Attempt != e.Attempts:
 		return Refused, fmt.Sprintf("this is about attempt %d, but the last attempt is %d: look into that one", row.Attempt, e.Attempts)
 	case success: // it is true whichever attempt went through

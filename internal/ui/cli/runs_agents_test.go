@@ -39,7 +39,7 @@ func TestARunIsShownInMidStepAndIsTailedAndForked(t *testing.T) {
 			return pay.Call(w, "charge", in)
 		})
 	})
-	o.ok("runs", "start", "chat", "r", "--input", "1")
+	o.ok("runs", "start", "chat", "--id", "r", "--input", "1")
 	o.Until("the step shows", func() bool {
 		return strings.Contains(o.ok("runs", "show", "r"), `step "speak", whose attempt 2 is running on worker`)
 	})

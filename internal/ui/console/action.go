@@ -102,16 +102,17 @@ func (v *visit) preview(a action) error {
 func (v *visit) actOnce(a action) error {
 	forms, once := store.Of(v.all).DB.Reader(), v.field("once")
 	if err := checkOnce(once); err != nil {
+		v.spent = true
 		return err
 	}
-	outcome, taken, err := sentforms.Outcome(v.ctx, forms, once)
+	sent, taken, err := sentforms.Get(v.ctx, forms, once)
 	var by operator
 	if err == nil && !taken {
 		by, err = v.prepare(a)
 	}
 	if err == nil && !taken {
 		var first bool
-		first, err = sentforms.Take(v.ctx, forms, once)
+		first, err = sentforms.Take(v.ctx, forms, once, v.digest())
 		taken = !first
 	}
 	switch {
@@ -120,7 +121,7 @@ func (v *visit) actOnce(a action) error {
 	case err != nil:
 		return err
 	case taken:
-		return v.sentAgain(outcome)
+		return v.sentAgain(sent)
 	}
 
 	notice, err := a.do(v, by)
@@ -128,7 +129,7 @@ func (v *visit) actOnce(a action) error {
 		return fmt.Errorf("this may or may not have been done: %w", err)
 	}
 	if err != nil {
-		_ = sentforms.Release(v.ctx, forms, once) // the page gives the form a new id in any case
+		_ = sentforms.Release(v.ctx, forms, once) // if that fails, the next sending is told that it may have been acted on
 		return err
 	}
 	v.log.Info("an operator acted", zap.String("page", v.Name), zap.String("action", v.field("do")),
@@ -161,17 +162,22 @@ func (v *visit) prepare(a action) (by operator, err error) {
 }
 
 // sentAgain waits a little for the first sending to end, as after a double click.
-func (v *visit) sentAgain(outcome string) (err error) {
-	for tries := 0; outcome == "" && tries < 10 && err == nil; tries++ {
+func (v *visit) sentAgain(sent sentforms.Sent) (err error) {
+	for tries := 0; sent.Outcome == "" && tries < 10 && err == nil; tries++ {
 		time.Sleep(200 * time.Millisecond)
-		outcome, _, err = sentforms.Outcome(v.ctx, store.Of(v.all).DB.Reader(), v.field("once"))
+		sent, _, err = sentforms.Get(v.ctx, store.Of(v.all).DB.Reader(), v.field("once"))
 	}
-	if outcome == "" {
+	switch v.spent = true; {
+	case sent.Outcome == "":
 		return fault.New(fault.Conflict, "this form was sent before, and may have been acted on. Look at the page, and send it again only if it is still needed")
+	case sent.Digest != v.digest():
+		return fault.New(fault.Conflict, "this form has been acted on already, with other values, so nothing was done now. Look at the page, and send it again only if this is needed too")
 	}
-	v.leave(outcome, "This form had been sent already, so nothing was done again.")
+	v.leave(sent.Outcome, "This form had been sent already, so nothing was done again.")
 	return nil
 }
+
+func (v *visit) digest() string { return payload.Hash(v.r.PostForm.Encode()) }
 
 func (v *visit) operator() (by operator, err error) {
 	if by.actor, by.reason = fault.Text(v.Who), fault.Text(v.field("reason")); by.actor == "" {

@@ -38,7 +38,11 @@ func TestActionsOnRunsAreRecordedWithTheirActor(t *testing.T) {
 	require.Empty(t, s.recorded("signal"))
 	page.do("Send signal", "value", "\uFEFF 9007199254740993\r\n", "reason", "by hand").says("The signal was sent")
 	require.JSONEq(t, `"parcel 9007199254740993"`, string(s.Run("signal", engine.RunCompleted).Output))
-	page.do("Send signal", "value", "1").says("had been sent already")
+	page.do("Send signal", "value", "\uFEFF 9007199254740993\r\n", "reason", "by hand").says("had been sent already")
+	for _, twin := range []*screen{page, refused} {
+		_, kept := twin.submit("Send signal", "actor", "dana", "value", "12").is(http.StatusConflict).says("with other values").form("Send signal")
+		require.Equal(t, "12", kept.Get("value"))
+	}
 	require.Equal(t, "signal shipped by dana: by hand", s.recorded("signal"))
 	u.open("run", "id", "signal").says("signal shipped dana by hand").lacks("sent already")
 
@@ -163,9 +167,9 @@ func TestActionsOnSchedulesAndQueues(t *testing.T) {
 		do("Resume").says("effects active", "Resumed")
 
 	s.charge("lost", order{Trouble: "timeout"}, engine.EffectUnknown)
-	page := u.open("")
+	page := u.open("quarantine")
 	page.submit("Turn on reconciliation", "every", "soon").is(http.StatusBadRequest).says(`"soon"`)
-	page.do("Turn on reconciliation", "every", "2 Minutes").lacks("Reconciliation is off")
+	page.do("Turn on reconciliation", "every", "2 Minutes").says("was turned on, every 2m").lacks("Reconciliation is off")
 	r, err := scheduler.GetReconciliation(s.Ctx, s.Client)
 	require.NoError(t, err)
 	require.Equal(t, []any{2 * time.Minute, "dana"}, []any{r.Every, r.Actor})

@@ -44,6 +44,7 @@ type batchView struct {
 	Verdicts    []batches.Tally // the same, whatever the outcome
 	Total, Left int             // Left are still to be checked, or to be applied
 	Selected    int
+	Result      string // that all rows of a selection share
 
 	Verdict string // of the rows that are listed
 	Rows    []batches.Row
@@ -90,6 +91,15 @@ func showBatch(v *visit) (any, error) {
 		view.Verdict = batches.Selected
 	}
 	view.Verdict, v.Hurry = cmp.Or(v.query.Get("verdict"), view.Verdict), view.Unfinished() && view.Attended
+	if view.Phase == batches.Ready && view.WrittenAt.IsZero() {
+		first, err := batches.Rows(v.ctx, db, v.ID, batches.Page{Verdict: batches.Selected, Size: 1, Results: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range first {
+			view.Result = row.Result
+		}
+	}
 	after, _ := strconv.ParseInt(v.query.Get("cursor"), 10, 32)
 	view.Rows, err = batches.Rows(v.ctx, db, v.ID, batches.Page{Verdict: view.Verdict, After: int(after), Size: pageSize + 1})
 	if len(view.Rows) > pageSize {

@@ -109,10 +109,10 @@ func TestBatches(t *testing.T) {
 	page := u.open("quarantine").says("card.charge no answer from the bank 3 effects", "1 plan")
 	n.unknown(1, "later")
 	page.submit("Resolve together…", "outcome", "not_applied").is(http.StatusBadRequest).says("Tick a group or some rows")
-	_, kept := page.submit("Resolve together…", "item", "effect:a-2").is(http.StatusBadRequest).says("Choose what became").form("Resolve together…")
-	require.Equal(t, "effect:a-2", kept.Get("item"))
-	u.until(page.submit("Resolve together…", "item", "effect:a-2", "outcome", "succeeded"), "nothing to confirm").says("must carry the effect's result")
-	preview := u.until(page.submit("Resolve together…", "group", page.choices("group")[0], "item", "plan:p", "outcome", "not_applied"), ready).
+	_, kept := page.submit("Resolve together…", "item", "effect@0.1:a-2").is(http.StatusBadRequest).says("Choose what became").form("Resolve together…")
+	require.Equal(t, "effect@0.1:a-2", kept.Get("item"))
+	u.until(page.submit("Resolve together…", "item", "effect@0.1:a-2", "outcome", "succeeded"), "nothing to confirm").says("must carry the effect's result")
+	preview := u.until(page.submit("Resolve together…", "group", page.choices("group")[0], "item", "plan@0.1:p", "outcome", "not_applied"), ready).
 		says("4 did not happen").lacks("later-1")
 	require.Equal(t, "a-1:1 a-2:1 a-3:1 later-1:1", attempts())
 	u.open("effect", "id", "a-1").do("Resolve", notApplied...)
@@ -120,15 +120,15 @@ func TestBatches(t *testing.T) {
 	second := u.send(http.MethodGet, preview.url, nil)
 	preview.submit("Confirm", "actor", "dana").is(http.StatusBadRequest).says("needs its evidence")
 	confirm(preview, "evidence", "log", "note", "not there").says("3 done", "1 skipped")
-	second.submit("Confirm", "evidence", "log", "note", "again", "actor", "eli").is(http.StatusConflict)
+	second.submit("Confirm", "evidence", "log", "note", "again", "actor", "eli").is(http.StatusConflict).lacks(ready)
 	require.Equal(t, "a-1:2 a-2:2 a-3:2 later-1:1", attempts())
 	plan, err := n.Client.GetPlan(n.Ctx, "p")
 	require.NoError(t, err)
 	require.Equal(t, 2, plan.Attempt)
 
 	// Only those that were ticked are asked about.
-	asked := u.until(u.open("quarantine").submit("Ask the providers…", "item", "effect:a-2", "item", "plan:p"), ready).do("Confirm")
-	u.until(asked, "providers done").says("2 undecided")
+	asked := u.until(u.open("quarantine").submit("Ask the providers…", "item", "effect@0.2:a-2", "item", "plan@0.2:p", "item", "effect@0.1:a-3"), ready).do("Confirm")
+	u.until(asked, "providers done").says("2 undecided", "1 skipped")
 	u.open("plan", "id", "p").says("was last asked", "the bank is busy")
 	u.open("effect", "id", "a-3").says("has not been asked")
 
@@ -138,25 +138,32 @@ func TestBatches(t *testing.T) {
 	page.upload("just words", "1m").is(http.StatusBadRequest).says("CSV header")
 	page.upload("id,outcome\nlater-1,not applied", "").is(http.StatusBadRequest).says("when the records were taken")
 	page.upload("id,outcome\nlater-1,not applied", "2099-01-01").is(http.StatusBadRequest).says("still to come")
-	u.until(page.upload("id,outcome,fee\nlater-1,not applied,1\n<i>,succeeded\na-1,not applied", "1h"), "nothing to confirm").
-		says("1 refused", "1 unmatched", "1 skipped", "ignoring its columns fee", "after the file was written").follow("1 unmatched").says("<i>").lacks("<i>")
+	u.until(page.upload("id,outcome,fee\nlater-1,not applied,1\n<s>,succeeded\na-1,not applied", "1h"), "nothing to confirm").
+		says("1 refused", "1 unmatched", "1 skipped", "ignoring its columns fee", "after the file was written").follow("1 unmatched").says("<s>").lacks("<s>")
 
 	// A batch whose process has gone away is taken up by another.
-	preview = u.until(u.open("quarantine").submit("Resolve together…", "item", "effect:a-3", "outcome", "succeeded", "result", `{"id": "ch_3"}`), ready)
+	preview = u.until(u.open("quarantine").submit("Resolve together…", "item", "effect@0.2:a-3", "outcome", "succeeded", "result", `{"id": "ch_3"}`), ready)
 	n.Exec(`UPDATE towpath.batch SET phase = 'applying', actor = 'eli', evidence = 'log', note = 'there', runner = 'gone', alive_at = now() - interval '1 min' WHERE id = $1`,
 		preview.url.Query().Get("id"))
 	elsewhere := newUser(t, serve(t, newConsole(t, n.Engine(engine.Config{}), console.Config{})))
 	elsewhere.try("batch", "id", preview.url.Query().Get("id"), "tenant", "acme").is(http.StatusNotFound)
 	elsewhere.until(elsewhere.open("batch", "id", preview.url.Query().Get("id")).says("has stopped with 1 to go").do("Go on"), "together done")
 	n.Effect("a-3", engine.EffectSucceeded)
+	u.until(u.open("quarantine").upload("id,outcome,attempt\na-3,not applied,2", "0s"), ready).says("1 are not unknown").lacks("can be sent again</b>")
 
 	// Dead letters and blocked runs.
 	n.charge("own", order{Trouble: "decline"}, engine.EffectDeadLetter)
 	n.order("declined", "decline")
 	n.order("bug-1", "bug")
 	n.order("bug-2", "bug")
-	n.mended.Store(true)
 	page = u.open("dead-letters").says("the card was declined 2 effects")
+	preview = u.until(page.submit("Retry together…", "item", "effect:own"), ready)
+	u.open("effect", "id", "own").do("Retry")
+	n.Idle()
+	confirm(preview).says("has been retried since the preview")
+	require.Equal(t, 2, n.Effect("own", engine.EffectDeadLetter).Attempts)
+	n.mended.Store(true)
+	page = u.open("dead-letters")
 	preview = u.until(page.submit("Retry together…", "group", page.choices("group")[0]), ready).says("1 selected", "1 refused")
 	n.Idle()
 	n.Effect("own", engine.EffectDeadLetter)

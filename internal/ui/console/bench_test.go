@@ -33,7 +33,7 @@ func BenchmarkMillion(b *testing.B) {
 	r.Exec(`ANALYZE towpath.river_job`)
 	r.Exec(`
 		INSERT INTO towpath.batch (id, tenant, verb, origin, phase, actor) VALUES ('large', 'default', 'retry', 'a seed', 'ready', '');
-		INSERT INTO towpath.batch_row SELECT 'large', n, 'default', 'run', 'run-' || n, '', '{}', NULL, 'blocked', 'selected', '' FROM generate_series(1, 100000) n`)
+		INSERT INTO towpath.batch_row SELECT 'large', n, 'default', 'run', 'run-' || n, '', '{}', NULL, 'blocked', 0, 'selected', '' FROM generate_series(1, 100000) n`)
 	require.NoError(b, scheduler.Set(r.Ctx, r.Client, "nightly", invoice, 1, scheduler.Spec{Cron: "@daily"}))
 
 	addresses := []string{

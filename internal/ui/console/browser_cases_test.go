@@ -162,6 +162,15 @@ func theListKeepsItsPlace(n night) {
 	require.NotEqual(n.t, "0", place)
 	n.press(row + " a")
 	require.Equal(n.t, place, n.eval(list+".scrollTop"))
+
+	// Ticks outlast a refusal, and the refresh that follows it.
+	n.set("#selection", "item", "any")
+	n.press("[value=resolve-some]")
+	n.sees("#selection", "Choose what became")
+	n.unknown(1, "newcomer")
+	n.refresh()
+	n.sees("#list", "newcomer")
+	require.Equal(n.t, "1", n.eval(`document.querySelectorAll("[form=selection]:checked").length`))
 }
 
 func wrongResults(n night) {

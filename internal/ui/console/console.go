@@ -112,6 +112,7 @@ type visit struct {
 	page     page
 	engine   *engine.Engine // the tenant's view
 	answered bool
+	spent    bool   // the id of the form that was sent can never be acted on
 	next     string // where an action leads, if not to its own page
 
 	Name    string // of the page

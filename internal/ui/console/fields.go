@@ -131,7 +131,7 @@ func newUnsent(address string, fields url.Values) *unsent {
 		name = "overview"
 	}
 	a, known := pages[name].actions[fields.Get("do")]
-	if !known {
+	if !known || fields.Get("do") == "upload" { // its file cannot be carried
 		return nil
 	}
 	u := &unsent{URL: address, Label: a.Label, Was: fields.Get("was")}

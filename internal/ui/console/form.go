@@ -111,6 +111,14 @@ func (v *visit) OfferOn(id, do string) *form {
 	return f
 }
 
+// Once is the form's own id. One that was refused keeps it, so that Back cannot bring up a twin.
+func (f *form) Once() string {
+	if f.Page.spent {
+		return newOnce()
+	}
+	return f.Typed("once", newOnce())
+}
+
 // Seen is what the form was first opened on. A refusal does not move it on to anything else.
 func (f *form) Seen() string { return f.Typed("seen", f.subject.seenBy(f.action)) }
 

@@ -44,6 +44,7 @@ func (p pileView) Largest(all string) []inspect.Group {
 }
 
 // selection returns the rows for the groups and items that were ticked. What has joined a group since the page was shown is left out.
+// An unknown item is ticked as KIND@STEP.ATTEMPT:ID, and any other as KIND:ID.
 func (v *visit) selection(source inspect.Source) (rows []batches.Row, origin string, err error) {
 	ticked := map[string]bool{}
 	for _, value := range slices.Concat(v.r.PostForm["group"], v.r.PostForm["item"]) {
@@ -63,18 +64,22 @@ func (v *visit) selection(source inspect.Source) (rows []batches.Row, origin str
 	var names []string
 	for _, item := range pile.Items {
 		own := string(item.Kind) + ":" + item.ID
-		if (ticked[item.Group] || ticked[own]) && !item.Since.After(shownAt) && len(rows) < bulkresolve.MaxRows {
+		if item.Status == string(engine.EffectUnknown) {
+			own = fmt.Sprintf("%s@%d.%d:%s", item.Kind, item.Step, item.Attempt, item.ID)
+		}
+		if (ticked[own] || (ticked[item.Group] && !item.Since.After(shownAt))) && len(rows) < bulkresolve.MaxRows {
 			rows, names = append(rows, rowOf(item)), append(names, item.Name)
 		}
 		delete(ticked, own)
 	}
 	for _, value := range v.r.PostForm["item"] {
 		if kind, id, _ := strings.Cut(value, ":"); ticked[value] && rows != nil {
-			rows = append(rows, batches.Row{Kind: kind, ID: id, Verdict: bulk.Skipped, Why: "it is no longer among these, or lies beyond the oldest that were read"})
+			kind, _, _ = strings.Cut(kind, "@")
+			rows = append(rows, batches.Row{Kind: kind, ID: id, Verdict: bulk.Skipped, Why: "it has moved on since you ticked it, or lies beyond the oldest that were read"})
 		}
 	}
 	if rows == nil {
-		return nil, "", fault.New(fault.Conflict, "all that you ticked has moved on since: look at it again")
+		return nil, "", fault.New(fault.Conflict, "none of what you ticked is still as the page first showed it: reload the page, and look again")
 	}
 	return rows, brief("a selection of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/fault"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
+	"github.com/towpath-dev/towpath/jobs"
 	"github.com/towpath-dev/towpath/scheduler"
 )
 
@@ -24,6 +25,9 @@ type quarantineView struct {
 	Plan           *planView
 	Reconciliation *scheduler.Reconciliation
 
+	CanAsk  bool   // a worker that is up has a Check for one of them
+	Example string // of a result of the largest group's
+
 	all []inspect.Item
 }
 
@@ -32,7 +36,7 @@ func (q quarantineView) subjectOf(id string) subject {
 	switch {
 	case id == "":
 		some := len(q.Items) > 0
-		return subject{offers: map[string]bool{"ask": some, "ask-some": some, "resolve-some": some, "upload": true, "reconcile": !q.Reconciliation.Enabled}}
+		return subject{offers: map[string]bool{"ask": q.CanAsk, "ask-some": q.CanAsk, "resolve-some": some, "upload": true, "reconcile": !q.Reconciliation.Enabled}}
 	case q.Plan != nil:
 		return q.Plan.subjectOf(id)
 	}
@@ -51,6 +55,9 @@ func showQuarantine(v *visit) (any, error) {
 	if view.Reconciliation, err = scheduler.GetReconciliation(v.ctx, v.all); err != nil {
 		return nil, err
 	}
+	if err := view.readChoices(v); err != nil {
+		return nil, err
+	}
 	group := v.query.Get("group")
 	view.all = slices.DeleteFunc(append(view.all, view.Items...), func(item inspect.Item) bool { return group != "" && item.Group != group })
 	from, _ := strconv.Atoi(v.query.Get("cursor"))
@@ -62,9 +69,23 @@ func showQuarantine(v *visit) (any, error) {
 		return view, view.open(v)
 	case len(view.Rows) > 0 && v.r.Method != http.MethodPost:
 		// The first gets an address of its own, so that neither Back nor a reload can put another in its place.
-		v.redirect(v.Opening(view.Rows[0]))
+		v.takeNotice()
+		v.leave(v.Opening(view.Rows[0]), v.Notice)
 	}
 	return view, nil
+}
+
+func (q *quarantineView) readChoices(v *visit) error {
+	if len(q.Groups) == 0 {
+		return nil
+	}
+	workers, err := inspect.Workers(v.ctx, v.all)
+	if err != nil {
+		return err
+	}
+	q.CanAsk = slices.ContainsFunc(q.Groups, func(g inspect.Group) bool { return inspect.Checked(workers, g.Kind, g.Name) })
+	q.Example, err = v.resultExample(map[inspect.Kind]jobs.Kind{inspect.KindEffect: jobs.KindEffect, inspect.KindPlan: jobs.KindPlan}[q.Groups[0].Kind], q.Groups[0].Name)
+	return err
 }
 
 func (q *quarantineView) open(v *visit) error {

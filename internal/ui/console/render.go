@@ -28,7 +28,7 @@ var files embed.FS
 // A page's template defines "main". Those in templates/shared are known to all.
 func (c *console) parseTemplates() error {
 	shared, err := template.New("").Funcs(template.FuncMap{
-		"link": link, "asset": assetAddress, "once": newOnce, "period": period, "compact": compact, "exact": exact, "json": showJSON, "remedy": remedy, "sentence": sentence,
+		"link": link, "asset": assetAddress, "period": period, "compact": compact, "exact": exact, "json": showJSON, "remedy": remedy, "sentence": sentence,
 		"tone": tone, "number": number, "capped": capped, "span": span, "stamp": stamp, "brief": brief, "counted": inspect.Counted,
 		"ago": c.ago, "when": c.when, "list": func(items ...any) []any { return items },
 	}).ParseFS(files, "templates/shared/*.html")

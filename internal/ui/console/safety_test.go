@@ -126,9 +126,13 @@ func TestSafety(t *testing.T) {
 		require.Equal(t, http.StatusUnauthorized, status(console.Session(token, "dana", time.Now())+"'s boss"))
 	})
 	t.Run("a host's own sign-in takes the token's place", func(t *testing.T) {
+		pause := "do=pause&once=" + console.Once()
 		hosted := newConsole(t, r.Client, console.Config{Actor: func(r *http.Request) string { return r.Header.Get("User") }})
 		require.Equal(t, http.StatusForbidden, ask(t, hosted, http.MethodGet, "queues", "").Code)
 		require.Equal(t, http.StatusForbidden, ask(t, hosted, http.MethodPost, "queues?id=workflows", pause, header("User", "eli")).Code)
+		kept := ask(t, hosted, http.MethodPost, "queues?id=workflows", pause+"&reason=a+long+story", ownPage)
+		require.Equal(t, http.StatusForbidden, kept.Code)
+		require.Contains(t, kept.Body.String(), `name="reason" value="a long story"`)
 		require.Equal(t, http.StatusSeeOther, ask(t, hosted, http.MethodPost, "queues?id=workflows", pause, ownPage, header("User", "eli"), peer("192.0.2.7:1")).Code)
 		require.Equal(t, "eli", changes())
 	})

@@ -53,7 +53,7 @@ func (v *visit) admit() bool {
 	switch {
 	case v.Actor != nil:
 		if v.Who = strings.TrimSpace(v.Actor(v.r)); v.Who == "" {
-			http.Error(v.w, "Sign in to the application first.", http.StatusForbidden)
+			v.refuseStranger()
 		}
 	case v.Token == "":
 		return true
@@ -65,6 +65,18 @@ func (v *visit) admit() bool {
 		v.admitBySession()
 	}
 	return v.Who != "" && !v.answered
+}
+
+// refuseStranger shows nothing but the form that was sent, if there was one.
+func (v *visit) refuseStranger() {
+	if v.r.Method == http.MethodPost && !v.ReadOnly && v.readForm(maxCarried) == nil {
+		v.Unsent = newUnsent(v.Self(), v.r.PostForm)
+	}
+	if v.Unsent == nil {
+		http.Error(v.w, "Sign in to the application first.", http.StatusForbidden)
+		return
+	}
+	v.render("unsent", http.StatusForbidden)
 }
 
 func (v *visit) admitBySession() {

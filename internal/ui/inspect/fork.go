@@ -40,6 +40,7 @@ const forkEntriesSQL = `
 		SELECT DISTINCT ON (branch, name, occurrence, kind) kind, name, ref, past, status = 'completed' AND (kind = 'send' OR digest = '` + replay.InTx + `') IS TRUE AS committed, seq
 		FROM towpath.journal, LATERAL (SELECT seq < $3 AND (status IN ('completed', 'failed') OR ref IS NOT NULL AND kind IN ('effect', 'enqueue', 'plan', 'child'))) p(past)
 		WHERE run_pk = $1 AND seq > $2 AND kind NOT IN ('branch', 'map', 'compensation', 'undo', 'failing', 'seal', 'clear', 'stop', 'get', 'continue')
+		  AND seq < ALL (SELECT seq FROM towpath.journal WHERE run_pk = $1 AND seq > $2 AND kind = 'failing')
 		ORDER BY branch, name, occurrence, kind, past DESC, seq DESC) j
 	LEFT JOIN LATERAL (
 		SELECT name, CASE WHEN doubt_from > 0 THEN 'unknown' ELSE status END AS status FROM towpath.effect WHERE j.kind IN ('effect', 'enqueue') AND pk = j.ref

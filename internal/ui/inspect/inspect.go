@@ -85,10 +85,11 @@ func collect[T any](ctx context.Context, q pg.Querier, statement string, args []
 	return all, err
 }
 
-// StatusOf returns the status of a run, an effect or a plan.
-func StatusOf(ctx context.Context, e *engine.Engine, kind Kind, id string) (status string, err error) {
-	err = readRow(ctx, e, kind, id, `coalesce(status, 'succeeded')`, &status)
-	return status, err
+// StatusOf returns the status of a run, an effect or a plan, and how often operators have retried it.
+func StatusOf(ctx context.Context, e *engine.Engine, kind Kind, id string) (status string, retries int, err error) {
+	err = readRow(ctx, e, kind, id, `coalesce(status, 'succeeded'),
+		(SELECT count(*) FROM towpath.action a WHERE a.`+string(kind)+`_pk = `+string(kind)+`.pk AND a.action = 'retry')`, &status, &retries)
+	return status, retries, err
 }
 
 // readRow reads some columns of a run, an effect or a plan.

@@ -34,6 +34,8 @@ type Query struct {
 type Found struct {
 	Hits  []Hit
 	Scans []Scan
+	// Capped means that a label or a reference may have more matches than MaxHits of one kind.
+	Capped bool
 }
 
 // Hit is one match.
@@ -78,6 +80,11 @@ func Search(ctx context.Context, e *engine.Engine, q Query) (found Found, err er
 	if q.After == nil {
 		if found.Hits, err = s.byIndex(ctx); err != nil {
 			return found, err
+		}
+		counts := map[Kind]int{}
+		for _, hit := range found.Hits {
+			counts[hit.Kind]++
+			found.Capped = found.Capped || counts[hit.Kind] == MaxHits
 		}
 	}
 	for _, kind := range kinds {

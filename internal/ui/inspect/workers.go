@@ -8,6 +8,7 @@ import (
 
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
+	"github.com/towpath-dev/towpath/internal/store/effects"
 	"github.com/towpath-dev/towpath/jobs"
 )
 
@@ -45,6 +46,16 @@ func Workers(ctx context.Context, e *engine.Engine) ([]Worker, error) {
 func handled(workers []Worker, kind Kind, name string) bool {
 	handle := kind.job() + ":" + name
 	return slices.ContainsFunc(workers, func(w Worker) bool { return slices.Contains(w.handles, handle) })
+}
+
+// Checked reports whether a worker has a Check for the effects or the plans of a name, or for their compensations.
+func Checked(workers []Worker, kind Kind, name string) bool {
+	return slices.ContainsFunc(workers, func(w Worker) bool {
+		has := func(s effects.Subject) bool {
+			return slices.Contains(w.handles, string(jobs.KindReconcile)+":"+s.String())
+		}
+		return has(effects.Subject{Name: name, Plans: kind == KindPlan}) || (kind == KindEffect && has(effects.Subject{Name: name, Compensations: true}))
+	})
 }
 
 // Names returns every name of a kind that a worker has ever handled, sorted.

@@ -43,6 +43,7 @@ END $$;
 -- The console's forms that have been sent. Each has a random id, and is acted on once.
 CREATE TABLE towpath.sent_form (
     id      text PRIMARY KEY,
+    digest  text NOT NULL, -- of its fields
     outcome text, -- where it led; null until it is known to have been done
     sent_at timestamptz NOT NULL DEFAULT now()
 );
@@ -76,7 +77,22 @@ CREATE TABLE towpath.batch_row (
     given   json NOT NULL,
     result  text,          -- JSON; dropped once the row has its last verdict
     status  text NOT NULL, -- its subject's, at the preview
+    retries integer NOT NULL DEFAULT 0, -- that operators had asked for by then
     verdict text NOT NULL, -- empty until it is checked
     why     text NOT NULL,
     PRIMARY KEY (batch, number)
 );
+
+-- Roles that could look at effects in the console, or act on them, still can.
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN
+        SELECT CASE privilege_type WHEN 'SELECT' THEN 'SELECT' ELSE 'INSERT, UPDATE, DELETE' END AS privileges,
+               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS holder
+        FROM pg_class, aclexplode(relacl) WHERE oid = 'towpath.effect'::regclass AND privilege_type IN ('SELECT', 'UPDATE') AND grantee <> relowner
+    LOOP
+        EXECUTE 'GRANT ' || given.privileges || ' ON towpath.sent_form, towpath.batch, towpath.batch_row TO ' || given.holder;
+    END LOOP;
+END $$;

@@ -1,5 +1,8 @@
 ALTER TABLE towpath.run ADD COLUMN forked_from text; -- the id that its source had
 
+-- The generation that last set a state, and the value that it found there, which a fork from before that Set begins with.
+ALTER TABLE towpath.run_state ADD COLUMN generation integer, ADD COLUMN carried json;
+
 CREATE TABLE towpath.fork (
     run_pk     bigint PRIMARY KEY,
     source_pk  bigint NOT NULL,

@@ -17,6 +17,7 @@ CREATE TABLE towpath.chunk (
     value   json, -- null if it is void
     PRIMARY KEY (run_pk, name, number)
 );
+CREATE INDEX chunk_step ON towpath.chunk (run_pk, step COLLATE "C"); -- for a fork that reuses a call
 
 -- An attempt that is writing to a stream. The row is its fence, since whatever ends the attempt deletes it: see 79_watched.sql.
 CREATE TABLE towpath.stream_writer (
@@ -28,7 +29,8 @@ CREATE TABLE towpath.stream_writer (
     kind    text NOT NULL,   -- step, effect or plan
     ref     bigint NOT NULL, -- the effect or the plan; for a step, a seq that its row will follow
     item    integer NOT NULL, -- of a plan
-    written bigint NOT NULL DEFAULT 0
+    written bigint NOT NULL DEFAULT 0,
+    whole   boolean NOT NULL DEFAULT false -- its last chunk is stored
 ) WITH (fillfactor = 50);
 CREATE INDEX stream_writer_run ON towpath.stream_writer (run_pk, step);
 
@@ -63,13 +65,13 @@ BEGIN
     RETURN grown;
 END $$;
 
--- Ends an attempt's writing. Unless its chunks are kept, a void one withdraws them.
+-- Ends an attempt's writing. Unless its chunks are to be kept, and all have been stored, a void one withdraws them.
 CREATE FUNCTION towpath.close_writer(its_token bigint, keep boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     w towpath.stream_writer;
 BEGIN
     DELETE FROM towpath.stream_writer WHERE token = its_token RETURNING * INTO w;
-    IF w.written > 0 AND keep IS NOT TRUE THEN
+    IF w.written > 0 AND (keep AND w.whole) IS NOT TRUE THEN
         PERFORM towpath.add_chunk(w.run_pk, w.name, w.step, w.attempt, NULL);
     END IF;
 END $$;

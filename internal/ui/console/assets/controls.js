@@ -56,10 +56,10 @@
 		for (const name of choice ? ["signal", "key", "value"] : []) choice.form.elements[name].value = choice.dataset[name];
 	});
 	// A file's own time is when its records were taken, unless the operator says otherwise.
-	document.addEventListener("change", ({ target }) => {
+	document.addEventListener("input", ({ target }) => {
+		if (target.name === "taken") target.dataset.typed = target.value;
 		const taken = target.files?.[0] && target.form.elements.taken;
-		if (!taken || (taken.value && taken.value !== taken.dataset.filled)) return;
-		taken.value = taken.dataset.filled = new Date(target.files[0].lastModified).toISOString();
+		if (taken && !taken.dataset.typed) taken.value = new Date(target.files[0].lastModified).toISOString();
 	});
 	document.addEventListener("toggle", (event) => {
 		// A form that was refused is open from the start, and its fields may not have been parsed yet.

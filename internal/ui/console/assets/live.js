@@ -9,7 +9,7 @@
 	if (!page.dataset.refresh) return button.remove();
 
 	const interval = () => (page.hasAttribute("data-hurry") ? 700 : 3000);
-	const kept = "[data-keep], form.card, form:focus-within, .action[open] > form";
+	const kept = "[data-keep], [form=selection]:checked, form.card, form:focus-within, .action[open] > form";
 	const holdsKept = (node) => node instanceof Element && (node.matches(kept) || node.querySelector(kept));
 	// A field whose name is "id" hides its form's property of that name.
 	const idOf = (node) => (node instanceof Element && node.getAttribute("id")) || "";

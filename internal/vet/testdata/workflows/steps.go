@@ -80,3 +80,10 @@ func wrongContext(w *engine.Context) {
 		return engine.Sleep(w, "nap", time.Hour) // want `w belongs to another branch`
 	})
 }
+
+func aBegunStepMayDoAnythingUntilItEnds(w *engine.Context) {
+	step, _ := engine.BeginStep[int](w, "model")
+	day := time.Now().Day()
+	step.Complete(day + time.Now().Day())
+	time.Sleep(time.Second) // want `time.Sleep waits`
+}
