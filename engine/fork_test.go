@@ -141,7 +141,9 @@ func TestAForkHasTheStateAndTheStreamsOfItsCutAndEmptyMailboxes(t *testing.T) {
 		err := name.Set(w, in)
 		for i := 0; err == nil; i++ {
 			var word string
-			err = errors.Join(turn.Set(w, i), tokens.WriteFrom(w, fmt.Sprint("turn ", i)))
+			if err = errors.Join(turn.Set(w, i), tokens.WriteFrom(w, fmt.Sprint("turn ", i))); err != nil {
+				break
+			}
 			if word, err = flowSignal.Receive(w, engine.Timeout(never)); word == "" {
 				break
 			}

@@ -15,7 +15,7 @@ import (
 // A compensation returns nothing, so any fits.
 func CheckResult(ctx context.Context, v store.Viewer, id string, result json.RawMessage) error {
 	if len(result) == 0 || payload.CheckName("", id) != nil {
-		return nil // the resolution says what is wrong
+		return nil //nolint:nilerr // the resolution says what is wrong
 	}
 	var name string
 	found, err := call(ctx, v, `SELECT name FROM towpath.effect WHERE tenant = $1 AND id = $2 AND compensates IS NULL`, []any{id}, &name)

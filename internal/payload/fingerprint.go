@@ -138,7 +138,7 @@ func (w *fingerprintWalk) addStruct(out []byte, v reflect.Value, level int) []by
 }
 
 func (w *fingerprintWalk) addList(out []byte, v reflect.Value, level int) []byte {
-	out = binary.AppendUvarint(out, uint64(v.Len())) //nolint:gosec // a length is not negative
+	out = binary.AppendUvarint(out, uint64(v.Len()))
 	if v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 {
 		sum := sha256.Sum256(v.Bytes())
 		return append(out, sum[:16]...)

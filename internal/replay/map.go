@@ -125,7 +125,7 @@ func (m *mapping) recordEnded() {
 	row.Digest = nil
 	for _, i := range m.unrecorded {
 		if !m.e.ended[i] { // another worker may have been first
-			row.Digest = binary.AppendUvarint(row.Digest, uint64(i)) //nolint:gosec // an index is not negative
+			row.Digest = binary.AppendUvarint(row.Digest, uint64(i))
 		}
 	}
 	if m.unrecorded = nil; row.Digest != nil {
@@ -143,7 +143,7 @@ func (e *entry) noteEnded(row *Entry) {
 		if size <= 0 {
 			return
 		}
-		e.ended[int(i)], list = true, list[size:] //nolint:gosec // it was an int
+		e.ended[int(i)], list = true, list[size:]
 	}
 }
 

@@ -142,7 +142,7 @@ func TestSimulatedCancelsStreamsAndForksKeepEveryRule(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				tally := map[string]int{}
-				for n := range uint64(*histories / shards) { //nolint:gosec // it is not negative
+				for n := range uint64(*histories / shards) {
 					seed := *firstSeed + shard + n*shards
 					w, _ := playAgent(seed, false)
 					if w.problem != "" {

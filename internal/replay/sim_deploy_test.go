@@ -187,7 +187,7 @@ func TestSimulatedDeploysRepeatNothingAndAreForeseen(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				tally, failures := map[string]int{}, 0
-				for n := uint64(0); n < uint64(*histories/shards) && failures < 5; n++ { //nolint:gosec // it is not negative
+				for n := uint64(0); n < uint64(*histories/shards) && failures < 5; n++ {
 					seed := *firstSeed + n%2 + 2*(shard+n/2*shards)
 					if w, _ := playDeploy(seed, false, tally); w.problem != "" {
 						w, p := playDeploy(seed, true, tally)

@@ -142,7 +142,7 @@ func (w *world) play(p program, seed uint64) {
 		return // some runs are blocked, and others wait for those
 	}
 	// What is left waits for something that never comes.
-	for i := 0; i < len(w.runs); i++ { // a fork may start more
+	for i := 0; i < len(w.runs); i++ { //nolint:intrange // a fork may start more
 		if r := w.runs[i]; r.exit == nil && w.problem == "" {
 			w.checkRest(r)
 			r.wake(replay.TopicCancel)

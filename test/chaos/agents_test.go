@@ -60,7 +60,7 @@ func babble(ctx context.Context) (said string, _ error) {
 		said += word
 		time.Sleep(rand.N(60 * time.Millisecond))
 	}
-	return said, nil
+	return said, nil //nolint:nilerr // what was said before a stop is the answer
 }
 
 func converse(w *engine.Context, c chat) (turns []turn, _ error) {
@@ -122,7 +122,7 @@ func (c counter) follow(id string, luck *rand.Rand) (turns []turn) {
 		return err
 	}))
 	assert.Equal(c.t, turnsEach, n, "%s: what its body wrote", id)
-	assert.EqualValues(c.t, len(read), value[int](c.world, `SELECT count(*) FROM towpath.read_stream($1, 'words')`, id), id)
+	assert.Equal(c.t, len(read), value[int](c.world, `SELECT count(*) FROM towpath.read_stream($1, 'words')`, id), id)
 	c.checkStream(id, read, turns)
 	return turns
 }
@@ -184,7 +184,7 @@ func TestChatsThatStreamAreStoppedAndAreForkedPayOnceAndShowEachAnswerOnce(t *te
 			talking.Go(func() {
 				for n := int(next.Add(1)) - 1; n < *chatCount; n = int(next.Add(1)) - 1 {
 					var stopped int
-					paid[n], stopped = till.converseAndFork(chat{fmt.Sprint("chat-", n), n%2 == 0}, rand.New(rand.NewPCG(seed, uint64(n)))) //nolint:gosec // it is not negative
+					paid[n], stopped = till.converseAndFork(chat{fmt.Sprint("chat-", n), n%2 == 0}, rand.New(rand.NewPCG(seed, uint64(n))))
 					stops.Add(int64(stopped))
 					ended.Add(1)
 				}

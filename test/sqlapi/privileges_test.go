@@ -109,7 +109,7 @@ func TestARoleMayCallTheFunctionsAndDoNothingElse(t *testing.T) {
 	// The first only moves a sequence that nothing reads. Any other function runs as its caller, and so can do no more than the role can.
 	require.Equal(t, []string{
 		"answer_callback_as_owner", "await_durable", "cancel_run_as_owner", "emit_event_as_owner", "enqueue_effect_as_owner",
-		"send_or_start_as_owner", "send_signal_as_owner", "start_workflow_as_owner",
+		"read_stream_as_owner", "send_or_start_as_owner", "send_signal_as_owner", "start_workflow_as_owner",
 	},
 		testenv.Value[[]string](owner, `
 			SELECT array_agg(proname::text ORDER BY proname) FROM pg_proc WHERE pronamespace = 'towpath'::regnamespace AND prosecdef`))

@@ -164,5 +164,5 @@ func (r *runner) workPage(ctx context.Context, page batches.Page) ([]batches.Row
 		}
 	}
 	asks.Wait()
-	return rows, errors.Join(append(errs, batches.Save(ctx, r.db.Reader(), r.ID, page.Verdict, rows))...)
+	return rows, errors.Join(errors.Join(errs...), batches.Save(ctx, r.db.Reader(), r.ID, page.Verdict, rows))
 }

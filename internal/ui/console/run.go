@@ -67,7 +67,7 @@ func showRun(v *visit) (any, error) {
 	return view, err
 }
 
-func discard(e *engine.Engine, ctx context.Context, id string, opts ...engine.OperatorOption) error { //nolint:revive // it is an operation
+func discard(e *engine.Engine, ctx context.Context, id string, opts ...engine.OperatorOption) error {
 	_, err := e.DiscardSignal(ctx, id, opts...)
 	return err
 }

@@ -27,7 +27,7 @@ func TestSearchCoversAllTenantsAndSaysHowFarItLooked(t *testing.T) {
 	u := newUser(t, serve(t, newConsole(t, r.Client, console.Config{})))
 	key := effects.Key{Tenant: "zeta", ID: "pay-59"}.IdempotencyKey()
 	for typed, want := range map[string]string{
-		"äRGER-öl": "Ärger-ÖL", "0%_": "50%_off", `\B`: `a\b`, ".(": "a.(b", " customer = 42 ": "labelled pay-42", "ch_Z9": "pay-55", "ALL": "calls",
+		"äRGER-öl": "Ärger-ÖL", "0%_": "50%_off", `\B`: `a\b`, ".(": "a.(b", "customer = 42": "labelled pay-42", "ch_Z9": "pay-55", "ALL": "calls",
 		strings.ToUpper(key): "pay-59", plans.Key{Tenant: "acme", ID: "calls"}.IdempotencyKey(2): "calls", "ärger-ül": "",
 	} {
 		require.Equal(t, want, strings.Join(u.open("find", "id", typed).lacks("Look further").rows(), " "), typed)

@@ -100,7 +100,7 @@ func Search(ctx context.Context, e *engine.Engine, q Query) (found Found, err er
 	scans.Wait()
 	for i := range found.Scans {
 		hits, err := s.describe(ctx, &found.Scans[i], by)
-		found.Hits, errs = append(found.Hits, hits...), append(errs, err)
+		found.Hits, errs[i] = append(found.Hits, hits...), errors.Join(errs[i], err)
 	}
 	return found, errors.Join(errs...)
 }

@@ -75,11 +75,11 @@ func (s *Span) Label() string {
 	if s.Occurrence > 0 {
 		label += " #" + strconv.Itoa(s.Occurrence)
 	}
-	var indexes string
+	var indexes strings.Builder
 	for _, found := range itemIndex.FindAllStringSubmatch(s.Branch, -1) {
-		indexes += found[1]
+		indexes.WriteString(found[1])
 	}
-	return strings.TrimSpace(indexes + " " + label)
+	return strings.TrimSpace(indexes.String() + " " + label)
 }
 
 // Running returns the attempt of a step that is under way, or nil.
