@@ -118,13 +118,11 @@ func (r *Runner) attemptEffect(ctx context.Context, job leasedJob, h *effectHand
 	e, err = r.Effects.Apply(startCtx, e, func(now time.Time, s *effects.State) error {
 		// The boundary spoke of the effect as it was. One that has ended and been revived since may have lost its reservation.
 		outdated = s.Status.Queued() && (s.CallToken != admitted.CallToken || (h.boundary != nil && *s != admitted))
-		switch {
-		case outdated:
-		case refusal != nil:
+		if !outdated && refusal != nil {
 			s.Refuse(now, refusal)
-		default:
-			started = s.Start(now, starter)
 		}
+		// Only the last decision is saved, so each must replace what an earlier one found.
+		started = !outdated && refusal == nil && s.Start(now, starter)
 		return nil
 	})
 	stop()

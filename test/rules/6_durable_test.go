@@ -325,3 +325,42 @@ func TestStartWhoseAnswerWasLostCanBeRepeated(t *testing.T) {
 	require.False(t, run.Created())
 	require.Equal(t, 1, r.count(`towpath.river_job`))
 }
+
+// tripwire runs a function when a worker decodes it, which is after the reading of its effect and before the start of an attempt.
+type tripwire struct{ Name string }
+
+var tripwires sync.Map
+
+func (w *tripwire) UnmarshalText(text []byte) error {
+	if fn, armed := tripwires.LoadAndDelete(string(text)); armed {
+		fn.(func())() //nolint:forcetypeassert // nothing else is stored
+	}
+	w.Name = string(text)
+	return nil
+}
+
+func (w tripwire) MarshalText() ([]byte, error) { return []byte(w.Name), nil }
+
+func TestAStartThatWasNotSavedMakesNoCall(t *testing.T) {
+	t.Parallel()
+	r := newEnv(t)
+	pay := engine.NewEffect[tripwire, int]("pay", testenv.QuickRetry)
+	var calls atomic.Int32
+	r.Worker(func(e *engine.Engine) {
+		pay.Handle(e, func(ctx context.Context, _ tripwire) (int, error) {
+			assert.EqualValues(t, calls.Add(1), engine.Info(ctx).Attempt, "it was called with no attempt on record")
+			if calls.Load() > 1 {
+				return 0, nil
+			}
+			tripwires.Store(r.Schema, func() { // the server looks as if it had just been restarted
+				r.Exec(`UPDATE towpath.server_start SET started_at = started_at - interval '1 s'`)
+			})
+			return 0, engine.NotApplied(errors.New("turned away"))
+		})
+	})
+	_, err := pay.Enqueue(r.Ctx, r.Client, "a", tripwire{r.Schema})
+	require.NoError(t, err)
+	require.Equal(t, 2, r.Effect("a", engine.EffectSucceeded).Attempts)
+	_, armed := tripwires.Load(r.Schema)
+	require.False(t, armed)
+}

@@ -137,6 +137,7 @@ func (s *Store) checkNext(ctx context.Context, sh Share, checker *Checker) (foun
 	var askedAt time.Time
 	worker := s.jobs.River.ID()
 	err = s.db.Transact(ctx, func(tx *pg.Tx) error {
+		e = Effect{} // what an earlier try claimed was rolled back
 		args := []any{
 			sh.Tenant, sh.PK, sh.Name, sh.Compensations, sh.Since, worker,
 			(checker.Timeout + CheckMargin).Microseconds(), checker.Every.Microseconds(), sh.Resting(),
