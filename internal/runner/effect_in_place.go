@@ -38,6 +38,7 @@ type callInPlace struct {
 	saved    atomic.Bool // with the run's row
 	released chan struct{}
 	once     sync.Once
+	leave    func() // frees its slot
 }
 
 // addEffect stores an effect with the row that starts it, and begins it in place if it can. It stores nothing if the id is taken.
@@ -50,7 +51,8 @@ func (h *runHost) addEffect(ctx context.Context, write *runs.Write, c replay.Sta
 		return added, nil, err
 	}
 
-	call := &callInPlace{host: h, success: make(chan effects.Report, 1), released: make(chan struct{})}
+	p.leave = sync.OnceFunc(p.leave)
+	call := &callInPlace{host: h, success: make(chan effects.Report, 1), released: make(chan struct{}), leave: p.leave}
 	var begun effects.Added
 	var err error
 	own, committed := *write, make(chan struct{})
@@ -171,5 +173,8 @@ func (c *callInPlace) Release() { c.once.Do(func() { close(c.released) }) }
 func (c *callInPlace) save(ctx context.Context, write *runs.Write) (_ pg.Clock, stored bool, _ error) {
 	clock, stored, err := c.host.runner.Effects.Succeed(ctx, write, c.effect, c.report.Reference)
 	c.saved.Store(stored)
+	if stored {
+		c.leave() // at once, since the run's next call may need the slot
+	}
 	return clock, stored, err
 }

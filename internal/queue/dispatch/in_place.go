@@ -93,7 +93,10 @@ func (c *Client) takeSlot(s *slots, definition string, row Name) (free func(), o
 }
 
 // An eighth of the slots is left to jobs, so that they never wait only for work that went before them in place.
-func (s *slots) fullInPlace() bool { return s.unqueued+s.promised >= s.limit*7/8 }
+// Jobs that have more than that take it from work in place.
+func (s *slots) fullInPlace() bool {
+	return s.unqueued+s.promised >= min(s.limit*7/8, s.limit-2*s.kept()-s.jobs)
+}
 
 // worthWaiting reports whether few wait for a slot in place, and those come free at some 500 a second or more.
 // They do if the mean age of their work is under a millisecond for each slot.
