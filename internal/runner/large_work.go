@@ -15,8 +15,8 @@ import (
 // also waits for its share of a budget, before any of its values is read. A value is held several times over
 // while it is decoded, encoded and sent, so the memory that this allows is a few times the budget.
 const (
-	leastBudget    = 64 << 20
-	budgetPayloads = 16 // it holds at least this many values of MaxPayload
+	leastBudget    = 48 << 20
+	budgetPayloads = 12 // it holds at least this many values of MaxPayload
 
 	// After this long a job goes to the back of its queue, so that small work gets past it, and other workers can take it.
 	budgetPatience = 5 * time.Second

@@ -13,10 +13,10 @@ import (
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
-// A worker's budget is 64 MiB. Each of these is counted twice, for a result as large, so eight fit.
+// A worker's budget is 48 MiB. Each of these is counted twice, for a result as large, so six fit.
 func TestLargeWorkIsAdmittedByBytesAndSmallWorkGoesPastIt(t *testing.T) {
 	t.Parallel()
-	const large, fit = 10, 8
+	const large, fit = 8, 6
 	value := strings.Repeat("x", 4<<20-2)
 	flow, effect := engine.NewWorkflow[string, int]("flow"), engine.NewEffect[string, int]("effect")
 	r := testenv.New(t)
