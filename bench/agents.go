@@ -131,7 +131,7 @@ func stream(ctx context.Context, client *towpath) (p99, commitRate float64, err 
 	if want := streamers * chunksASecond * int(streamFor.Seconds()); len(late) != want || took > streamFor*3/2 {
 		err = errors.Join(err, fmt.Errorf("%d chunks were read in %s, and not %d in %s", len(late), took, want, streamFor))
 	}
-	return late.quantile(0.99), (after.commits - before.commits) / took.Seconds(), errors.Join(append(errs, err)...)
+	return late.quantile(0.99), (after.commits - before.commits) / took.Seconds(), errors.Join(errors.Join(errs...), err)
 }
 
 func interrupt(ctx context.Context, client *towpath) (slowest float64, _ error) {
@@ -154,7 +154,10 @@ func interrupt(ctx context.Context, client *towpath) (slowest float64, _ error) 
 		if err != nil {
 			return 0, err
 		}
-		for range ticks.Read(ctx, client.engine, id, 0) {
+		for _, err := range ticks.Read(ctx, client.engine, id, 0) {
+			if err != nil {
+				return 0, err
+			}
 			break
 		}
 		rest(i)
