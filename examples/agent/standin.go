@@ -32,7 +32,7 @@ func (s *standIn) handler() http.Handler {
 		}
 		w.Header().Set("Content-Type", "text/plain")
 		if i := slices.Index(s.refunds, order); i >= 0 {
-			fmt.Fprintf(w, "The order is refunded, under receipt %d.", i+1)
+			fmt.Fprintf(w, "The order is refunded, under receipt %d.", i+1) //nolint:gosec // it is sent as plain text
 		}
 	})
 	return mux

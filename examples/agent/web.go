@@ -37,7 +37,7 @@ func (s web) handler() http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "text/plain")
-		_, _ = io.WriteString(w, next)
+		_, _ = io.WriteString(w, next) //nolint:gosec // it is sent as plain text
 	})
 	return http.NewCrossOriginProtection().Handler(mux)
 }
