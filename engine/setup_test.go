@@ -174,7 +174,7 @@ func TestViewsKeepTheirColumns(t *testing.T) {
 	r := testenv.New(t)
 	for view, columns := range map[string]string{
 		"runs": "tenant id workflow status input output error note queue priority headers parent_id generation worker " +
-			"created_at scheduled_at started_at finished_at labels",
+			"created_at scheduled_at started_at finished_at labels forked_from",
 		"states": "tenant run_id name value",
 		"labels": "tenant key value kind id created_at",
 		"effects": "tenant id effect status input output error note queue priority headers run_id compensates attempts " +

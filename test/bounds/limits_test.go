@@ -140,7 +140,7 @@ func (d *desk) nameRoutes() map[string]func(string) error {
 		routes[line] = func(s string) error { return d.command(nil, strings.Fields(strings.ReplaceAll(line, "NAME", s))...) }
 	}
 	post := d.forms()
-	for _, fields := range []string{"once=a&signal=", "once=b&signal=mail&key=", "signal=mail&once="} {
+	for _, fields := range []string{"signal=", "signal=mail&key="} {
 		routes["a form's "+fields] = func(s string) error { return post("run?id=open", "do=signal&value=1&"+fields, []byte(s)) }
 	}
 	return routes

@@ -87,14 +87,14 @@ func TestAWorkerThatIsFrozenPastItsLeaseWritesNothingStaleAndKeepsRunning(t *tes
 
 	other := w.hire(w.url)
 	w.requireNoRuleBroken()
-	const historySQL = `SELECT md5(string_agg(h::text, '' ORDER BY h::text)) FROM towpath.history h WHERE run_id ~ '^order-\d(/|$)'`
-	before := value[string](w, historySQL)
+	const historySQL = `SELECT array_agg(h::text ORDER BY h::text) FROM towpath.history h WHERE run_id ~ '^order-\d(/|$)'`
+	before := value[[]string](w, historySQL)
 	thaw()
 	require.NotNil(t, other.freeze(), "so that only the thawed worker can do what follows")
 
 	till.serveAll(100, 5, staying)
 	w.requireNoRuleBroken()
-	require.Equal(t, before, value[string](w, historySQL))
+	require.Equal(t, before, value[[]string](w, historySQL))
 	require.Equal(t, name, value[string](w, `SELECT min(worker) FROM towpath.history WHERE run_id = 'order-100'`))
 }
 

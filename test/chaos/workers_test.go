@@ -4,10 +4,14 @@ package chaos
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -140,8 +144,20 @@ func (s *seat) freeze() (thaw func()) {
 	s.w.mu.Unlock()
 	p.stopped = true
 	_ = p.Signal(syscall.SIGSTOP) // it may just have ended
+	for hasLiveThread(p.Pid) {
+		time.Sleep(time.Millisecond)
+	}
 	return func() {
 		s.set(func() { p.stopped = false })
 		_ = p.Signal(syscall.SIGCONT)
 	}
+}
+
+// hasLiveThread reports whether Linux shows a thread of a process that runs or sleeps. On a busy machine they go on for a while after SIGSTOP.
+func hasLiveThread(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid))
+	return slices.ContainsFunc(threads, func(path string) bool {
+		stat, _ := os.ReadFile(path) //nolint:gosec // it is a file of our own worker
+		return bytes.Contains(stat, []byte(") R ")) || bytes.Contains(stat, []byte(") S "))
+	})
 }
