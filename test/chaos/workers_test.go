@@ -157,7 +157,7 @@ func (s *seat) freeze() (thaw func()) {
 func hasLiveThread(pid int) bool {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid))
 	return slices.ContainsFunc(threads, func(path string) bool {
-		stat, _ := os.ReadFile(path) //nolint:gosec // it is a file of our own worker
+		stat, _ := os.ReadFile(path)
 		return bytes.Contains(stat, []byte(") R ")) || bytes.Contains(stat, []byte(") S "))
 	})
 }
