@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -117,10 +118,15 @@ func (c counter) follow(id string, luck *rand.Rand) (turns []turn) {
 			}))
 		}
 	}
-	assert.NoError(c.t, c.insist(func(ctx context.Context) (err error) {
+	err := c.insist(func(ctx context.Context) (err error) {
 		turns, err = talk.Attach(c.client, id).Wait(ctx)
 		return err
-	}))
+	})
+	if err != nil {
+		_, late, _ := c.chatBooks() // such a call flags its effect, and whoever waits for that is told so
+		assert.True(c.t, late[strings.TrimSuffix(id, "-fork")], "%s: %v", id, err)
+		return nil
+	}
 	assert.Equal(c.t, turnsEach, n, "%s: what its body wrote", id)
 	assert.Equal(c.t, len(read), value[int](c.world, `SELECT count(*) FROM towpath.read_stream($1, 'words')`, id), id)
 	c.checkStream(id, read, turns)
@@ -129,6 +135,7 @@ func (c counter) follow(id string, luck *rand.Rand) (turns []turn) {
 
 // What stands of a stream is what the attempts that counted have written. Only an effect that succeeded after it was written off may have none.
 func (c counter) checkStream(id string, read []engine.Chunk[string], turns []turn) {
+	const overdueSQL = `SELECT EXISTS (SELECT FROM towpath.history WHERE run_id = $1 AND kind = 'attempt' AND name = 'say' AND status = 'succeeded' AND recorded_at > due_at)`
 	stands, withdrawn := map[string]map[int]string{}, map[string]bool{}
 	for _, chunk := range read {
 		if stands[chunk.Step] == nil {
@@ -146,7 +153,7 @@ func (c counter) checkStream(id string, read []engine.Chunk[string], turns []tur
 			for _, text := range stands[step] {
 				got += text
 			}
-			if got != "" || name == "think" || (!withdrawn[step] && !strings.HasSuffix(id, "-fork")) {
+			if got != "" || name == "think" || (!withdrawn[step] && !strings.HasSuffix(id, "-fork") && !value[bool](c.world, overdueSQL, id)) {
 				assert.Equal(c.t, want, got, "%s of %s", step, id)
 			}
 		}
@@ -170,6 +177,22 @@ func (c counter) converseAndFork(ch chat, luck *rand.Rand) (paid [turnsEach]bool
 		}
 	}
 	return paid, stopped
+}
+
+// chatBooks holds the provider's ledger to the rules for orders. It returns what each turn has paid, and the chats for
+// which the one exception came about: a frozen worker's call was applied after it had been written off.
+func (w *world) chatBooks() (net map[string]int64, late map[string]bool, v *verdict) {
+	w.mu.Lock()
+	y := testimony{frozen: maps.Clone(w.frozen)}
+	w.mu.Unlock()
+	net, late, v = map[string]int64{}, map[string]bool{}, &verdict{broken: map[string][]string{}}
+	for key, lines := range w.provider.books() {
+		p, t := y.checkCalls(v, key, lines)
+		v.require(t.onTime <= 1, ruleEvidence, "%s was applied twice: %v", key, lines)
+		id, _, _ := strings.Cut(p.Order, " ")
+		net[p.Order], late[id] = net[p.Order]+int64(t.onTime)*t.amount, late[id] || t.late > 0
+	}
+	return net, late, v
 }
 
 func TestChatsThatStreamAreStoppedAndAreForkedPayOnceAndShowEachAnswerOnce(t *testing.T) {
@@ -197,20 +220,13 @@ func TestChatsThatStreamAreStoppedAndAreForkedPayOnceAndShowEachAnswerOnce(t *te
 		talking.Wait()
 		s.lasting.Wait()
 
-		net := map[string]int64{}
-		for key, lines := range s.provider.books() {
-			applied := 0
-			for _, l := range lines {
-				if l.Fate.applied() {
-					net[l.Order], applied = net[l.Order]+l.Amount, applied+1
-				}
-			}
-			require.LessOrEqual(t, applied, 1, "%s: %v", key, lines)
-		}
+		net, late, v := s.chatBooks()
+		require.Empty(t, v.broken)
 		for n := range paid {
 			for i, was := range paid[n] {
-				order := fmt.Sprint("chat-", n, " ", i)
-				require.Equal(t, map[bool]int64{true: 1}[was], net[order], order)
+				if order := fmt.Sprint("chat-", n, " ", i); !late[fmt.Sprint("chat-", n)] {
+					require.Equal(t, map[bool]int64{true: 1}[was], net[order], order)
+				}
 			}
 		}
 		require.Positive(t, stops.Load())
