@@ -119,3 +119,23 @@ func TestAForkOutlastsTheRetentionOfItsSourcesChildAndHasTheStateOfAnEarlierGene
 	require.ErrorContains(t, f.Client.EraseRun(f.Ctx, "r"), "has a copy of its journal")
 	require.NoError(t, errors.Join(f.Client.EraseRun(f.Ctx, "fork"), f.Client.EraseRun(f.Ctx, "r")))
 }
+
+func TestAForkMakesACallThatWasUnderWayAtTheCutAndThatItsSourceWithdrew(t *testing.T) {
+	f := newFlow(t)
+	ask := engine.NewEffect[string, string]("ask")
+	f.Worker(func(e *engine.Engine) {
+		ask.Handle(e, func(ctx context.Context, _ string) (string, error) {
+			if id := engine.Info(ctx).RunID; id != "r" {
+				return id, nil
+			}
+			return "", engine.RetryAfter(errors.New("busy"), never)
+		})
+		f.handlers(func(w *engine.Context, in string) (string, error) { return ask.Call(w, "ask", in) })(e)
+	})
+	f.start("r")
+	f.EffectOf("r", engine.EffectRetrying)
+	require.NoError(t, f.Client.CancelRun(f.Ctx, "r"))
+	f.Run("r", engine.RunCancelled)
+	require.NoError(t, f.Client.ForkRun(f.Ctx, "r", "fork", f.seq("r", "effect ask started")+1))
+	f.requireResult("fork", "fork")
+}

@@ -118,15 +118,10 @@ func (c counter) follow(id string, luck *rand.Rand) (turns []turn) {
 			}))
 		}
 	}
-	err := c.insist(func(ctx context.Context) (err error) {
+	assert.NoError(c.t, c.insist(func(ctx context.Context) (err error) {
 		turns, err = talk.Attach(c.client, id).Wait(ctx)
 		return err
-	})
-	if err != nil {
-		_, late, _ := c.chatBooks() // such a call flags its effect, and whoever waits for that is told so
-		assert.True(c.t, late[strings.TrimSuffix(id, "-fork")], "%s: %v", id, err)
-		return nil
-	}
+	}), id)
 	assert.Equal(c.t, turnsEach, n, "%s: what its body wrote", id)
 	assert.Equal(c.t, len(read), value[int](c.world, `SELECT count(*) FROM towpath.read_stream($1, 'words')`, id), id)
 	c.checkStream(id, read, turns)

@@ -90,7 +90,7 @@ func LastCut(ctx context.Context, q pg.Querier, source Key) (int64, error) {
 	return min(last, cmp.Or(undoneAt, last), cmp.Or(handledAt, last)), err
 }
 
-// A wait or a step that was under way at the cut begins again, so its rows are left out.
+// A wait or a step that was under way at the cut begins again, so its rows are left out. So does a call that the source has withdrawn since, unsent.
 //
 // The journal has no values of state. One that the source has not set since is copied. For any other, replay makes the last Set
 // again or, if that lies in an earlier generation, the value that was carried into this one is copied.
@@ -120,7 +120,11 @@ var forkSQL = `
 		       CASE WHEN kind = 'state' AND seq IN (SELECT last_set FROM changed) THEN ` + strconv.Itoa(replay.Unpublished) + ` ELSE choice END, ref, digest, output, error,
 		       worker, j.due_at, started_at, recorded_at, ready_at, fingerprint, '` + string(replay.Inherited) + `'
 		FROM added, towpath.journal j WHERE run_pk = $1 AND seq > journal_from AND seq < $3
-		  AND NOT (status IN ('started', 'retrying') AND kind IN ('step', 'sleep', 'select', 'signal', 'update', 'event', 'callback'))),
+		  AND NOT (status IN ('started', 'retrying') AND kind IN ('step', 'sleep', 'select', 'signal', 'update', 'event', 'callback'))
+		  AND CASE WHEN kind = 'effect' AND status = 'started' THEN (
+		      SELECT true FROM towpath.effect e WHERE e.pk = j.ref AND e.status = 'cancelled' AND NOT e.flagged AND e.doubt_from = 0
+		        AND NOT EXISTS (SELECT FROM towpath.journal k WHERE k.run_pk = $1 AND k.seq > j.seq AND k.seq < $3 AND k.kind = 'effect' AND k.ref = j.ref))
+		      END IS NULL),
 	finished AS MATERIALIZED (
 		SELECT towpath.step_label(generation, branch, name, occurrence, kind) AS step FROM towpath.journal
 		WHERE run_pk = $1 AND seq < $3 AND status = 'completed' AND EXISTS (SELECT FROM towpath.stream WHERE run_pk = $1)),
