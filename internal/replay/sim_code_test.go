@@ -99,6 +99,9 @@ func (c *code) pass(b *replay.Branch, place string, o *op) {
 			c.newCalls[b] = place
 		}
 		c.newOps[b] = o
+	case o != nil && w.movedWhileUnfinished(place, o) && strings.HasPrefix(c.newCalls[b], place+"["):
+		// The rounds have been checked. Whatever else the run had passed came before this loop, so it shows nothing about them.
+		delete(c.newCalls, b)
 	default:
 		w.checkNotPassed(c.newCalls[b], place, o)
 	}

@@ -153,6 +153,12 @@ func (w *world) madeSinceDeploy(place string, o *op) bool {
 	return o.changed && w.made[what] && !w.deployment.made[what]
 }
 
+// movedWhileUnfinished reports whether an op is a loop that the deploy moved before the run had come to its end.
+func (w *world) movedWhileUnfinished(place string, o *op) bool {
+	_, finished := w.deployment.passed[place]
+	return o.kind == opLoop && o.changed && !finished
+}
+
 // checkForecasts compares what the check said of each run with what became of it.
 func (w *world) checkForecasts(tally map[string]int) {
 	d := w.deployment
