@@ -67,7 +67,8 @@ func TestTheCheckerCatchesABreak(t *testing.T) {
 	for name, cripple := range map[string]func(*testing.T, *world){
 		"that no worker remembers": func(t *testing.T, w *world) {
 			t.Helper()
-			w.program = buildMutant(t, ".", "internal/runner/witness.go", "	w.attempts = append(w.attempts, m)\n	w.weigh(m)\n", "")
+			// The attempt is still weighed. Otherwise the worker would know that it forgets, and the break would end safely in doubt.
+			w.program = buildMutant(t, ".", "internal/runner/witness.go", "	w.attempts = append(w.attempts, m)\n", "")
 		},
 		"that goes unnoticed": func(_ *testing.T, w *world) {
 			for _, function := range []string{"notice_server", "call_token", "server_token"} {
