@@ -88,5 +88,5 @@ func (b *bench) countConnections(ctx context.Context, db *database) error {
 	}
 	b.report.add(fmt.Sprintf("Connections of %d stock workers, at their peak under load", stockWorkers), "of 100", samples{peak}, atMost(stockRoom-1))
 	b.report.add(fmt.Sprintf("The same, %s after the load", quietTime), "of 100", samples{idle}, goal{})
-	return errors.Join(check(), db.expect(ctx, stockWorkers, `SELECT count(*) FROM towpath.lease`))
+	return errors.Join(check(), db.expect(ctx, stockWorkers, `SELECT count(*) FROM towpath.worker_lease`))
 }

@@ -175,7 +175,7 @@ func TestEffectThatFailsOnceItsContextHasEndedIsUnknown(t *testing.T) {
 	}{
 		"timeout":    {time.Second, func(*cardEnv) {}},
 		"shutdown":   {time.Hour, func(r *cardEnv) { go testenv.Interrupt(r.worker) }}, //nolint:errcheck // the clean-up waits for it
-		"lost lease": {time.Hour, func(r *cardEnv) { r.Exec(`DELETE FROM towpath.lease`) }},
+		"lost lease": {time.Hour, func(r *cardEnv) { r.Exec(`DELETE FROM towpath.worker_lease`) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newCardEnv(t, engine.Timeout(c.timeout))

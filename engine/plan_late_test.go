@@ -199,7 +199,7 @@ func TestAPlanPaysOnceWhicheverOfItsWritesIsLost(t *testing.T) {
 		"its beginning":               {begun, func(_ *flow, trap *pgtest.Trap) { trap.LoseRequest() }},
 		"the answer to its result":    {result, func(_ *flow, trap *pgtest.Trap) { trap.LoseAnswer() }},
 		"its result":                  {result, func(_ *flow, trap *pgtest.Trap) { trap.LoseRequest() }},
-		"its result, and the lease":   {result, func(f *flow, _ *pgtest.Trap) { f.Exec(`DELETE FROM towpath.lease`) }},
+		"its result, and the lease":   {result, func(f *flow, _ *pgtest.Trap) { f.Exec(`DELETE FROM towpath.worker_lease`) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFlow(t)

@@ -56,7 +56,7 @@ func TestOnlyTheRunThatKillsItsWorkerIsBlocked(t *testing.T) {
 		f.Until("the worker has died, or has done all that it can", func() bool { return len(ended) > 0 || settled() })
 		_ = stdin.Close()
 		require.Error(t, testenv.Receive(f.Env, ended))
-		f.Exec(`DELETE FROM towpath.lease`) // spares the next worker its wait to be sure
+		f.Exec(`DELETE FROM towpath.worker_lease`) // spares the next worker its wait to be sure
 	}
 	require.Equal(t, []string{"guilty"}, testenv.Value[[]string](f.Env, `SELECT array_agg(id) FROM towpath.runs WHERE status = 'blocked'`))
 	f.requireBlocked("guilty", "10 times in a row")

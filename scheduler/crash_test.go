@@ -65,7 +65,7 @@ func startWorkerProcess(r *testenv.Env) (kill func()) {
 	}
 	r.T.Cleanup(kill)
 	r.Until("the worker has a lease", func() bool {
-		return testenv.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.lease WHERE id LIKE '%-' || $1::integer || '-%')`, cmd.Process.Pid)
+		return testenv.Value[bool](r, `SELECT EXISTS (SELECT FROM towpath.worker_lease WHERE id LIKE '%-' || $1::integer || '-%')`, cmd.Process.Pid)
 	})
 	return kill
 }

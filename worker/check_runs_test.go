@@ -59,5 +59,5 @@ func TestCheckRunsNeedsOnlyAReaderAndExitsWithOneIfARunWouldStop(t *testing.T) {
 	require.Contains(t, check.stdout.String(), `1 run of "waiter" would wait for ever:`+"\n"+`  the run waits for signal "reply"`)
 	require.Contains(t, check.stdout.String(), "For example: stranded\n")
 	w.requireVisitors("a")
-	require.Zero(t, testenv.Value[int](w.Env, `SELECT count(*) FROM towpath.lease`))
+	require.Zero(t, testenv.Value[int](w.Env, `SELECT count(*) FROM towpath.worker_lease`))
 }

@@ -29,7 +29,7 @@ func TestAKilledWorkersRunResumesBeforeItsLeaseRunsOut(t *testing.T) {
 			if alreadyUp {
 				successor = w.worker()
 			}
-			expiry := testenv.Value[time.Time](w.Env, "SELECT expires_at FROM towpath.lease WHERE id = $1", victim.started.Worker)
+			expiry := testenv.Value[time.Time](w.Env, "SELECT expires_at FROM towpath.worker_lease WHERE id = $1", victim.started.Worker)
 			victim.kill()
 			if !alreadyUp {
 				successor = w.worker()
@@ -64,7 +64,7 @@ func TestAFrozenWorkersTransactionIsEndedAndItsSQLCommitsOnce(t *testing.T) {
 			if alone {
 				w.Until("the server ends the transaction", unlocked)
 				w.Until("the lease runs out", func() bool {
-					return testenv.Value[bool](w.Env, "SELECT bool_and(expires_at < now()) FROM towpath.lease")
+					return testenv.Value[bool](w.Env, "SELECT bool_and(expires_at < now()) FROM towpath.worker_lease")
 				})
 				require.Zero(t, testenv.Value[int](w.Env, "SELECT n FROM towpath.counter"))
 			} else {

@@ -39,7 +39,7 @@ func TestSIGTERMInAStepAndInAWaitHandsBothRunsOn(t *testing.T) {
 // requireHandedBack checks that the last worker left nothing for a reaper.
 func (w *world) requireHandedBack() {
 	w.T.Helper()
-	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.lease"))
+	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.worker_lease"))
 	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.run WHERE status = 'running' OR crashes > 0"))
 	require.Zero(w.T, testenv.Value[int](w.Env, "SELECT count(*) FROM towpath.effects WHERE status = 'running'"))
 }

@@ -73,7 +73,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheOption(t *testing.T) {
 			locks int
 		)
 		require.NoError(t, pool.QueryRow(w.Ctx, pg.Schema(c.schema).SQL(
-			"SELECT expires_at - now(), (SELECT count(*) FROM towpath.lease_lock) FROM towpath.lease")).Scan(&left, &locks))
+			"SELECT expires_at - now(), (SELECT count(*) FROM towpath.lease_lock) FROM towpath.worker_lease")).Scan(&left, &locks))
 		require.Equal(t, c.lease, left.Round(time.Hour))
 		require.Equal(t, c.locks, locks)
 		p.stop()

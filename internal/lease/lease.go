@@ -172,11 +172,11 @@ func (k *Keeper) tick(ctx context.Context) error {
 
 const (
 	renewSQL = `
-		UPDATE towpath.lease SET expires_at = clock_timestamp() + $2::bigint * interval '1 microsecond', renewed_at = clock_timestamp()
+		UPDATE towpath.worker_lease SET expires_at = clock_timestamp() + $2::bigint * interval '1 microsecond', renewed_at = clock_timestamp()
 		WHERE id = $1 AND expires_at > clock_timestamp() RETURNING towpath.notice_server(), renewed_at`
 
 	joinSQL = `
-		INSERT INTO towpath.lease (id, expires_at, handles)
+		INSERT INTO towpath.worker_lease (id, expires_at, handles)
 		VALUES ($1, clock_timestamp() + $2::bigint * interval '1 microsecond', coalesce($3::text[], '{}'))
 		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, renewed_at = clock_timestamp()
 		RETURNING towpath.notice_server(), renewed_at`

@@ -78,7 +78,7 @@ func (k *Keeper) sweepOnce(ctx context.Context) (found bool, err error) {
 
 const ownedSQL = `
 	SELECT pk, epoch, owner, tenant, id FROM towpath.%s
-	WHERE status = 'running' AND (owner = $1 OR NOT EXISTS (SELECT FROM towpath.lease WHERE lease.id = owner))`
+	WHERE status = 'running' AND (owner = $1 OR NOT EXISTS (SELECT FROM towpath.worker_lease WHERE worker_lease.id = owner))`
 
 // reapOnce takes away the rows of processes that have no lease, and those that
 // this process owns but is not working on, as after a claim whose answer was lost.

@@ -22,13 +22,13 @@ const surveySQL = `
 		WHERE k.id = l.id AND k.server_start = pg_postmaster_start_time() AND k.lock NOT IN (
 			SELECT classid::bigint << 32 | objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1)),
 	       (SELECT towpath.notice_server()), clock_timestamp()
-	FROM towpath.lease l`
+	FROM towpath.worker_lease l`
 
 // Removes the leases in $1 that have expired, and those in $2 whether or not they have.
 const evictSQL = `
 	WITH evicted AS (
-		DELETE FROM towpath.lease WHERE id = ANY (ARRAY(
-			SELECT id FROM towpath.lease
+		DELETE FROM towpath.worker_lease WHERE id = ANY (ARRAY(
+			SELECT id FROM towpath.worker_lease
 			WHERE id = ANY ($1::text[]) AND (expires_at <= clock_timestamp() OR id = ANY ($2::text[]))
 			FOR UPDATE SKIP LOCKED))
 		RETURNING id)

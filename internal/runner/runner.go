@@ -120,10 +120,11 @@ func New(pool *pgxpool.Pool, schema pg.Schema, cfg Config) (*Runner, error) {
 	return r, nil
 }
 
-// workerID is unique to one engine, and tells an operator where to find it.
+// workerID is unique to one engine, and tells an operator where to find it. It ends in the version of the
+// schema that this build needs, by which a migration can refuse older workers: see 05_old_workers.sql.
 func workerID() string {
 	host, _ := os.Hostname()
-	return fmt.Sprintf("%.60s-%d-%s", cmp.Or(host, "worker"), os.Getpid(), strings.ToLower(rand.Text()[:8]))
+	return fmt.Sprintf("%.60s-%d-%s.2", cmp.Or(host, "worker"), os.Getpid(), strings.ToLower(rand.Text()[:8]))
 }
 
 // leasedJob is a job that is being worked under the worker's lease.

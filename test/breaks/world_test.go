@@ -75,9 +75,9 @@ func (w *world) ageSignsOfLife(url string) {
 	require.NoError(w.t, err)
 	defer conn.Close(w.ctx)
 	require.NoError(w.t, second(conn.Exec(w.ctx, `
-		ALTER TABLE towpath.lease DISABLE TRIGGER USER;
-		UPDATE towpath.lease SET expires_at = expires_at - interval '10 min', renewed_at = renewed_at - interval '10 min';
-		ALTER TABLE towpath.lease ENABLE TRIGGER USER;
+		ALTER TABLE towpath.worker_lease DISABLE TRIGGER USER;
+		UPDATE towpath.worker_lease SET expires_at = expires_at - interval '10 min', renewed_at = renewed_at - interval '10 min';
+		ALTER TABLE towpath.worker_lease ENABLE TRIGGER USER;
 		UPDATE towpath.server SET alive_at = alive_at - interval '10 min'`)))
 }
 

@@ -76,6 +76,8 @@ func (s *shop) load(script string) {
 func (s *shop) finish(script string) {
 	s.load(script)
 	stored := testenv.Value[string](s.Env, viewsSQL)
+	format, _, err := migrations.Status(s.Ctx, s.Pool, migrations.Config{})
+	require.NoError(s.T, err)
 	require.NoError(s.T, migrations.Apply(s.Ctx, s.Pool, migrations.Config{}))
 	require.Equal(s.T, stored, testenv.Value[string](s.Env, viewsSQL), "migrating changed what the views show")
 	s.requireEveryStatus()
@@ -87,6 +89,11 @@ func (s *shop) finish(script string) {
 	s.finishSchedules()
 	s.finishJournals()
 	s.finishDoubts()
+	if format.Towpath >= 2 {
+		s.finishEntities()
+		s.finishChats()
+		s.finishOutages()
+	}
 
 	repeated := testenv.Value[[]string](s.Env, `
 		SELECT ARRAY(SELECT concat(name, ': ', count(*), ' calls, ', count(DISTINCT key), ' key') FROM public.calls

@@ -43,6 +43,10 @@ func TestRecordedWorkIsFinishedByTheSameCode(t *testing.T) {
 
 	s.troubled = true
 	s.open()
+	s.makeBreaks()
+	s.makeEntities()
+	s.makeChats()
+	s.makeOutages()
 	s.makeRuns()
 	s.makePlans()
 	s.makeSchedules()
@@ -174,10 +178,11 @@ const insertsSQL = `
 	SELECT format('SELECT %L || concat_ws('', '', %s) || '');'' FROM %s',
 	              format('INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (', c.oid::regclass, string_agg(quote_ident(attname), ', ' ORDER BY attnum)),
 	              string_agg(format('quote_nullable(%I%s)', attname,
-	                  CASE WHEN atttypid = 'timestamptz'::regtype AND relname ~ '^(river_|lease)' THEN $$ - ` + ago + `$$ END), ', ' ORDER BY attnum),
+	                  CASE WHEN atttypid = 'timestamptz'::regtype AND relname ~ '^river_|lease' THEN $$ - ` + ago + `$$ END), ', ' ORDER BY attnum),
 	              c.oid::regclass)
 	FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 	WHERE relnamespace IN ('towpath'::regnamespace, 'public'::regnamespace) AND relkind = 'r' AND relname NOT LIKE '%\_migration'
+	  AND relname <> 'label' -- triggers fill it
 	  AND relname NOT LIKE 'server%' -- the migration fills these, and with another server's rows the fixture would be a restore
 	GROUP BY c.oid ORDER BY relname`
 
@@ -196,7 +201,7 @@ func (s *shop) dump() string {
 		return values
 	}
 	column(`SELECT towpath.send_signal('continued', 'shipped', '"shipped"')::text`) // its wake is not yet taken
-	lines := column(`SELECT format('UPDATE towpath.server SET installation = %L;', installation) FROM towpath.server`)
+	lines := column(`SELECT format('UPDATE towpath.server SET installation = %L, last_break = %L;', installation, last_break) FROM towpath.server`)
 	for _, query := range append(column(insertsSQL), sequencesSQL) {
 		lines = append(lines, column(query)...)
 	}

@@ -75,6 +75,9 @@ func (s *shop) open() {
 			}
 			return checkpoint.Go(), nil
 		})
+		s.handleEntities(e)
+		s.handleChats(e)
+		s.handleOutages(e)
 		s.adapters = adapters.New(e, adapters.Config{})
 		require.NoError(s.T, s.adapters.Register(s.Ctx, testenv.Vouched(adapters.Adapter{Driver: s})))
 	})

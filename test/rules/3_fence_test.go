@@ -97,14 +97,14 @@ func TestTxStepTakesItsFenceLast(t *testing.T) {
 
 	// The step holds no lock on the run, so the run can be taken from under it.
 	thief := r.begin(`UPDATE towpath.run SET epoch = epoch + 1, owner = 'thief'`,
-		`INSERT INTO towpath.lease (id, handles, expires_at) VALUES ('thief', '{}', now() + interval '1 h')`)
+		`INSERT INTO towpath.worker_lease (id, handles, expires_at) VALUES ('thief', '{}', now() + interval '1 h')`)
 	close(g.open)
 	r.commit(thief)
 	r.Idle()
 	require.Zero(t, r.count(`towpath.ledger`))
 	require.Zero(t, r.count(`towpath.journal`))
 
-	r.Exec(`DELETE FROM towpath.lease WHERE id = 'thief'`)
+	r.Exec(`DELETE FROM towpath.worker_lease WHERE id = 'thief'`)
 	require.Equal(t, 7, r.result("a"))
 	require.Equal(t, 1, r.count(`towpath.ledger`))
 }

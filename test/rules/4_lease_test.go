@@ -22,7 +22,7 @@ import (
 // addLease gives a worker a lease, and returns the key of its lock, which nobody holds.
 func (r env) addLease(id string, left time.Duration) (lock int64) {
 	lock = rand.Int64()
-	r.Exec(`WITH l AS (INSERT INTO towpath.lease (id, handles, expires_at) VALUES ($1, '{}', clock_timestamp() + $2::interval))
+	r.Exec(`WITH l AS (INSERT INTO towpath.worker_lease (id, handles, expires_at) VALUES ($1, '{}', clock_timestamp() + $2::interval))
 		INSERT INTO towpath.lease_lock VALUES ($1, $3, pg_postmaster_start_time())`, id, left, lock)
 	return lock
 }
@@ -45,7 +45,7 @@ func TestMissingLockEndsALeaseAfterAGrace(t *testing.T) {
 
 	r.addLease("unlocked", time.Hour)
 	r.work(echo)
-	r.untilCount(0, `towpath.lease WHERE id = 'unlocked'`)
+	r.untilCount(0, `towpath.worker_lease WHERE id = 'unlocked'`)
 	require.Equal(t, 1, r.count(`towpath.run WHERE owner = $1`, killed), "a lease whose lock is held stands")
 
 	died := time.Now()
@@ -60,7 +60,7 @@ func TestExpiredLeaseIsReapedThoughItsLockIsHeld(t *testing.T) {
 	frozen := r.byHand().own("a").Owner
 	_, err := r.connect().Exec(r.Ctx, `SELECT pg_advisory_lock_shared($1)`, r.addLease(frozen, time.Second))
 	require.NoError(t, err)
-	expiry := testenv.Value[time.Time](r.Env, `SELECT expires_at FROM towpath.lease`)
+	expiry := testenv.Value[time.Time](r.Env, `SELECT expires_at FROM towpath.worker_lease`)
 	r.work(echo)
 	require.True(t, r.Run("a", engine.RunCompleted).FinishedAt.After(expiry))
 }
@@ -128,8 +128,8 @@ func TestReaperThatLostItsSessionTrustsOnlyExpiry(t *testing.T) {
 
 	r.addLease("unlocked", time.Hour)
 	r.addLease("expiring", 2*time.Second)
-	r.untilCount(0, `towpath.lease WHERE id = 'expiring'`)
-	require.Equal(t, 1, r.count(`towpath.lease WHERE id = 'unlocked'`))
+	r.untilCount(0, `towpath.worker_lease WHERE id = 'expiring'`)
+	require.Equal(t, 1, r.count(`towpath.worker_lease WHERE id = 'unlocked'`))
 
 	close(g.open)
 	require.Equal(t, 1, r.result("a"))
@@ -161,8 +161,8 @@ func TestPostgresRestartOrCrashReapsNobody(t *testing.T) {
 
 			// The newcomer does reap a lock that went missing after the restart.
 			r.addLease("killed", time.Hour)
-			r.untilCount(0, `towpath.lease WHERE id = 'killed'`)
-			require.Equal(t, 3, r.count(`towpath.lease`))
+			r.untilCount(0, `towpath.worker_lease WHERE id = 'killed'`)
+			require.Equal(t, 3, r.count(`towpath.worker_lease`))
 
 			resume()
 			close(g.open)
@@ -184,7 +184,7 @@ func TestWorkerThatCannotRenewCancelsItsWorkAndJoinsAgain(t *testing.T) {
 	close(g.open)
 	resume()
 	require.Equal(t, 1, r.result("a"))
-	r.untilCount(1, `towpath.lease WHERE expires_at > now()`)
+	r.untilCount(1, `towpath.worker_lease WHERE expires_at > now()`)
 }
 
 func TestEvictedWorkerCancelsItsWorkAndJoinsAgain(t *testing.T) {
@@ -194,11 +194,11 @@ func TestEvictedWorkerCancelsItsWorkAndJoinsAgain(t *testing.T) {
 	r.start("a", 1)
 	testenv.Receive(r.Env, g.entered)
 
-	r.commit(r.begin(`DELETE FROM towpath.lease`, `DELETE FROM towpath.lease_lock`))
+	r.commit(r.begin(`DELETE FROM towpath.worker_lease`, `DELETE FROM towpath.lease_lock`))
 	testenv.Receive(r.Env, g.cancelled)
 	close(g.open)
 	require.Equal(t, 1, r.result("a"))
-	r.untilCount(1, `towpath.lease JOIN towpath.lease_lock USING (id)`)
+	r.untilCount(1, `towpath.worker_lease JOIN towpath.lease_lock USING (id)`)
 }
 
 func TestLeaseIsRenewedWhileThePoolIsExhausted(t *testing.T) {
@@ -211,7 +211,7 @@ func TestLeaseIsRenewedWhileThePoolIsExhausted(t *testing.T) {
 		require.NoError(t, err)
 		defer conn.Release()
 	}
-	r.untilCount(1, `towpath.lease WHERE expires_at > $1`, testenv.Value[time.Time](r.Env, `SELECT now() + interval '3 s'`))
+	r.untilCount(1, `towpath.worker_lease WHERE expires_at > $1`, testenv.Value[time.Time](r.Env, `SELECT now() + interval '3 s'`))
 }
 
 func TestFiftyTxStepsFinishOnFourConnections(t *testing.T) {
@@ -260,7 +260,7 @@ func TestStopHandsAnUnfinishedStepToAnotherWorker(t *testing.T) {
 	r.start("a", 1)
 	testenv.Receive(r.Env, g.entered)
 	require.NoError(t, testenv.Interrupt(first))
-	require.Zero(t, r.count(`towpath.lease`))
+	require.Zero(t, r.count(`towpath.worker_lease`))
 	require.Zero(t, r.count(`towpath.journal`), "the interruption is no attempt")
 
 	var calls atomic.Int32

@@ -103,7 +103,7 @@ func (Job) Discard(reason error) error { return discardError{reason} }
 // PutBack returns the error with which a handler leaves its job to a worker that
 // handles name. It also reports whether there is such a worker now.
 func (j Job) PutBack(ctx context.Context, name string) (handled bool, snooze error) {
-	_, err := pg.One(ctx, j.client.db, `SELECT EXISTS (SELECT FROM towpath.lease WHERE $1 = ANY (handles))`,
+	_, err := pg.One(ctx, j.client.db, `SELECT EXISTS (SELECT FROM towpath.worker_lease WHERE $1 = ANY (handles))`,
 		[]any{j.row.Kind + ":" + name}, &handled)
 	if err != nil {
 		return true, err

@@ -71,7 +71,7 @@ func TestBehindATransactionPoolerWorkersAndClientsPollAndLeaveNothingOnItsSessio
 	}
 	echoAll(r, engineOnPooler())
 
-	require.Equal(t, 2, testenv.Value[int](r, `SELECT count(*) FROM towpath.lease`))
+	require.Equal(t, 2, testenv.Value[int](r, `SELECT count(*) FROM towpath.worker_lease`))
 	require.Zero(t, testenv.Value[int](r, `SELECT count(*) FROM towpath.lease_lock`))
 	require.Zero(t, listens.Load())
 	other := pgtest.PoolAt(t, url, unprepared)

@@ -17,7 +17,7 @@ const runningJobsSQL = `
 	SELECT id, client = $2
 	FROM towpath.river_job, LATERAL (SELECT attempted_by[cardinality(attempted_by)]) AS last(client)
 	WHERE state = 'running' AND kind = ANY ($1::text[])
-	  AND (client = $2 OR NOT EXISTS (SELECT FROM towpath.lease WHERE lease.id = client))`
+	  AND (client = $2 OR NOT EXISTS (SELECT FROM towpath.worker_lease WHERE worker_lease.id = client))`
 
 // A new job, not the old one made available: River does not fence completion,
 // so a frozen worker could complete the old one under its next owner.

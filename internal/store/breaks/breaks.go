@@ -155,7 +155,7 @@ func Dismiss(ctx context.Context, tx *pg.Tx) (Break, error) {
 		return Break{}, fault.New(fault.Conflict, "a worker misses commits of its own, so the break did lose something")
 	}
 	// What is released is sent, so a worker that knows better must be heard first.
-	awaited, err := pg.One(ctx, tx, `SELECT FROM towpath.lease WHERE id = ANY ($1) AND expires_at > clock_timestamp() LIMIT 1`, []any{all[0].Silent})
+	awaited, err := pg.One(ctx, tx, `SELECT FROM towpath.worker_lease WHERE id = ANY ($1) AND expires_at > clock_timestamp() LIMIT 1`, []any{all[0].Silent})
 	if err != nil {
 		return Break{}, err
 	}

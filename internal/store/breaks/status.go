@@ -46,7 +46,7 @@ func ReadStatus(ctx context.Context, q pg.Querier) (s Status, err error) {
 const previewSQL = `
 	SELECT cause, CASE cause WHEN 'crash' THEN NOT stale WHEN 'restart' THEN NOT (stale AND was.system_id IS NULL) ELSE false END, alive
 	FROM towpath.server was LEFT JOIN towpath.server_start seen ON true,
-	     LATERAL (SELECT greatest(was.alive_at, (SELECT max(renewed_at) FROM towpath.lease)) AS alive) life,
+	     LATERAL (SELECT greatest(was.alive_at, (SELECT max(renewed_at) FROM towpath.worker_lease)) AS alive) life,
 	     LATERAL (SELECT alive < pg_postmaster_start_time() - interval '5 min' AS stale,
 	                     CASE WHEN was.table_oid <> 'towpath.effect'::regclass OR was.system_id <> towpath.system_id() THEN 'restore'
 	                          WHEN was.timeline <> towpath.timeline() THEN 'promotion'

@@ -63,7 +63,7 @@ func Remove(ctx context.Context, q pg.Querier, kind jobs.Kind, name string) (boo
 func HandledApartFrom(ctx context.Context, q pg.Querier, kind jobs.Kind, names []string) ([]string, error) {
 	prefix := string(kind) + ":"
 	return pg.Column[string](ctx, q, `
-		SELECT DISTINCT substr(handle, length($1::text) + 1) FROM towpath.lease, unnest(handles) AS handle
+		SELECT DISTINCT substr(handle, length($1::text) + 1) FROM towpath.worker_lease, unnest(handles) AS handle
 		WHERE expires_at > clock_timestamp() AND NOT handles && $2::text[] AND starts_with(handle, $1)`,
 		prefix, append([]string{}, pg.Pluck(names, func(name string) string { return prefix + name })...))
 }

@@ -19,6 +19,6 @@ func InstallationName(tenant, id string) string { return payload.Hash(tenant, id
 
 // Live reports whether a worker that is up has a definition.
 func Live(ctx context.Context, q pg.Querier, kind jobs.Kind, name string) (bool, error) {
-	return pg.One(ctx, q, `SELECT FROM towpath.lease WHERE expires_at > clock_timestamp() AND $1::text = ANY (handles) LIMIT 1`,
+	return pg.One(ctx, q, `SELECT FROM towpath.worker_lease WHERE expires_at > clock_timestamp() AND $1::text = ANY (handles) LIMIT 1`,
 		[]any{string(kind) + ":" + name})
 }

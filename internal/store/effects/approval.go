@@ -22,7 +22,7 @@ func needsAuthorizerSQL(name string) string {
 
 // liveSQL tests whether a live worker has a definition of the given kind and name.
 func liveSQL(kind jobs.Kind, name string) string {
-	return `EXISTS (SELECT FROM towpath.lease WHERE expires_at > clock_timestamp() AND '` + string(kind) + `:' || ` + name + ` = ANY (handles))`
+	return `EXISTS (SELECT FROM towpath.worker_lease WHERE expires_at > clock_timestamp() AND '` + string(kind) + `:' || ` + name + ` = ANY (handles))`
 }
 
 // RequireAuthorizer records that definition, for a worker that did not when it started.

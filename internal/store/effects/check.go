@@ -124,7 +124,7 @@ var claimCheckSQL = `
 			  AND ($2::bigint <> 0 OR checked_at IS NULL OR checked_at < unknown_since
 			       OR checked_at <= $5::timestamptz - $8::bigint * interval '1 microsecond')
 			  AND tenant <> ALL ($9::text[])
-			  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
+			  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.worker_lease WHERE id = check_owner))
 			ORDER BY greatest(checked_at, unknown_since) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING *)
 	SELECT ` + columnsSQL("true", "false") + `, e.checked_at FROM claimed e`

@@ -95,7 +95,7 @@ func TestFrozenWorkersTurnIsPassedOnOnceAndItsLateReportFreesNoOther(t *testing.
 	r.untilCount(1, `towpath.event WHERE due_at IS NULL`)
 	r.held("a/2", "a/3")
 	require.NoError(t, frozen.Process.Signal(syscall.SIGSTOP))
-	r.Exec(`UPDATE towpath.lease SET expires_at = now()`) // rather than wait for that
+	r.Exec(`UPDATE towpath.worker_lease SET expires_at = now()`) // rather than wait for that
 
 	p := r.provide(one)
 	second := r.next(p, "a/2")
@@ -105,7 +105,7 @@ func TestFrozenWorkersTurnIsPassedOnOnceAndItsLateReportFreesNoOther(t *testing.
 	require.Equal(t, 1, r.count(`towpath.effect WHERE turn = 'taken'`))
 	require.Equal(t, 1, r.count(`towpath.effect WHERE turn = 'waiting' AND id = 'a/3'`))
 	require.NoError(t, frozen.Process.Kill())
-	r.untilCount(2, `towpath.lease`)
+	r.untilCount(2, `towpath.worker_lease`)
 	second.Succeed("")
 	r.next(p, "a/3").Succeed("")
 }
@@ -125,7 +125,7 @@ func TestKilledWorkersNeitherExceedALimitNorLeakATurn(t *testing.T) {
 		WHEN (OLD.status = 'running' AND NEW.status <> 'running') EXECUTE FUNCTION towpath.note_end()`)
 
 	workers := []*exec.Cmd{r.spawn(), r.spawn(), r.spawn()}
-	r.untilCount(3, `towpath.lease`)
+	r.untilCount(3, `towpath.worker_lease`)
 	var all []engine.RunInput[string]
 	for i := range crashKeys * runsPerKey {
 		id := fmt.Sprintf("%d/%d", i%crashKeys, i)

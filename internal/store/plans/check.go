@@ -38,7 +38,7 @@ const claimCheckSQL = `
 		SELECT pk FROM towpath.plan
 		WHERE ($1 = '' OR tenant = $1) AND status = 'unknown' AND name = $2 AND greatest(checked_at, unknown_at, created_at) <= $3
 		  AND tenant <> ALL ($6::text[]) AND ($7::bigint = 0 OR pk = $7)
-		  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.lease WHERE id = check_owner))
+		  AND (check_owner IS NULL OR check_until < towpath.clock() OR NOT EXISTS (SELECT FROM towpath.worker_lease WHERE id = check_owner))
 		ORDER BY greatest(checked_at, unknown_at, created_at) LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
 	RETURNING pk, checked_at, greatest(unknown_at, lost_step_lands_by)`
 

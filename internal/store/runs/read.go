@@ -103,7 +103,7 @@ func (s *Store) InputOf(ctx context.Context, kind string, ref int64) (name strin
 // RecorderIsUp reports whether a row of a journal was recorded by another worker, which still has its lease.
 func (s *Store) RecorderIsUp(ctx context.Context, run, seq int64) (bool, error) {
 	return pg.One(ctx, s.db, `
-		SELECT FROM towpath.journal j JOIN towpath.lease l ON l.id = j.worker
+		SELECT FROM towpath.journal j JOIN towpath.worker_lease l ON l.id = j.worker
 		WHERE run_pk = $1 AND seq = $2 AND l.id <> $3 AND l.expires_at > clock_timestamp()`, []any{run, seq, s.jobs.River.ID()})
 }
 

@@ -50,7 +50,7 @@ var Gauges = []Gauge{
 		"towpath.breakers", "", "Circuit breakers that are holding calls", "state",
 		`SELECT s, (SELECT count(*) FROM towpath.breaker WHERE state = s) FROM unnest('{open,recovering,forced}'::text[]) AS s`,
 	},
-	{"towpath.workers", "", "Workers that hold a lease", "", `SELECT '', count(*) FROM towpath.lease WHERE expires_at > clock_timestamp()`},
+	{"towpath.workers", "", "Workers that hold a lease", "", `SELECT '', count(*) FROM towpath.worker_lease WHERE expires_at > clock_timestamp()`},
 	{
 		"towpath.reconciliation.enabled", "", "1 while the managed reconciliation schedule is on", "",
 		`SELECT '', count(*) FROM towpath.reconcile_schedule WHERE every > interval '0'`,

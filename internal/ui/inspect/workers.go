@@ -39,7 +39,7 @@ func (w Worker) Handles(kind Kind) (names []string) {
 // Workers returns the live workers, oldest first.
 func Workers(ctx context.Context, e *engine.Engine) ([]Worker, error) {
 	return collect(ctx, reader(e), `
-		SELECT id, started_at, expires_at, handles FROM towpath.lease WHERE expires_at > clock_timestamp() ORDER BY started_at, id`, nil,
+		SELECT id, started_at, expires_at, handles FROM towpath.worker_lease WHERE expires_at > clock_timestamp() ORDER BY started_at, id`, nil,
 		func(w *Worker) []any { return []any{&w.ID, pg.Time(&w.StartedAt), pg.Time(&w.ExpiresAt), &w.handles} })
 }
 

@@ -78,7 +78,7 @@ VALUES (towpath.system_id(), towpath.timeline(), 'towpath.effect'::regclass, tow
 INSERT INTO towpath.server_start (started_at, table_oid, token, calls_go)
 VALUES (pg_postmaster_start_time(), 'towpath.effect'::regclass, 1, true);
 
-ALTER TABLE towpath.lease ADD COLUMN renewed_at timestamptz NOT NULL DEFAULT now();
+ALTER TABLE towpath.worker_lease ADD COLUMN renewed_at timestamptz NOT NULL DEFAULT now();
 
 -- The token under which calls may be made, or 0 while they must wait. A standby cannot read an unlogged table.
 CREATE FUNCTION towpath.call_token() RETURNS bigint LANGUAGE plpgsql STABLE AS $$
@@ -112,7 +112,7 @@ BEGIN
     SELECT coalesce(array_agg(id), '{}') AS ids, max(renewed_at) AS renewed_at, max(expires_at) AS expires_at,
            -- One try to connect may hang for a third of a lease.
            coalesce(jsonb_object_agg(id, now + (expires_at - renewed_at) * 2 / 3) FILTER (WHERE why <> 'restart'), '{}') AS due_back
-    INTO leases FROM towpath.lease;
+    INTO leases FROM towpath.worker_lease;
     SELECT greatest(alive_at, leases.renewed_at) INTO alive FROM towpath.server;
     DELETE FROM towpath.break WHERE verdict = 'intact';
     DELETE FROM towpath.break WHERE verdict IS NULL RETURNING * INTO earlier;
@@ -143,7 +143,7 @@ BEGIN
         IF locked THEN
             -- A restore makes triggers only once all the rows are in.
             SELECT * INTO was FROM towpath.server
-            WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'towpath.lease'::regclass AND tgname = 'lease_notices_server') FOR UPDATE;
+            WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'towpath.worker_lease'::regclass AND tgname = 'lease_notices_server') FOR UPDATE;
             IF NOT FOUND THEN
                 RETURN 0;
             END IF;
@@ -162,7 +162,7 @@ BEGIN
         RETURN towpath.open_inquiry('promotion', NOT was.synchronous, true, coalesce(towpath.replayed_until(), clock_timestamp()));
     END IF;
     -- A snapshot that is simply started looks like a crash, except that it is old.
-    stale := greatest(was.alive_at, (SELECT max(renewed_at) FROM towpath.lease)) < pg_postmaster_start_time() - interval '5 min';
+    stale := greatest(was.alive_at, (SELECT max(renewed_at) FROM towpath.worker_lease)) < pg_postmaster_start_time() - interval '5 min';
     IF seen.token IS NULL THEN
         RETURN towpath.open_inquiry('crash', false, stale, pg_postmaster_start_time());
     END IF;
@@ -182,9 +182,9 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE TRIGGER lease_notices_server BEFORE INSERT OR UPDATE OR DELETE ON towpath.lease
+CREATE TRIGGER lease_notices_server BEFORE INSERT OR UPDATE OR DELETE ON towpath.worker_lease
 FOR EACH STATEMENT EXECUTE FUNCTION towpath.before_lease_changes();
-CREATE TRIGGER lease_leaves_sign_of_life AFTER DELETE ON towpath.lease
+CREATE TRIGGER lease_leaves_sign_of_life AFTER DELETE ON towpath.worker_lease
 FOR EACH ROW EXECUTE FUNCTION towpath.after_lease_ends();
 
 -- Judges the inquiry with a token, unless it must still wait for a worker, and returns its verdict. A worker
@@ -205,7 +205,7 @@ BEGIN
     IF b.verdict IS NULL AND silent <> '{}' AND clock_timestamp() < b.wait_until
        AND (clock_timestamp() < b.lost_until + CASE WHEN b.lost OR b.unproven THEN interval '10 s' ELSE interval '3 s' END
             OR EXISTS (SELECT FROM jsonb_each_text(b.due_back) WHERE key = ANY (silent) AND value::timestamptz > clock_timestamp())
-            OR EXISTS (SELECT FROM towpath.lease WHERE id = ANY (silent) AND expires_at > clock_timestamp())) THEN
+            OR EXISTS (SELECT FROM towpath.worker_lease WHERE id = ANY (silent) AND expires_at > clock_timestamp())) THEN
         RETURN NULL;
     END IF;
     witnessed := b.live && b.reported;

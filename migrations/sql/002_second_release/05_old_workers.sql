@@ -1,0 +1,33 @@
+-- A worker checks the schema's version only as it starts. Those of the first release that are still running do not know
+-- this release's rules, so the database refuses them any more work. They can still report the calls that they have begun.
+
+CREATE FUNCTION towpath.refuse_old_worker() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RAISE EXCEPTION 'the schema has been migrated to version 2, and this build of Towpath is too old to work on it: deploy a newer one'
+    USING ERRCODE = 'object_not_in_prerequisite_state';
+END $$;
+
+-- They can neither renew a lease nor take work from a worker that has lost its own.
+ALTER TABLE towpath.lease RENAME TO worker_lease;
+CREATE VIEW towpath.lease AS
+SELECT id, handles, started_at, expires_at FROM towpath.worker_lease WHERE towpath.refuse_old_worker() WITH CHECK OPTION;
+GRANT SELECT ON towpath.lease TO PUBLIC; -- so that every role gets the message
+GRANT EXECUTE ON FUNCTION towpath.refuse_old_worker TO PUBLIC;
+
+-- They trust their last renewal for a while, so they must not get jobs or runs either.
+-- Their ids end in a dash and eight characters. A later worker's ends in a dot and the version of its schema.
+CREATE FUNCTION towpath.old_worker_takes_work() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM towpath.refuse_old_worker();
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER job_refuses_old_worker AFTER UPDATE OF attempted_by ON towpath.river_job
+FOR EACH ROW WHEN (NEW.attempted_by[cardinality(NEW.attempted_by)] LIKE '%-________' AND NEW.state = 'running' AND NEW.kind ^@ 'towpath_')
+EXECUTE FUNCTION towpath.old_worker_takes_work();
+
+CREATE TRIGGER run_refuses_old_worker AFTER UPDATE OF epoch ON towpath.run
+FOR EACH ROW WHEN (NEW.owner LIKE '%-________' AND OLD.owner IS NULL) EXECUTE FUNCTION towpath.old_worker_takes_work();
+
+-- This ends the claims that they hold.
+UPDATE towpath.run SET epoch = epoch + 1 WHERE status = 'running';

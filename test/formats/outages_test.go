@@ -1,0 +1,112 @@
+package formats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/towpath-dev/towpath/checkpoint"
+	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/ops"
+	"github.com/towpath-dev/towpath/internal/testutil/testenv"
+)
+
+// From format 2: breaks, circuit breakers, and plans under a limit.
+var (
+	down      = engine.NewEffect[string, string]("down")
+	suspended = engine.NewEffect[string, string]("suspended")
+	inTurn    = engine.NewPlan[string, string]("in.turn", engine.AtOnce(1))
+)
+
+func (s *shop) handleOutages(e *engine.Engine) {
+	down.Handle(e, func(context.Context, string) (string, error) {
+		if s.troubled {
+			return "", engine.RetryAfter(errors.New("down"), time.Hour)
+		}
+		return "up", nil
+	})
+	suspended.Handle(e, s.do)
+	inTurn.Handle(e, func(ctx context.Context, item string) (string, error) {
+		if s.troubled {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}
+		return item, nil
+	}).Check(func(_ context.Context, item string) (string, error) { return "found " + item, nil })
+}
+
+// makeBreaks leaves a break that lost nothing, and one that lost an effect which the worker remembered.
+// They come first, so that no other work is in doubt.
+func (s *shop) makeBreaks() {
+	by := ops.Operator{Actor: "support", Reason: "a restore"}
+	declare := func() {
+		require.NoError(s.T, ops.DeclareBreak(s.Ctx, s.Client, s.now().Add(-time.Hour), by))
+		s.Until("the break is judged", func() bool { return testenv.Value[bool](s.Env, `SELECT towpath.call_token() <> 0`) })
+	}
+	declare()
+	s.must(ops.DismissBreak(s.Ctx, s.Client, by))
+	s.must(call.Enqueue(s.Ctx, s.Client, "lost", "effect lost"))
+	s.Effect("lost", engine.EffectSucceeded)
+	s.Exec(`DELETE FROM towpath.attempt; DELETE FROM towpath.effect`)
+	declare()
+	// A break's times are the server's own, so they are put back to match the shop's.
+	s.Exec(`UPDATE towpath.break SET lost_until = lost_until - ` + ago + `, kept_until = kept_until - ` + ago)
+}
+
+func (s *shop) makeOutages() {
+	for i := range 5 {
+		s.must(down.Enqueue(s.Ctx, s.Client, fmt.Sprint("down ", i), ""))
+		s.Effect(fmt.Sprint("down ", i), engine.EffectRetrying)
+	}
+	require.NoError(s.T, s.Client.OpenBreaker(s.Ctx, suspended.Name(), "", engine.Reason("maintenance")))
+	s.Until("both breakers are open", func() bool { return len(s.breakers()) == 2 })
+	s.must(down.Enqueue(s.Ctx, s.Client, "down 5", ""))
+	s.Effect("down 5", engine.EffectHeld)
+	s.must(suspended.Enqueue(s.Ctx, s.Client, "suspended", "effect suspended"))
+	s.Effect("suspended", engine.EffectHeld)
+
+	for _, id := range []string{"has the turn", "waits its turn"} {
+		s.must(inTurn.Start(s.Ctx, s.Client, id, []string{id}))
+		s.Until("the plan "+id, func() bool {
+			info, _ := s.Client.GetPlan(s.Ctx, id)
+			return info.Begun || testenv.Value[bool](s.Env, `SELECT turn = 'waiting' IS TRUE FROM towpath.plan WHERE id = $1`, id)
+		})
+	}
+}
+
+func (s *shop) breakers() map[string]engine.BreakerState {
+	all, err := s.Client.ListBreakers(s.Ctx)
+	require.NoError(s.T, err)
+	states := map[string]engine.BreakerState{}
+	for _, b := range all {
+		states[b.Name] = b.State
+	}
+	return states
+}
+
+func (s *shop) finishOutages() {
+	// By now the result has expired, but not that the call was made.
+	s.must(call.Enqueue(s.Ctx, s.Client, "lost", "effect lost"))
+	s.Effect("lost", engine.EffectUnknown)
+
+	for i := range 6 {
+		s.Effect(fmt.Sprint("down ", i), engine.EffectSucceeded)
+	}
+	require.Equal(s.T, engine.BreakerForced, s.breakers()[suspended.Name()])
+	s.Effect("suspended", engine.EffectHeld)
+	require.NoError(s.T, s.Client.CloseBreaker(s.Ctx, suspended.Name(), "", engine.Reason("it is back")))
+	s.Effect("suspended", engine.EffectSucceeded)
+
+	s.plan("waits its turn", checkpoint.Completed)
+	s.Until("the Check has settled the step that the crash cut off", func() bool {
+		s.must(testenv.Trusting(s.Client).Run(s.Ctx))
+		info, _ := s.Client.GetPlan(s.Ctx, "has the turn")
+		return info.Status == checkpoint.Completed
+	})
+	results, err := inTurn.Attach(s.Client, "has the turn").Wait(s.Ctx)
+	require.NoError(s.T, err)
+	require.Equal(s.T, []string{"found has the turn"}, results)
+}
