@@ -12,6 +12,7 @@ import (
 )
 
 // By returns a view whose changes to installations and mandates are recorded as this actor's, for this reason.
+// [Registry.Enable] and [Registry.Disable] record the actor that they are given instead.
 func (r *Registry) By(actor engine.Actor, reason engine.Reason) *Registry {
 	return &Registry{r.engine, r.shared, audit.Operator{Actor: string(actor), Reason: string(reason)}}
 }
@@ -27,7 +28,7 @@ type Change struct {
 	At     time.Time       `json:"at"`
 }
 
-// ListChanges returns the tenant's latest changes, up to a limit, newest first. A call that changed nothing has none.
+// ListChanges returns up to limit of the tenant's latest changes, newest first. A call that changed nothing is not recorded.
 func (r *Registry) ListChanges(ctx context.Context, limit int) (all []Change, err error) {
 	tenant, err := store.Enter(ctx, r.engine, nil)
 	if err != nil {

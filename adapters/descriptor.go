@@ -99,7 +99,7 @@ type Rotation struct {
 	Proof string `json:"proof"`
 }
 
-// Outcome is a provider's word on a call.
+// Outcome is whether a call went through, according to its provider.
 type Outcome string
 
 // The outcomes.

@@ -93,7 +93,7 @@ type Query struct {
 	Secret      Secret
 }
 
-// Answer is a provider's word on a call.
+// Answer is what a provider says became of a call, in reply to a [Query] or in a [Notice].
 type Answer struct {
 	Reply
 

@@ -11,7 +11,7 @@ import (
 	"github.com/towpath-dev/towpath/internal/store"
 )
 
-// Mandate is a tenant's leave to spend, in the default ledger.
+// Mandate is a tenant's permission to spend, in the default ledger.
 type Mandate struct {
 	ID       string `json:"id"`
 	Currency string `json:"currency"`

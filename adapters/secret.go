@@ -43,6 +43,7 @@ func (s Secret) RevealPrevious() string {
 	return previous
 }
 
+// String returns a placeholder, never the secret.
 func (s Secret) String() string { return redacted }
 
 func (s Secret) both() (current, previous string) {

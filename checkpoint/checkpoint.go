@@ -82,7 +82,7 @@ type Info struct {
 	Reason string `json:"reason,omitempty"`
 	// Error is the last error of the next step or of the gate. It is an *engine.Error.
 	Error *fault.Error `json:"error,omitempty"`
-	// Note says how to mark that error, if the plan is unknown for want of a mark.
+	// Note is set if the plan is unknown because Execute did not mark that error. It says how to mark one.
 	Note string `json:"note,omitempty"`
 	// NotBefore is when the plan can go on. Zero is at once.
 	NotBefore time.Time `json:"not_before,omitzero"`

@@ -17,7 +17,7 @@ type Future[T any] struct {
 func Go[T any](w *Context, name string, fn func(*Context) (T, error), opts ...BranchOption) *Future[T] {
 	value, shielded := new(T), gather(options{}, opts, BranchOption.forBranch).Shielded
 	return &Future[T]{value: value, future: w.branch().Go(name, shielded, func(b *replay.Branch) (err error) {
-		*value, err = fn((*Context)(b))
+		*value, err = fn(newContext(b))
 		return err
 	})}
 }
@@ -28,8 +28,10 @@ func (f *Future[T]) Get(w *Context) (T, error) {
 	return replay.Get(w.branch(), f.future, f.value)
 }
 
-// Cancel cancels the branch or the child, and does not wait for it. It sees what a cancelled run sees, and the rest of the
-// run goes on. So do the branches and attached children that it has started. Cancelling one that has ended leaves its result as it is.
+// Cancel cancels the branch or the child, and does not wait for it. It sees what a cancelled run sees, and so do
+// the branches and attached children that it has started. The rest of the run goes on.
+//
+// Cancelling one that has ended leaves its result as it is.
 func (f *Future[T]) Cancel(w *Context) error { return w.branch().Cancel(f.future) }
 
 // Case is the case of the result being ready, for [Select]. [Future.Get] then returns it at once.

@@ -23,15 +23,15 @@ const (
 // BreakerInfo is a circuit breaker that is holding the calls of an effect or a plan.
 type BreakerInfo struct {
 	Tenant string       `json:"tenant"`
-	Name   string       `json:"name"`
-	Key    string       `json:"key,omitempty"` // under PerKey; its first 200 characters
-	Plan   bool         `json:"plan,omitempty"`
+	Name   string       `json:"name"`           // of the effect or the plan
+	Key    string       `json:"key,omitempty"`  // under PerKey; its first 200 characters
+	Plan   bool         `json:"plan,omitempty"` // Name is a plan's
 	State  BreakerState `json:"state"`
 
 	OpenedAt time.Time `json:"opened_at"`
 	RetryAt  time.Time `json:"retry_at,omitzero"` // when an open one next tries a call
 	Actor    string    `json:"actor,omitempty"`   // who forced it
-	Reason   string    `json:"reason,omitempty"`  // theirs, or else the last call's error
+	Reason   string    `json:"reason,omitempty"`  // why they did, or else the last call's error
 
 	Waiting int `json:"waiting"` // calls that it holds, counted up to 10,000
 }
@@ -49,7 +49,7 @@ func (e *Engine) ListBreakers(ctx context.Context) ([]BreakerInfo, error) {
 }
 
 // OpenBreaker holds the tenant's calls of the effect or plan with this name, until [Engine.CloseBreaker].
-// Calls under way go on. Key is empty unless the effect has a PerKey, and is then required.
+// Calls under way go on. Key is empty unless the effect has an [Effect.PerKey], and is then required.
 func (e *Engine) OpenBreaker(ctx context.Context, name, key string, opts ...OperatorOption) error {
 	return ops.SetBreaker(ctx, e, name, key, true, operator(opts))
 }

@@ -13,21 +13,29 @@ import (
 	"github.com/towpath-dev/towpath/internal/store"
 )
 
-// Outlook is what a deploy would do to a run that does not simply go on.
+// Outlook is what [Engine.CheckRuns] expects of a run that would not simply go on after a deploy.
 type Outlook string
 
 // The outlooks.
 const (
-	WouldBlock       Outlook = "would_block"
-	WouldWaitForEver Outlook = "would_wait_for_ever"
-	// Unchecked means that a new step must run before the rest of the journal can be reached. The run may go on, or block there.
-	Unchecked Outlook = "unchecked"
+	// OutlookWouldBlock means that the new code does not fit the run's journal, so the run would need repair.
+	OutlookWouldBlock Outlook = "would_block"
+	// OutlookWouldWaitForever means that the run would wait for something that will not come, such as a renamed signal.
+	OutlookWouldWaitForever Outlook = "would_wait_for_ever"
+	// OutlookUnchecked means that a new step must run before the rest of the journal can be reached.
+	// The run may go on, or block there.
+	OutlookUnchecked Outlook = "unchecked"
 )
 
-var outlooks = map[replay.Outlook]Outlook{replay.Blocks: WouldBlock, replay.WaitsForEver: WouldWaitForEver, replay.Unchecked: Unchecked}
+var outlooks = map[replay.Outlook]Outlook{
+	replay.Blocks:       OutlookWouldBlock,
+	replay.WaitsForEver: OutlookWouldWaitForever,
+	replay.Unchecked:    OutlookUnchecked,
+}
 
 // RunCheck is what [Engine.CheckRuns] found.
 type RunCheck struct {
+	// Checked counts the runs that were replayed.
 	Checked int `json:"checked"`
 	// Skipped counts the runs that ended meanwhile, and those of workflows that another program's workers handle.
 	Skipped  int          `json:"skipped"`
@@ -36,19 +44,19 @@ type RunCheck struct {
 
 // Safe reports whether no run was found that would block or wait for ever.
 func (c *RunCheck) Safe() bool {
-	return !slices.ContainsFunc(c.Findings, func(f RunFinding) bool { return f.Outlook != Unchecked })
+	return !slices.ContainsFunc(c.Findings, func(f RunFinding) bool { return f.Outlook != OutlookUnchecked })
 }
 
-// RunFinding is the runs of one workflow that have one cause in common.
+// RunFinding is a group of one workflow's runs that have the same outlook, for the same cause.
 type RunFinding struct {
 	Outlook  Outlook      `json:"outlook"`
 	Workflow string       `json:"workflow"`
-	Cause    string       `json:"cause"` // as it reads for the first example
-	Runs     int          `json:"runs"`
+	Cause    string       `json:"cause"`    // as it reads for the first example
+	Runs     int          `json:"runs"`     // how many
 	Examples []RunExample `json:"examples"` // up to five
 }
 
-// RunExample names a run.
+// RunExample names one of the runs of a [RunFinding].
 type RunExample struct {
 	Tenant string `json:"tenant"`
 	ID     string `json:"id"`
@@ -91,7 +99,7 @@ func (e *Engine) CheckRuns(ctx context.Context, progress func(done, total int)) 
 	if err != nil {
 		return nil, fmt.Errorf("check the runs: %w", err)
 	}
-	rank := []Outlook{WouldBlock, WouldWaitForEver, Unchecked}
+	rank := []Outlook{OutlookWouldBlock, OutlookWouldWaitForever, OutlookUnchecked}
 	slices.SortFunc(check.Findings, func(a, b RunFinding) int {
 		return cmp.Or(slices.Index(rank, a.Outlook)-slices.Index(rank, b.Outlook), b.Runs-a.Runs, strings.Compare(a.Cause, b.Cause))
 	})

@@ -47,7 +47,7 @@ func TestCheckRunsGroupsRunsByCauseAndWritesNothing(t *testing.T) {
 	renamed, orphaned := check.Findings[0], check.Findings[1]
 	require.Equal(t, "would_block flow 7 5", fmt.Sprint(renamed.Outlook, " ", renamed.Workflow, " ", renamed.Runs, len(renamed.Examples)))
 	require.Contains(t, renamed.Cause, `effect "charge"`)
-	require.Equal(t, engine.WouldWaitForEver, orphaned.Outlook)
+	require.Equal(t, engine.OutlookWouldWaitForever, orphaned.Outlook)
 	require.Equal(t, []engine.RunExample{{Tenant: "acme", ID: "orphan"}}, orphaned.Examples)
 	require.Len(t, f.notes(), calls)
 

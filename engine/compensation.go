@@ -9,7 +9,7 @@ import (
 // durably, last first, each with a [*Context] of its own that is not cancelled. One that fails is shown on the
 // run, and the others still run.
 func OnFailure(w *Context, name string, fn func(*Context) error) {
-	w.branch().OnFailure(name, func(b *replay.Branch) error { return fn((*Context)(b)) })
+	w.branch().OnFailure(name, func(b *replay.Branch) error { return fn(newContext(b)) })
 }
 
 // ClearCompensations drops the compensations that have been registered so far, in any branch.

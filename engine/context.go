@@ -13,9 +13,14 @@ import (
 // that it was given to: use it neither inside a step nor in another branch.
 //
 // It is not a context.Context, since work that needs one belongs in a [Step].
-type Context replay.Branch
+type Context struct {
+	_     [0]func() // not comparable
+	inner *replay.Branch
+}
 
-func (w *Context) branch() *replay.Branch { return (*replay.Branch)(w) }
+func newContext(b *replay.Branch) *Context { return &Context{inner: b} }
+
+func (w *Context) branch() *replay.Branch { return w.inner }
 
 // RunID returns the id of the run.
 func (w *Context) RunID() string { return w.branch().Run().ID }

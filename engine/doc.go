@@ -12,8 +12,9 @@
 //   - [Effect.Call] makes a call that must not be repeated, such as a charge. After a
 //     crash in the middle it is quarantined, until evidence says what became of it.
 //
-// And these are the ways to wait: [Sleep], a [Signal], an [Update], an [Event],
-// a [Future] from [Go] or [Workflow.Child], and [Select] over any of them.
+// And these are the ways to wait: [Sleep], a [Signal], an [Update], an [Event], a [Callback],
+// a [Future] from [Go] or [Workflow.Child], and [Select] over any of them. A run shows
+// its progress to others through a [State] or a [Stream].
 //
 // Because the function runs again on every resume, it must reach the same calls
 // given the same results. Read clocks, random numbers, files and databases

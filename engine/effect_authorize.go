@@ -47,7 +47,7 @@ func InputDigest[In any](in In) (string, error) {
 // effect may be sent. Call it before [Engine.Start], in every worker that handles effects.
 //
 // Once this engine has started, no worker without an authorizer sends an effect with a name
-// that this one handles. Only the command `towpath effects lift-approval` ends that.
+// that this one handles. Only [Engine.LiftApproval] ends that.
 //
 // It is asked once per effect: by [Effect.Enqueue] on this engine, or else by the
 // worker before the first attempt. A compensation goes under its effect's approval.

@@ -21,18 +21,18 @@ type EffectStatus string
 
 // The statuses of an effect.
 const (
-	EffectPending            = EffectStatus(effects.Pending)    // waits for its first attempt
-	EffectHeld               = EffectStatus(effects.Held)       // waits for an operator to mend something; see Note
-	EffectRunning            = EffectStatus(effects.Running)    // an attempt is under way
-	EffectRetrying           = EffectStatus(effects.Retrying)   // waits for another attempt
-	EffectUnknown            = EffectStatus(effects.Unknown)    // may have happened; waits for evidence
-	EffectSettling           = EffectStatus(effects.Settling)   // happened; its spending is being recorded
-	EffectSucceeded          = EffectStatus(effects.Succeeded)  // happened
-	EffectDeadLetter         = EffectStatus(effects.DeadLetter) // failed for good
-	EffectCancelled          = EffectStatus(effects.Cancelled)  // withdrawn; did not happen
-	EffectCompensating       = EffectStatus(effects.Compensating)
-	EffectCompensated        = EffectStatus(effects.Compensated)
-	EffectCompensationFailed = EffectStatus(effects.CompensationFailed)
+	EffectPending            = EffectStatus(effects.Pending)            // waits for its first attempt
+	EffectHeld               = EffectStatus(effects.Held)               // waits for an operator to mend something; see Note
+	EffectRunning            = EffectStatus(effects.Running)            // an attempt is under way
+	EffectRetrying           = EffectStatus(effects.Retrying)           // waits for another attempt
+	EffectUnknown            = EffectStatus(effects.Unknown)            // may have happened; waits for evidence
+	EffectSettling           = EffectStatus(effects.Settling)           // happened; its spending is being recorded
+	EffectSucceeded          = EffectStatus(effects.Succeeded)          // happened
+	EffectDeadLetter         = EffectStatus(effects.DeadLetter)         // failed for good
+	EffectCancelled          = EffectStatus(effects.Cancelled)          // withdrawn; did not happen
+	EffectCompensating       = EffectStatus(effects.Compensating)       // happened; it is being undone
+	EffectCompensated        = EffectStatus(effects.Compensated)        // happened, and was undone
+	EffectCompensationFailed = EffectStatus(effects.CompensationFailed) // happened, and undoing it failed
 )
 
 // EffectInfo is an effect as it stood at one moment.

@@ -80,13 +80,13 @@ func (e *Engine) LiftApproval(ctx context.Context, effect string, opts ...Operat
 
 // EffectAction is something that an operator did to an effect.
 type EffectAction struct {
-	Action string    `json:"action"` // "retry", "cancel", "compensate" or "acknowledge"
+	Action string    `json:"action"` // "retry", "try_now", "cancel", "compensate", "acknowledge" or "erase"
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
 }
 
-// EffectActions returns who retried, cancelled, compensated or acknowledged an effect, oldest first.
+// EffectActions returns what operators have done to an effect, oldest first.
 func (e *Engine) EffectActions(ctx context.Context, id string) ([]EffectAction, error) {
 	found, err := e.getEffect(ctx, id)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 // This file is for an id that stands for a thing, such as a customer or a document, and has one run after another.
 
-// Reuse starts a new run if the id's last has finished, and otherwise returns the live one, whatever its input.
+// Reuse starts a new run if the last run with that id has finished, and otherwise returns the live one, whatever its input.
 // The new run's effects get new keys. The finished one gets the id "ID~NUMBER", under which it can be read
 // until its [Retention] ends, and can no longer be retried.
 const Reuse = reuseOption(true)
@@ -37,7 +37,8 @@ type orStartOption func(id string, inherited map[string]string, maxPayload int) 
 
 func (start orStartOption) forSend(o *options) { o.OrStart = start }
 
-// Batch says when [Signal.Collect] stops. A zero field sets no bound, but one must be set.
+// Batch says when [Signal.Collect] stops: at the first of its bounds that is reached.
+// A zero field sets no bound, and at least one field must be set.
 type Batch struct {
 	Quiet  time.Duration // no value was sent for this long
 	Within time.Duration // this long has passed since the first was sent

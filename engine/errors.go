@@ -19,7 +19,7 @@ func NewError(code, message string) *Error { return &Error{Code: code, Message: 
 
 // The errors that Towpath reports. Match them with errors.Is.
 var (
-	// ErrNotFound means that the tenant has no such run or effect.
+	// ErrNotFound means that the tenant has no such run, effect or plan, or whatever else the call names.
 	ErrNotFound error = fault.NotFound
 	// ErrConflict means that an id is taken by other work, or that the target's status forbids the call.
 	ErrConflict error = fault.Conflict
@@ -45,7 +45,7 @@ func Unknown(err error) error { return retry.Mark(err, retry.Unknown, 0) }
 func NotApplied(err error) error { return retry.Mark(err, retry.NotApplied, 0) }
 
 // RetryAfter marks a handler's or a step's error: the call did not happen, and
-// may be tried again, but not before d has passed.
+// may be tried again, but not before d has passed. It waits a day at most, whatever d is.
 func RetryAfter(err error, d time.Duration) error { return retry.Later(err, d) }
 
 // Permanent marks a handler's or a step's error: the call did not happen, and trying again will not help.

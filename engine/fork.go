@@ -6,8 +6,8 @@ import (
 	"github.com/towpath-dev/towpath/internal/ops"
 )
 
-// CallAgain lets a fork make calls anew that its source has made too. It is the name that an effect, a plan, a child's
-// workflow or a signal was declared with, or that of a [TxStep]. Give one for each name.
+// CallAgain lets a fork repeat calls that its source made after the cut: see [Engine.ForkRun]. It is the name that an
+// effect, a plan, a child's workflow or a signal was declared with, or that of a [TxStep]. Give one for each name.
 type CallAgain string
 
 func (name CallAgain) forFork(o *options) { o.CallAgain = append(o.CallAgain, string(name)) }

@@ -6,8 +6,10 @@ import (
 	"github.com/towpath-dev/towpath/internal/replay"
 )
 
-// Labels find work again, as in Labels{"customer": "42"}: see [RunFilter]. A run's children, effects and plans inherit those that it
-// has when it starts them. They add up, and the later value of a name wins. There may be 16, and a name or a value may have 255 bytes.
+// Labels tag work, as in Labels{"customer": "42"}, so that a [RunFilter], [EffectFilter] or [PlanFilter] can find it.
+// A run's children, effects and plans inherit those that it has when it starts them.
+//
+// They add up, and the later value of a name wins. There may be 16, and a name or a value may have 255 bytes.
 type Labels map[string]string
 
 func (l Labels) forStart(o *options)   { o.Labels = Headers(l).over(o.Labels) }

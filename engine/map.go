@@ -25,6 +25,7 @@ type MapError struct {
 
 type mapFailure = replay.MapFailure
 
+// Error says how many items failed, and why.
 func (e *MapError) Error() string {
 	var text strings.Builder
 	causes := e.causes()
@@ -72,7 +73,7 @@ func Map[In, Out any](w *Context, name string, items []In, limit int, fn func(*C
 	ran, err := w.branch().Map(name, replay.Map{
 		Items: len(items), Limit: limit, FailFast: gather(options{}, opts, MapOption.forMap).FailFast,
 		Item: func(b *replay.Branch, i int) (err error) {
-			results[i], err = fn((*Context)(b), items[i])
+			results[i], err = fn(newContext(b), items[i])
 			return err
 		},
 		Failed: func(f replay.MapFailure) error {

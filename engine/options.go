@@ -15,7 +15,7 @@ type (
 	WorkflowOption interface{ forWorkflow(*options) }
 	// StartOption is a [Queue], [Priority], [Headers], [Labels], [FairKey], [RunTimeout], [StartAt] or [Reuse].
 	StartOption interface{ forStart(*options) }
-	// ChildOption is a [StartOption] other than [Reuse], [ChildID] or [Detached].
+	// ChildOption is a [ChildID], [Detached], or any [StartOption] but [Reuse].
 	ChildOption interface{ forChild(*options) }
 	// StepOption is a [Timeout] or [Retry].
 	StepOption interface{ forStep(*options) }
@@ -97,8 +97,9 @@ func (h Headers) over(base map[string]string) map[string]string {
 	return all
 }
 
-// FairKey says whose a run or an effect is within its tenant, such as a customer's. While a queue has a backlog, a
-// tenant's keys share its part evenly. It travels as the header "towpath-fair-key", and so on to a run's children and effects.
+// FairKey names the owner of a run or an effect within its tenant, such as a customer. While a queue has a backlog, the
+// tenant's share of it is split evenly between its keys. It is stored as the header "towpath-fair-key", so a run's
+// children and effects inherit it.
 type FairKey string
 
 func (k FairKey) forStart(o *options)   { Headers{"towpath-fair-key": string(k)}.forStart(o) }
@@ -129,7 +130,7 @@ func (d Timeout) forStep(o *options)   { o.Timeout = new(time.Duration(d)) }
 func (d Timeout) forWait(o *options)   { d.forStep(o) }
 func (d Timeout) forEffect(o *options) { d.forStep(o) }
 
-// Retry says how a step or an effect is tried again. A zero field keeps its default.
+// Retry says how a step, an effect or a plan's step is tried again. A zero field keeps its default.
 // Each pause is varied by up to a tenth.
 type Retry struct {
 	Attempts int           // in all, the first included; 10, or no limit if For is set
@@ -142,9 +143,9 @@ type Retry struct {
 func (r Retry) forStep(o *options)   { o.Retry = retry.Policy(r) }
 func (r Retry) forEffect(o *options) { r.forStep(o) }
 
-// What an error means that a handler has not marked with [NotApplied], [RetryAfter],
-// [Permanent] or [Unknown]. Under both, a failure to connect is tried again, and a
-// timeout or a broken connection quarantines. Of the two, the last one given holds.
+// These say what becomes of an error that a handler has not marked with [NotApplied],
+// [RetryAfter], [Permanent] or [Unknown]. Under both, a failure to connect is tried again, and
+// a timeout or a broken connection quarantines. If both are given, the later one holds.
 const (
 	// Strict quarantines the effect or plan, since the call may have happened. It is the default.
 	Strict = strictOption(true)

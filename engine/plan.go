@@ -39,7 +39,7 @@ type Plan[Item, Result any] struct {
 	name string
 }
 
-// NewPlan declares a plan. Its jobs go to the queue "effects".
+// NewPlan declares a plan. Its jobs go to the queue "effects", unless a [Queue] names another.
 func NewPlan[Item, Result any](name string, opts ...PlanOption) *Plan[Item, Result] {
 	defaults := options{Queue: jobs.QueueEffects, Priority: 1, CheckAfter: time.Minute}
 	return &Plan[Item, Result]{runner.Declare(gather(defaults, opts, PlanOption.forPlan)), name}

@@ -22,7 +22,8 @@ type PlanInfo struct {
 	ID     string `json:"id"`
 	Plan   string `json:"plan"`
 	RunID  string `json:"run_id,omitempty"`
-	Note   string `json:"note,omitempty"`
+	// Note says what needs attention, such as that no worker handles the plan. It includes the Note of [checkpoint.Info].
+	Note string `json:"note,omitempty"`
 	// IdempotencyKey is that of the next step, which is the one to ask the provider about while the plan is unknown.
 	IdempotencyKey string `json:"idempotency_key"`
 

@@ -26,11 +26,11 @@ func NewStream[T any](name string) *Stream[T] { return &Stream[T]{name} }
 type Chunk[T any] struct {
 	Offset int64 `json:"offset"` // from 1, with no gap
 	Value  T     `json:"value"`
-	// Step and Attempt say who wrote it, and are empty for [Stream.WriteFrom]. Step is the name of the step or the call. Its branch comes
-	// before that, and its number after it if the name has been used before, so that no two are the same: "answer#3/ask".
+	// Step and Attempt say who wrote it, and are empty for [Stream.WriteFrom]. Step is the name of the step or the call.
+	// To make it unique in the run, its branch comes first, and a name that has been used before gets a number: "answer#3/ask".
 	Step    string `json:"step,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
-	// Void has no value. It withdraws all that its attempt has written, since that has failed or its worker has died.
+	// Void marks a chunk with no Value that withdraws all that this Step and Attempt wrote: the attempt failed, or its worker died.
 	Void bool `json:"void,omitempty"`
 }
 

@@ -14,8 +14,10 @@ import (
 
 // Tx is an application's open transaction: a pgx.Tx as it is, or the result of [SQLTx].
 //
-// Towpath never commits it, and locks no row in it except to cancel or compensate an
-// effect. A refusal (a conflict, a value too large, a missing run) leaves it usable.
+// Towpath never commits it. A refusal (a conflict, a value too large, a missing run) leaves it usable.
+//
+// Keep it short, since some calls hold a lock until it ends. Cancelling or compensating an effect locks that effect.
+// A signal, an update or a callback's answer can hold up the end of its run, or the ticket's timeout.
 type Tx interface {
 	Commit(ctx context.Context) error
 }

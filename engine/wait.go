@@ -11,7 +11,7 @@ import (
 )
 
 // Case is one thing that [Select] waits for. It comes from [Signal.Case],
-// [Event.Case], [Update.Case], [Future.Case], [After] or [At].
+// [Event.Case], [Update.Case], [Ticket.Case], [Future.Case], [After] or [At].
 type Case struct {
 	inner replay.Case
 	err   error // why it cannot be waited for

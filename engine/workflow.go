@@ -38,7 +38,7 @@ func (wf *Workflow[In, Out]) Name() string { return wf.name }
 // the world must come through durable calls such as [Step].
 func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error)) {
 	body := func(b *replay.Branch, input []byte) ([]byte, error, error) {
-		out, err := fn((*Context)(b), replay.Input[In](b, input))
+		out, err := fn(newContext(b), replay.Input[In](b, input))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -56,6 +56,7 @@ func (wf *Workflow[In, Out]) Handle(e *Engine, fn func(*Context, In) (Out, error
 // Starting an id again with the same workflow and input returns the same run,
 // even after it has finished and until [Retention] deletes it, so a caller who saw
 // an error can simply try again. Another workflow or input gives [ErrConflict].
+// To use an id for one run after another, give [Reuse].
 func (wf *Workflow[In, Out]) Start(ctx context.Context, e *Engine, id string, in In, opts ...StartOption) (*Run[Out], error) {
 	return wf.start(ctx, e, nil, id, in, opts)
 }

@@ -57,7 +57,9 @@ func (p *process) checkRuns() (err error) {
 }
 
 var outlookText = map[engine.Outlook]string{
-	engine.WouldBlock: "would block", engine.WouldWaitForEver: "would wait for ever", engine.Unchecked: "could not be checked to the end",
+	engine.OutlookWouldBlock:       "would block",
+	engine.OutlookWouldWaitForever: "would wait for ever",
+	engine.OutlookUnchecked:        "could not be checked to the end",
 }
 
 func printCheck(out io.Writer, check *engine.RunCheck) {

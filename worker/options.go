@@ -9,7 +9,8 @@ import (
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
-// Option adjusts [Main] or [New]. Under Main, flags, the environment and the config file beat it.
+// Option adjusts [Main] or [New]. It is an [EngineConfig], [ReconcileEvery], [Adapter], [AdapterConfig] or [WebhookConfig],
+// or the result of [AdapterSection]. Under Main, flags, the environment and the config file beat it.
 type Option interface {
 	apply(s *settings)
 }
