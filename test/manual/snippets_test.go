@@ -26,16 +26,25 @@ const backdropFile = "testdata/backdrop.go"
 var (
 	snippet     = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```$")
 	declaration = regexp.MustCompile(`(?ms)^(?:func|type|var) (?:[^\n]*[({]\n.*?^[)}]|[^\n]*)\n`)
+	// A snippet that begins with a file's name is one file of its page's program, as in the tutorial.
+	fileName = regexp.MustCompile(`^// \w+\.go\n`)
 )
 
 func TestEveryGoSnippetCompiles(t *testing.T) {
 	c := newCompiler(t)
 	count := 0
 	for path, text := range pages(t) {
+		var program []string
 		for _, at := range snippet.FindAllStringSubmatchIndex(text, -1) {
 			count++
-			assert.Empty(t, c.faults(text[at[2]:at[3]]), "%s:%d", path, 1+strings.Count(text[:at[2]], "\n"))
+			source := text[at[2]:at[3]]
+			if fileName.MatchString(source) {
+				program = append(program, source)
+				continue
+			}
+			assert.Empty(t, c.faults(source), "%s:%d", path, 1+strings.Count(text[:at[2]], "\n"))
 		}
+		assert.Empty(t, c.programFaults(program...), "the program in %s", path)
 	}
 	require.NotZero(t, count)
 }
@@ -51,6 +60,13 @@ func TestAWrongSnippetDoesNotCompile(t *testing.T) {
 	} {
 		assert.Contains(t, strings.Join(c.faults(source), "\n"), fault, source)
 	}
+}
+
+func TestTheFilesOfAProgramAreCheckedTogether(t *testing.T) {
+	c := newCompiler(t)
+	const caller = "// main.go\npackage main\n\nfunc main() { charge(1) }\n"
+	assert.Empty(t, c.programFaults(caller, "// bank.go\npackage main\n\nfunc charge(int) {}\n"))
+	assert.Contains(t, strings.Join(c.programFaults(caller, "// bank.go\npackage main\n\nfunc charge() {}\n"), "\n"), "too many arguments")
 }
 
 type compiler struct {
@@ -87,35 +103,48 @@ func (c *compiler) backdrop(fset *token.FileSet) *ast.File {
 	return file
 }
 
+// programFaults type-checks whole files as one package, without the backdrop.
+func (c *compiler) programFaults(sources ...string) (faults []string) {
+	fset := token.NewFileSet()
+	var files []*ast.File
+	for _, source := range sources {
+		file, err := parser.ParseFile(fset, "snippet", source, 0)
+		if err != nil {
+			return []string{err.Error()}
+		}
+		files = append(files, file)
+	}
+	config := types.Config{Importer: c.importer, Error: func(err error) { faults = append(faults, err.Error()) }}
+	_, _ = config.Check("main", fset, files, nil) // each error has been through config.Error
+	return faults
+}
+
 // faults type-checks a snippet. A whole program stands alone. In any other, the declarations take the place
 // of the backdrop's, and the rest goes into a function, where it may leave its variables unused.
 func (c *compiler) faults(source string) (faults []string) {
-	whole := strings.HasPrefix(source, "package ")
-	if !whole {
-		source = fmt.Sprintf("package manual\nimport (%s)\n%s\nfunc _() {\n%s}", strings.Join(c.imports, ";"),
-			strings.Join(declaration.FindAllString(source, -1), ""), declaration.ReplaceAllString(source, ""))
+	if strings.HasPrefix(source, "package ") {
+		return c.programFaults(source)
 	}
+	source = fmt.Sprintf("package manual\nimport (%s)\n%s\nfunc _() {\n%s}", strings.Join(c.imports, ";"),
+		strings.Join(declaration.FindAllString(source, -1), ""), declaration.ReplaceAllString(source, ""))
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, "snippet", source, 0)
 	if err != nil {
 		return []string{err.Error()}
 	}
-	files, loose := []*ast.File{file}, file.Decls[len(file.Decls)-1]
-	if !whole {
-		backdrop := c.backdrop(fset)
-		backdrop.Decls = slices.DeleteFunc(backdrop.Decls, func(d ast.Decl) bool {
-			return slices.ContainsFunc(names(d), func(name string) bool { return slices.Contains(names(file.Decls...), name) })
-		})
-		files = append(files, backdrop)
-	}
+	loose := file.Decls[len(file.Decls)-1]
+	backdrop := c.backdrop(fset)
+	backdrop.Decls = slices.DeleteFunc(backdrop.Decls, func(d ast.Decl) bool {
+		return slices.ContainsFunc(names(d), func(name string) bool { return slices.Contains(names(file.Decls...), name) })
+	})
 	config := types.Config{Importer: c.importer, Error: func(err error) {
 		e, _ := err.(types.Error) //nolint:errorlint // the checker gives no other kind
 		isLoose := loose.Pos() <= e.Pos && e.Pos < loose.End()
-		if whole || !strings.Contains(e.Msg, "and not used") || (!isLoose && !strings.Contains(e.Msg, "imported")) {
+		if !strings.Contains(e.Msg, "and not used") || (!isLoose && !strings.Contains(e.Msg, "imported")) {
 			faults = append(faults, e.Msg)
 		}
 	}}
-	_, _ = config.Check("manual", fset, files, nil) // each error has been through config.Error
+	_, _ = config.Check("manual", fset, []*ast.File{file, backdrop}, nil) // each error has been through config.Error
 	return faults
 }
 
