@@ -3,7 +3,7 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release
+.PHONY: test test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release test-upgrade
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
@@ -43,6 +43,10 @@ dist:
 # Installs the last commit from its git URL, and tries the archives.
 test-release:
 	go test -v -count=1 -tags long -timeout 1h ./test/release
+
+# Builds the first release from the git history, and upgrades from it.
+test-upgrade:
+	go test -v -count=1 -tags long -timeout 1h ./test/upgrade -bench . -benchtime 1x
 
 # The tables of docs/performance.md. `make bench BENCH=-h` lists its options.
 bench:

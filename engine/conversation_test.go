@@ -77,7 +77,7 @@ func TestATranscriptThatIsPassedByValueIsStoredOnceAndStillChecked(t *testing.T)
 	require.NoError(t, f.Client.EraseEffect(f.Ctx, id))
 	require.Zero(t, testenv.Value[int](f.Env, `SELECT count(*) FROM towpath.piece WHERE strpos(text, $1) > 0`, last[turns-1].Text[1000:1020]))
 	require.Equal(t, turns-1, testenv.Value[int](f.Env, `SELECT max(json_array_length(input)) FROM towpath.effects`))
-	f.Exec(`UPDATE towpath.retention SET keep = interval '1 ms'`)
+	f.Exec(`UPDATE towpath.retention_rule SET keep = interval '1 ms'`)
 	f.stop()
 	f.Until("retention has deleted the pieces", func() bool {
 		_, err := f.Client.CleanUp(f.Ctx)

@@ -42,7 +42,7 @@ type Config struct {
 
 	// Lease is how long a frozen or cut-off worker keeps its work, and how long a
 	// transaction of the engine's may sit idle. The default is 30 s. A worker that
-	// is killed loses its work in about 2 s, whatever this says.
+	// is killed loses its work in a second or two, whatever this says.
 	Lease time.Duration
 
 	// PollOnly does without LISTEN, session locks and session settings. A killed worker's work

@@ -233,7 +233,7 @@ func TestRetentionAndErasureKeepASourceWhileItsForkNeedsIt(t *testing.T) {
 	f.fork("r", "fork", "signal go started")
 	f.send("r", "x")
 	f.requireResult("r", "")
-	f.Exec(`UPDATE towpath.retention SET keep = interval '1 ms'`)
+	f.Exec(`UPDATE towpath.retention_rule SET keep = interval '1 ms'`)
 	cleanUp := func() int {
 		_, err := f.Client.CleanUp(f.Ctx)
 		require.NoError(t, err)

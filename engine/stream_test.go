@@ -3,6 +3,7 @@ package engine_test
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -124,6 +125,66 @@ func TestParallelWritersLeaveNoGapAndAllIsStoredBeforeTheResult(t *testing.T) {
 	}
 	require.Len(t, next, writers)
 	f.requireResult("r", fmt.Sprint(writers*each))
+}
+
+func TestStepsOfOneRunThatBeginWritingInOneCommitAreAllLetIn(t *testing.T) {
+	f := newFlow(t)
+	write := make(chan struct{})
+	f.deploy(func(w *engine.Context, id string) (string, error) {
+		_, err := engine.Map(w, "all", make([]int, len(id)), 3, func(w *engine.Context, _ int) (int, error) {
+			return 0, engine.Do(w, "write", func(ctx context.Context) error {
+				f.note(id)
+				<-write
+				return tokens.Write(ctx, "a")
+			})
+		})
+		return "", err
+	})
+	// The one step of this run holds the batch up, so that those of the next gather behind it.
+	f.start("x")
+	f.untilNoted("x")
+	tx, err := f.Pool.Begin(f.Ctx)
+	require.NoError(t, err)
+	defer tx.Rollback(f.Ctx)
+	_, err = tx.Exec(f.Ctx, f.SQL(`SELECT FROM towpath.run FOR NO KEY UPDATE`))
+	require.NoError(t, err)
+	close(write)
+	f.Until("the first writer waits", func() bool {
+		return testenv.Value[bool](f.Env, `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid)))`, tx.Conn().PgConn().PID())
+	})
+	f.start("all")
+	f.Until("three more are writing", func() bool { return len(f.notes()) == 4 })
+	f.Exec(`SELECT pg_sleep(0.05)`) // they queue out of sight
+	require.NoError(t, tx.Rollback(f.Ctx))
+	require.ElementsMatch(t, []string{"all#0[0]/write 1 a", "all#0[1]/write 1 a", "all#0[2]/write 1 a"}, f.chunks("all"))
+}
+
+func TestAReferenceAndAStepsLabelMayBeTooLongForAnIndex(t *testing.T) {
+	f := newFlow(t)
+	var noise string // which does not compress
+	for len(noise) < 4000 {
+		noise += rand.Text()
+	}
+	referred := engine.NewEffect[string, string]("referred")
+	var nest func(w *engine.Context, names string) (string, error)
+	nest = func(w *engine.Context, names string) (string, error) {
+		if len(names) < 250 {
+			return referred.Call(w, "call", "")
+		}
+		return engine.Go(w, names[:250], func(w *engine.Context) (string, error) { return nest(w, names[250:]) }).Get(w)
+	}
+	f.Worker(func(e *engine.Engine) {
+		flowWorkflow.Handle(e, func(w *engine.Context, _ string) (string, error) { return nest(w, noise) })
+		referred.Handle(e, func(ctx context.Context, _ string) (string, error) {
+			engine.SetReference(ctx, noise)
+			return "done", tokens.Write(ctx, "a")
+		})
+	})
+	f.start("r")
+	f.requireResult("r", "done")
+	require.Equal(t, noise, f.EffectOf("r", engine.EffectSucceeded).Reference)
+	require.NoError(t, f.Client.ForkRun(f.Ctx, "r", "fork", 2))
+	require.Len(t, f.chunks("fork"), 1)
 }
 
 func TestAStepWhoseWorkerIsGoneIsVoidedAndCannotWriteAgain(t *testing.T) {

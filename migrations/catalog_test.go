@@ -52,7 +52,7 @@ func TestRiverSQLHasNoTemplateLeft(t *testing.T) {
 	script, err := SQL(Config{Schema: "shop"}, Versions{})
 	require.NoError(t, err)
 	require.NotContains(t, script, "TEMPLATE:")
-	require.Equal(t, strings.Count(script, "\nBEGIN;\n"), strings.Count(script, "\nCOMMIT;\n"))
+	require.Equal(t, strings.Count(script, "\nBEGIN ISOLATION LEVEL READ COMMITTED;\n"), strings.Count(script, "\nCOMMIT;\n"))
 }
 
 // DefaultLockKey is the advisory lock that migrators of the default schema take.

@@ -29,7 +29,8 @@ func SQL(cfg Config, from Versions) (string, error) {
 	applied := map[line]int{towpathLine: from.Towpath, riverLine: from.River}
 	for _, m := range c.migrations {
 		if m.version > applied[m.line] {
-			fmt.Fprintf(&out, "\n-- %s\nBEGIN;\n\n%s\n\nCOMMIT;\n", m, m.sql)
+			// At a stricter level, a migration would not see what was committed while it waited for its locks.
+			fmt.Fprintf(&out, "\n-- %s\nBEGIN ISOLATION LEVEL READ COMMITTED;\n\n%s\n\nCOMMIT;\n", m, m.sql)
 		}
 	}
 	return out.String(), nil

@@ -166,6 +166,9 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 		})
 		return strings.Join(results, ","), err
 	case opLoop:
+		if d := c.w.deployment; d != nil && !d.done {
+			d.entered[place] = true
+		}
 		for i := 0; i < o.items && err == nil; i++ {
 			value, err = c.body(b, itemPlace(place, i), o.body)
 		}

@@ -28,6 +28,7 @@ type deployment struct {
 	done      bool
 	passed    map[string]sighting // the places whose outcomes the old code had been given
 	made      map[string]bool
+	entered   map[string]bool // the loops that the old code had come to
 	forecasts map[*simRun]replay.Forecast
 	blocked   map[*simRun]string
 }
@@ -95,7 +96,7 @@ func (g *generator) mutate(root *[]*op) string {
 
 func newDeployTrial(seed uint64) (program, *deployment) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2)), orderly: true, loops: true}
-	p, d := program{generations: [][]*op{g.body(2, true)}}, &deployment{at: g.duration(span / 2)}
+	p, d := program{generations: [][]*op{g.body(2, true)}}, &deployment{at: g.duration(span / 2), entered: map[string]bool{}}
 	next := cloneOps(p.generations[0])
 	for range 1 + g.IntN(4)/3 {
 		d.story = append(d.story, g.mutate(&next))
@@ -153,10 +154,10 @@ func (w *world) madeSinceDeploy(place string, o *op) bool {
 	return o.changed && w.made[what] && !w.deployment.made[what]
 }
 
-// movedWhileUnfinished reports whether an op is a loop that the deploy moved before the run had come to its end.
+// movedWhileUnfinished reports whether an op is a loop that the deploy moved while the run was inside it.
 func (w *world) movedWhileUnfinished(place string, o *op) bool {
 	_, finished := w.deployment.passed[place]
-	return o.kind == opLoop && o.changed && !finished
+	return o.changed && w.deployment.entered[place] && !finished
 }
 
 // checkForecasts compares what the check said of each run with what became of it.

@@ -221,9 +221,15 @@ func TestAWorkerOfTheFirstReleaseThatIsLeftRunningStopsWorkingAndSaysWhy(t *test
 
 	const message = "this build of Towpath is too old to work on it: deploy a newer one"
 	db.Until("the old worker has said why it stops", func() bool { return strings.Contains(worker.log(), message) })
+	_, refusal := request(t, http.MethodPost, worker.url+"/cleanup")
+	require.Contains(t, refusal, message)
 	provider.mend()
 	db.Until("the call that was under way is reported", func() bool {
 		return testenv.Value[bool](db.Env, `SELECT status = 'succeeded' FROM towpath.effects WHERE input::text = '"hang-charge/charge"'`)
+	})
+	db.Until("the old worker has let go of the step that was under way", func() bool {
+		return testenv.Value[bool](db.Env, `
+			SELECT NOT EXISTS (SELECT FROM towpath.run r JOIN towpath.river_job j ON j.id = r.job_id WHERE r.id = 'hang-quote' AND j.state = 'running')`)
 	})
 	require.Zero(t, testenv.Value[int](db.Env, `SELECT count(*) FROM towpath.history WHERE run_id = 'hang-quote' AND status = 'completed'`),
 		"the old worker still held its run")

@@ -74,7 +74,9 @@ func (s *Store) IDByReference(ctx context.Context, tenant string, names []string
 	// OFFSET 0 keeps the planner from walking all of a tenant's effects in the hope of an early match.
 	unnamed := false
 	_, err = pg.One(ctx, s.db, `
-		SELECT coalesce((SELECT id FROM (SELECT tenant, id, name FROM towpath.effect WHERE reference = ANY ($3::text[]) OFFSET 0) e
+		SELECT coalesce((SELECT id FROM unnest($3::text[]) AS wanted, LATERAL (
+		                     SELECT tenant, id, name FROM towpath.effect
+		                     WHERE left(reference, 200) COLLATE "C" = left(wanted, 200) AND reference = wanted OFFSET 0) e
 		                 WHERE tenant = $1 AND name = ANY ($2::text[]) LIMIT 1), ''),
 		       EXISTS (SELECT FROM towpath.effect
 		               WHERE status IN ('unknown', 'running') AND tenant = $1 AND name = ANY ($2::text[]) AND reference IS NULL)`,

@@ -53,7 +53,7 @@ func TestAMarkerIsShownWithItsRunUntilThatGoes(t *testing.T) {
 	t.Parallel()
 	r := newEnv(t)
 	r.finishOrder("order")
-	r.Exec(`INSERT INTO towpath.retention VALUES ('towpath_effect', 'charge', '2 days')`)
+	r.Exec(`INSERT INTO towpath.retention_rule VALUES ('towpath_effect', 'charge', '2 days')`)
 	r.clean(3*day, engine.Cleaned{Effects: 2})
 	listed, _, err := r.Client.ListEffects(r.Ctx, engine.EffectFilter{RunID: "order", Statuses: []engine.EffectStatus{engine.EffectSucceeded}})
 	require.NoError(t, err)
@@ -105,7 +105,7 @@ func TestTheMarkerOfAnEffectThatEndedLatelyKeepsItsLastAttempt(t *testing.T) {
 	r.effect("paid", engine.EffectSucceeded)
 	const facts = `SELECT concat(token, deadline, reported_at) FROM towpath.effect`
 	before := testenv.Value[string](r.Env, facts)
-	r.Exec(`INSERT INTO towpath.retention VALUES ('towpath_effect', 'charge', '1 hour')`)
+	r.Exec(`INSERT INTO towpath.retention_rule VALUES ('towpath_effect', 'charge', '1 hour')`)
 	r.clean(2*time.Hour, engine.Cleaned{Effects: 1})
 	require.Equal(t, before, testenv.Value[string](r.Env, facts))
 }

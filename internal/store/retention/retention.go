@@ -39,14 +39,14 @@ type Rule struct {
 func Record(ctx context.Context, db *pg.DB, rules []Rule) error {
 	return db.Transact(ctx, func(tx *pg.Tx) error {
 		// Workers that start together would otherwise lock the rows in different orders.
-		if err := pg.Exec(ctx, tx, `SELECT pg_advisory_xact_lock('towpath.retention'::regclass::oid::integer, 0)`); err != nil {
+		if err := pg.Exec(ctx, tx, `SELECT pg_advisory_xact_lock('towpath.retention_rule'::regclass::oid::integer, 0)`); err != nil {
 			return err
 		}
 		return pg.Exec(ctx, tx, `
 			WITH rule AS (SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[]) AS r(kind, name, keep)),
-			removed AS (DELETE FROM towpath.retention WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep < 0)),
-			omitted AS (UPDATE towpath.retention SET declared = false WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep = 0))
-			INSERT INTO towpath.retention (kind, name, keep)
+			removed AS (DELETE FROM towpath.retention_rule WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep < 0)),
+			omitted AS (UPDATE towpath.retention_rule SET declared = false WHERE (kind, name) IN (SELECT kind, name FROM rule WHERE keep = 0))
+			INSERT INTO towpath.retention_rule (kind, name, keep)
 			SELECT kind, name, keep * interval '1 microsecond' FROM rule WHERE keep > 0
 			ON CONFLICT (kind, name) DO UPDATE SET keep = excluded.keep, declared = true`,
 			pg.Pluck(rules, func(r Rule) string { return string(r.Kind) }),
@@ -106,9 +106,9 @@ type subject struct {
 const cutoffSQL = `
 	SELECT towpath.clock() - CASE WHEN own.declared THEN own.keep ELSE greatest(own.keep, general.keep) END
 	FROM (SELECT coalesce(
-		greatest((SELECT keep FROM towpath.retention WHERE kind = '' AND name = ''), nullif($3::bigint, 0) * interval '1 microsecond'),
+		greatest((SELECT keep FROM towpath.retention_rule WHERE kind = '' AND name = ''), nullif($3::bigint, 0) * interval '1 microsecond'),
 		$4::bigint * interval '1 microsecond') AS keep) general
-	LEFT JOIN towpath.retention own ON own.kind = $1 AND own.name = $2`
+	LEFT JOIN towpath.retention_rule own ON own.kind = $1 AND own.name = $2`
 
 func (c cleaner) expire(ctx context.Context, s subject, count *int) error {
 	for name := ""; ; {

@@ -22,6 +22,8 @@ type opening struct {
 }
 
 // An effect or a plan is marked as watched under its own lock, so its attempt cannot end without closing the writer.
+//
+// The count has every request decided before open_writer updates a run. After that, this statement's lock would pass the run over.
 const openSQL = `
 	WITH request AS (
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::integer[], $6::bigint[], $7::integer[], $8::bigint[],
@@ -40,7 +42,7 @@ const openSQL = `
 	effects AS (UPDATE towpath.effect SET watched = true WHERE pk = ANY (ARRAY(SELECT ref FROM decided WHERE live AND kind = 'effect'))),
 	plans AS (UPDATE towpath.plan SET watched = true WHERE pk = ANY (ARRAY(SELECT ref FROM decided WHERE live AND kind = 'plan')))
 	SELECT n, towpath.open_writer(ROW(token, run_pk, stream, step, attempt, kind, ref, item, 0, false)::towpath.stream_writer)::text
-	FROM decided WHERE live AND step IS NOT NULL`
+	FROM decided WHERE (SELECT count(*) FROM decided) > 0 AND live AND step IS NOT NULL`
 
 func (s *Store) open(ctx context.Context, all []opening, results []batch.Result[struct{}]) error {
 	for i := range results {

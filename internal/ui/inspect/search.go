@@ -142,7 +142,8 @@ var labelledSQL = `
 	}), " UNION ALL ")
 
 func (s *searcher) byIndex(ctx context.Context) ([]Hit, error) {
-	hits, err := s.hits(ctx, "reference", `SELECT `+KindEffect.hitColumns()+` FROM towpath.effect WHERE reference = $1 LIMIT $2`, s.Text, MaxHits)
+	hits, err := s.hits(ctx, "reference", `SELECT `+KindEffect.hitColumns()+`
+		FROM towpath.effect WHERE left(reference, 200) COLLATE "C" = left($1, 200) AND reference = $1 LIMIT $2`, s.Text, MaxHits)
 	if name, value, isLabel := strings.Cut(s.Text, "="); isLabel && err == nil {
 		labelled, err := s.hits(ctx, "label", labelledSQL, strings.TrimSpace(name), strings.TrimSpace(value), MaxHits)
 		return append(hits, labelled...), err

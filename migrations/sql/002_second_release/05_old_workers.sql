@@ -1,5 +1,6 @@
 -- A worker checks the schema's version only as it starts. Those of the first release that are still running do not know
--- this release's rules, so the database refuses them any more work. They can still report the calls that they have begun.
+-- this release's rules, so the database refuses them any more work.
+-- Until their leases run out, they can still report the calls that they have begun.
 
 CREATE FUNCTION towpath.refuse_old_worker() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -11,8 +12,17 @@ END $$;
 ALTER TABLE towpath.lease RENAME TO worker_lease;
 CREATE VIEW towpath.lease AS
 SELECT id, handles, started_at, expires_at FROM towpath.worker_lease WHERE towpath.refuse_old_worker() WITH CHECK OPTION;
-GRANT SELECT ON towpath.lease TO PUBLIC; -- so that every role gets the message
+
+-- Their clean-up, which a client can run too, would delete what forks, shared effects and successors need. It reads this before each batch.
+ALTER TABLE towpath.retention RENAME TO retention_rule;
+CREATE VIEW towpath.retention AS SELECT kind, name, keep FROM towpath.retention_rule WHERE towpath.refuse_old_worker() WITH CHECK OPTION;
+
+-- So that every role gets the message.
+GRANT SELECT ON towpath.lease, towpath.retention TO PUBLIC;
 GRANT EXECUTE ON FUNCTION towpath.refuse_old_worker TO PUBLIC;
+
+-- This ends the claims that they hold.
+UPDATE towpath.run SET epoch = epoch + 1 WHERE status = 'running';
 
 -- They trust their last renewal for a while, so they must not get jobs or runs either.
 -- Their ids end in a dash and eight characters. A later worker's ends in a dot and the version of its schema.
@@ -27,7 +37,4 @@ FOR EACH ROW WHEN (NEW.attempted_by[cardinality(NEW.attempted_by)] LIKE '%-_____
 EXECUTE FUNCTION towpath.old_worker_takes_work();
 
 CREATE TRIGGER run_refuses_old_worker AFTER UPDATE OF epoch ON towpath.run
-FOR EACH ROW WHEN (NEW.owner LIKE '%-________' AND OLD.owner IS NULL) EXECUTE FUNCTION towpath.old_worker_takes_work();
-
--- This ends the claims that they hold.
-UPDATE towpath.run SET epoch = epoch + 1 WHERE status = 'running';
+FOR EACH ROW WHEN (NEW.owner LIKE '%-________') EXECUTE FUNCTION towpath.old_worker_takes_work();

@@ -17,7 +17,7 @@ CREATE TABLE towpath.chunk (
     value   json, -- null if it is void
     PRIMARY KEY (run_pk, name, number)
 );
-CREATE INDEX chunk_step ON towpath.chunk (run_pk, step COLLATE "C"); -- for a fork that reuses a call
+CREATE INDEX chunk_step ON towpath.chunk (run_pk, left(step, 600) COLLATE "C"); -- for a fork that reuses a call; a whole label could be too long
 
 -- An attempt that is writing to a stream. The row is its fence, since whatever ends the attempt deletes it: see 79_watched.sql.
 CREATE TABLE towpath.stream_writer (
@@ -32,7 +32,7 @@ CREATE TABLE towpath.stream_writer (
     written bigint NOT NULL DEFAULT 0,
     whole   boolean NOT NULL DEFAULT false -- its last chunk is stored
 ) WITH (fillfactor = 50);
-CREATE INDEX stream_writer_run ON towpath.stream_writer (run_pk, step);
+CREATE INDEX stream_writer_run ON towpath.stream_writer (run_pk, left(step, 600));
 
 -- Names an entry of a journal for the readers of a stream. No two entries of a run get the same name.
 CREATE FUNCTION towpath.step_label(generation integer, branch text, name text, occurrence integer, kind text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
@@ -80,7 +80,7 @@ END $$;
 CREATE FUNCTION towpath.open_writer(w towpath.stream_writer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM towpath.close_writer(token, false) FROM towpath.stream_writer
-    WHERE run_pk = w.run_pk AND step = w.step AND attempt <> w.attempt;
+    WHERE run_pk = w.run_pk AND left(step, 600) = left(w.step, 600) AND step = w.step AND attempt <> w.attempt;
     UPDATE towpath.run SET watched = true WHERE pk = w.run_pk AND watched IS NULL;
     INSERT INTO towpath.stream VALUES (w.run_pk, w.name, 0, 0) ON CONFLICT DO NOTHING;
     INSERT INTO towpath.stream_writer SELECT w.* ON CONFLICT DO NOTHING;

@@ -263,3 +263,19 @@ BEGIN
         EXECUTE 'GRANT ' || given.privilege_type || ' ON towpath.label, towpath.callback, towpath.callback_answer TO ' || given.holder;
     END LOOP;
 END $$;
+
+-- A role that could be a worker before can be one now, so it gets the tables and views that this transaction has made.
+-- The row type shows which those are, since altering a table leaves it alone.
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN
+        SELECT made.typrelid::regclass AS name, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS holder
+        FROM pg_class lease, aclexplode(lease.relacl), pg_type made JOIN pg_class c ON c.oid = made.typrelid
+        WHERE lease.oid = 'towpath.worker_lease'::regclass AND privilege_type = 'INSERT' AND grantee <> lease.relowner
+          AND made.typnamespace = lease.relnamespace AND made.xmin = pg_current_xact_id()::xid AND c.relkind IN ('r', 'v')
+    LOOP
+        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s', given.name, given.holder);
+    END LOOP;
+END $$;

@@ -98,6 +98,10 @@ func main() {
 				fmt.Fprint(out, err)
 			}
 		})
+		app.Mux.HandleFunc("POST /cleanup", func(out http.ResponseWriter, r *http.Request) {
+			_, err := e.CleanUp(r.Context())
+			fmt.Fprint(out, err)
+		})
 		return nil
 	})
 }

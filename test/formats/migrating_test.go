@@ -14,12 +14,29 @@ import (
 	"github.com/towpath-dev/towpath/migrations"
 )
 
-func TestAMigrationThatWaitsForATransactionHoldsNobodyUpAndDeadlocksWithNobody(t *testing.T) {
-	t.Parallel()
+// newFirstShop returns a shop on the first release's schema.
+func newFirstShop(t *testing.T) *shop {
 	s := newShop(t)
 	script, err := os.ReadFile("testdata/001.sql")
 	require.NoError(t, err)
 	s.load(string(script))
+	return s
+}
+
+func TestAWorkersRoleKeepsItsRightsThroughTheMigration(t *testing.T) {
+	t.Parallel()
+	s := newFirstShop(t)
+	const role = "pg_signal_backend" // any that has no rights here will do
+	s.Exec(`GRANT ALL ON ALL TABLES IN SCHEMA towpath TO ` + role + `; REVOKE DELETE ON towpath.resolution FROM ` + role)
+	require.NoError(t, migrations.Apply(s.Ctx, s.Pool, migrations.Config{}))
+	require.Equal(t, []string{"resolution"}, testenv.Value[[]string](s.Env, `
+		SELECT ARRAY(SELECT relname::text FROM pg_class
+		             WHERE relnamespace = 'towpath'::regnamespace AND CASE WHEN relkind IN ('r', 'v') THEN NOT has_table_privilege($1, oid, 'DELETE') END)`, role))
+}
+
+func TestAMigrationThatWaitsForATransactionHoldsNobodyUpAndDeadlocksWithNobody(t *testing.T) {
+	t.Parallel()
+	s := newFirstShop(t)
 	tx, err := s.Pool.BeginTx(s.Ctx, pgx.TxOptions{})
 	require.NoError(t, err)
 	defer tx.Rollback(context.Background())
