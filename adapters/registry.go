@@ -109,8 +109,11 @@ func (r *Registry) Register(ctx context.Context, a Adapter) error {
 	if err := validateDriver(a.Driver, d); err != nil {
 		return err
 	}
-	if err := r.enterAsHost(ctx, d.ID); err != nil {
-		return err
+	checkOnly := store.Of(r.engine).CheckOnly
+	if !checkOnly {
+		if err := r.enterAsHost(ctx, d.ID); err != nil {
+			return err
+		}
 	}
 	b := &boundary{shared: r.shared, Adapter: a, d: d, digest: d.Digest()}
 	r.mu.Lock()
@@ -118,7 +121,7 @@ func (r *Registry) Register(ctx context.Context, a Adapter) error {
 	if slices.ContainsFunc(r.local, func(other *boundary) bool { return other.d.ID == d.ID }) {
 		return fault.New(fault.Conflict, "adapter %q is registered twice", d.ID)
 	}
-	if runner.Of(r.engine).CheckOnly {
+	if checkOnly {
 		r.local = append(r.local, b)
 		b.handle()
 		return nil

@@ -55,6 +55,9 @@ func TestTheFirstAnswerToACallbackWins(t *testing.T) {
 	require.ErrorIs(t, answer(f.Client.Tenant("other"), token, "yes"), engine.ErrNotFound)
 	require.ErrorIs(t, engine.NewCallback[string]("other").Answer(f.Ctx, f.Client, token, "yes"), engine.ErrNotFound)
 	require.ErrorIs(t, engine.NewCallback[int]("approval").Answer(f.Ctx, f.Client, token, 1), engine.ErrInvalid)
+	require.ErrorIs(t, engine.NewCallback[*string]("approval").Answer(f.Ctx, f.Client, token, nil), engine.ErrInvalid)
+	_, err := f.Pool.Exec(f.Ctx, f.SQL(`SELECT towpath.answer_callback($1, ' null'::text)`), token)
+	require.ErrorContains(t, err, "does not fit: it is null")
 	require.ErrorIs(t, pgx.BeginFunc(f.Ctx, f.Pool, func(tx pgx.Tx) error {
 		require.NoError(t, flowCallback.AnswerTx(f.Ctx, f.Client, tx, token, "rolled back"))
 		return errFlow

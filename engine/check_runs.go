@@ -73,7 +73,7 @@ const (
 //
 // Progress, unless it is nil, is called after each run. The total is as it was when the check began.
 func (e *Engine) CheckRuns(ctx context.Context, progress func(done, total int)) (*RunCheck, error) {
-	tenant, err := store.Enter(ctx, e, nil)
+	tenant, err := store.EnterToCheck(ctx, e, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -324,3 +324,45 @@ func TestAPollThatIsTakenBackIsNotTakenForTheRunsPast(t *testing.T) {
 	f.start("r")
 	f.requireResult("r", "late")
 }
+
+func TestAnAddedEffectIsNamedBesideTheOneThatItPrecedes(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(f.script("call ask", "wait"))
+	f.park("r")
+	require.Contains(t, f.forecast(f.script("call welcome", "call ask", "wait")), `the code now has effect "welcome" before the recorded effect "ask"`)
+}
+
+func TestARunBlocksIfACompensationThatItCountsOnIsRemoved(t *testing.T) {
+	f := newFlow(t)
+	hold := engine.NewEffect[string, string]("hold")
+	build := func(compensates bool) *engine.Engine {
+		e := f.Engine(engine.Config{})
+		flowWorkflow.Handle(e, func(w *engine.Context, _ string) (string, error) {
+			_, holdErr := hold.Call(w, "hold", "", engine.CompensateOnFailure)
+			_, err := flowSignal.Receive(w)
+			return "", errors.Join(holdErr, err, errFlow)
+		})
+		if handler := hold.Handle(e, func(context.Context, string) (string, error) { return "", nil }); compensates {
+			handler.Compensate(func(context.Context, string, string) error { return nil })
+		}
+		return e
+	}
+	deploy := func(e *engine.Engine) {
+		f.stop()
+		f.worker = e
+		require.NoError(t, e.Start(f.Ctx))
+	}
+	deploy(build(true))
+	f.park("r")
+	check, err := build(false).CheckRuns(f.Ctx, nil)
+	require.NoError(t, err)
+	require.False(t, check.Safe())
+	deploy(build(false))
+	f.send("r", "")
+	f.requireBlocked("r", "offers no compensation")
+
+	deploy(build(true))
+	require.NoError(t, f.Client.RetryRun(f.Ctx, "r"))
+	f.Run("r", engine.RunFailed)
+	f.EffectOf("r", engine.EffectCompensated)
+}

@@ -268,3 +268,30 @@ func TestTextThatIsNotUTF8IsRefusedWhereItIsGiven(t *testing.T) {
 		require.ErrorContains(t, err, `its part "[1].Invoice" is not valid UTF-8`)
 	}
 }
+
+func askingFor[T any](name string) flowBody {
+	return func(w *engine.Context, _ string) (string, error) {
+		ticket, err := engine.NewCallback[T](name).Open(w)
+		if err == nil {
+			_, err = ticket.Wait(w)
+		}
+		return "", err
+	}
+}
+
+func TestAChangeToAnOpenCallbackIsFoundBeforeTheDeploy(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(askingFor[invoiceV1]("approval"))
+	f.park("r")
+	require.Empty(t, f.forecast(askingFor[invoiceV1]("approval")))
+	require.Empty(t, f.forecast(askingFor[invoiceGrown]("approval")))
+	require.Empty(t, f.forecast(askingFor[invoiceShrunk]("approval")))
+	require.Regexp(t, `^would_wait_for_ever: .* unknown key "Total" and lacks "Cents"`, f.forecast(askingFor[invoiceRenamed]("approval")))
+	require.Regexp(t, `^would_wait_for_ever: .* is an object, not a boolean`, f.forecast(askingFor[bool]("approval")))
+
+	const renamed = `the code now has ticket "manager" at a place that the run has passed`
+	require.Contains(t, f.forecast(askingFor[invoiceV1]("manager")), "would_block: "+renamed)
+	f.deploy(askingFor[invoiceV1]("manager"))
+	f.send("r", "a wake")
+	f.requireBlocked("r", renamed)
+}

@@ -77,6 +77,9 @@ func (wf *Workflow[In, Out]) start(ctx context.Context, e *Engine, q pg.Querier,
 	if err != nil {
 		return nil, err
 	}
+	if e.stores().CheckOnly { // programs start runs as they start
+		return wf.Attach(e, n.ID), nil
+	}
 	if n.Tenant, err = store.Enter(ctx, e, q); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ func SetByName(ctx context.Context, e *engine.Engine, id, workflow string, input
 func set[In, Out any](ctx context.Context, e *engine.Engine, id string, wf *engine.Workflow[In, Out], in In, spec Spec,
 	byName bool, opts []engine.OperatorOption,
 ) error {
+	if store.Of(e).CheckOnly { // programs call this as they start
+		return nil
+	}
 	table, key, err := enter(ctx, e, id)
 	if err != nil {
 		return err

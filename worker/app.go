@@ -36,7 +36,8 @@ type App struct {
 
 	// Mux holds /healthz, /readyz, /metrics, /callbacks/TOKEN, adapters' webhooks, and any routes that the application adds. [Main] serves it.
 	Mux *http.ServeMux
-	// CheckOnly is set under --check-runs. Setup must then register its handlers, and should leave out whatever writes or starts work.
+	// CheckOnly is set under --check-runs. Setup must then register its handlers as usual. Workflow.Start and scheduler.Set do nothing,
+	// and the engine's other calls fail. Leave those out, and whatever you would write through Pool.
 	CheckOnly bool
 
 	settings   settings

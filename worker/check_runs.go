@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/towpath-dev/towpath/engine"
-	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/ui/cmdline"
 	"github.com/towpath-dev/towpath/internal/ui/inspect"
@@ -34,7 +33,7 @@ func (p *process) checkRuns() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, app.Stop(p.hurrying)) }()
-	app.CheckOnly, runner.Of(app.Engine).CheckOnly = true, true
+	app.CheckOnly, store.Of(app.Engine).CheckOnly = true, true
 	if err := p.prepare(app); err != nil {
 		return err
 	}

@@ -61,3 +61,15 @@ func TestCheckRunsNeedsOnlyAReaderAndExitsWithOneIfARunWouldStop(t *testing.T) {
 	w.requireVisitors("a")
 	require.Zero(t, testenv.Value[int](w.Env, `SELECT count(*) FROM towpath.worker_lease`))
 }
+
+func TestSetupChangesNothingUnderCheckRuns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	check := w.spawn([]string{quirkVariable + "=starts work"}, "--check-runs")
+	require.Zero(t, check.status())
+	check = w.spawn([]string{quirkVariable + "=enqueues"}, "--check-runs")
+	require.Equal(t, 1, check.status())
+	require.Contains(t, check.stderr.String(), "skip this one if App.CheckOnly is set")
+	require.Zero(t, testenv.Value[int](w.Env, `
+		SELECT (SELECT count(*) FROM towpath.run) + (SELECT count(*) FROM towpath.effect) + (SELECT count(*) FROM towpath.schedule)`))
+}

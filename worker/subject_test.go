@@ -18,6 +18,7 @@ import (
 	"github.com/towpath-dev/towpath/engine"
 	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
+	"github.com/towpath-dev/towpath/scheduler"
 	"github.com/towpath-dev/towpath/worker"
 )
 
@@ -71,6 +72,14 @@ func setup(app *worker.App) error {
 		return errors.New("no API key")
 	case "slow":
 		return visit(app.Context, "setup")
+	case "starts work":
+		_, err := payer.Start(app.Context, e, "at start", false)
+		if err = errors.Join(err, scheduler.Set(app.Context, e, "hourly", payer, false, scheduler.Spec{Every: time.Hour})); err != nil {
+			return err
+		}
+	case "enqueues":
+		_, err := charge.Enqueue(app.Context, e, "at start", struct{}{})
+		return err
 	}
 	app.Mux.HandleFunc("GET /hello", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "hello") })
 	app.OnStop(func(ctx context.Context) error {

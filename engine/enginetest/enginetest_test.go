@@ -253,7 +253,7 @@ func TestCheckHistoryJudgesTodaysCodeWithNoSideEffect(t *testing.T) {
 	for _, exported := range [][]byte{waiting, finished, utf16, append([]byte("\uFEFF"), finished...)} {
 		require.NoError(t, enginetest.CheckHistory(exported, code(same)))
 		require.NoError(t, enginetest.CheckHistory(exported, code(edits{chargeName: "charge", drop: true})))
-		require.ErrorContains(t, enginetest.CheckHistory(exported, code(edits{chargeName: "pay"})), `effect "charge", which the code no longer reaches`)
+		require.ErrorContains(t, enginetest.CheckHistory(exported, code(edits{chargeName: "pay"})), `effect "pay" before the recorded effect "charge", which it no longer reaches`)
 		require.ErrorContains(t, enginetest.CheckHistory(exported, code(edits{chargeName: "charge", asInt: true})), "does not decode as int")
 		require.ErrorContains(t, enginetest.CheckHistory(exported, code(edits{chargeName: "charge", noMark: true})), `patch "v2"`)
 		require.Error(t, enginetest.CheckHistory(exported, code(edits{chargeName: "pay", extra: true})))

@@ -18,6 +18,32 @@ func (s *Shape) Check(data []byte) error { return fitter{}.check(s, parse(data),
 // CheckResult is Check for what Go wrote itself. No other program adds keys to that, so it is quicker to suspect a rename.
 func (s *Shape) CheckResult(data []byte) error { return fitter{wary: true}.check(s, parse(data), "") }
 
+// Reads says why a value of another shape, with every part set, would not fit this one. That shape must have no cycle, as a stored one has not.
+func (s *Shape) Reads(other *Shape) error { return fitter{}.check(s, other.sample(), "") }
+
+// sample returns a value of the shape, as parse would. No part of it is zero, unless the shape allows anything there.
+func (s *Shape) sample() any {
+	switch s.typeName() {
+	case "array":
+		return []any{s.Items.sample()}
+	case "object":
+		object := map[string]any{}
+		for key, part := range s.Properties {
+			object[key] = part.sample()
+		}
+		if s.Values != nil {
+			object["key"] = s.Values.sample()
+		}
+		return object
+	}
+	return map[string]any{"string": "text", "boolean": true, "integer": json.Number("1"), "number": json.Number("0.5")}[s.typeName()]
+}
+
+// NeedsValue reports whether null would be read as a zero that its sender did not give.
+func (s *Shape) NeedsValue() bool {
+	return s != nil && len(s.Type) == 1 && (s.Type[0] != "object" || len(s.Properties) > 0)
+}
+
 type fitter struct {
 	// wary has an unknown key pass for a missing optional one if its value would fit there. Otherwise their names must be alike.
 	wary bool

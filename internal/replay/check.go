@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/towpath-dev/towpath/internal/fault"
+	"github.com/towpath-dev/towpath/internal/payload"
 )
 
 // Outlook is what would become of a run under some code.
@@ -125,6 +126,17 @@ func (d *dryRun) compareCases(e *entry, labels []string) {
 			d.noteStranded("the run waits for %s in %s, which no longer has that case, so what is sent for it is not received. "+
 				"Keep the case, or guard the change with engine.Patched", label, e.describe())
 		}
+	}
+}
+
+// compareShapes is told what an open ticket takes. That is the type that it was opened with.
+func (d *dryRun) compareShapes(c Case, opened *payload.Shape) {
+	if d == nil {
+		return
+	}
+	if err := c.ticket.shape.Reads(opened); err != nil {
+		d.noteStranded("the run waits for %s, whose ticket takes only answers of its former type, and those would not be read: %v. "+
+			"Keep the type, or guard a new callback with engine.Patched", c.label, err)
 	}
 }
 

@@ -40,9 +40,11 @@ func CallEffect[Out any](b *Branch, name string, c Call) (zero Out, err error) {
 	if err != nil {
 		return zero, err
 	}
-	if check := b.a.Workflow.CheckCompensation; c.Compensate && e.first == 0 && check != nil {
-		if err := check(c.Effect); err != nil {
+	if check := b.a.Workflow.CheckCompensation; c.Compensate && check != nil {
+		if err := check(c.Effect); err != nil && e.first == 0 {
 			b.blockRun("call %q has CompensateOnFailure, but %v. Nothing was sent: fix that, then retry the run", name, err)
+		} else if err != nil {
+			b.blockRun("call %q was made with CompensateOnFailure, but %v. Restore it, then retry the run", name, err)
 		}
 	}
 	if !e.Done() || e.Fingerprint == nil || c.Fingerprint == nil || !bytes.Equal(e.Fingerprint, c.Fingerprint()) {

@@ -84,7 +84,7 @@ var kinds = map[string]traits{
 	KindReply:    {},
 	KindState:    {},
 	KindLabels:   {},
-	KindTicket:   {}, // a callback is opened
+	KindTicket:   {outward: true}, // a callback is opened
 	KindNow:      {},
 	KindPatch:    {},
 	KindStop:     {}, // a Map that starts no more items

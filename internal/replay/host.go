@@ -94,8 +94,9 @@ type Found struct {
 	Ref       int64     // of a message or an event
 	Value     []byte
 	Failure   *fault.Error
-	Untyped   bool   // of a message: it came through SQL, so no Go type vouches for it
-	ShapeHash string // of such a message: the shape that was published when it was sent, if any
+	Untyped   bool           // of a message: it came through SQL, so no Go type vouches for it
+	ShapeHash string         // of such a message: the shape that was published when it was sent, if any
+	Shape     *payload.Shape // of a ticket: what it takes, whether or not it has an answer
 
 	// Of an effect or a plan.
 	ID      string // also of a child

@@ -93,6 +93,10 @@ func (b *Branch) checkSkipped(e *entry) {
 	if patch != nil && (e == nil || patch.Position < cursor || (isNew && !b.mayPrecede(e, patch))) {
 		b.putBack(patch)
 	}
+	if skipped && e != nil && isNew {
+		b.blockRun("the code now has %s before the recorded %s, which it no longer reaches first. If you added the new call, guard it with "+
+			"engine.Patched. If it is the recorded one, going on would repeat that: restore its old name. Then retry the run", e.describe(), guard.describe())
+	}
 	if skipped {
 		b.blockRun("the journal has %s, which the code no longer reaches. Going on could repeat it or lose track of it: "+
 			"restore the call under its old name, or guard the change with engine.Patched, then retry the run", guard.describe())

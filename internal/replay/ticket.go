@@ -49,9 +49,10 @@ func (t *wait) answerTo(c Case) Found {
 	for {
 		found := t.b.look(Subject{Kind: KindCallback, Ref: c.ticket.seq})
 		if !found.ended() {
+			t.b.a.dry.compareShapes(c, found.Shape)
 			return found
 		}
-		if _, err := c.decode(found.Value, found.Ref); err == nil || found.ShapeHash != c.ticket.shape.Hash() || t.b.a.dry != nil {
+		if _, err := c.decode(found.Value, found.Ref); err == nil || found.Shape.Hash() != c.ticket.shape.Hash() || t.b.a.dry != nil {
 			return found
 		}
 		t.b.do(DropAnswer{c.ticket.seq, found.At})

@@ -54,8 +54,6 @@ type Runner struct {
 
 	// JobsOnly, set before Start, has the worker do nothing in place.
 	JobsOnly bool
-	// CheckOnly says that handlers are registered only for a check of the runs, so registering must write nothing.
-	CheckOnly bool
 
 	cfg        Config
 	registry   registry

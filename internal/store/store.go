@@ -25,6 +25,9 @@ type Stores struct {
 	Jobs *dispatch.Client
 	Log  *zap.Logger
 
+	// CheckOnly says that this process only checks the runs against its code, and so must change nothing.
+	CheckOnly bool
+
 	Runs      *runs.Store
 	Effects   *effects.Store
 	Plans     *plans.Store

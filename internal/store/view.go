@@ -40,6 +40,14 @@ func OneTenant(v Viewer) bool { return v.view().tenant != nil }
 // Enter begins a call from outside. It returns the tenant that the call is for,
 // having checked through q, or the pool if q is nil, that the schema is there.
 func Enter(ctx context.Context, v Viewer, q pg.Querier) (tenant string, err error) {
+	if Of(v).CheckOnly {
+		return "", fault.New(fault.Conflict, "--check-runs must not change the database, so the engine takes no calls: skip this one if App.CheckOnly is set")
+	}
+	return EnterToCheck(ctx, v, q)
+}
+
+// EnterToCheck is Enter for what a check of the runs needs.
+func EnterToCheck(ctx context.Context, v Viewer, q pg.Querier) (tenant string, err error) {
 	view := v.view()
 	if view.tenant != nil {
 		tenant = *view.tenant

@@ -8,7 +8,10 @@ import (
 
 // This file is all that the analyser knows of the engine's API.
 
-const enginePath = "github.com/towpath-dev/towpath/engine"
+const (
+	enginePath    = "github.com/towpath-dev/towpath/engine"
+	schedulerPath = "github.com/towpath-dev/towpath/scheduler"
+)
 
 func isContext(t types.Type) bool { return t != nil && isNamed(deref(t), enginePath, "Context") }
 
@@ -23,6 +26,16 @@ func looksLikeStep(sig *types.Signature) bool {
 
 func inEngine(fn *types.Func) bool {
 	return fn != nil && fn.Pkg() != nil && fn.Pkg().Path() == enginePath
+}
+
+// isClientCall reports whether fn is one of Towpath's that reach the database or the network with no journal.
+func isClientCall(fn *types.Func) bool {
+	sig := fn.Signature()
+	if fn.Pkg() == nil || !slices.Contains([]string{enginePath, schedulerPath}, fn.Pkg().Path()) || sig.Results().Len() == 0 {
+		return false
+	}
+	canFail := types.Identical(sig.Results().At(sig.Results().Len()-1).Type(), types.Universe.Lookup("error").Type())
+	return fn.Name() == "DoHTTP" || (canFail && looksLikeStep(sig))
 }
 
 // startsBranch reports whether fn gives the function that it is passed a *Context of its own.

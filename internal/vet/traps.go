@@ -13,6 +13,7 @@ const (
 	clock kind = iota
 	random
 	outside
+	client // a call of the engine that is meant for code outside workflows
 	timer
 	goroutine
 	channel
@@ -24,6 +25,7 @@ var advice = [...]string{
 	clock:     "reads the clock, which differs on replay: use engine.Now(w)",
 	random:    "gives another value on replay: call it in an engine.Step, and return the value",
 	outside:   "reaches outside the workflow, and does so again on replay: call it in an engine.Step",
+	client:    "is repeated on each replay: use a call that takes w (Call, Send, Child, SendFrom or EmitFrom), or move it into a step or an effect's handler",
 	timer:     "waits in a way that the engine cannot park or replay: use engine.Sleep, or engine.After in an engine.Select",
 	goroutine: "starts a goroutine that the engine cannot park or replay: use engine.Go or engine.Map",
 	channel:   "cannot be parked or replayed: use a Future, a Signal or engine.Select",
@@ -77,6 +79,9 @@ var knownTraps = []struct {
 }
 
 func knownTrap(fn *types.Func) (trap, bool) {
+	if isClientCall(fn) {
+		return trap{Kind: client, What: shortName(fn)}, true
+	}
 	for _, known := range knownTraps {
 		if fn.Pkg() != nil && slices.Contains(known.packages, fn.Pkg().Path()) {
 			what := shortName(fn)

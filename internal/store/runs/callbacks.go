@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"time"
@@ -55,18 +56,20 @@ func UnwatchTickets(ctx context.Context, tx *pg.Tx, run int64, u replay.Unwatch)
 	return true, pg.Exec(ctx, tx, `DELETE FROM towpath.callback_answer WHERE run_pk = $1 AND seq = ANY ($2::bigint[])`, run, append([]int64{}, closed...))
 }
 
-// AnswerTo returns the answer to one of a run's tickets, if it has one.
+// AnswerTo returns the shape of one of a run's tickets, and its answer if it has one.
 func (s *Store) AnswerTo(ctx context.Context, run, ticket int64) (found replay.Found, err error) {
 	err = pg.Retry(ctx, func() error {
 		var published []byte
-		answered, err := pg.One(ctx, s.db, `
-			SELECT seq, value::text, answered_at, shape::text FROM towpath.callback_answer JOIN towpath.callback USING (run_pk, seq)
-			WHERE run_pk = $1 AND seq = $2 AND value IS NOT NULL`, []any{run, ticket}, &found.Ref, &found.Value, &found.At, &published)
-		if answered {
-			var shape *payload.Shape
-			shape, err = payload.ReadShape(published)
-			found.Progress, found.ShapeHash = replay.Succeeded, shape.Hash()
+		_, err := pg.One(ctx, s.db, `
+			SELECT seq, value::text, answered_at, shape::text FROM towpath.callback LEFT JOIN towpath.callback_answer USING (run_pk, seq)
+			WHERE run_pk = $1 AND seq = $2`, []any{run, ticket}, &found.Ref, &found.Value, pg.Time(&found.At), &published)
+		if err != nil {
+			return err
 		}
+		if found.Value != nil {
+			found.Progress = replay.Succeeded
+		}
+		found.Shape, err = payload.ReadShape(published)
 		return err
 	})
 	return found, err
@@ -113,6 +116,9 @@ func (s *Store) Answer(ctx context.Context, q pg.Querier, a Answer) error {
 	shape, err := payload.ReadShape(published)
 	if err != nil {
 		return err
+	}
+	if shape.NeedsValue() && string(bytes.TrimSpace(a.Value)) == "null" {
+		return fault.New(fault.Invalid, "the answer to callback %q does not fit: it is null", name)
 	}
 	if err := shape.Check(a.Value); err != nil {
 		return fault.New(fault.Invalid, "the answer to callback %q does not fit: %v", name, err)

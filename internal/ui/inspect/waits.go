@@ -168,6 +168,7 @@ func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 		w.Summary = fmt.Sprintf("the end of sleep %q", s.Name)
 	case "callback":
 		w.Summary = fmt.Sprintf("an answer to callback %q", s.Name)
+		w.Remedy = "Whoever has its token can answer. If that is lost, wait for the timeout, or: " + run.Command("cancel")
 	case "update":
 		w.Summary = fmt.Sprintf("update %q", s.Name)
 	case "signal":

@@ -73,6 +73,11 @@ BEGIN
     what := 'the answer to callback ' || towpath.quoted(ticket.name);
     doc := towpath.checked_json(what, doc, (
         SELECT max_payload FROM towpath.definition WHERE kind = 'towpath_run' AND name = (SELECT workflow FROM towpath.run WHERE pk = ticket.run_pk)));
+    -- Go would read it as a zero that nobody gave, such as a refusal.
+    IF json_typeof(doc::json) = 'null' AND jsonb_typeof(ticket.shape -> 'type') = 'string'
+       AND (ticket.shape ->> 'type' <> 'object' OR ticket.shape ? 'properties') THEN
+        PERFORM towpath.refuse('TP400', '%s does not fit: it is null', what);
+    END IF;
     PERFORM towpath.check_shape(what, doc, ticket.shape);
     stored := towpath.store_answer(ticket, doc, towpath.json_digest(doc));
     IF stored.outcome = 'answered' THEN

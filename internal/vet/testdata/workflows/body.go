@@ -40,6 +40,18 @@ func (s shop) values(w *engine.Context, t time.Time) {
 	defer func() { _ = time.Now() }()           // want `time.Now`
 }
 
+func post(request *http.Request) { engine.DoHTTP(nil, request) }
+
+func clientCalls(w *engine.Context, e *engine.Engine, mail *engine.Effect[string, string], paid *engine.Signal[int]) {
+	ctx := context.Background()
+	post(nil)                    // want `engine.DoHTTP (through workflows.post) is repeated on each replay: use a call that takes w`
+	mail.Enqueue(ctx, e, "", "") // want `engine.Effect.Enqueue is repeated`
+	paid.Send(ctx, e, "r", 1)    // want `engine.Signal.Send is repeated`
+	e.CancelRun(ctx, "r")        // want `engine.Engine.CancelRun is repeated`
+	paid.SendFrom(w, "r", 1)
+	engine.Do(w, "tell", func(ctx context.Context) error { return paid.Send(ctx, e, "r", 1) })
+}
+
 func waits(w *engine.Context, c chan int, group *sync.WaitGroup) {
 	time.Sleep(time.Second)   // want `time.Sleep waits in a way that the engine cannot park or replay: use engine.Sleep`
 	<-time.After(time.Second) // want `time.After waits`
