@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -80,7 +81,7 @@ func requireNoRepeat(t *testing.T, books map[string][]received) map[string]strin
 			}
 		}
 		_, what, _ := strings.Cut(name, "/")
-		if carriedOut == 0 || (carriedOut > 1 && !strings.Contains("quote close mail welcome", what)) {
+		if carriedOut == 0 || (carriedOut > 1 && !slices.Contains([]string{"quote", "close", "mail", "welcome"}, what)) {
 			t.Fatalf("%s was carried out %d times: %v", name, carriedOut, calls)
 		}
 	}

@@ -65,7 +65,9 @@ func (db database) begin(id string) {
 	db.Exec(`SELECT towpath.start_workflow('order', $1, to_jsonb($1::text))`, id)
 }
 
-func (db database) ship(id string) { db.Exec(`SELECT towpath.send_signal($1, 'shipped', '"shipped"')`, id) }
+func (db database) ship(id string) {
+	db.Exec(`SELECT towpath.send_signal($1, 'shipped', '"shipped"')`, id)
+}
 
 // copy returns a database with the same rows.
 func (db database) copy() database {
