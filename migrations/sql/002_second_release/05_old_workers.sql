@@ -17,10 +17,6 @@ SELECT id, handles, started_at, expires_at FROM towpath.worker_lease WHERE towpa
 ALTER TABLE towpath.retention RENAME TO retention_rule;
 CREATE VIEW towpath.retention AS SELECT kind, name, keep FROM towpath.retention_rule WHERE towpath.refuse_old_worker() WITH CHECK OPTION;
 
--- So that every role gets the message.
-GRANT SELECT ON towpath.lease, towpath.retention TO PUBLIC;
-GRANT EXECUTE ON FUNCTION towpath.refuse_old_worker TO PUBLIC;
-
 -- This ends the claims that they hold.
 UPDATE towpath.run SET epoch = epoch + 1 WHERE status = 'running';
 
