@@ -28,6 +28,7 @@ type explainer struct {
 	seen    map[string]bool     // by statement
 	steps   map[string]bool     // such as "Insert on run" and "Scan on run"
 	scans   map[string]string   // a plan for each finding
+	judged  map[string]string   // by a step's text: its finding, if any
 }
 
 func (x *explainer) attach(cfg *pgxpool.Config) {
@@ -47,6 +48,7 @@ func (x *explainer) watch(r *testenv.Env, large map[string]bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.large, x.indexes, x.seen, x.steps, x.scans = large, indexes, map[string]bool{}, map[string]bool{}, map[string]string{}
+	x.judged = map[string]string{}
 }
 
 func (x *explainer) saw(fragment string) bool {
@@ -87,19 +89,31 @@ func (x *explainer) read(notice string) {
 
 	lines := strings.Split(text[end+1:], "\n")
 	for i, line := range lines {
-		step := anyStep.FindStringSubmatch(line)
-		if step == nil {
+		if !strings.Contains(line, " on ") {
 			continue
 		}
-		x.steps[step[1]+step[2]] = true
 		details := lines[i+1:]
 		if next := slices.IndexFunc(details, func(l string) bool { return strings.Contains(l, "  (cost=") }); next >= 0 {
 			details = details[:next]
 		}
-		if finding := x.judge(line, strings.Join(details, "\n")); finding != "" {
+		if finding := x.note(line, strings.Join(details, "\n")); finding != "" {
 			x.scans[fmt.Sprintf("%s, in %.80q", finding, strings.Join(strings.Fields(statement), " "))] = text
 		}
 	}
+}
+
+// note records a step of a plan, and judges it. The same ones come again and again, and the server waits while they are read.
+func (x *explainer) note(line, details string) string {
+	finding, known := x.judged[line+details]
+	if known {
+		return finding
+	}
+	if step := anyStep.FindStringSubmatch(line); step != nil {
+		x.steps[step[1]+step[2]] = true
+		finding = x.judge(line, details)
+	}
+	x.judged[line+details] = finding
+	return finding
 }
 
 // judge says what is wrong with one step of a plan, if anything.

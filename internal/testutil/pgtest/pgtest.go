@@ -63,6 +63,10 @@ func run(m *testing.M) (int, error) {
 			return 0, err
 		}
 	}
+	if housekeeping, err = pgxpool.New(context.Background(), serverURL); err != nil {
+		return 0, err
+	}
+	defer housekeeping.Close()
 	return m.Run(), dropSpares(context.Background())
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // Migrating a schema costs more than most tests do. So one that a passing test has
@@ -59,13 +60,11 @@ const emptySQL = `
 		UPDATE %[1]s.server_start SET calls_go = true;
 	END $$`
 
+// housekeeping is the pool that looks after the spares. A new connection for each would cost more than the work.
+var housekeeping *pgxpool.Pool
+
 func withConn(ctx context.Context, use func(*pgx.Conn) error) error {
-	conn, err := pgx.Connect(ctx, URL())
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	return use(conn)
+	return housekeeping.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return use(conn.Conn()) })
 }
 
 func shapeOf(ctx context.Context, conn *pgx.Conn, name string) (shape string, err error) {
