@@ -63,7 +63,6 @@ func TestLabelsAreInheritedChangedAndFound(t *testing.T) {
 	plans, _, err := f.Client.ListPlans(f.Ctx, engine.PlanFilter{Labels: engine.Labels{"stage": "shipped"}})
 	require.NoError(t, err)
 	require.Len(t, plans, 1)
-	require.Equal(t, "shipped", plans[0].Labels["stage"])
 
 	f.Until("all have ended", func() bool {
 		return testenv.Value[bool](f.Env, `SELECT bool_and(finished_at IS NOT NULL) FROM towpath.run`)

@@ -9,7 +9,6 @@ import (
 	"github.com/towpath-dev/towpath/internal/ops"
 	"github.com/towpath-dev/towpath/internal/payload"
 	"github.com/towpath-dev/towpath/internal/pg"
-	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/listing"
 	"github.com/towpath-dev/towpath/internal/store/plans"
@@ -22,7 +21,6 @@ type PlanInfo struct {
 	Tenant string `json:"tenant"`
 	ID     string `json:"id"`
 	Plan   string `json:"plan"`
-	Labels Labels `json:"labels,omitempty"`
 	RunID  string `json:"run_id,omitempty"`
 	// Note says what needs attention, such as that no worker handles the plan. It includes the Note of [checkpoint.Info].
 	Note string `json:"note,omitempty"`
@@ -84,7 +82,7 @@ func (e *Engine) ListPlans(ctx context.Context, f PlanFilter) (page []PlanInfo, 
 
 func planInfo(p plans.Plan) PlanInfo {
 	return PlanInfo{
-		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note, Labels: runner.DecodeHeaders(p.Labels),
+		Info: p.Info, Tenant: p.Tenant, ID: p.ID, Plan: p.Name, RunID: p.RunID, Note: p.Note,
 		IdempotencyKey: p.IdempotencyKey(p.Info.Done), CreatedAt: p.CreatedAt, FinishedAt: p.FinishedAt,
 	}
 }

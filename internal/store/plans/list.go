@@ -16,7 +16,7 @@ var Statuses = []checkpoint.Status{
 func listSQL(keys string) string {
 	return `
 	SELECT pk, tenant, id, name, steps, coalesce((SELECT id FROM towpath.run WHERE pk = run_pk), ''), coalesce(note, ''),
-	       state::text, epoch, due_at, created_at, finished_at, labels::text
+	       state::text, epoch, due_at, created_at, finished_at
 	FROM towpath.plan WHERE pk = ANY (ARRAY(` + keys + `)) ORDER BY created_at DESC, pk DESC`
 }
 
@@ -32,7 +32,7 @@ func (s *Store) List(ctx context.Context, f listing.Filter) (all []Plan, err err
 		var p Plan
 		var stored checkpoint.Info
 		err := row.Scan(&p.PK, &p.Tenant, &p.ID, &p.Name, &stored.Steps, &p.RunID, &p.Note, (*[]byte)(&p.Saved.State), &p.Saved.Revision,
-			pg.Time(&stored.NotBefore), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt), &p.Labels)
+			pg.Time(&stored.NotBefore), pg.Time(&p.CreatedAt), pg.Time(&p.FinishedAt))
 		if err == nil {
 			p.Info, err = p.Saved.Info()
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/towpath-dev/towpath/checkpoint"
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/runner"
 	"github.com/towpath-dev/towpath/internal/store"
 	"github.com/towpath-dev/towpath/internal/store/audit"
 	"github.com/towpath-dev/towpath/internal/store/plans"
@@ -17,6 +18,7 @@ import (
 type PlanDetail struct {
 	engine.PlanInfo
 
+	Labels engine.Labels `json:"labels,omitempty"`
 	// Stopping is the reason for which an unfinished plan has been asked to stop.
 	Stopping *string `json:"stopping,omitempty"`
 	// Flagged means that a step succeeded after it had been resolved otherwise, and that nobody has acknowledged that.
@@ -46,7 +48,7 @@ func Plan(ctx context.Context, e *engine.Engine, id string, withResults bool) (d
 	if err := json.Unmarshal(p.Items, &items); err != nil {
 		return d, err
 	}
-	d.PlanInfo = *info
+	d.PlanInfo, d.Labels = *info, runner.DecodeHeaders(p.Labels)
 	if d.Done < len(items) {
 		d.NextItem = items[d.Done]
 	}
