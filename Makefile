@@ -10,7 +10,7 @@ GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-
 # The race detector would otherwise have every program, and each that a test starts, sleep for a second as it exits.
 test: export GORACE = atexit_sleep_ms=0
 test:
-	go test -race -vet=off -count=1 -p 3 -parallel 5 -timeout 14m ./...
+	go test -race -vet=off -count=1 -parallel 6 -timeout 14m ./...
 	go test -C examples/agent -race -vet=off -count=1
 
 # The same tests, with workers that do nothing in place.
