@@ -366,3 +366,24 @@ func TestARunBlocksIfACompensationThatItCountsOnIsRemoved(t *testing.T) {
 	f.Run("r", engine.RunFailed)
 	f.EffectOf("r", engine.EffectCompensated)
 }
+
+func TestACallIsNotUndoneOnceItsOptionAndItsCompensationAreBothRemoved(t *testing.T) {
+	f := newFlow(t)
+	code := func(opts ...engine.CallOption) flowBody {
+		return func(w *engine.Context, _ string) (string, error) {
+			_, callErr := flowEffect.Call(w, "hold", "", opts...)
+			_, err := flowSignal.Receive(w)
+			return "", errors.Join(callErr, err, errFlow)
+		}
+	}
+	f.worker = f.Worker(func(e *engine.Engine) {
+		flowWorkflow.Handle(e, code(engine.CompensateOnFailure))
+		flowEffect.Handle(e, func(context.Context, string) (string, error) { return "", nil }).
+			Compensate(func(context.Context, string, string) error { return nil })
+	})
+	f.park("r")
+	f.deploy(code())
+	f.send("r", "")
+	f.Run("r", engine.RunFailed)
+	require.Equal(t, "succeeded", testenv.Value[string](f.Env, `SELECT string_agg(status, ' ') FROM towpath.effects`))
+}

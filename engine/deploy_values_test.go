@@ -295,3 +295,13 @@ func TestAChangeToAnOpenCallbackIsFoundBeforeTheDeploy(t *testing.T) {
 	f.send("r", "a wake")
 	f.requireBlocked("r", renamed)
 }
+
+func TestAnAnswerOfACallbacksFormerTypeBlocksItsRun(t *testing.T) {
+	f := newFlow(t)
+	f.deploy(asking(never))
+	f.park("r")
+	f.deploy(askingFor[bool]("approval"))
+	require.ErrorIs(t, engine.NewCallback[bool]("approval").Answer(f.Ctx, f.Client, f.token("r"), true), engine.ErrInvalid)
+	require.NoError(t, flowCallback.Answer(f.Ctx, f.Client, f.token("r"), "yes"))
+	f.requireBlocked("r", "does not decode as bool")
+}
