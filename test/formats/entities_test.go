@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,13 +14,14 @@ import (
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
 
-// From format 2: callbacks, OrStart, Reuse, labels, erasure and compact markers.
+// From format 2: callbacks, signals that are set aside, OrStart, Reuse, labels, erasure and compact markers.
 var (
 	entity   = engine.NewWorkflow[string, string]("entity")
 	fleeting = engine.NewWorkflow[string, string]("fleeting", engine.Retention(time.Second))
 	marked   = engine.NewEffect[string, string]("marked", engine.Retention(time.Second))
 	approval = engine.NewCallback[string]("approval")
 	token    = engine.NewState[string]("token")
+	weighed  = engine.NewSignal[int]("weighed")
 	edited   = engine.NewSignal[string]("edited")
 )
 
@@ -56,6 +58,9 @@ func (s *shop) entity(w *engine.Context, name string) (string, error) {
 		}
 		_, err = shipped.Receive(w)
 		return answer, err
+	case "set aside":
+		grams, err := weighed.Receive(w)
+		return strconv.Itoa(grams), err
 	case "labelled":
 		if err := engine.SetLabels(w, engine.Labels{"stage": "charged"}); err != nil {
 			return "", err
@@ -93,13 +98,16 @@ func (s *shop) makeEntities() {
 	s.must(entity.Start(s.Ctx, s.Client, "reused", "reused again", engine.Reuse))
 	s.Run("reused", engine.RunCompleted)
 
+	s.Exec(`SELECT towpath.start_workflow('entity', 'set aside', '"set aside"'), towpath.send_signal('set aside', 'weighed', '"heavy"')`)
+	s.Until("the signal is set aside", s.isSetAside)
+
 	// The second value of "succeeded" is for the run after this one.
 	for _, edit := range []string{"first", "second"} {
 		require.NoError(s.T, edited.Send(s.Ctx, s.Client, "collecting", edit, entity.OrStart("collecting"), engine.DuplicateKey(edit)))
 		require.NoError(s.T, edited.Send(s.Ctx, s.Client, "succeeded", edit, entity.OrStart("one edit")))
 	}
 	s.untilRecorded("succeeded", "signal", "shipped")
-	for _, id := range []string{"ticket open", "ticket answered", "ticket timed out", "collecting", "succeeded"} {
+	for _, id := range []string{"ticket open", "ticket answered", "ticket timed out", "collecting", "succeeded", "set aside"} {
 		s.Run(id, engine.RunWaiting)
 	}
 
@@ -111,6 +119,10 @@ func (s *shop) makeEntities() {
 		return testenv.Value[bool](s.Env, `
 			SELECT input IS NULL AND NOT EXISTS (SELECT FROM towpath.runs WHERE id = 'fleeting') FROM towpath.effects WHERE id = 'marker'`)
 	})
+}
+
+func (s *shop) isSetAside() bool {
+	return testenv.Value[bool](s.Env, `SELECT EXISTS (SELECT FROM towpath.history WHERE run_id = 'set aside' AND status = 'set_aside')`)
 }
 
 // runFleeting returns the key of the run's step.
@@ -137,6 +149,10 @@ func (s *shop) finishEntities() {
 		require.NoError(s.T, shipped.Send(s.Ctx, s.Client, id, "shipped"))
 		require.Equal(s.T, want, s.output(id))
 	}
+
+	require.NoError(s.T, weighed.Send(s.Ctx, s.Client, "set aside", 250))
+	require.Equal(s.T, "250", s.output("set aside"))
+	require.True(s.T, s.isSetAside())
 
 	for _, edit := range []string{"second", "third"} {
 		require.NoError(s.T, edited.Send(s.Ctx, s.Client, "collecting", edit, entity.OrStart("collecting"), engine.DuplicateKey(edit)))

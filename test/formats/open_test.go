@@ -93,6 +93,7 @@ func (s *shop) finish(script string) {
 		s.finishEntities()
 		s.finishChats()
 		s.finishOutages()
+		s.finishBatches()
 	}
 
 	repeated := testenv.Value[[]string](s.Env, `

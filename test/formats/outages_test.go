@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +20,7 @@ import (
 var (
 	down      = engine.NewEffect[string, string]("down")
 	suspended = engine.NewEffect[string, string]("suspended")
+	mending   = engine.NewEffect[string, string]("mending")
 	inTurn    = engine.NewPlan[string, string]("in.turn", engine.AtOnce(1))
 )
 
@@ -29,6 +32,17 @@ func (s *shop) handleOutages(e *engine.Engine) {
 		return "up", nil
 	})
 	suspended.Handle(e, s.do)
+	var answered atomic.Bool
+	mending.Handle(e, func(ctx context.Context, id string) (string, error) {
+		switch {
+		case strings.HasPrefix(id, "unanswered"):
+			return "", testenv.ErrNoAnswer
+		case s.troubled && answered.Swap(true):
+			<-ctx.Done()
+			return "", ctx.Err()
+		}
+		return "up", nil
+	})
 	inTurn.Handle(e, func(ctx context.Context, item string) (string, error) {
 		if s.troubled {
 			<-ctx.Done()
@@ -68,6 +82,18 @@ func (s *shop) makeOutages() {
 	s.must(suspended.Enqueue(s.Ctx, s.Client, "suspended", "effect suspended"))
 	s.Effect("suspended", engine.EffectHeld)
 
+	// One trial call is answered, and the two after it are under way at the crash.
+	for i := range 5 {
+		s.Enqueue(mending, fmt.Sprint("unanswered ", i))
+		s.Effect(fmt.Sprint("unanswered ", i), engine.EffectUnknown)
+	}
+	s.Until("a third breaker is open", func() bool { return len(s.breakers()) == 3 })
+	for i := range 5 {
+		s.Enqueue(mending, fmt.Sprint("mending ", i))
+	}
+	s.untilMending("held 2, running 2, succeeded 1")
+	require.Equal(s.T, engine.BreakerRecovering, s.breakers()[mending.Name()])
+
 	for _, id := range []string{"has the turn", "waits its turn"} {
 		s.must(inTurn.Start(s.Ctx, s.Client, id, []string{id}))
 		s.Until("the plan "+id, func() bool {
@@ -75,6 +101,14 @@ func (s *shop) makeOutages() {
 			return info.Begun || testenv.Value[bool](s.Env, `SELECT turn = 'waiting' IS TRUE FROM towpath.plan WHERE id = $1`, id)
 		})
 	}
+}
+
+func (s *shop) untilMending(statuses string) {
+	s.Until("the calls behind the recovering breaker are "+statuses, func() bool {
+		return statuses == testenv.Value[string](s.Env, `
+			SELECT string_agg(concat(status, ' ', n), ', ' ORDER BY status)
+			FROM (SELECT status, count(*) AS n FROM towpath.effects WHERE id LIKE 'mending %' GROUP BY 1) AS counts`)
+	})
 }
 
 func (s *shop) breakers() map[string]engine.BreakerState {
@@ -95,6 +129,7 @@ func (s *shop) finishOutages() {
 	for i := range 6 {
 		s.Effect(fmt.Sprint("down ", i), engine.EffectSucceeded)
 	}
+	s.untilMending("succeeded 3, unknown 2")
 	require.Equal(s.T, engine.BreakerForced, s.breakers()[suspended.Name()])
 	s.Effect("suspended", engine.EffectHeld)
 	require.NoError(s.T, s.Client.CloseBreaker(s.Ctx, suspended.Name(), "", engine.Reason("it is back")))

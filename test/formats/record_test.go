@@ -47,6 +47,7 @@ func TestRecordedWorkIsFinishedByTheSameCode(t *testing.T) {
 	s.makeEntities()
 	s.makeChats()
 	s.makeOutages()
+	s.makeBatches()
 	s.makeRuns()
 	s.makePlans()
 	s.makeSchedules()

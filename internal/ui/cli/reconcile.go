@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/ui/inspect"
 	"github.com/towpath-dev/towpath/reconcile"
 )
 
@@ -36,7 +37,11 @@ func newReconcileRunCommand(g *globals) *cobra.Command {
 				if err != nil {
 					return fmt.Errorf("did not see the pass to its end (if it had begun, the workers go on with it): %w", err)
 				}
-				return errors.Join(g.reportPass(cmd, counts), nothingChecked(counts))
+				err = g.reportPass(cmd, counts)
+				if err == nil && !g.json && !allTenants && counts.Undecided+counts.Unserved > 0 {
+					err = reportStillUnknown(ctx, e, cmd)
+				}
+				return errors.Join(err, nothingChecked(counts))
 			})
 		},
 	}
@@ -61,6 +66,30 @@ func (g *globals) reportPass(cmd *cobra.Command, c reconcile.Counts) error {
 		t.section("No effect was unknown.")
 	case c.Unserved > 0 && nothingChecked(c) == nil:
 		t.section("Some effects were not checked: " + whyUnserved + ".")
+	}
+	return t.flush()
+}
+
+const mostStillUnknown = 10
+
+// reportStillUnknown names the newest effects that a pass has not settled, each with what its Check last said.
+func reportStillUnknown(ctx context.Context, e *engine.Engine, cmd *cobra.Command) error {
+	unknown, more, err := e.ListEffects(ctx, engine.EffectFilter{Statuses: []engine.EffectStatus{engine.EffectUnknown}, Limit: mostStillUnknown})
+	if err != nil || len(unknown) == 0 {
+		return err
+	}
+	t := newTable(cmd.OutOrStdout())
+	t.section("Still unknown")
+	t.row("ID", "EFFECT", "LAST ANSWER")
+	for _, ef := range unknown {
+		check, err := inspect.LastCheck(ctx, e, inspect.KindEffect, ef.ID)
+		if err != nil {
+			return err
+		}
+		t.row(ef.ID, ef.Effect, check.Answer)
+	}
+	if more != "" {
+		t.line("These are the newest. For the rest, use `towpath effects list --status unknown`.")
 	}
 	return t.flush()
 }

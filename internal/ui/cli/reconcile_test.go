@@ -40,7 +40,9 @@ func TestAPassCoversOneTenantUnlessAskedForAll(t *testing.T) {
 		return testenv.Value[int](o.Env, `SELECT count(*) FROM towpath.effects WHERE status = 'unknown'`) == 4
 	})
 
-	require.Regexp(t, `^Succeeded +1\nNot applied +0\nUndecided +1\nSkipped +0\nUnserved +1\n\nSome effects were not checked: no live worker`, o.ok("reconcile", "run"))
+	report := o.ok("reconcile", "run")
+	require.Regexp(t, `^Succeeded +1\nNot applied +0\nUndecided +1\nSkipped +0\nUnserved +1\n\nSome effects were not checked: no live worker`, report)
+	require.Regexp(t, `\n\nStill unknown\nID +EFFECT +LAST ANSWER\nc +unchecked +-\nb +checked +.*ask later\n$`, report)
 	require.Regexp(t, `\nEvidence\nATTEMPT .*\n- +succeeded .* check +ch_1 `, o.ok("effects", "show", "a"))
 	require.Empty(t, decode[effectDetail](t, o.ok("effects", "show", "a", "--tenant", "acme", "--json")).Evidence)
 

@@ -49,7 +49,12 @@ func newRunsSignalCommand(g *globals) *cobra.Command {
 				verb = "was sent"
 			}
 			return runKind.awaitAccepted(ctx, e, wait, m.RunID, completed, func(info *engine.RunInfo) error {
-				err := say(g, cmd.OutOrStdout(), signalled{info, sent}, "Signal %s %s to run %s, which is %s.", m.Signal, verb, info.ID, info.Status)
+				// A moment after the send, "waiting" would read as if the signal had not been enough.
+				status := ", which is " + string(info.Status)
+				if !wait.given() && (info.Status == engine.RunWaiting || info.Status == engine.RunRunning) {
+					status = ""
+				}
+				err := say(g, cmd.OutOrStdout(), signalled{info, sent}, "Signal %s %s to run %s%s.", m.Signal, verb, info.ID, status)
 				return cmp.Or(err, g.reportOutput(cmd, wait, info.Output))
 			})
 		})

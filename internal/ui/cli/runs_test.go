@@ -197,3 +197,11 @@ func TestTheShellCompletesCommandsStatusesNamesAndIDs(t *testing.T) {
 	_, stderr := o.run(2, "runs", "shwo")
 	require.Contains(t, stderr, "did you mean show?")
 }
+
+func TestASignalsReportDoesNotSayThatItsRunStillWaits(t *testing.T) {
+	t.Parallel()
+	o := withShipping(t)
+	o.ok("runs", "start", "shipping", "--id", "r", "--input", "1")
+	o.Run("r", engine.RunWaiting)
+	require.Equal(t, "Signal shipped was sent to run r.\n", o.ok("runs", "signal", "r", "shipped", "--key", "another box", "--value", "1"))
+}
