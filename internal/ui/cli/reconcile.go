@@ -39,7 +39,7 @@ func newReconcileRunCommand(g *globals) *cobra.Command {
 				}
 				err = g.reportPass(cmd, counts)
 				if err == nil && !g.json && !allTenants && counts.Undecided+counts.Unserved > 0 {
-					err = reportStillUnknown(ctx, e, cmd)
+					err = g.reportStillUnknown(ctx, e, cmd)
 				}
 				return errors.Join(err, nothingChecked(counts))
 			})
@@ -73,7 +73,7 @@ func (g *globals) reportPass(cmd *cobra.Command, c reconcile.Counts) error {
 const mostStillUnknown = 10
 
 // reportStillUnknown names the newest effects that a pass has not settled, each with what its Check last said.
-func reportStillUnknown(ctx context.Context, e *engine.Engine, cmd *cobra.Command) error {
+func (g *globals) reportStillUnknown(ctx context.Context, e *engine.Engine, cmd *cobra.Command) error {
 	unknown, more, err := e.ListEffects(ctx, engine.EffectFilter{Statuses: []engine.EffectStatus{engine.EffectUnknown}, Limit: mostStillUnknown})
 	if err != nil || len(unknown) == 0 {
 		return err
@@ -89,7 +89,7 @@ func reportStillUnknown(ctx context.Context, e *engine.Engine, cmd *cobra.Comman
 		t.row(ef.ID, ef.Effect, check.Answer)
 	}
 	if more != "" {
-		t.line("These are the newest. For the rest, use `towpath effects list --status unknown`.")
+		t.line("These are the newest. For the rest, use `towpath effects list --status unknown" + inspect.TenantFlag(g.tenant) + "`.")
 	}
 	return t.flush()
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -60,6 +62,25 @@ func TestAPassThatCanCheckNothingSaysSoAndFails(t *testing.T) {
 	require.Equal(t, reconcile.Counts{Unserved: 1}, decode[reconcile.Counts](t, stdout))
 	require.Contains(t, stderr, "no live worker has their Check")
 	require.Contains(t, stderr, "towpath effects resolve")
+}
+
+func TestAPassSaysHowToListTheTenantsOtherUnknownEffects(t *testing.T) {
+	t.Parallel()
+	o := operator{Env: testenv.New(t)}
+	o.Worker(func(e *engine.Engine) {
+		for i := range mostStillUnknown + 1 { // a name for each, so that no breaker opens
+			charge := engine.NewEffect[string, string](fmt.Sprint("charge", i))
+			charge.Handle(e, func(context.Context, string) (string, error) { return "", testenv.ErrNoAnswer })
+			_, err := charge.Enqueue(o.Ctx, o.Client.Tenant("acme"), charge.Name(), "")
+			require.NoError(t, err)
+		}
+	})
+	o.Until("all are unknown", func() bool {
+		return testenv.Value[int](o.Env, `SELECT count(*) FROM towpath.effects WHERE status = 'unknown'`) > mostStillUnknown
+	})
+	stdout, _ := o.run(1, "reconcile", "run", "--tenant", "acme")
+	require.Equal(t, mostStillUnknown, strings.Count(stdout, "\ncharge"))
+	require.Contains(t, stdout, "`towpath effects list --status unknown --tenant acme`")
 }
 
 func TestAPassThatAnotherIsAheadOfDoesNotFail(t *testing.T) {

@@ -41,7 +41,7 @@ type Ref struct {
 // Command returns the command line that applies a verb to it, ready to paste.
 func (r Ref) Command(verb string, more ...string) string {
 	id := ShellWord(r.ID)
-	verb += tenantFlag(r.Tenant)
+	verb += TenantFlag(r.Tenant)
 	if strings.HasPrefix(r.ID, "-") { // it would be read as a flag
 		flags := len(more)
 		for i, word := range more {
@@ -54,7 +54,8 @@ func (r Ref) Command(verb string, more ...string) string {
 	return strings.Join(append([]string{"towpath", string(r.Kind) + "s", verb, id}, more...), " ")
 }
 
-func tenantFlag(tenant string) string {
+// TenantFlag is what a command line needs, with a space before it, to apply to a tenant.
+func TenantFlag(tenant string) string {
 	if tenant == store.DefaultTenant {
 		return ""
 	}

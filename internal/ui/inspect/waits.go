@@ -154,7 +154,7 @@ func (r *runReader) ownWait(workers []Worker) Wait {
 func (w *Wait) describeEntry(run Ref, s *Span, events []replay.Event) {
 	emit := func(k replay.Event) string {
 		command := "towpath events emit " + ShellWord(k.Name) + " " + ShellWord(k.Key) + " --value JSON"
-		return command + tenantFlag(run.Tenant)
+		return command + TenantFlag(run.Tenant)
 	}
 	switch s.Kind {
 	case "step":
