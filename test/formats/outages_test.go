@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -32,14 +31,16 @@ func (s *shop) handleOutages(e *engine.Engine) {
 		return "up", nil
 	})
 	suspended.Handle(e, s.do)
-	var answered atomic.Bool
 	mending.Handle(e, func(ctx context.Context, id string) (string, error) {
 		switch {
 		case strings.HasPrefix(id, "unanswered"):
 			return "", testenv.ErrNoAnswer
-		case s.troubled && answered.Swap(true):
-			<-ctx.Done()
-			return "", ctx.Err()
+		case s.troubled:
+			select {
+			case <-s.mayAnswer:
+			case <-ctx.Done():
+				return "", ctx.Err()
+			}
 		}
 		return "up", nil
 	})
@@ -91,6 +92,8 @@ func (s *shop) makeOutages() {
 	for i := range 5 {
 		s.Enqueue(mending, fmt.Sprint("mending ", i))
 	}
+	s.untilMending("held 4, running 1")
+	s.mayAnswer <- struct{}{}
 	s.untilMending("held 2, running 2, succeeded 1")
 	require.Equal(s.T, engine.BreakerRecovering, s.breakers()[mending.Name()])
 

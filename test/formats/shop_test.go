@@ -41,15 +41,16 @@ type shop struct {
 
 	adapters *adapters.Registry
 	// Before the crash, work meets trouble. Afterwards everything succeeds.
-	troubled bool
-	onPay    chan func() // what happens after the next payment
+	troubled  bool
+	onPay     chan func()   // what happens after the next payment
+	mayAnswer chan struct{} // lets one call through a breaker be answered
 }
 
 func newShop(t *testing.T) *shop {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*testenv.Patience)
 	t.Cleanup(cancel)
 	pool := pgtest.PoolAt(t, pgtest.Database(t), func(c *pgxpool.Config) { c.MaxConns = 12 })
-	s := &shop{Env: &testenv.Env{T: t, Ctx: ctx, Pool: pool, Schema: "towpath"}, onPay: make(chan func(), 1)}
+	s := &shop{Env: &testenv.Env{T: t, Ctx: ctx, Pool: pool, Schema: "towpath"}, onPay: make(chan func(), 1), mayAnswer: make(chan struct{}, 1)}
 	s.Client = s.Engine(engine.Config{})
 	return s
 }
