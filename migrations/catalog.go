@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,12 +19,12 @@ import (
 //go:embed sql
 var files embed.FS
 
-var (
-	fileName = regexp.MustCompile(`^(\d{3})_([a-z0-9_]+)(\.sql)?$`)
+var fileName = regexp.MustCompile(`^(\d{3})_([a-z0-9_]+)(\.sql)?$`)
 
-	// A file with this line promises that builds which predate it keep working.
-	compatibleMark = regexp.MustCompile(`(?m)^-- towpath:compatible\s*$`)
-)
+// isCompatible reports whether a migration has the line which promises that builds that predate it keep working.
+func isCompatible(body string) bool {
+	return slices.ContainsFunc(strings.Split(body, "\n"), func(text string) bool { return strings.TrimSpace(text) == "-- towpath:compatible" })
+}
 
 // A line is one numbered series of migrations.
 type line string
@@ -149,7 +150,7 @@ func towpathMigrations(schema pg.Schema, fsys fs.FS) ([]migration, error) {
 		if version == 1 {
 			setUp = createVersionTable
 		}
-		record := fmt.Sprintf(recordVersion, version, match[2], compatibleMark.MatchString(body))
+		record := fmt.Sprintf(recordVersion, version, match[2], isCompatible(body))
 		migrations = append(migrations, migration{
 			line: towpathLine, version: version, name: match[2],
 			sql: schema.SQL(script(setUp, body, record)),
