@@ -2,8 +2,8 @@
 // application can tell them from its own in River's tools and in Config.Queues.
 //
 // A row is the record of a piece of work, and its job is only the means of
-// getting a worker to look at it. A job's args hold the row's key and nothing
-// else. Any job may arrive twice or late, and then does nothing; one that is
+// getting a worker to look at it. A job's args say which row that is and whose,
+// and hold no payload. Any job may arrive twice or late, and then does nothing; one that is
 // cancelled or deleted is replaced. So steer work through the engine, not through its jobs.
 package jobs
 
