@@ -3,19 +3,34 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
 
-.PHONY: test test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release test-upgrade
+.PHONY: test test-faults test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release test-upgrade
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
 # The tests mostly wait for Postgres, so more of them run at once than there are cores.
+TEST = go test -race -vet=off -count=1 -parallel 6 -timeout 14m
+FAULTS = ./test/breaks ./test/chaos
+
 # The race detector would otherwise have every program, and each that a test starts, sleep for a second as it exits.
-test: export GORACE = atexit_sleep_ms=0
+test test-faults: export GORACE = atexit_sleep_ms=0
+test test-faults: export GOGC = 300
+
+# The tests make and drop thousands of tables, which is cheaper in memory, if there are 8 GiB to spare. Programs are still built on disk.
+ifneq ($(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 8 * 1024 * 1024'),)
+test test-faults: export GOTMPDIR := $(or $(GOTMPDIR),$(TMPDIR),/tmp)
+test test-faults: export TMPDIR = /dev/shm
+endif
+
 test:
-	go test -race -vet=off -count=1 -parallel 6 -timeout 14m ./...
+	@$(TEST) $(filter-out $(shell go list $(FAULTS)),$(shell go list ./...))
 	go test -C examples/agent -race -vet=off -count=1
+
+# Short rounds of the two suites that break whole servers. `make chaos` and `make breaks` are their long rounds.
+test-faults:
+	$(TEST) $(FAULTS)
 
 # The same tests, with workers that do nothing in place.
 test-jobs:
-	TOWPATH_TEST_JOBS_ONLY=1 $(MAKE) test
+	TOWPATH_TEST_JOBS_ONLY=1 $(MAKE) test test-faults
 
 demo:
 	go run ./examples/order

@@ -60,6 +60,10 @@ func newEnv(t *testing.T) env {
 	r := env{testenv.New(t), "default"}
 	r.Exec(`CREATE TABLE towpath.skipped AS SELECT interval '0' AS span;
 		CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT span FROM towpath.skipped $$`)
+	t.Cleanup(func() { // so that the schema can be used again
+		_, err := r.Pool.Exec(context.WithoutCancel(r.Ctx), r.SQL(`DROP TABLE towpath.skipped`))
+		require.NoError(t, err)
+	})
 	r.jump(epoch.Add(-30 * time.Minute))
 	return r
 }

@@ -34,9 +34,8 @@ func newPerson(ctx context.Context, t *testing.T) (_ person, leave func()) {
 	t.Helper()
 	opts := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(pgtest.Program(t, "chromium")),
 		chromedp.DisableGPU, chromedp.Flag("disable-component-update", true))
-	if os.Geteuid() == 0 {
-		opts = append(opts, chromedp.NoSandbox)
-	}
+	// The sandbox refuses root, and other users in most containers. Only the test's own page is loaded.
+	opts = append(opts, chromedp.NoSandbox)
 	ctx, stopProcess := chromedp.NewExecAllocator(ctx, opts...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	return person{t, ctx}, func() { _ = chromedp.Cancel(ctx); closeTab(); stopProcess() }

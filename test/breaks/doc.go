@@ -5,5 +5,5 @@
 // (provider_test.go), on real servers and as a role that is no superuser. The tests see
 // Towpath only through its public API and its views.
 //
-// "make test" tries each incident once. "make breaks" tries every combination.
+// "make test-faults" tries each incident once. "make breaks" tries every combination.
 package breaks

@@ -6,5 +6,5 @@
 // (faults_test.go). A checker then compares all that was promised with all that was done (checker_test.go).
 // In a round of breaks (breaks_test.go), the faults are failovers and restores, and no person helps.
 //
-// "make test" runs a short round. "make chaos", "make breaks", "make mutants" and "make soak" run the long ones.
+// "make test-faults" runs a short round. "make chaos", "make breaks", "make mutants" and "make soak" run the long ones.
 package chaos

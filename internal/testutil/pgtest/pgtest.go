@@ -67,7 +67,11 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer housekeeping.Close()
-	return m.Run(), dropSpares(context.Background())
+	code := m.Run()
+	if ensured != os.Getenv("DATABASE_URL") {
+		return code, nil // the spares go with the server
+	}
+	return code, dropSpares(context.Background())
 }
 
 // URL connects to the package's database.

@@ -27,6 +27,7 @@ func TestASchemaIsUsedAgainOnlyEmptiedAndAsItWasMigrated(t *testing.T) {
 			schema = pgtest.Schema(t, pool)
 			require.NoError(t, migrations.Check(t.Context(), pool, migrations.Config{Schema: schema}))
 			require.False(t, exists(t, pool, "SELECT FROM "+schema+".run WHERE id = $1 UNION ALL SELECT FROM "+schema+".river_job", "b"))
+			require.True(t, exists(t, pool, "SELECT WHERE "+schema+".clock_skip() = $1::text::interval", "0"))
 			_, err := pool.Exec(t.Context(), strings.ReplaceAll(statement, "towpath.", schema+"."))
 			require.NoError(t, err)
 			pool.Close()
@@ -35,8 +36,9 @@ func TestASchemaIsUsedAgainOnlyEmptiedAndAsItWasMigrated(t *testing.T) {
 		return schema
 	}
 	last := use("SELECT towpath.start_workflow('a', 'b', '1')")
+	require.Equal(t, last, use("CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql AS $$ SELECT interval '1 h' $$"))
 	for _, change := range []string{
-		"CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql AS $$ SELECT interval '1 h' $$",
+		"CREATE OR REPLACE FUNCTION towpath.clock() RETURNS timestamptz LANGUAGE sql AS $$ SELECT now() $$",
 		"ALTER TABLE towpath.run ADD CHECK (false)", "UPDATE towpath.towpath_migration SET name = 'other'",
 	} {
 		require.Equal(t, last, use(change))

@@ -27,12 +27,12 @@ var spares struct {
 // By now the last user's pool has closed, and the statements of its killed workers have ended.
 const coolOff = time.Second
 
-// The shape changes with any DDL, and with the rows that say which version the schema is. A
-// schema that has grown is not used again either, since its statistics would change plans.
+// The shape changes with any DDL but moving the clock, and with the rows that say which version the schema is.
+// A schema that has grown is not used again either, since its statistics would change plans.
 const shapeSQL = `
 	SELECT md5(concat(
 		(SELECT string_agg(concat(oid, ' ', xmin, ' ', relpages > 8), ',' ORDER BY oid) FROM pg_class WHERE relnamespace = n.oid),
-		(SELECT string_agg(concat(oid, ' ', xmin), ',' ORDER BY oid) FROM pg_proc WHERE pronamespace = n.oid),
+		(SELECT string_agg(concat(oid, ' ', xmin), ',' ORDER BY oid) FROM pg_proc WHERE pronamespace = n.oid AND proname <> 'clock_skip'),
 		(SELECT count(*) FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (tables)),
 		(SELECT sum(xmin::text::bigint) FROM pg_trigger WHERE tgrelid = ANY (tables)),
 		(SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = ANY (tables)),
@@ -56,6 +56,7 @@ const emptySQL = `
 				EXECUTE format('LOCK %%s IN EXCLUSIVE MODE NOWAIT; DELETE FROM %%1$s', r.name);
 			END IF;
 		END LOOP;
+		CREATE OR REPLACE FUNCTION %[1]s.clock_skip() RETURNS interval LANGUAGE sql STABLE AS 'SELECT interval ''0''';
 		UPDATE %[1]s.server SET last_break = NULL;
 		UPDATE %[1]s.server_start SET calls_go = true;
 	END $$`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,9 +32,8 @@ func newBrowser(t *testing.T) *browser {
 		// Even for pages that say no-store, as browsers have begun to do.
 		chromedp.Flag("enable-features", "NetworkServiceInProcess,BackForwardCache,CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change"),
 		chromedp.Flag("disable-features", "Translate,BackForwardCacheMemoryControls"))
-	if os.Geteuid() == 0 {
-		opts = append(opts, chromedp.NoSandbox)
-	}
+	// The sandbox refuses root, and other users in most containers. Only the test's own pages are loaded.
+	opts = append(opts, chromedp.NoSandbox)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 10*time.Minute)
 	ctx, stopProcess := chromedp.NewExecAllocator(ctx, opts...)
 	ctx, closeTab := chromedp.NewContext(ctx)
