@@ -13,7 +13,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"runtime/metrics"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -57,6 +59,7 @@ var (
 	audit  = engine.NewWorkflow[struct{}, struct{}]("audit")
 	charge = engine.NewEffect[purchase, string]("charge", persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
 	labels = engine.NewPlan[purchase, string]("labels", persistent, engine.Timeout(callTimeout), engine.CheckAfter(providerLag))
+	filler = engine.NewEffect[int, string]("filler") // returns that many bytes
 	note   = engine.NewSignal[int]("note")
 	packed = engine.NewEvent[string]("packed")
 
@@ -83,6 +86,8 @@ func beShop(providerURL string) {
 	runner.JobsOnly = runner.JobsOnly || os.Getenv(jobsOnlyVariable) == "true"
 	worker.Main(func(app *worker.App) error {
 		app.Mux.Handle("POST /desk", frontDesk(app.Engine))
+		app.Mux.HandleFunc("GET /heap", reportLiveHeap)
+		filler.Handle(app.Engine, func(_ context.Context, n int) (string, error) { return strings.Repeat("x", n), nil })
 		s := shop{pg.Schema(os.Getenv("TOWPATH_SCHEMA")), providerURL}
 		fulfil.Handle(app.Engine, s.fulfil)
 		ship.Handle(app.Engine, s.ship)
@@ -99,6 +104,12 @@ func beShop(providerURL string) {
 			CheckCompensation(func(ctx context.Context, p purchase, _ string) error { return second(s.find(ctx, p)) })
 		return nil
 	}, worker.ReconcileEvery(time.Second), worker.EngineConfig{Queues: map[string]int{"workflows": 272}}) // 256 for one workflow
+}
+
+func reportLiveHeap(w http.ResponseWriter, _ *http.Request) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	fmt.Fprintln(w, "live_heap_bytes", live[0].Value.Uint64())
 }
 
 func second[T any](_ T, err error) error { return err }
