@@ -82,15 +82,15 @@ func TestACertificateIsWarnedOfThenExpiresAndIsRenewed(t *testing.T) {
 		return s.Logs.FilterMessageSnippet("certificate is expiring").Len()
 	}
 
-	s.skip(4 * day)
+	s.SetClock(4 * day)
 	require.False(t, s.status().Expiring)
 	require.Zero(t, warnings())
-	s.skip(5*day + time.Hour)
+	s.SetClock(5*day + time.Hour)
 	require.True(t, s.status().Expiring)
 	require.Empty(t, s.status().Problem)
 	require.Equal(t, 1, warnings())
 
-	s.skip(7*day + time.Hour)
+	s.SetClock(7*day + time.Hour)
 	s.requireHeldUntil("a", "certificate expired", func() error { return s.Renew(s.Ctx) })
 	require.False(t, s.status().Expiring)
 }

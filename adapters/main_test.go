@@ -182,8 +182,3 @@ func (s *shop) health(signal string) adapters.Health {
 	require.NoError(s.T, err)
 	return all[slices.IndexFunc(all, func(h adapters.Health) bool { return h.Signal == signal })]
 }
-
-// skip moves the database's clock on.
-func (s *shop) skip(d time.Duration) {
-	s.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT interval '%d s' $$`, int(d.Seconds())))
-}

@@ -52,9 +52,9 @@ func TestAQueryKeepsToItsIntervalAndItsLag(t *testing.T) {
 	}
 	require.Equal(t, reconcile.Counts{Undecided: 1}, pass())
 	require.Equal(t, reconcile.Counts{Skipped: 1}, pass())
-	s.skip(2 * time.Minute)
+	s.SetClock(2 * time.Minute)
 	require.Equal(t, reconcile.Counts{Undecided: 1}, pass())
-	s.skip(11 * time.Minute)
+	s.SetClock(11 * time.Minute)
 	require.Equal(t, reconcile.Counts{NotApplied: 1}, pass())
 	require.Equal(t, 2, s.Effect("a", engine.EffectSucceeded).Attempts)
 }
@@ -75,12 +75,12 @@ func TestQueriesAreStaleOnlyWhileAnEffectWaitsOnThem(t *testing.T) {
 		}
 		return adapters.Answer{}, nil
 	}))
-	s.skip(2 * time.Hour)
+	s.SetClock(2 * time.Hour)
 	require.False(t, s.health("query").Stale)
 	s.charge("a", "vague", engine.EffectUnknown)
 	require.False(t, s.health("query").Stale)
 
-	s.skip(4 * time.Hour)
+	s.SetClock(4 * time.Hour)
 	s.Ask()
 	require.Equal(t, "bad_credential", s.health("query").Code)
 	require.True(t, s.health("query").Stale)

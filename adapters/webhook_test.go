@@ -117,7 +117,7 @@ func TestAPreviousSecretCountsOnlyWhileItsOverlapLasts(t *testing.T) {
 	require.Equal(t, "200 previous_secret", post("old"))
 	require.Equal(t, "200 ok", post("new"))
 
-	s.skip(61 * time.Minute)
+	s.SetClock(61 * time.Minute)
 	require.Equal(t, "401 bad_credential", post("old"))
 	h := s.health("webhook")
 	require.Equal(t, adapters.Health{

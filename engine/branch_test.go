@@ -248,7 +248,7 @@ func TestAnItemInBackoffLeavesItsSlotAndWaitsToGetOneBack(t *testing.T) {
 	require.Equal(t, []string{"flaky", "holder"}, f.notes())
 
 	f.deploy(body)
-	f.Exec(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT interval '2 h' $$`)
+	f.SetClock(2 * time.Hour)
 	require.NoError(t, flowSignal.For("unheard").Send(f.Ctx, f.Client, "r", ""))
 	f.rest("r")
 	require.Equal(t, []string{"flaky", "holder"}, f.notes(), "the backoff is over, but the slot is taken")

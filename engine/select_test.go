@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"testing"
 	"time"
@@ -17,7 +16,7 @@ var otherSignal = engine.NewSignal[string]("other")
 
 // skipTo puts the clock ahead of the server's by d, and has every job that is then due fetched.
 func (f *flow) skipTo(d time.Duration) {
-	f.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT interval '%d s' $$`, d/time.Second))
+	f.SetClock(d)
 	f.Exec(`UPDATE towpath.river_job SET state = 'available', scheduled_at = now()
 		WHERE state = 'scheduled' AND id IN (SELECT job_id FROM towpath.run WHERE due_at <= towpath.clock())`)
 }

@@ -194,7 +194,7 @@ func TestTheDeadlineDecidesAWaitThoughNoWorkerWasUp(t *testing.T) {
 	f.park("late")
 	f.stop()
 	f.send("in time", "")
-	f.Exec(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT interval '2 h' $$`)
+	f.SetClock(2 * time.Hour)
 	f.send("late", "")
 	f.deploy(body)
 	f.requireResult("in time", "ok")

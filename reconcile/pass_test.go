@@ -88,7 +88,7 @@ func TestCheckAfterDelaysOnlyNotApplied(t *testing.T) {
 	// What counts is when the provider was asked, not when it answered.
 	pass = d.begin(d.Reconciler.Run)
 	query := d.checks.Next()
-	d.Exec(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE AS $$ SELECT interval '2 h' $$`)
+	d.SetClock(2 * time.Hour)
 	query.Fail(errNoSuchCharge)
 	require.Equal(t, reconcile.Counts{Undecided: 1}, pass())
 

@@ -153,7 +153,7 @@ func TestFarTimerIsScheduledAndThenPromotedWithNoLeader(t *testing.T) {
 	r.start("a", 7)
 	r.untilCount(1, `towpath.river_job WHERE state = 'scheduled'`)
 
-	r.skipClock(time.Hour)
+	r.SetClock(time.Hour)
 	r.Exec(`UPDATE towpath.river_job SET scheduled_at = scheduled_at - interval '1 h' WHERE state = 'scheduled'`)
 	require.Equal(t, 7, r.result("a"))
 	require.Equal(t, 1, r.count(`towpath.river_leader WHERE leader_id = 'absent'`))

@@ -20,7 +20,7 @@ func TestDatabasesClockDecides(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newEnv(t)
-			r.skipClock(skip)
+			r.SetClock(skip)
 			// This process's clock and the database's disagree on whether this has passed.
 			disputed, there := time.Now().Add(skip/2), time.Now().Add(skip)
 			r.work(func(w *engine.Context, in int) (int, error) {
@@ -59,4 +59,37 @@ func TestDatabasesClockDecides(t *testing.T) {
 			r.Run("at", engine.RunPending)
 		})
 	}
+}
+
+// The tests of this rule, and many others, rely on this.
+func TestAStatementThatIsBeingPlannedAsTheClockIsSetGetsTheNewTimeAfterwards(t *testing.T) {
+	t.Parallel()
+	r := testenv.New(t)
+	// The planner calls this function, and so waits for the table.
+	r.Exec(`CREATE TABLE towpath.gate ();
+		CREATE FUNCTION towpath.pass_gate() RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN (SELECT count(*) FROM towpath.gate); END'`)
+	gate, err := r.Pool.Begin(r.Ctx)
+	require.NoError(t, err)
+	defer gate.Rollback(r.Ctx)
+	_, err = gate.Exec(r.Ctx, r.SQL(`LOCK towpath.gate`))
+	require.NoError(t, err)
+
+	conn, err := r.Pool.Acquire(r.Ctx)
+	require.NoError(t, err)
+	defer conn.Release()
+	var ahead bool
+	ask := func() error {
+		return conn.QueryRow(r.Ctx, r.SQL(`SELECT towpath.clock() > now() + interval '1 h', towpath.pass_gate()`)).Scan(&ahead, nil)
+	}
+	asked := make(chan error, 1)
+	go func() { asked <- ask() }()
+	r.Until("the planner waits", func() bool {
+		return testenv.Value[bool](r, `SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'towpath.gate'::regclass AND NOT granted)`)
+	})
+	r.SetClock(2 * time.Hour)
+	require.NoError(t, gate.Rollback(r.Ctx))
+	require.NoError(t, testenv.Receive(r, asked))
+
+	require.NoError(t, ask())
+	require.True(t, ahead)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -108,12 +107,6 @@ func (r env) begin(statements ...string) pgx.Tx {
 func (r env) commit(tx pgx.Tx) {
 	r.T.Helper()
 	require.NoError(r.T, tx.Commit(r.Ctx))
-}
-
-// skipClock sets how far the database's clock is ahead of this process's.
-func (r env) skipClock(by time.Duration) {
-	r.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
-		AS $$ SELECT %d * interval '1 microsecond' $$`, by.Microseconds()))
 }
 
 // byHand is a worker that does only what the test tells it to. It has no lease, so others take it for dead.

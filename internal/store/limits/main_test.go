@@ -116,8 +116,7 @@ func (r env) hold(statement string) (release func()) {
 
 // skip sets the database's clock ahead, and makes the jobs of overdue rows due.
 func (r env) skip(by time.Duration) {
-	r.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
-		AS $$ SELECT %d * interval '1 microsecond' $$`, by.Microseconds()))
+	r.SetClock(by)
 	r.Exec(`UPDATE towpath.river_job SET state = 'available', scheduled_at = now() WHERE state = 'scheduled' AND id IN (
 		SELECT job_id FROM towpath.effect WHERE due_at <= towpath.clock() UNION SELECT job_id FROM towpath.run WHERE due_at <= towpath.clock())`)
 }

@@ -2,7 +2,6 @@ package retention_test
 
 import (
 	"context"
-	"fmt"
 	"testing"
 	"time"
 
@@ -92,8 +91,7 @@ func (r *env) effect(id string, status engine.EffectStatus) {
 func (r *env) skip(by time.Duration) {
 	r.Idle()
 	r.skipped += by
-	r.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION towpath.clock_skip() RETURNS interval LANGUAGE sql STABLE
-		AS $$ SELECT %d * interval '1 s' $$`, r.skipped/time.Second))
+	r.SetClock(r.skipped)
 }
 
 // clean has a process that knows no definition clean up after a time, and requires what it deletes.
