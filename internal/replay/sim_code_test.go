@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/towpath-dev/towpath/internal/fault"
@@ -23,6 +24,8 @@ type code struct {
 	// It is nil for the check before a deploy.
 	see func(place string, o *op, outcome string)
 
+	// In a check nothing has the branches take turns. This guards what they note, here and in the world.
+	notes    sync.Mutex
 	newCalls map[*replay.Branch]string // the last that a deploy has had each branch make
 	newOps   map[*replay.Branch]*op
 }
@@ -67,7 +70,7 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 	for _, o := range ops {
 		if failure == nil {
 			if c.w.awayUntil != 0 {
-				c.w.begun[within+o.id] = true
+				c.mark(c.w.begun, within+o.id)
 			}
 			value, err := c.do(b, within, o, &futures)
 			c.pass(b, within+o.id, o)
@@ -86,8 +89,16 @@ func (c *code) body(b *replay.Branch, within string, ops []*op) (_ string, failu
 	return result.String(), failure
 }
 
+func (c *code) mark(places map[string]bool, place string) {
+	c.notes.Lock()
+	defer c.notes.Unlock()
+	places[place] = true
+}
+
 // pass is told of each op that a branch has done, and with no op of the branch's end.
 func (c *code) pass(b *replay.Branch, place string, o *op) {
+	c.notes.Lock()
+	defer c.notes.Unlock()
 	switch w := c.w; {
 	case c.see == nil || w.deployment == nil:
 	case !w.deployed() && o == nil:
@@ -167,7 +178,7 @@ func (c *code) do(b *replay.Branch, within string, o *op, futures *[]started) (v
 		return strings.Join(results, ","), err
 	case opLoop:
 		if d := c.w.deployment; d != nil && !d.done {
-			d.entered[place] = true
+			c.mark(d.entered, place)
 		}
 		for i := 0; i < o.items && err == nil; i++ {
 			value, err = c.body(b, itemPlace(place, i), o.body)

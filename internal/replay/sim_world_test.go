@@ -374,7 +374,8 @@ func (w *world) activate(r *simRun, audit bool) *host {
 }
 
 func (w *world) config(r *simRun, see func(place string, o *op, outcome string)) replay.Config {
-	return replay.Config{Run: r.Run, Workflow: (&code{w, r, see, map[*replay.Branch]string{}, map[*replay.Branch]*op{}}).workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
+	c := &code{w: w, run: r, see: see, newCalls: map[*replay.Branch]string{}, newOps: map[*replay.Branch]*op{}}
+	return replay.Config{Run: r.Run, Workflow: c.workflow(), Log: silent, MaxJournal: 10_000, MaxPayload: 1 << 20}
 }
 
 func (w *world) park(r *simRun) {
