@@ -70,7 +70,7 @@ func (r env) breakers() []engine.BreakerInfo {
 // hurry lets minutes pass until the condition holds.
 func (r env) hurry(what string, holds func() bool) {
 	r.T.Helper()
-	var skipped time.Duration
+	skipped := testenv.Value[time.Duration](r.Env, `SELECT towpath.clock_skip()`)
 	r.Until(what, func() bool {
 		if r.count(`towpath.river_job WHERE state = 'running' OR (state = 'available' AND scheduled_at <= now())`) == 0 && !holds() {
 			skipped += time.Minute
