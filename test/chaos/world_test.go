@@ -157,9 +157,27 @@ const unfinishedSQL = `
 	     + (SELECT count(*) FROM towpath.effects WHERE status IN ('pending', 'held', 'running', 'retrying', 'unknown', 'compensating'))
 	     + (SELECT count(*) FROM towpath.plan WHERE finished_at IS NULL)`
 
-// settle waits until nothing is unfinished, or until that has stopped shrinking.
+const finishedSQL = `
+	SELECT (SELECT count(finished_at) FROM towpath.run) + (SELECT count(finished_at) FROM towpath.effect) + (SELECT count(finished_at) FROM towpath.plan)`
+
+// settle waits until nothing is unfinished, or until work has stopped finishing.
+// The unfinished count cannot show the latter, since it rises for as long as orders start more than they finish.
 func (w *world) settle() {
-	w.drain(0, func() int { return value[int](w, unfinishedSQL) })
+	most, since := 0, time.Now()
+	for {
+		left := value[int](w, unfinishedSQL)
+		if finished := value[int](w, finishedSQL); finished > most {
+			most, since = finished, time.Now()
+		}
+		if left == 0 || time.Since(since) > w.patience || !w.pauseFor(left) {
+			return
+		}
+	}
+}
+
+// pauseFor sleeps between two counts, and for longer the more work is left.
+func (w *world) pauseFor(left int) bool {
+	return w.pause(50*time.Millisecond + time.Duration(left)*time.Millisecond/4)
 }
 
 // drain waits until a count is down to a level. It reports false once it has stopped falling.
@@ -170,7 +188,7 @@ func (w *world) drain(level int, count func() int) bool {
 		if left < least {
 			least, since = left, time.Now()
 		}
-		if left <= level || time.Since(since) > w.patience || !w.pause(50*time.Millisecond+time.Duration(left)*time.Millisecond/4) {
+		if left <= level || time.Since(since) > w.patience || !w.pauseFor(left) {
 			return left <= level
 		}
 	}
