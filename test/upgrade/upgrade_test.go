@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -69,12 +70,21 @@ func (db database) ship(id string) {
 	db.Exec(`SELECT towpath.send_signal($1, 'shipped', '"shipped"')`, id)
 }
 
+// dump returns the path of a backup.
+func (db database) dump() string {
+	path := db.T.TempDir() + "/dump.sql"
+	run(db.T, ".", pgtest.Program(db.T, "pg_dump"), "--file", path, db.url)
+	return path
+}
+
+func (db database) restore(dump string) {
+	run(db.T, ".", pgtest.Program(db.T, "psql"), "--set", "ON_ERROR_STOP=1", "--file", dump, db.url)
+}
+
 // copy returns a database with the same rows.
 func (db database) copy() database {
 	twin := newDatabase(db.T, pgtest.Database(db.T))
-	dump := db.T.TempDir() + "/dump.sql"
-	run(db.T, ".", pgtest.Program(db.T, "pg_dump"), "--file", dump, db.url)
-	run(db.T, ".", pgtest.Program(db.T, "psql"), "--set", "ON_ERROR_STOP=1", "--file", dump, twin.url)
+	twin.restore(db.dump())
 	return twin
 }
 
@@ -236,7 +246,7 @@ func TestAWorkerOfTheFirstReleaseThatIsLeftRunningStopsWorkingAndSaysWhy(t *test
 	require.Zero(t, testenv.Value[int](db.Env, `SELECT count(*) FROM towpath.history WHERE run_id = 'hang-quote' AND status = 'completed'`),
 		"the old worker still held its run")
 
-	current.start(db, provider)
+	successor := current.start(db, provider)
 	db.finish()
 	for id := range ids.Range {
 		db.requireOutcome(fmt.Sprint(id))
@@ -247,6 +257,18 @@ func TestAWorkerOfTheFirstReleaseThatIsLeftRunningStopsWorkingAndSaysWhy(t *test
 			require.Equal(t, []received{{key: calls[0].key, build: current.name}}, calls)
 		}
 	}
+
+	// The old build cannot read an input that is stored in pieces, so it must not copy one into a refund.
+	db.Exec(`SELECT towpath.start_workflow('twice', 'large', to_jsonb(repeat('x', 100000)))`)
+	db.finish()
+	large := testenv.Value[string](db.Env, `SELECT id FROM towpath.effect WHERE pieces IS NOT NULL`)
+	refund := "/refund?id=" + url.QueryEscape(large)
+	_, refusal = request(t, http.MethodPost, worker.url+refund)
+	require.Contains(t, refusal, message)
+	_, refusal = request(t, http.MethodPost, successor.url+refund)
+	require.Equal(t, "<nil>", refusal)
+	db.finish()
+	require.Len(t, provider.books()[strings.Repeat("x", 100000)+"-refund"], 1)
 
 	db.Until("the old worker is no longer ready", func() bool {
 		status, _ := request(t, http.MethodGet, worker.url+"/readyz")

@@ -25,7 +25,7 @@ const (
 type Break struct {
 	PK      int64
 	Token   int64
-	Cause   string // restart, crash, promotion, restore or declared
+	Cause   string // restart, crash, promotion, restore, upgrade or declared
 	Verdict Verdict
 
 	AliveAt             time.Time // the last sign of life in the database

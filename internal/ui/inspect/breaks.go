@@ -81,6 +81,7 @@ var causes = map[string]string{
 	"crash":     "a crash or a start from a snapshot",
 	"promotion": "a failover or a recovery to a point in time",
 	"restore":   "a restore or a move to another cluster",
+	"upgrade":   "a migration of the first release's data",
 	"declared":  "a break that an operator declared",
 }
 

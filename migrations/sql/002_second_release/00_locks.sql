@@ -3,7 +3,7 @@
 DO $$
 DECLARE
     -- Writers come to river_job last, and so must this.
-    tables CONSTANT text[] := '{run,journal,signal,run_state,effect,evidence,plan,pass,line_start,work_limit,retention,queue_action,definition,lease,river_job}';
+    tables CONSTANT text[] := '{run,journal,signal,run_state,effect,evidence,plan,pass,line_start,work_limit,retention,queue_action,action,definition,lease,river_job}';
     views CONSTANT text[] := '{runs,effects,history,lapsed_reservation}';
     given CONSTANT text := current_setting('lock_timeout');
     gives_up CONSTANT timestamptz := clock_timestamp() + coalesce(nullif(given::interval, '0'), '5 min');
@@ -12,8 +12,9 @@ DECLARE
     try_ends timestamptz;
     relation text;
 BEGIN
-    -- This mode stops no writer. It may wait as long as it takes, which is what makes autovacuum give way.
+    -- This mode stops no writer. So it may wait for all the time that is left, which is what makes autovacuum give way.
     FOREACH relation IN ARRAY tables LOOP
+        PERFORM set_config('lock_timeout', greatest(1, extract(epoch FROM gives_up - clock_timestamp()) * 1000)::integer::text, true);
         EXECUTE 'LOCK towpath.' || relation || ' IN SHARE UPDATE EXCLUSIVE MODE';
     END LOOP;
     LOOP

@@ -7,7 +7,7 @@
 -- One row: the server that this database was last seen on.
 CREATE TABLE towpath.server (
     only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    installation uuid NOT NULL DEFAULT gen_random_uuid(), -- survives a restore, and tells unrelated databases apart
+    installation uuid NOT NULL, -- survives a restore, and tells unrelated databases apart
     system_id    bigint, -- these two are null where a hosted service does not show them
     timeline     text,
     table_oid    oid NOT NULL, -- changes when a dump is restored in place
@@ -29,7 +29,7 @@ CREATE UNLOGGED TABLE towpath.server_start (
 CREATE TABLE towpath.break (
     pk           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     token        bigint NOT NULL,
-    cause        text NOT NULL, -- restart, crash, promotion, restore or declared
+    cause        text NOT NULL, -- restart, crash, promotion, restore, upgrade or declared
     alive_at     timestamptz NOT NULL, -- the last sign of life that this copy of the database had
     lost_from    timestamptz NOT NULL,
     lost_until   timestamptz NOT NULL,
@@ -73,8 +73,12 @@ END $$;
 CREATE FUNCTION towpath.commits_wait_for_standby() RETURNS boolean LANGUAGE sql STABLE
 AS $$ SELECT current_setting('synchronous_standby_names') <> '' AND current_setting('synchronous_commit') NOT IN ('off', 'local') $$;
 
-INSERT INTO towpath.server (system_id, timeline, table_oid, synchronous, alive_at)
-VALUES (towpath.system_id(), towpath.timeline(), 'towpath.effect'::regclass, towpath.commits_wait_for_standby(), clock_timestamp());
+-- The installation is not random, so that a backup from before this migration gets the same one when it is migrated again.
+-- A copy under another name or in another cluster does not: it may be a database of its own, such as one made from a template.
+INSERT INTO towpath.server (installation, system_id, timeline, table_oid, synchronous, alive_at)
+SELECT left(encode(sha256(convert_to(concat_ws(':', towpath.system_id(), extract(epoch FROM applied_at), current_database()), 'UTF8')), 'hex'), 32)::uuid,
+       towpath.system_id(), towpath.timeline(), 'towpath.effect'::regclass, towpath.commits_wait_for_standby(), clock_timestamp()
+FROM towpath.towpath_migration WHERE version = 1;
 INSERT INTO towpath.server_start (started_at, table_oid, token, calls_go)
 VALUES (pg_postmaster_start_time(), 'towpath.effect'::regclass, 1, true);
 

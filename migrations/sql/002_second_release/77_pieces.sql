@@ -28,3 +28,14 @@ BEGIN
         FROM towpath.effect, generate_series(1, cardinality(pieces), 2) AS i WHERE run_pk = its_run) kept
     WHERE run_pk = its_run AND (p.number <@ ANY (used)) IS NOT TRUE;
 END $$;
+
+-- The first release's console or client would give a compensation the size in place of the input. Its audit record is in the same transaction.
+CREATE FUNCTION towpath.check_compensation_input() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM towpath.refuse_old_worker() FROM towpath.effect original JOIN towpath.effect undo ON undo.compensates = NEW.effect_pk
+    WHERE original.pk = NEW.effect_pk AND original.pieces IS NOT NULL AND undo.pieces IS NULL AND undo.input IS NOT NULL;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER action_refuses_old_compensation AFTER INSERT ON towpath.action
+FOR EACH ROW WHEN (NEW.action = 'compensate') EXECUTE FUNCTION towpath.check_compensation_input();

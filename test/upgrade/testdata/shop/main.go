@@ -21,6 +21,7 @@ import (
 var (
 	order   = engine.NewWorkflow[string, string]("order")
 	parcel  = engine.NewWorkflow[string, string]("parcel", engine.AtOnce(2))
+	twice   = engine.NewWorkflow[string, string]("twice")
 	charge  = engine.NewEffect[string, string]("charge", engine.Strict)
 	mail    = engine.NewEffect[string, string]("mail", engine.RepeatSafe(0))
 	labels  = engine.NewPlan[string, string]("labels", engine.Strict)
@@ -73,11 +74,20 @@ func fulfil(w *engine.Context, id string) (string, error) {
 
 func pay(w *engine.Context, what string) (string, error) { return charge.Call(w, "charge", what) }
 
+// payTwice repeats its input, which later releases store in pieces if it is large.
+func payTwice(w *engine.Context, what string) (string, error) {
+	if _, err := pay(w, what+"-first"); err != nil {
+		return "", err
+	}
+	return pay(w, what)
+}
+
 func main() {
 	worker.Main(func(app *worker.App) error {
 		e := app.Engine
 		order.Handle(e, fulfil)
 		parcel.Handle(e, pay)
+		twice.Handle(e, payTwice)
 		mail.Handle(e, call)
 		labels.Handle(e, call)
 		charge.Handle(e, call).Compensate(func(ctx context.Context, what, _ string) error {
@@ -97,6 +107,9 @@ func main() {
 				out.WriteHeader(http.StatusInternalServerError)
 				fmt.Fprint(out, err)
 			}
+		})
+		app.Mux.HandleFunc("POST /refund", func(out http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(out, e.CompensateEffect(r.Context(), r.FormValue("id")))
 		})
 		app.Mux.HandleFunc("POST /cleanup", func(out http.ResponseWriter, r *http.Request) {
 			_, err := e.CleanUp(r.Context())
