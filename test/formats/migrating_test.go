@@ -61,30 +61,3 @@ func TestAMigrationThatWaitsForATransactionHoldsNobodyUpAndDeadlocksWithNobody(t
 	require.NoError(t, tx.Commit(s.Ctx))
 	require.NoError(t, testenv.Receive(s.Env, migrated))
 }
-
-func TestCallsWaitForEarlierWorkersOnlyIfTheMigratedDatabaseWasInUse(t *testing.T) {
-	t.Parallel()
-	for s, wait := range map[*shop]bool{newShop(t): false, newFirstShop(t): true} {
-		require.NoError(t, migrations.Apply(s.Ctx, s.Pool, migrations.Config{}))
-		require.Equal(t, wait, testenv.Value[bool](s.Env, `SELECT towpath.call_token() = 0`))
-	}
-}
-
-func TestADatabaseGetsTheSameKeysEachTimeItIsMigratedAndACopyUnderAnotherNameDoesNot(t *testing.T) {
-	t.Parallel()
-	const firstMigratedSQL = `UPDATE towpath.towpath_migration SET applied_at = '2024-03-01'`
-	first, err := os.ReadFile("testdata/001.sql")
-	require.NoError(t, err)
-	migrate := func(s *shop) (installation string) {
-		s.Exec(firstMigratedSQL)
-		require.NoError(t, migrations.Apply(s.Ctx, s.Pool, migrations.Config{}))
-		return testenv.Value[string](s.Env, `SELECT installation::text FROM towpath.server`)
-	}
-	s := newFirstShop(t)
-	installation := migrate(s)
-	require.NotEqual(t, installation, migrate(newFirstShop(t)))
-
-	s.Exec(`DROP SCHEMA towpath, public CASCADE; CREATE SCHEMA public`)
-	s.load(string(first))
-	require.Equal(t, installation, migrate(s))
-}

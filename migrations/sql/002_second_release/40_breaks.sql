@@ -76,9 +76,11 @@ AS $$ SELECT current_setting('synchronous_standby_names') <> '' AND current_sett
 -- The installation is not random, so that a backup from before this migration gets the same one when it is migrated again.
 -- A copy under another name or in another cluster does not: it may be a database of its own, such as one made from a template.
 INSERT INTO towpath.server (installation, system_id, timeline, table_oid, synchronous, alive_at)
-SELECT left(encode(sha256(convert_to(concat_ws(':', towpath.system_id(), extract(epoch FROM applied_at), current_database()), 'UTF8')), 'hex'), 32)::uuid,
+SELECT left(encode(sha256(convert_to(origin, 'UTF8')), 'hex'), 32)::uuid,
        towpath.system_id(), towpath.timeline(), 'towpath.effect'::regclass, towpath.commits_wait_for_standby(), clock_timestamp()
-FROM towpath.towpath_migration WHERE version = 1;
+FROM towpath.towpath_migration, pg_class c,
+     concat_ws(':', towpath.system_id(), extract(epoch FROM applied_at), c.relnamespace::regnamespace, current_database()) AS origin
+WHERE version = 1 AND c.oid = 'towpath.effect'::regclass;
 INSERT INTO towpath.server_start (started_at, table_oid, token, calls_go)
 VALUES (pg_postmaster_start_time(), 'towpath.effect'::regclass, 1, true);
 
@@ -120,6 +122,11 @@ BEGIN
     SELECT greatest(alive_at, leases.renewed_at) INTO alive FROM towpath.server;
     DELETE FROM towpath.break WHERE verdict = 'intact';
     DELETE FROM towpath.break WHERE verdict IS NULL RETURNING * INTO earlier;
+    -- An upgrade's inquiry knows neither the workers nor the lost time: see 90_upgrade_inquiry.sql.
+    IF earlier.cause = 'upgrade' AND NOT earlier.lost THEN
+        earlier.live := leases.ids;
+        earlier.lost_from := coalesce(since, earlier.lost_from);
+    END IF;
     INSERT INTO towpath.break (token, cause, alive_at, lost_from, lost_until, kept_until, lost, unproven, proven, unwitnessed, live, awaited, wait_until, due_back)
     VALUES (new_token, CASE WHEN earlier.lost AND NOT is_lost THEN earlier.cause ELSE why END, alive, least(alive, since, earlier.lost_from), now,
             CASE WHEN earlier.pk IS NULL THEN kept ELSE now END, is_lost OR earlier.lost IS TRUE, is_unproven OR earlier.unproven IS TRUE,
