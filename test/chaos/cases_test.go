@@ -111,11 +111,14 @@ func TestASignalWakesItsRunWhileTheListenConnectionsAreDown(t *testing.T) {
 	})
 
 	proxy.Refuse("LISTEN ")
-	const listenersSQL = `FROM pg_stat_activity WHERE query ILIKE 'LISTEN%' AND strpos(query, $1) > 0`
-	require.Positive(t, value[int](w, `SELECT count(pg_terminate_backend(pid, 60000)) `+listenersSQL, string(w.schema)))
+	// A listener that has been idle shows a ping as its last query, so every connection goes but the lease's.
+	require.Positive(t, value[int](w, `
+		SELECT count(pg_terminate_backend(pid, 60000)) FROM pg_stat_activity
+		WHERE split_part(application_name, ' ', 1) = $1 AND application_name <> $1 || ' lease'`, string(w.schema)))
 	require.NoError(t, errors.Join(till.tell("a", 1, true), till.tell("a", 2, true)))
 	w.requireNoRuleBroken()
-	require.Zero(t, value[int](w, `SELECT count(*) `+listenersSQL, string(w.schema)), "nothing but a poll can have found it")
+	const listenersSQL = `SELECT count(*) FROM pg_stat_activity WHERE query ILIKE 'LISTEN%' AND strpos(query, $1) > 0`
+	require.Zero(t, value[int](w, listenersSQL, string(w.schema)), "nothing but a poll can have found it")
 	require.Equal(t, "completed", value[string](w, `SELECT status FROM towpath.runs WHERE id = 'a'`))
 }
 
