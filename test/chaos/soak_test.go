@@ -43,7 +43,7 @@ var vitals = []struct {
 func TestSoak(t *testing.T) {
 	w, _ := newWorldOnOwnServer(t, 1)
 	w.lease = 30 * time.Second
-	seat := w.hire(withParameter(t, w.url, "application_name", "towpath soak"))
+	seat := w.hire(withParameter(t, w.url, "application_name", "soak"))
 	seat.awaitWorker()
 	w.fillMemoryOfAttempts()
 	till, stopAudits := w.ownCounter(), w.scheduleAudits()
@@ -93,7 +93,9 @@ func (w *world) sample(seat *seat, samples map[string][]float64) {
 		require.NoError(w.t, err)
 		text += string(metrics.Body)
 	}
-	text += "connections " + strconv.Itoa(value[int](w, `SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'towpath %'`))
+	pooled := value[int](w, `SELECT count(*) FROM pg_stat_activity WHERE application_name = 'soak'`)
+	require.Positive(w.t, pooled, "the worker's pool is not counted")
+	text += "connections " + strconv.Itoa(pooled+value[int](w, `SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'towpath %'`))
 	for _, vital := range vitals {
 		found := regexp.MustCompile(`(?m)^` + vital.name + ` (\S+)$`).FindStringSubmatch(text)
 		require.NotNil(w.t, found, vital.name)
