@@ -9,8 +9,7 @@ import (
 )
 
 const hasMailSQL = `
-	SELECT FROM unnest($2::text[], $3::text[], $4::text[]) AS m(kind, name, key), LATERAL (
-		SELECT FROM towpath.signal WHERE run_pk = $1 AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL LIMIT 1) mail
+	SELECT FROM unnest($2::text[], $3::text[], $4::text[]) AS m(kind, name, key), towpath.mailbox_head($1, m.kind, m.name, m.key)
 	LIMIT 1`
 
 // The advisory lock is for senders that find the row locked: see towpath.hold_run.

@@ -113,11 +113,9 @@ func (s *Store) Head(ctx context.Context, run int64, m replay.Mailbox) (replay.F
 
 func (s *Store) readHeads(ctx context.Context, all []mailboxOf, results []batch.Result[replay.Found]) error {
 	return s.db.Query(ctx, `
-		SELECT n, head.* FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
-		LATERAL (
-			SELECT pk, payload::text, sent_at, untyped IS TRUE, coalesce(shape_hash, '') FROM towpath.signal
-			WHERE run_pk = m.run_pk AND kind = m.kind AND name = m.name AND key = m.key AND consumed_at IS NULL
-			ORDER BY pk LIMIT 1) head`,
+		SELECT n, pk, payload::text, sent_at, untyped IS TRUE, coalesce(shape_hash, '')
+		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS m(run_pk, kind, name, key, n),
+		     towpath.mailbox_head(m.run_pk, m.kind, m.name, m.key)`,
 		[]any{
 			pg.Pluck(all, func(m mailboxOf) int64 { return m.run }),
 			pg.Pluck(all, func(m mailboxOf) string { return m.Kind }),
