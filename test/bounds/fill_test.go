@@ -26,6 +26,8 @@ var growing = map[string]string{
 	"wake":             `(run_pk, topic, queue, priority, job_id, due_at) SELECT pk, 'cancel', 'unserved', 1, pk, now() + interval '1 day'`,
 	"event":            `(tenant, name, key, payload, digest, queue, priority, emitted_at) SELECT 'default', 'shipped', id, '1', '', 'maintenance', 1, at`,
 	"event_waiter":     `SELECT pk, 1, 'default', 'shipped', id || '-next'`,
+	"follower":         `SELECT 'effect', pk, pk`,
+	"chunk":            `SELECT pk, 1, 0, 1, 'words', '', '1'`,
 	"run_state":        `SELECT pk, 'stage', '1'`,
 	"action":           `(run_pk, effect_pk, action, actor, reason) SELECT pk, pk, 'retry', '', ''`,
 	"attempt":          `SELECT pk, 1, '', at, at, at, 'succeeded'`,

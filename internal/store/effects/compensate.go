@@ -63,7 +63,7 @@ func (s *Store) Compensate(ctx context.Context, tx pg.Querier, which Selector) (
 // started, if they could yet be sent. A compensation that an operator asked for goes on, and so does an effect that another run wants.
 func (s *Store) GiveUpAll(ctx context.Context, tx *pg.Tx, run int64) error {
 	all, err := queryEffects(ctx, tx, lockSQL(`
-		pk = ANY (ARRAY(SELECT pk FROM towpath.effect WHERE run_pk = $1 AND called UNION SELECT row_pk FROM towpath.follower WHERE run_pk = $1 AND wants))
+		pk = ANY (ARRAY(SELECT pk FROM towpath.effect WHERE run_pk = $1 AND called UNION SELECT row_pk FROM towpath.follower WHERE run_pk + 0 = $1 AND wants))
 		AND (finished_at IS NULL OR status = 'dead_letter')
 		AND NOT EXISTS (SELECT FROM towpath.action a WHERE a.effect_pk = effect.compensates AND a.action = 'compensate' OFFSET 0)`), run)
 	for _, e := range all {

@@ -180,7 +180,7 @@ func clearSome(ctx context.Context, tx *pg.Tx, kind jobs.Kind) (more bool, err e
 			return true, err
 		}
 		// A run that shared an effect goes on wanting it, or another run could undo what it relied on.
-		if err := pg.Exec(ctx, tx, `DELETE FROM towpath.follower WHERE run_pk = ANY ($1::bigint[]) AND wants IS NOT TRUE`, pks); err != nil {
+		if err := pg.Exec(ctx, tx, `DELETE FROM towpath.follower WHERE run_pk + 0 = ANY ($1::bigint[]) AND wants IS NOT TRUE`, pks); err != nil {
 			return true, err
 		}
 	}

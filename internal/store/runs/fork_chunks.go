@@ -16,7 +16,7 @@ const copyChunksSQL = `
 	written AS MATERIALIZED (
 		SELECT depth, c.* FROM chain, towpath.step_label($2, $3, $4, $5, $6) AS label, LATERAL (
 			SELECT *, max(number) FILTER (WHERE value IS NULL) OVER (PARTITION BY name, step, attempt) AS voided FROM towpath.chunk
-			WHERE run_pk = source_pk AND left(step, 600) COLLATE "C" BETWEEN left(label, 600) AND left(label, 600) || '[~'
+			WHERE run_pk + 0 = source_pk AND left(step, 600) COLLATE "C" BETWEEN left(label, 600) AND left(label, 600) || '[~'
 			  AND (step = label OR starts_with(step, label || '['))) c),
 	kept AS MATERIALIZED (
 		SELECT *, row_number() OVER (PARTITION BY name ORDER BY number) AS place FROM written

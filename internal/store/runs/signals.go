@@ -86,7 +86,7 @@ func (s *Store) sendOn(q pg.Querier) batch.Func[Message, int64] {
 				}
 			default:
 				found, err := pg.One(ctx, q, `
-					SELECT pk, towpath.await_durable()::text FROM towpath.signal WHERE run_pk = $1 AND kind = $2 AND name = $3 AND key = $4 AND dedupe = $5`,
+					SELECT pk, towpath.await_durable()::text FROM towpath.sent_to_run($1, $2, $3, $4, $5) AS pk WHERE pk IS NOT NULL`,
 					[]any{t.run, m.Mailbox.Kind, m.Mailbox.Name, m.Mailbox.Key, m.Dedupe}, &results[i].Value, new(any))
 				if err == nil && !found {
 					err = fault.New(fault.Conflict, "run %q is %s, so %s %q was not sent: start a new run for it",

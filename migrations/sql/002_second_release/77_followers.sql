@@ -11,7 +11,7 @@ CREATE TABLE towpath.follower (
     wants  boolean,         -- of a run that shares an effect: whether it still wants the call made, and not undone
     PRIMARY KEY (kind, row_pk, run_pk)
 );
-CREATE INDEX follower_run ON towpath.follower (run_pk);
+CREATE INDEX follower_run ON towpath.follower ((run_pk + 0)); -- the + 0 keeps a search for one row to the primary key
 
 -- Whether a follower may yet read a row.
 CREATE FUNCTION towpath.followers_need(its_kind text, target bigint) RETURNS boolean LANGUAGE plpgsql AS $$

@@ -17,7 +17,8 @@ CREATE TABLE towpath.chunk (
     value   json, -- null if it is void
     PRIMARY KEY (run_pk, name, number)
 );
-CREATE INDEX chunk_step ON towpath.chunk (run_pk, left(step, 600) COLLATE "C"); -- for a fork that reuses a call; a whole label could be too long
+-- For a fork that reuses a call. A whole label could be too long. The + 0 keeps a stream's readers to the primary key.
+CREATE INDEX chunk_step ON towpath.chunk ((run_pk + 0), left(step, 600) COLLATE "C");
 
 -- An attempt that is writing to a stream. The row is its fence, since whatever ends the attempt deletes it: see 79_watched.sql.
 CREATE TABLE towpath.stream_writer (

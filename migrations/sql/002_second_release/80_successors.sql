@@ -113,9 +113,8 @@ DECLARE
 BEGIN
     FOR tries IN 1 .. 1000 LOOP
         now := towpath.clock();
-        SELECT pk INTO signal_pk FROM towpath.signal
-        WHERE addressee = to_whom AND kind = its_kind AND name = its_name COLLATE "default" AND key = its_key COLLATE "default" AND dedupe = once COLLATE "default";
-        IF FOUND THEN
+        signal_pk := towpath.sent_to_id(to_whom, its_kind, its_name, its_key, once COLLATE "default");
+        IF signal_pk IS NOT NULL THEN
             RETURN;
         END IF;
         SELECT pk, workflow, finished_at IS NOT NULL AS ended INTO r FROM towpath.run WHERE tenant = its_tenant COLLATE "default" AND id = its_id COLLATE "default";
@@ -142,8 +141,7 @@ BEGIN
             IF FOUND THEN
                 its_queue := towpath.wake_run(r.pk, its_kind || ':' || its_name || chr(9) || its_key);
             ELSE
-                SELECT pk INTO signal_pk FROM towpath.signal
-                WHERE run_pk = r.pk AND kind = its_kind AND name = its_name COLLATE "default" AND key = its_key COLLATE "default" AND dedupe = once COLLATE "default";
+                signal_pk := towpath.sent_to_run(r.pk, its_kind, its_name, its_key, once COLLATE "default");
             END IF;
             RETURN;
         END IF;

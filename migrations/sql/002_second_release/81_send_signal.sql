@@ -26,7 +26,7 @@ BEGIN
     END IF;
     doc := towpath.checked_json('the value of signal ' || label, value::text, r.max_payload);
     IF r.refused_as IS NOT NULL THEN
-        IF NOT EXISTS (SELECT FROM towpath.signal WHERE run_pk = r.pk AND kind = 'signal' AND name = to_name AND key = to_key AND dedupe = once) THEN
+        IF towpath.sent_to_run(r.pk, 'signal', to_name, to_key, once) IS NULL THEN
             PERFORM towpath.refuse('TP409', 'run %s is %s, so signal %s was not sent: start a new run for it', towpath.quoted(to_id), r.refused_as, label);
         END IF;
         RETURN false;
