@@ -1,4 +1,4 @@
-# Tests, benchmarks and the demo start their own Postgres unless DATABASE_URL is set.
+# Tests, benchmarks and the demo start their own Postgres unless DATABASE_URL is set. Tests that stop or replace a server always do.
 
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-lint
