@@ -45,6 +45,24 @@ func TestWakeMarksAnOwnedRunWhichThenCannotPark(t *testing.T) {
 	r.Run("a", engine.RunWaiting)
 }
 
+func TestABlockedRunKeepsItsSignalsButPilesUpNoMarks(t *testing.T) {
+	t.Parallel()
+	r := newEnv(t)
+	h := r.byHand()
+	_, err := h.Runs.Leave(r.Ctx, runs.Exit{Claim: h.own("a"), Status: runs.Blocked})
+	require.NoError(t, err)
+	for i := range 3 {
+		require.NoError(t, mail.Send(r.Ctx, r.Client, "a", 7+i))
+		require.NotEqual(t, runs.Owned, h.deliver("a").Verdict)
+	}
+	require.Zero(t, r.count(`towpath.wake`))
+	require.Equal(t, 1, r.count(`towpath.run WHERE status = 'blocked' AND woken = '{}'`))
+
+	require.NoError(t, r.Client.RetryRun(r.Ctx, "a"))
+	r.work(receive)
+	require.Equal(t, 7, r.result("a"))
+}
+
 func TestWakeThatOvertakesParkingIsNotLost(t *testing.T) {
 	t.Parallel()
 	r := newEnv(t)

@@ -112,6 +112,7 @@ const seedSQL = `CASE WHEN r.seeded_by_time THEN '' ELSE concat(
 	(SELECT uses FROM towpath.used_run_id WHERE hash = towpath.run_id_hash(r.tenant, r.id))) END`
 
 // A blocked run is taken only to be cancelled, or on news if it was blocked for its child's slot.
+// Its other wakes are dropped, since it looks at everything again when it is retried.
 // A run that is left to another job or worker keeps its wakes.
 var claimSQL = `
 	WITH locked AS (
@@ -141,7 +142,7 @@ var claimSQL = `
 			WHEN left_as IS NOT NULL THEN left_as
 			WHEN status = 'running' AND again AND owner = $4 AND job_id = locked.id THEN 'owned'
 			WHEN status = 'blocked' AND ('cancel' = ANY (topics) OR (starved AND topics <> '{}')) THEN 'owned'
-			WHEN status IN ('running', 'blocked') AND topics <> '{}' THEN 'marked'
+			WHEN status = 'running' AND topics <> '{}' THEN 'marked'
 			WHEN limited AND turn = 'unasked' AND status = 'pending' AND due_at <= towpath.clock()
 			     AND NOT cancelled AND 'cancel' <> ALL (topics) THEN 'unasked'
 			WHEN status IN ('pending', 'waiting') AND (due_at <= towpath.clock() OR 'cancel' = ANY (topics)) THEN 'owned'
