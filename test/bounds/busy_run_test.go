@@ -39,7 +39,7 @@ func TestFindingOneRowOfABusyRunDoesNotReadItsOthers(t *testing.T) {
 	tab, words := engine.NewWorkflow[int, int]("tab"), engine.NewStream[int]("words")
 	run, err := tab.Start(ctx, e, "busy", 0)
 	require.NoError(t, err)
-	large := map[string]bool{"signal": true, "chunk": true, "follower": true}
+	large := map[string]bool{"signal": true, "chunk": true, "follower": true, "stream_writer": true}
 	r.Exec(ordinaryRunsSQL)
 	for table := range large {
 		r.Exec(`ALTER TABLE towpath.` + table + ` SET (autovacuum_enabled = false)`)
@@ -75,6 +75,15 @@ func TestFindingOneRowOfABusyRunDoesNotReadItsOthers(t *testing.T) {
 
 	pk := testenv.Value[int64](r, `SELECT pk FROM towpath.run`)
 	require.NoError(t, store.Of(e).DB.Transact(ctx, func(tx *pg.Tx) error { return effects.WantAgain(ctx, tx, 2000001, pk) }))
+
+	// A step's writer stays until its run leaves the worker, so one that never parks has many.
+	_, effectErr := notify.Enqueue(ctx, e, "streaming", 0)
+	_, planErr := payout.Start(ctx, e, "streaming", []int{0})
+	require.NoError(t, errors.Join(effectErr, planErr))
+	r.Exec(`INSERT INTO towpath.stream_writer SELECT n, $1, 'words', n, 1, 'step', n, 0 FROM generate_series(1, $2::integer) n`, pk, past)
+	r.Exec(`UPDATE towpath.effect SET run_pk = $1, watched = true, status = 'running'`, pk)
+	r.Exec(`UPDATE towpath.effect SET status = 'succeeded'`)
+	r.Exec(`UPDATE towpath.plan SET run_pk = $1, watched = true, state = state`, pk)
 
 	for table := range large {
 		require.True(t, x.sawStep("Scan on "+table), table)

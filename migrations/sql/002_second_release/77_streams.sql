@@ -34,6 +34,7 @@ CREATE TABLE towpath.stream_writer (
     whole   boolean NOT NULL DEFAULT false -- its last chunk is stored
 ) WITH (fillfactor = 50);
 CREATE INDEX stream_writer_run ON towpath.stream_writer (run_pk, left(step, 600));
+CREATE INDEX stream_writer_ref ON towpath.stream_writer (ref) WHERE kind <> 'step';
 
 -- Names an entry of a journal for the readers of a stream. No two entries of a run get the same name.
 CREATE FUNCTION towpath.step_label(generation integer, branch text, name text, occurrence integer, kind text) RETURNS text LANGUAGE sql IMMUTABLE AS $$

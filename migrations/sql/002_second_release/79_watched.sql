@@ -28,7 +28,7 @@ CREATE FUNCTION towpath.effect_has_changed() RETURNS trigger LANGUAGE plpgsql SE
 BEGIN
     IF OLD.status = 'running' THEN
         PERFORM towpath.close_writer(token, NEW.status IN ('succeeded', 'settling')) FROM towpath.stream_writer
-        WHERE run_pk = NEW.run_pk AND kind = 'effect' AND ref = NEW.pk;
+        WHERE kind = 'effect' AND ref = NEW.pk AND run_pk + 0 = NEW.run_pk; -- the + 0 keeps the planner to stream_writer_ref
     END IF;
     IF NEW.status = 'unknown' OR (NEW.finished_at IS NOT NULL AND OLD.finished_at IS NULL) THEN
         PERFORM towpath.wake_followers('effect', NEW.pk);
@@ -47,7 +47,7 @@ $$;
 CREATE FUNCTION towpath.plan_has_changed() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     PERFORM towpath.close_writer(token, (replace(NEW.state::text, E'\\u0000', E'\\u0020')::json ->> 'done')::integer > item) FROM towpath.stream_writer
-    WHERE run_pk = NEW.run_pk AND kind = 'plan' AND ref = NEW.pk AND NOT towpath.plan_is_attempting(NEW, item, attempt);
+    WHERE kind = 'plan' AND ref = NEW.pk AND run_pk + 0 = NEW.run_pk AND NOT towpath.plan_is_attempting(NEW, item, attempt);
     IF NEW.finished_at IS NOT NULL AND OLD.finished_at IS NULL THEN
         PERFORM towpath.wake_followers('plan', NEW.pk);
     END IF;
