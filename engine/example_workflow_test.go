@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/migrations"
 )
@@ -35,8 +36,7 @@ func startWorker(ctx context.Context, register func(*engine.Engine)) (e *engine.
 	return e, pool, func() {
 		defer pool.Close()
 		orPanic(e.Stop(ctx))
-		_, err := pool.Exec(ctx, "DROP SCHEMA "+schema+" CASCADE")
-		orPanic(err)
+		orPanic(pg.DropSchema(ctx, pool, schema))
 	}
 }
 

@@ -135,7 +135,7 @@ func (env *Env) connect() {
 		defer env.Pool.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		if _, err := env.Pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+env.Schema+" CASCADE"); err != nil {
+		if err := pg.DropSchema(ctx, env.Pool, env.Schema); err != nil {
 			env.t.Errorf("enginetest: drop schema %s: %v", env.Schema, err)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/internal/testutil/testenv"
 )
@@ -35,10 +36,7 @@ func TestRestoringABackupFromBeforeTheUpgradeRepeatsNoCallThatAWorkerRemembers(t
 	current.start(db, provider)
 	trade()
 
-	db.Until("the schema is dropped", func() bool {
-		_, err := db.Pool.Exec(db.Ctx, `DROP SCHEMA towpath CASCADE`) // it can deadlock with the worker
-		return err == nil
-	})
+	require.NoError(t, pg.DropSchema(db.Ctx, db.Pool, "towpath"))
 	db.restore(backup)
 	db.Pool.Reset() // its statements were prepared for the dropped tables
 	current.migrate(db)

@@ -103,16 +103,13 @@ func (s *Sandbox) play(ctx context.Context, example func(context.Context, *Sandb
 	return err
 }
 
-func (s *Sandbox) drop(ctx context.Context) (err error) {
+func (s *Sandbox) drop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	// The drop can deadlock with the last statement of a killed worker.
-	for range 3 {
-		if _, err = s.Pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+s.Schema+" CASCADE"); err == nil {
-			return nil
-		}
+	if err := pg.DropSchema(ctx, s.Pool, s.Schema); err != nil {
+		return fmt.Errorf("drop the schema %s: %w", s.Schema, err)
 	}
-	return fmt.Errorf("drop the schema %s: %w", s.Schema, err)
+	return nil
 }
 
 // Serve serves on the loopback address until the example ends, and returns the URL.

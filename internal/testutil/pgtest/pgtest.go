@@ -14,7 +14,6 @@ package pgtest
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -23,12 +22,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/towpath-dev/towpath/internal/dev/localpg"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/migrations"
 )
 
@@ -114,7 +113,7 @@ func Schema(t testing.TB, pool *pgxpool.Pool) string {
 		if s.shape != "" && !t.Failed() {
 			s.free()
 		} else if s.name != "" {
-			require.NoError(t, execute(config, dropSQL(s.name)))
+			require.NoError(t, execute(config, "DROP SCHEMA IF EXISTS "+s.name+" CASCADE"))
 		}
 	})
 	if shared {
@@ -168,12 +167,9 @@ func execute(config *pgx.ConnConfig, statement string) error {
 	}
 	defer conn.Close(ctx)
 
-	// A drop locks tables one by one, so it can deadlock with the last statement
-	// of a process that the test killed.
-	const deadlockDetected = "40P01"
+	// A drop can deadlock: see [pg.DropSchema].
 	for {
-		_, err = conn.Exec(ctx, statement)
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Code != deadlockDetected {
+		if _, err := conn.Exec(ctx, statement); !pg.Contended(err) {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/towpath-dev/towpath/internal/pg"
 )
 
 // Migrating a schema costs more than most tests do. So one that a passing test has
@@ -91,27 +93,23 @@ func takeSpare(ctx context.Context) (spare, error) {
 	spares.waiting = spares.waiting[1:]
 	spares.Unlock()
 
+	var emptied bool
 	err := withConn(ctx, func(conn *pgx.Conn) error {
 		if shape, err := shapeOf(ctx, conn, s.name); err == nil && shape == s.shape {
-			if _, err := conn.Exec(ctx, fmt.Sprintf(emptySQL, s.name)); err == nil {
-				return nil
-			}
+			_, err := conn.Exec(ctx, fmt.Sprintf(emptySQL, s.name))
+			emptied = err == nil
 		}
-		_, err := conn.Exec(ctx, dropSQL(s.name))
-		s = spare{}
-		return err
+		return nil
 	})
-	return s, err
+	if err != nil || emptied {
+		return s, err
+	}
+	return spare{}, pg.DropSchema(ctx, housekeeping, s.name)
 }
-
-func dropSQL(name string) string { return "DROP SCHEMA IF EXISTS " + name + " CASCADE" }
 
 func dropSpares(ctx context.Context) (err error) {
 	for _, s := range spares.waiting {
-		err = errors.Join(err, withConn(ctx, func(conn *pgx.Conn) error {
-			_, err := conn.Exec(ctx, dropSQL(s.name))
-			return err
-		}))
+		err = errors.Join(err, pg.DropSchema(ctx, housekeeping, s.name))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/towpath-dev/towpath/engine"
+	"github.com/towpath-dev/towpath/internal/pg"
 	"github.com/towpath-dev/towpath/internal/testutil/pgtest"
 	"github.com/towpath-dev/towpath/migrations"
 )
@@ -29,9 +30,7 @@ func ForExample() (pool *pgxpool.Pool, e *engine.Engine, stop func()) {
 	}
 	return pool, e, func() {
 		defer pool.Close()
-		stopErr := e.Stop(ctx)
-		_, err := pool.Exec(ctx, "DROP SCHEMA "+schema+" CASCADE")
-		if err := errors.Join(stopErr, err); err != nil {
+		if err := errors.Join(e.Stop(ctx), pg.DropSchema(ctx, pool, schema)); err != nil {
 			panic(err)
 		}
 	}

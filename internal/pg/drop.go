@@ -1,0 +1,19 @@
+package pg
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// DropSchema removes the schema of a test or an example, with all that is in it.
+//
+// The server may still be running a statement that a stopped engine cancelled, or that a killed
+// worker sent. A drop locks tables one by one, so it can deadlock with that, and then tries again.
+func DropSchema(ctx context.Context, pool *pgxpool.Pool, name string) error {
+	for {
+		if _, err := pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+name+" CASCADE"); !Contended(err) {
+			return err
+		}
+	}
+}
