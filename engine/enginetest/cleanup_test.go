@@ -45,6 +45,7 @@ func TestTheSchemaIsDroppedEvenIfALastStatementDeadlocksWithThat(t *testing.T) {
 		}()
 	})
 	require.True(t, passed)
+	require.NotEmpty(t, schema, "the subtest was left out")
 	require.NoError(t, <-ended)
 
 	var gone bool

@@ -22,7 +22,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.uber.org/zap"
@@ -133,9 +132,7 @@ func (env *Env) connect() {
 	env.check("connect", err)
 	env.t.Cleanup(func() {
 		defer env.Pool.Close()
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		if err := pg.DropSchema(ctx, env.Pool, env.Schema); err != nil {
+		if err := pg.DropSchema(context.Background(), env.Pool, env.Schema); err != nil {
 			env.t.Errorf("enginetest: drop schema %s: %v", env.Schema, err)
 		}
 	})

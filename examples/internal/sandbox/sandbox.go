@@ -104,8 +104,6 @@ func (s *Sandbox) play(ctx context.Context, example func(context.Context, *Sandb
 }
 
 func (s *Sandbox) drop(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
 	if err := pg.DropSchema(ctx, s.Pool, s.Schema); err != nil {
 		return fmt.Errorf("drop the schema %s: %w", s.Schema, err)
 	}
