@@ -128,15 +128,17 @@ func TestATransactionPoolerIsFoundHoweverItPicksASessionAndHoweverBusyItIs(t *te
 }
 
 // losesStatements finds out the hard way. PgBouncer keeps track of them by default from version 1.24.
-func losesStatements(r *testenv.Env, url string) bool {
+// Both connections must get the same session, so it uses a PgBouncer that has only one, and keeps them open.
+func losesStatements(r *testenv.Env) bool {
 	r.T.Helper()
+	url := pgtest.PgBouncer(r.T, pgtest.URL(), "transaction", "default_pool_size = 1")
 	var err error
 	for range 2 {
 		var conn *pgx.Conn
 		conn, err = pgx.Connect(r.Ctx, url)
 		require.NoError(r.T, err)
+		defer pg.HangUp(conn)
 		_, err = conn.Prepare(r.Ctx, "taken", `SELECT 1`)
-		pg.HangUp(conn)
 	}
 	return err != nil
 }
@@ -145,7 +147,7 @@ func TestAPoolerThatLosesPreparedStatementsIsWorkedAroundOrRefused(t *testing.T)
 	t.Parallel()
 	r := testenv.New(t)
 	url := pgtest.PgBouncer(t, pgtest.URL(), "transaction", "server_round_robin = 0")
-	loses := losesStatements(r, url)
+	loses := losesStatements(r)
 
 	// The commands open their own pool, and so can choose how it sends statements.
 	pool, err := pg.Connect(r.Ctx, url)
