@@ -6,8 +6,7 @@ GOLANGCI_LINT = $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)/golangci-
 .PHONY: test test-faults test-jobs demo lint vet-workflows bench microbench chaos breaks mutants simulate soak limits scale fuzz test-matrix test-river api dist test-release test-upgrade
 
 # Go's test cache cannot see the database or the programs that tests start. CI runs vet by itself.
-# The tests mostly wait for Postgres, so more of them run at once than there are cores.
-TEST = go test -race -vet=off -count=1 -parallel 6 -timeout 14m
+TEST = go test -race -vet=off -count=1 -timeout 14m
 FAULTS = ./test/breaks ./test/chaos
 
 # The race detector would otherwise have every program, and each that a test starts, sleep for a second as it exits.
@@ -20,13 +19,19 @@ test test-faults: export GOTMPDIR := $(or $(GOTMPDIR),$(TMPDIR),/tmp)
 test test-faults: export TMPDIR = /dev/shm
 endif
 
+# Tests often wait, so one more package runs at once than there are cores. But each test's workers poll, so more tests at once would only add work.
+# The longest packages go first, so that none is left to run alone at the end.
+PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+LONGEST = ./engine ./internal/ui/console ./worker ./test/...
+
 test:
-	@$(TEST) $(filter-out $(shell go list $(FAULTS)),$(shell go list ./...))
+	@$(TEST) -p $(PACKAGES_AT_ONCE) -parallel 3 $(filter-out $(shell go list $(FAULTS)),$(shell go list $(LONGEST) ./...))
 	go test -C examples/agent -race -vet=off -count=1
 
 # Short rounds of the two suites that break whole servers. `make chaos` and `make breaks` are their long rounds.
+# These tests mostly wait, so more of them run at once.
 test-faults:
-	$(TEST) $(FAULTS)
+	$(TEST) -parallel 6 $(FAULTS)
 
 # The same tests, with workers that do nothing in place.
 test-jobs:

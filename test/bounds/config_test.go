@@ -78,7 +78,7 @@ func (w stockWorker) input(lines string) (raw, error) {
 func TestLimitsHoldInAConfigFile(t *testing.T) {
 	t.Parallel()
 	w := stockWorker{newDesk(t), filepath.Join(t.TempDir(), "worker")}
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", w.program, "../../cmd/worker").CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", w.program, "../../cmd/worker").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
 	inline := func(doc raw) (raw, error) { return w.input("input = " + string(doc)) }
