@@ -19,13 +19,12 @@ test test-faults: export GOTMPDIR := $(or $(GOTMPDIR),$(TMPDIR),/tmp)
 test test-faults: export TMPDIR = /dev/shm
 endif
 
-# Tests often wait, so one more package runs at once than there are cores. But each test's workers poll, so more tests at once would only add work.
+# Tests often wait, so several run at once. But each test's workers poll, so on two cores any more would only add work.
 # The longest packages go first, so that none is left to run alone at the end.
-PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 LONGEST = ./engine ./internal/ui/console ./worker ./test/...
 
 test:
-	@$(TEST) -p $(PACKAGES_AT_ONCE) -parallel 3 $(filter-out $(shell go list $(FAULTS)),$(shell go list $(LONGEST) ./...))
+	@$(TEST) -p 3 -parallel 3 $(filter-out $(shell go list $(FAULTS)),$(shell go list $(LONGEST) ./...))
 	go test -C examples/agent -race -vet=off -count=1
 
 # Short rounds of the two suites that break whole servers. `make chaos` and `make breaks` are their long rounds.
