@@ -132,15 +132,20 @@ func TestATransactionPoolerIsFoundHoweverItPicksASessionAndHoweverBusyItIs(t *te
 func losesStatements(r *testenv.Env) bool {
 	r.T.Helper()
 	url := pgtest.PgBouncer(r.T, pgtest.URL(), "transaction", "default_pool_size = 1")
-	var err error
-	for range 2 {
-		var conn *pgx.Conn
-		conn, err = pgx.Connect(r.Ctx, url)
-		require.NoError(r.T, err)
-		defer pg.HangUp(conn)
-		_, err = conn.Prepare(r.Ctx, "taken", `SELECT 1`)
+	first, err := pgx.Connect(r.Ctx, url)
+	require.NoError(r.T, err)
+	defer pg.HangUp(first)
+	second, err := pgx.Connect(r.Ctx, url)
+	require.NoError(r.T, err)
+	defer pg.HangUp(second)
+
+	_, err = first.Prepare(r.Ctx, "taken", `SELECT 1`)
+	require.NoError(r.T, err)
+	if _, err = second.Prepare(r.Ctx, "taken", `SELECT 1`); err == nil {
+		return false
 	}
-	return err != nil
+	require.ErrorContains(r.T, err, `prepared statement "taken" already exists`)
+	return true
 }
 
 func TestAPoolerThatLosesPreparedStatementsIsWorkedAroundOrRefused(t *testing.T) {
