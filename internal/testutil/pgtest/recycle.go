@@ -32,6 +32,9 @@ const coolOff = time.Second
 // The shape changes with any DDL but moving the clock, and with the rows that say which version the schema is.
 // A schema that has grown is not used again either, since its statistics would change plans.
 const shapeSQL = `
+	WITH n AS MATERIALIZED (
+		SELECT oid, xmin, ARRAY(SELECT oid FROM pg_class WHERE relnamespace = s.oid AND relkind = 'r') AS tables
+		FROM pg_namespace s WHERE nspname = '%[1]s')
 	SELECT md5(concat(
 		(SELECT string_agg(concat(oid, ' ', xmin, ' ', relpages > 8), ',' ORDER BY oid) FROM pg_class WHERE relnamespace = n.oid),
 		(SELECT string_agg(concat(oid, ' ', xmin), ',' ORDER BY oid) FROM pg_proc WHERE pronamespace = n.oid AND proname <> 'clock_skip'),
@@ -40,8 +43,7 @@ const shapeSQL = `
 		(SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = ANY (tables)),
 		(SELECT max(pg_relation_size(t)) > 65536 FROM unnest(tables) t), n.xmin,
 		(SELECT sum(xmin::text::bigint) FROM %[1]s.towpath_migration), ' ', (SELECT sum(xmin::text::bigint) FROM %[1]s.river_migration)))
-	FROM pg_namespace n, LATERAL (SELECT ARRAY(SELECT oid FROM pg_class WHERE relnamespace = n.oid AND relkind = 'r')) AS t(tables)
-	WHERE nspname = '%[1]s'`
+	FROM n`
 
 // The lock fails if anybody is still at work there. The role keeps triggers from refusing, and needs a superuser.
 const emptySQL = `
