@@ -22,9 +22,11 @@ endif
 # Tests often wait, so several run at once. But each test's workers poll, so on two cores any more would only add work.
 # The longest packages go first, so that none is left to run alone at the end.
 LONGEST = ./engine ./internal/ui/console ./worker ./test/...
+TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(LONGEST) ./...)
 
+# Go's build cache keeps no linked tests. With -o it links only those that have changed, and still runs them all.
 test:
-	@$(TEST) -p 3 -parallel 3 $(filter-out $(shell go list $(FAULTS)),$(shell go list $(LONGEST) ./...))
+	@$(TEST) -p 3 -parallel 3 -o bin/tests/ $(filter-out $(shell go list $(FAULTS)),$(TESTED))
 	go test -C examples/agent -race -vet=off -count=1
 
 # Short rounds of the two suites that break whole servers. `make chaos` and `make breaks` are their long rounds.

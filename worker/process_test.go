@@ -188,12 +188,9 @@ func build(t *testing.T, command string) string {
 	return filepath.Join(dir, command)
 }
 
-// They go beside the test's own binary, in a folder that the go command removes.
+// They go beside the test's own binary, and so last as long as it does. The go command builds them again if they are out of date.
 var commands = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp(filepath.Dir(os.Args[0]), "commands")
-	if err != nil {
-		return "", err
-	}
+	dir := filepath.Join(filepath.Dir(os.Args[0]), "commands") + string(filepath.Separator)
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
